@@ -1,0 +1,1 @@
+//! What an operator touches: terminal, RCON, logs, metrics and supervisors.

@@ -1,0 +1,1 @@
+//! The net channel: sequencing, reliable transfers, splitting and rate.

@@ -1,0 +1,1 @@
+//! The console: tokeniser, registry, command buffer and launch line.

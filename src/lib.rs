@@ -1,0 +1,24 @@
+//! A game server that holds thousands of players in one world.
+
+#![allow(missing_docs)]
+
+pub mod admin;
+pub mod channel;
+pub mod client;
+pub mod console;
+pub mod deathmatch;
+pub mod map;
+pub mod replication;
+pub mod runtime;
+pub mod server;
+pub mod time;
+pub mod wire;
+pub mod world;
+
+/// Internals for `loadgen`, benchmarks and fuzzers. Unstable: any release may change them.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::{
+        admin, channel, client, console, map, replication, runtime, server, time, wire, world,
+    };
+}

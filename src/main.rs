@@ -1,0 +1,3 @@
+//! The server and its client.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Maps: built-in and VBSP, with traces and visibility.

@@ -1,0 +1,1 @@
+//! Replication: what each client is told about the world.

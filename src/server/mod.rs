@@ -1,0 +1,1 @@
+//! The server without its I/O: gate, shards and host.

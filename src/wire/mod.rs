@@ -1,0 +1,1 @@
+//! Protocol 24 to the bit: codecs that hold no connection state.

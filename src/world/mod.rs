@@ -1,0 +1,1 @@
+//! The world: entities, frames, effects and movement.
