@@ -1,1 +1,3 @@
 //! Maps: built-in and VBSP, with traces and visibility.
+
+pub struct Map;

@@ -1,1 +1,7 @@
 //! The server without its I/O: gate, shards and host.
+
+pub mod link;
+pub mod roster;
+pub mod rules;
+pub mod settings;
+pub mod stats;

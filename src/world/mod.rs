@@ -1,1 +1,5 @@
 //! The world: entities, frames, effects and movement.
+
+pub mod movement;
+pub mod profile;
+pub mod settings;

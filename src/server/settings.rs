@@ -1,0 +1,50 @@
+//! The cvars that shards read, as one immutable value.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::world::settings::WorldSettings;
+
+/// What the control thread sends to the shards whenever a cvar changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub world: WorldSettings,
+    /// `hostname`.
+    pub hostname: String,
+    /// `sv_viewsize`, 0 to 254.
+    pub view_size: usize,
+    /// `sv_timeout`: silence after which a client in the game is dropped.
+    pub timeout: Duration,
+    /// `sv_signon_timeout`: the time that a client has to get into the game, however much it sends.
+    pub signon_timeout: Duration,
+    /// `sv_minrate` to `sv_maxrate`, in bytes a second. The end wins where they cross.
+    pub rate: RangeInclusive<f32>,
+    /// `sv_minupdaterate` to `sv_maxupdaterate`. The end wins where they cross.
+    pub update_rate: RangeInclusive<f32>,
+    /// `sv_maxusrcmdprocessticks`.
+    pub max_banked_ticks: u32,
+    /// `sv_quota_stringcmdspersecond`.
+    pub string_commands_per_second: u32,
+    /// `sv_namechange_cooldown_seconds`.
+    pub name_change_cooldown: Duration,
+    /// Every replicated cvar, as name and value, always in the same order.
+    pub replicated: Vec<(String, String)>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            world: WorldSettings::default(),
+            hostname: String::new(),
+            view_size: 64,
+            timeout: Duration::from_secs(65),
+            signon_timeout: Duration::from_secs(120),
+            rate: 3500.0..=f32::INFINITY,
+            update_rate: 10.0..=1000.0,
+            max_banked_ticks: 24,
+            string_commands_per_second: 40,
+            name_change_cooldown: Duration::from_secs(30),
+            replicated: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Counters. Each has one writer, so counting costs a plain store; any thread may read them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A total or a gauge that only one thread writes.
+#[derive(Debug, Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
+    #[inline]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Every thread's counters.
+pub struct Stats {
+    pub gates: Box<[GateStats]>,
+    pub shards: Box<[ShardStats]>,
+}
+
+impl Stats {
+    pub fn new(gates: usize, shards: usize) -> Self {
+        Self {
+            gates: (0..gates).map(|_| GateStats::default()).collect(),
+            shards: (0..shards).map(|_| ShardStats::default()).collect(),
+        }
+    }
+}
+
+/// Written by one gate. Aligned so that no two threads write to one cache line.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub struct GateStats {}
+
+/// Written by one shard.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub struct ShardStats {
+    pub ticks: Counter,
+    /// Gauge: clients, also those that are signing on.
+    pub clients: Counter,
+    /// Gauge: clients that are in the game.
+    pub players: Counter,
+    /// Gauge: entities that this shard owns, players included.
+    pub entities: Counter,
+    /// Gauge: batches that were waiting when the last tick began.
+    pub queued_batches: Counter,
+    /// Gauge: 1 while this shard has shed snapshots in the last second.
+    pub overloaded: Counter,
+    pub snapshots: Counter,
+    pub snapshots_full: Counter,
+    /// Too large for one datagram.
+    pub snapshots_split: Counter,
+    /// Held back by a client's `rate`.
+    pub snapshots_choked: Counter,
+    /// Not sent because the tick ran out of time.
+    pub snapshots_shed: Counter,
+    pub commands: Counter,
+    /// Beyond a player's budget.
+    pub commands_skipped: Counter,
+    /// Events and chat lines beyond a receiver's budget.
+    pub notices_skipped: Counter,
+    pub reports_dropped: Counter,
+    pub dropped: ShardDrops,
+}
+
+/// Datagrams that a shard dropped, by reason.
+#[derive(Debug, Default)]
+pub struct ShardDrops {
+    pub connection_gone: Counter,
+    pub checksum: Counter,
+    pub challenge: Counter,
+    pub out_of_order: Counter,
+    pub malformed: Counter,
+}
+
+impl ShardDrops {
+    pub fn by_reason(&self) -> [(&'static str, &Counter); 5] {
+        [
+            ("connection_gone", &self.connection_gone),
+            ("checksum", &self.checksum),
+            ("challenge", &self.challenge),
+            ("out_of_order", &self.out_of_order),
+            ("malformed", &self.malformed),
+        ]
+    }
+}

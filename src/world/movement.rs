@@ -1,0 +1,4 @@
+//! Player movement.
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MoveSettings {}

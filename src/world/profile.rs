@@ -1,0 +1,37 @@
+//! Who a player is, as opposed to what it is doing.
+
+use std::net::SocketAddr;
+
+/// A player's identity. A change of name makes a new profile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// At most [`Profile::MAX_NAME_BYTES`] long, never empty, without quotes or control characters.
+    pub name: String,
+    /// Names the player in events, logs and `status`. Unique among those connected.
+    pub user_id: u16,
+    /// The `n` of `[U:1:n]`. It derives from a credential that the client chooses.
+    pub account: u32,
+    /// Where the client's datagrams come from.
+    pub address: SocketAddr,
+}
+
+impl Profile {
+    /// What a `userinfo` row holds, less the terminator.
+    pub const MAX_NAME_BYTES: usize = 31;
+
+    /// A profile with `name` made safe to show.
+    pub fn new(name: &str, user_id: u16, account: u32, address: SocketAddr) -> Self {
+        let name = plain_text(&name.replace('"', "'"), Self::MAX_NAME_BYTES);
+        let name = if name.is_empty() { "unnamed".to_owned() } else { name };
+        Self { name, user_id, account, address }
+    }
+}
+
+/// A client's text without anything that could break or reorder a line, cut to `max_bytes`.
+pub fn plain_text(text: &str, max_bytes: usize) -> String {
+    let steers_layout = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let plain: String = text.chars().filter(|&c| !c.is_control() && !steers_layout(c)).collect();
+    let plain = plain.trim();
+    plain[..plain.floor_char_boundary(max_bytes)].trim_end().to_owned()
+}
