@@ -1,1 +1,2 @@
 //! What an operator touches: terminal, RCON, logs, metrics and supervisors.
+pub mod rcon;

@@ -1,0 +1,288 @@
+//! The RCON thread. It moves bytes between TCP and [`Session`]s, and decides nothing: every
+//! request goes to the control thread as a [`Call`].
+
+use std::cmp::Reverse;
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec};
+
+use super::session::{Reply, Request, Session};
+use crate::time::Time;
+
+/// Connections that have not logged in. One more closes the oldest of the address that holds most.
+const MAX_STRANGERS: usize = 64;
+
+/// Connections that have logged in. One more closes the one that has been idle longest.
+const MAX_OPERATORS: usize = 64;
+
+/// A connection has one call open at most; the rest is for those that were closed meanwhile.
+const MAX_OPEN_CALLS: usize = 2 * (MAX_STRANGERS + MAX_OPERATORS);
+
+/// New connections get their first request read before later ones can push them out.
+const ACCEPTS_PER_PASS: usize = MAX_STRANGERS / 4;
+
+/// How long replies under way, such as that to `quit`, may delay the exit.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// The rest after a failed system call, which is most likely a want of descriptors or memory.
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+
+/// Wakes the thread from its `poll`.
+struct Doorbell {
+    eventfd: OwnedFd,
+    stopping: AtomicBool,
+}
+
+impl Doorbell {
+    fn ring(&self) {
+        // Fails only when the counter is full, and then the bell is ringing already.
+        let _ = rustix::io::write(&self.eventfd, &1u64.to_ne_bytes());
+    }
+
+    fn silence(&self) {
+        let _ = rustix::io::read(&self.eventfd, &mut [0; 8]);
+    }
+}
+
+/// A request that awaits the control thread's decision. Dropping it closes the connection.
+pub struct Call {
+    /// Who asks.
+    pub peer: SocketAddr,
+    /// What for.
+    pub request: Request,
+    reply: Sender<Reply>,
+    doorbell: Arc<Doorbell>,
+}
+
+impl Call {
+    /// Sends the reply on its way, without blocking.
+    pub fn answer(self, reply: Reply) {
+        // The peer may have gone.
+        let _ = self.reply.try_send(reply);
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        // The channel holds one reply, so this counts only where none was given.
+        let _ = self.reply.try_send(Reply::Close);
+        self.doorbell.ring();
+    }
+}
+
+/// Serves RCON until it is dropped.
+pub struct Listener {
+    calls: Receiver<Call>,
+    doorbell: Arc<Doorbell>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Listener {
+    /// Starts the thread on a bound socket.
+    pub fn spawn(socket: TcpListener) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        let doorbell = Arc::new(Doorbell {
+            eventfd: rustix::event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            stopping: AtomicBool::new(false),
+        });
+        let (sender, calls) = crossbeam_channel::bounded(MAX_OPEN_CALLS);
+        let switchboard = Switchboard {
+            socket,
+            connections: Vec::new(),
+            calls: sender,
+            doorbell: Arc::clone(&doorbell),
+            started: Instant::now(),
+        };
+        let thread = thread::Builder::new().name("rcon".into()).spawn(|| switchboard.run())?;
+        Ok(Self { calls, doorbell, thread: Some(thread) })
+    }
+
+    /// Where requests arrive.
+    pub fn calls(&self) -> &Receiver<Call> {
+        &self.calls
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.doorbell.stopping.store(true, Ordering::Release);
+        self.calls.try_iter().for_each(drop);
+        self.doorbell.ring();
+        if let Some(thread) = self.thread.take() {
+            // A panic there has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Connection {
+    stream: TcpStream,
+    peer: SocketAddr,
+    session: Session,
+    awaited: Option<Receiver<Reply>>,
+}
+
+impl Connection {
+    /// Takes the reply if it has come, then writes and reads what the socket allows.
+    fn exchange(&mut self, now: Time) -> io::Result<()> {
+        match self.awaited.as_ref().map(Receiver::try_recv) {
+            None | Some(Err(TryRecvError::Empty)) => {}
+            Some(reply) => {
+                self.awaited = None;
+                self.session.handle_reply(reply.unwrap_or(Reply::Close), now);
+            }
+        }
+        if let Some(bytes) = self.session.poll_output(now)
+            && let Some(count) = unless_blocked(self.stream.write(bytes))?
+        {
+            self.session.handle_written(count, now);
+        }
+        let mut buffer = [0; 4096];
+        let room = self.session.input_room().min(buffer.len());
+        if room > 0
+            && let Some(count) = unless_blocked(self.stream.read(&mut buffer[..room]))?
+        {
+            self.session.handle_input(&buffer[..count]);
+        }
+        Ok(())
+    }
+
+    /// What to wait for. Nothing at all for a connection that only waits for its reply, since
+    /// `poll` would report its peer's hang-up over and over.
+    fn interest(&self, now: Time) -> Option<PollFd<'_>> {
+        let mut flags = PollFlags::empty();
+        flags.set(PollFlags::IN, self.session.input_room() > 0);
+        flags.set(PollFlags::OUT, self.session.poll_output(now).is_some());
+        (!flags.is_empty()).then(|| PollFd::new(&self.stream, flags))
+    }
+}
+
+struct Switchboard {
+    socket: TcpListener,
+    /// Oldest first.
+    connections: Vec<Connection>,
+    calls: Sender<Call>,
+    doorbell: Arc<Doorbell>,
+    started: Instant,
+}
+
+impl Switchboard {
+    fn run(mut self) {
+        while !self.doorbell.stopping.load(Ordering::Acquire) {
+            self.accept();
+            self.serve();
+            self.evict();
+            self.wait(None);
+        }
+        let deadline = self.now() + LINGER;
+        loop {
+            self.serve();
+            self.connections.retain(|connection| connection.session.is_replying());
+            if self.connections.is_empty() || self.now() >= deadline {
+                return;
+            }
+            self.wait(Some(deadline));
+        }
+    }
+
+    fn now(&self) -> Time {
+        Time::ZERO + self.started.elapsed()
+    }
+
+    fn accept(&mut self) {
+        for _ in 0..ACCEPTS_PER_PASS {
+            let (stream, mut peer) = match unless_blocked(self.socket.accept()) {
+                Ok(Some(accepted)) => accepted,
+                Ok(None) => return,
+                Err(_) => return thread::sleep(RETRY_PAUSE),
+            };
+            peer.set_ip(peer.ip().to_canonical());
+            if configure(&stream).is_ok() {
+                let session = Session::new(self.now());
+                self.connections.push(Connection { stream, peer, session, awaited: None });
+            }
+        }
+    }
+
+    fn serve(&mut self) {
+        for index in 0..self.connections.len() {
+            let now = self.now();
+            let connection = &mut self.connections[index];
+            if connection.exchange(now).is_err() {
+                connection.session.close();
+            }
+            if let Some(request) = connection.session.poll_request(now) {
+                let (reply, awaited) = crossbeam_channel::bounded(1);
+                connection.awaited = Some(awaited);
+                let doorbell = Arc::clone(&self.doorbell);
+                // A call that finds no room is dropped, which closes its connection.
+                let _ =
+                    self.calls.try_send(Call { peer: connection.peer, request, reply, doorbell });
+            }
+        }
+        let now = self.now();
+        self.connections.retain(|connection| !connection.session.is_finished(now));
+    }
+
+    fn evict(&mut self) {
+        while let Some(index) = self.surplus_stranger().or_else(|| self.surplus_operator()) {
+            self.connections.remove(index);
+        }
+    }
+
+    fn those(&self, logged_in: bool) -> impl Iterator<Item = (usize, &Connection)> {
+        let all = self.connections.iter().enumerate();
+        all.filter(move |(_, connection)| connection.session.is_logged_in() == logged_in)
+    }
+
+    fn surplus_stranger(&self) -> Option<usize> {
+        self.those(false).nth(MAX_STRANGERS)?;
+        let held_by = |ip| self.those(false).filter(|(_, other)| other.peer.ip() == ip).count();
+        let (index, _) = self.those(false).min_by_key(|(_, it)| Reverse(held_by(it.peer.ip())))?;
+        Some(index)
+    }
+
+    fn surplus_operator(&self) -> Option<usize> {
+        self.those(true).nth(MAX_OPERATORS)?;
+        let (index, _) = self.those(true).min_by_key(|(_, it)| it.session.last_active())?;
+        Some(index)
+    }
+
+    /// Sleeps until there is work. With an `exit` deadline, new connections are not work.
+    fn wait(&self, exit: Option<Time>) {
+        let now = self.now();
+        let mut watched = vec![PollFd::new(&self.doorbell.eventfd, PollFlags::IN)];
+        watched.extend(exit.is_none().then(|| PollFd::new(&self.socket, PollFlags::IN)));
+        watched.extend(self.connections.iter().filter_map(|connection| connection.interest(now)));
+        let wakes = self.connections.iter().filter_map(|it| it.session.next_wake(now));
+        let timeout = wakes.chain(exit).min().and_then(|wake| Timespec::try_from(wake - now).ok());
+        if rustix::event::poll(&mut watched, timeout.as_ref()).is_err() {
+            thread::sleep(RETRY_PAUSE);
+        }
+        self.doorbell.silence();
+    }
+}
+
+fn configure(stream: &TcpStream) -> io::Result<()> {
+    stream.set_nonblocking(true)?;
+    // The gaps between frames must survive on the wire.
+    stream.set_nodelay(true)?;
+    // Operators may idle for ever, so only this finds one that has vanished.
+    socket2::SockRef::from(stream).set_keepalive(true)
+}
+
+fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
