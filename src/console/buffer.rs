@@ -1,0 +1,155 @@
+//! The command buffer. Each submitted text is a job with its own stack of scripts and its own
+//! output, so that one which waits holds up no other.
+
+use super::files::MAX_TEXT_BYTES;
+use super::{Outcome, Output, Source, split_commands};
+
+/// Texts that can be unfinished at once.
+pub const MAX_JOBS: usize = 1024;
+/// How deep `exec` and aliases can nest.
+const MAX_DEPTH: usize = 32;
+/// Text that one job may expand to between two `wait`s. Aliases that each call the next one twice
+/// need no recursion to run for ever.
+const MAX_EXPANSION_BYTES: usize = 4 * MAX_TEXT_BYTES as usize;
+/// What even the shortest expansion counts for.
+const MIN_EXPANSION_BYTES: usize = 1024;
+
+/// Names one submitted text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JobId(pub(super) u64);
+
+/// The command buffer is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("The console is busy: {MAX_JOBS} submitted texts are still waiting")]
+pub struct Busy;
+
+/// Everything that a finished text from RCON or a player printed.
+#[derive(Debug)]
+pub struct Reply {
+    /// As returned when it was submitted.
+    pub job: JobId,
+    /// Who submitted it.
+    pub source: Source,
+    /// Whole lines, or nothing.
+    pub text: String,
+}
+
+/// Where a script's text came from.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    Typed,
+    Launch,
+    File(String),
+    Alias(String),
+}
+
+#[derive(Debug)]
+pub(super) struct Script {
+    origin: Origin,
+    commands: std::vec::IntoIter<(usize, String)>,
+    line: usize,
+    waited: bool,
+}
+
+impl Script {
+    pub fn parse(origin: Origin, text: &str) -> Self {
+        Self::of(origin, split_commands(text))
+    }
+
+    /// Takes commands that are already cut, each with its line number.
+    pub fn of<'a>(origin: Origin, commands: impl Iterator<Item = (usize, &'a str)>) -> Self {
+        let commands: Vec<_> = commands.map(|(line, text)| (line, text.to_owned())).collect();
+        Self { origin, commands: commands.into_iter(), line: 0, waited: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Ready,
+    /// In a `wait`, with this many passes to go.
+    Waiting(u32),
+    /// Until somebody resumes it.
+    Suspended,
+}
+
+#[derive(Debug)]
+pub(super) struct Job {
+    pub id: JobId,
+    pub source: Source,
+    pub state: State,
+    /// `None` prints to the console's own output.
+    pub reply: Option<Output>,
+    /// Whether it has reached a `wait`.
+    pub has_waited: bool,
+    stack: Vec<Script>,
+    expanded_bytes: usize,
+}
+
+impl Job {
+    pub fn new(id: JobId, source: Source, script: Script) -> Self {
+        let remote = matches!(source, Source::Rcon(_) | Source::Client(_));
+        Self {
+            id,
+            source,
+            state: State::Ready,
+            reply: remote.then(Output::default),
+            has_waited: false,
+            stack: vec![script],
+            expanded_bytes: 0,
+        }
+    }
+
+    pub fn next_command(&mut self) -> Option<String> {
+        loop {
+            let script = self.stack.last_mut()?;
+            if let Some((line, command)) = script.commands.next() {
+                script.line = line;
+                return Some(command);
+            }
+            self.stack.pop();
+        }
+    }
+
+    /// The file and line of the current command, or of the alias call that led to it.
+    pub fn location(&self) -> Option<(&str, usize)> {
+        self.stack.iter().rev().find_map(|script| match &script.origin {
+            Origin::File(name) => Some((name.as_str(), script.line)),
+            _ => None,
+        })
+    }
+
+    /// Makes `script`, made from `bytes` of text, run before the rest of the job.
+    pub fn insert(&mut self, script: Script, bytes: usize) -> Outcome {
+        // A script that waits and then ends by calling itself is a timer, not a recursion.
+        while self.stack.pop_if(|top| top.waited && top.commands.len() == 0).is_some() {}
+        let name = match &script.origin {
+            Origin::File(name) => name.clone(),
+            Origin::Alias(name) => format!("the alias \"{name}\""),
+            Origin::Typed | Origin::Launch => "the launch line".to_owned(),
+        };
+        if self.stack.iter().any(|open| open.origin == script.origin) {
+            return Err(format!("Not running {name}: it is recursive"));
+        }
+        if self.stack.len() > MAX_DEPTH {
+            return Err(format!("Not running {name}: scripts nest more than {MAX_DEPTH} deep"));
+        }
+        self.expanded_bytes += bytes.max(MIN_EXPANSION_BYTES);
+        if self.expanded_bytes > MAX_EXPANSION_BYTES {
+            self.stack.iter_mut().for_each(|open| open.commands = Default::default());
+            return Err(format!("Stopped at {name}: too many aliases and configs were expanded"));
+        }
+        self.stack.push(script);
+        Ok(())
+    }
+
+    pub fn wait(&mut self, passes: u32) {
+        self.state = State::Waiting(passes.max(1));
+        self.has_waited = true;
+        self.expanded_bytes = 0;
+        self.stack.iter_mut().for_each(|script| script.waited = true);
+    }
+
+    pub fn suspend(&mut self) {
+        self.state = State::Suspended;
+    }
+}

@@ -1,0 +1,218 @@
+//! The commands that every console has: scripting, and looking at what is registered.
+
+use std::collections::BTreeMap;
+
+use super::buffer::{Origin, Script};
+use super::command::Action;
+use super::cvar::{leading_number, number_text};
+use super::{Call, Command, Console, Cvar, Cvars, Entry, FileError, Flags, Outcome, strip_suffix};
+
+/// Aliases that can be defined at once.
+const MAX_ALIASES: usize = 4096;
+
+/// What a console knows by name, its cvars apart.
+pub(super) struct Registry<C> {
+    pub commands: BTreeMap<String, Command<C>>,
+    pub aliases: BTreeMap<String, String>,
+    pub launch_commands: Vec<String>,
+}
+
+impl<C> Default for Registry<C> {
+    fn default() -> Self {
+        Self { commands: BTreeMap::new(), aliases: BTreeMap::new(), launch_commands: Vec::new() }
+    }
+}
+
+impl<C> Registry<C> {
+    pub fn entries<'a>(&'a self, cvars: &'a Cvars) -> Vec<Entry<'a>> {
+        let commands = self.commands.values().map(|command| {
+            let Command { name, usage, help, flags, .. } = command;
+            Entry { name, usage, help, flags: *flags, cvar: None }
+        });
+        let cvars = cvars.iter().map(|cvar| {
+            let name = cvar.name();
+            Entry { name, usage: name, help: cvar.help(), flags: cvar.flags(), cvar: Some(cvar) }
+        });
+        let mut entries: Vec<_> = commands.chain(cvars).collect();
+        entries.sort_by_key(|entry| entry.name);
+        entries
+    }
+
+    fn listed<'a>(&'a self, cvars: &'a Cvars) -> impl Iterator<Item = Entry<'a>> + use<'a, C> {
+        let developer = cvars.is_on("developer");
+        let shown = move |entry: &Entry| developer || !entry.flags.contains(Flags::DEVELOPMENT);
+        self.entries(cvars).into_iter().filter(shown)
+    }
+
+    /// Every name worth suggesting.
+    pub fn names<'a>(&'a self, cvars: &'a Cvars) -> Vec<&'a str> {
+        let aliases = self.aliases.keys().map(String::as_str);
+        self.listed(cvars).map(|entry| entry.name).chain(aliases).collect()
+    }
+}
+
+pub(super) fn register<C>(console: &mut Console<C>) {
+    let mut add = |usage, help, run| {
+        console.add_command(Command::with_action(usage, help, Action::Console(run)));
+    };
+    add("alias [NAME [COMMANDS]]", "Names a list of commands, or lists the aliases.", alias);
+    add("cvarlist [PREFIX]", "Lists the commands and cvars.", cvarlist);
+    add("differences", "Lists the cvars that differ from their defaults.", differences);
+    add("echo [TEXT]", "Prints its arguments.", echo);
+    add("exec FILE", "Runs `cfg/FILE`, before whatever follows.", exec);
+    add("find TEXT", "Lists the commands and cvars whose name or help holds the text.", find);
+    add("help [NAME]", "Describes a command or cvar.", help);
+    add("incrementvar CVAR MIN MAX STEP", "Adds to a cvar, wrapping at the ends.", incrementvar);
+    add("stuffcmds", "Runs the launch line's `+` commands, if they have not run yet.", stuffcmds);
+    add("toggle CVAR [VALUE...]", "Switches a cvar on or off, or to the next value.", toggle);
+    add("version", "Prints the program's and the protocol's version.", version);
+    add("wait [TICKS]", "Delays the rest of the submitted text. The server goes on.", wait);
+    let help = "1 prints details such as load times, and unlocks development commands.";
+    console.add_cvar(Cvar::switch("developer", false, help));
+}
+
+fn alias<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let definition = super::Args::parse(call.args.tail());
+    let name = definition.name().to_ascii_lowercase();
+    if name.is_empty() {
+        call.print("Current alias commands:");
+        registry.aliases.iter().for_each(|(name, text)| call.print(format!("{name} : {text}")));
+    } else if registry.aliases.len() < MAX_ALIASES || registry.aliases.contains_key(&name) {
+        registry.aliases.insert(name, definition.value().to_owned());
+    } else {
+        return Err(format!("Not defining \"{name}\": there are {MAX_ALIASES} aliases already"));
+    }
+    Ok(())
+}
+
+fn echo<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let line: String = call.args.all().iter().flat_map(|argument| [argument, " "]).collect();
+    call.print(line);
+    Ok(())
+}
+
+fn exec<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let name = Some(call.args.value()).filter(|name| !name.is_empty()).ok_or(call.usage())?;
+    let has_extension = [".cfg", ".rc"].iter().any(|end| strip_suffix(name, end).is_some());
+    let mut file = format!("cfg/{name}");
+    if !has_extension && call.dir.find(&file).is_err() {
+        file.push_str(".cfg");
+    }
+    // Checked alone too, since behind `cfg/` an absolute path would pass for a relative one.
+    match call.dir.path(name).and_then(|_| call.dir.read_text(&file)) {
+        Ok(text) => call.job.insert(Script::parse(Origin::File(file), &text), text.len()),
+        Err(FileError::Missing) => {
+            call.print(format!("'{name}' not present; not executing."));
+            Ok(())
+        }
+        Err(error) => Err(format!("Not running {name}: {error}")),
+    }
+}
+
+fn stuffcmds<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    match std::mem::take(&mut registry.launch_commands).as_slice() {
+        [] => Ok(()),
+        all => call.job.insert(Script::of(Origin::Launch, all.iter().map(|c| (0, c.as_str()))), 0),
+    }
+}
+
+fn wait<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let passes = call.args.get(0).map_or(Ok(1), str::parse).map_err(|_| call.usage())?;
+    call.job.wait(passes);
+    Ok(())
+}
+
+fn version<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    call.print(concat!(
+        "Protocol version 24\nExe version ",
+        env!("CARGO_PKG_VERSION"),
+        " (headwater)"
+    ));
+    Ok(())
+}
+
+/// The cvar that the first argument names.
+fn subject<'a>(call: &'a Call<'_>) -> Result<&'a Cvar, String> {
+    let name = call.args.get(0).ok_or(call.usage())?;
+    call.cvars.get(name).ok_or_else(|| format!("{name} is not a cvar"))
+}
+
+fn toggle<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let cvar = subject(call)?;
+    let values = &call.args.all()[1..];
+    let after = values.iter().skip_while(|&&value| value != cvar.as_str()).nth(1);
+    let flipped = if cvar.as_bool() { "0" } else { "1" };
+    call.set_cvar(call.args.all()[0], after.or(values.first()).copied().unwrap_or(flipped))
+}
+
+fn incrementvar<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let value = subject(call)?.as_f64();
+    let numbers: Option<Vec<_>> = call.args.all()[1..].iter().map(|a| leading_number(a)).collect();
+    let Some(&[(min, _), (max, _), (step, _)]) = numbers.as_deref() else {
+        return Err(call.usage());
+    };
+    // Compared as it will be stored, so that three steps of 0.1 reach 0.3 without passing it.
+    let next = match value + step {
+        sum if sum as f32 > max as f32 => min,
+        sum if (sum as f32) < min as f32 => max,
+        sum => sum,
+    };
+    call.set_cvar(call.args.all()[0], &number_text(next))
+}
+
+fn help<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let Some(name) = call.args.get(0).map(str::to_ascii_lowercase) else {
+        call.print(
+            "help NAME describes a command or cvar, find TEXT searches, cvarlist lists all.",
+        );
+        return Ok(());
+    };
+    let text = match (registry.commands.get(&name), call.cvars.get(&name)) {
+        (Some(Command { usage, help, flags: Flags::NONE, .. }), _) => format!("{usage}\n - {help}"),
+        (Some(Command { usage, help, flags, .. }), _) => format!("{usage}\n {flags}\n - {help}"),
+        (None, Some(cvar)) => cvar.to_string(),
+        (None, None) => return Err(format!("help: no cvar or command named {name}")),
+    };
+    call.print(text);
+    Ok(())
+}
+
+/// A listing may be pasted anywhere, so it holds no secret.
+fn listed_value(cvar: &Cvar) -> &str {
+    let secret = cvar.flags().contains(Flags::PROTECTED) && !cvar.as_str().is_empty();
+    if secret { "***PROTECTED***" } else { cvar.as_str() }
+}
+
+fn list<C>(registry: &Registry<C>, call: &mut Call<'_>, wanted: impl Fn(&Entry) -> bool) {
+    let row = |Entry { name, flags, help, cvar, .. }: Entry| {
+        format!("{name:<32} : {:<8} : {flags:<18} : {help}", cvar.map_or("cmd", listed_value))
+    };
+    let rows: Vec<_> = registry.listed(call.cvars).filter(wanted).map(row).collect();
+    rows.iter().for_each(|row| call.print(row));
+    call.print(format!("{} total convars/concommands", rows.len()));
+}
+
+fn cvarlist<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let prefix = call.args.value().to_ascii_lowercase();
+    list(registry, call, |entry| entry.name.starts_with(&prefix));
+    Ok(())
+}
+
+fn find<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let text = call.args.value().to_lowercase();
+    if text.is_empty() {
+        return Err(call.usage());
+    }
+    list(registry, call, |it| it.name.contains(&text) || it.help.to_lowercase().contains(&text));
+    Ok(())
+}
+
+fn differences<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
+    let altered = call.cvars.iter().filter(|cvar| cvar.as_str() != cvar.default_value());
+    let row = |cvar: &Cvar| {
+        let (name, value, default) = (cvar.name(), listed_value(cvar), cvar.default_value());
+        format!("\"{name}\" = \"{value}\" ( def. \"{default}\" )")
+    };
+    altered.map(row).collect::<Vec<_>>().iter().for_each(|row| call.print(row));
+    Ok(())
+}

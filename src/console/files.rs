@@ -1,0 +1,106 @@
+//! The game directory, which holds `cfg/`, `maps/` and `logs/`.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::decode_text;
+
+/// The largest config or map cycle. A list of 250,000 bans fits.
+pub(super) const MAX_TEXT_BYTES: u64 = 8 << 20;
+
+/// Why a file of the game directory cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    /// The path is absolute or holds `..`.
+    #[error("the path leads outside the game directory")]
+    Outside,
+    /// Nothing has that name.
+    #[error("no such file")]
+    Missing,
+    /// A directory, pipe or device, which could block its reader.
+    #[error("it is not a regular file")]
+    NotAFile,
+    /// Too large for a text file.
+    #[error("it is larger than {} MiB", MAX_TEXT_BYTES >> 20)]
+    TooLarge,
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// The directory to which every path given in a command is confined.
+///
+/// Symbolic links are followed: only the operator can make them, and shared map folders are common.
+#[derive(Clone, Debug)]
+pub struct GameDir(PathBuf);
+
+impl GameDir {
+    /// The directory need not exist.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self(root.into())
+    }
+
+    /// The directory itself.
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// Where `relative` is, or would be created. Configs come from Windows too, so either slash
+    /// separates, and a name that exists only in another letter case means that one.
+    pub fn path(&self, relative: &str) -> Result<PathBuf, FileError> {
+        if relative.starts_with(['/', '\\']) || relative.contains(':') {
+            return Err(FileError::Outside);
+        }
+        relative.split(['/', '\\']).try_fold(self.0.clone(), |dir, name| match name {
+            ".." => Err(FileError::Outside),
+            "" | "." => Ok(dir),
+            _ if dir.join(name).exists() => Ok(dir.join(name)),
+            _ => {
+                let respelt = names_in(&dir).filter(|other| other.eq_ignore_ascii_case(name)).min();
+                Ok(dir.join(respelt.as_deref().unwrap_or(name)))
+            }
+        })
+    }
+
+    /// Like [`path`](Self::path), for a regular file that must exist.
+    pub fn find(&self, relative: &str) -> Result<PathBuf, FileError> {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        let path = self.path(relative)?;
+        match fs::metadata(&path) {
+            Ok(found) if found.is_file() => Ok(path),
+            Ok(_) => Err(FileError::NotAFile),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {
+                Err(FileError::Missing)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Reads and [decodes](decode_text) a text file.
+    pub fn read_text(&self, relative: &str) -> Result<String, FileError> {
+        let mut bytes = Vec::new();
+        File::open(self.find(relative)?)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            return Err(FileError::TooLarge);
+        }
+        Ok(decode_text(&bytes))
+    }
+
+    /// The names in the folder `relative` that end in `suffix`, without it.
+    pub fn list(&self, relative: &str, suffix: &str) -> Vec<String> {
+        let Ok(dir) = self.path(relative) else { return Vec::new() };
+        names_in(&dir).filter_map(|name| Some(strip_suffix(&name, suffix)?.to_owned())).collect()
+    }
+}
+
+/// `name` less `suffix`, in any letter case.
+pub(crate) fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}
+
+fn names_in(dir: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}

@@ -1,0 +1,277 @@
+//! The console proper: it holds what is registered and runs what is submitted.
+
+use std::collections::VecDeque;
+use std::fmt::Display;
+
+use super::buffer::{Job, Origin, Script, State};
+use super::builtin::{self, Registry};
+use super::command::Action;
+use super::{
+    Args, Busy, Call, Command, Cvar, Cvars, Flags, GameDir, JobId, Outcome, Output, Reply,
+};
+use super::{MAX_COMMAND_BYTES, MAX_JOBS, Source, nearest, split_commands};
+
+/// A command or cvar, as listings show it.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// The name, in lower case.
+    pub name: &'a str,
+    /// The name, and for a command its arguments.
+    pub usage: &'a str,
+    /// What it is for.
+    pub help: &'a str,
+    /// Its flags.
+    pub flags: Flags,
+    /// `None` for a command.
+    pub cvar: Option<&'a Cvar>,
+}
+
+/// Commands that act on a `C`, cvars, aliases, and the texts waiting to run.
+///
+/// [`submit`](Self::submit) text, [`run`](Self::run), then collect the output. Call
+/// [`next_pass`](Self::next_pass) once a tick, or `wait` never ends.
+pub struct Console<C> {
+    registry: Registry<C>,
+    cvars: Cvars,
+    dir: GameDir,
+    jobs: VecDeque<Job>,
+    submitted: u64,
+    replies: VecDeque<Reply>,
+    output: Output,
+}
+
+impl<C> Console<C> {
+    /// A console with the built-in commands, whose `exec` reads from `dir`.
+    pub fn new(dir: GameDir) -> Self {
+        let mut console = Self {
+            registry: Registry::default(),
+            cvars: Cvars::default(),
+            dir,
+            jobs: VecDeque::new(),
+            submitted: 0,
+            replies: VecDeque::new(),
+            output: Output::default(),
+        };
+        builtin::register(&mut console);
+        console
+    }
+
+    /// Registers a command, in place of any command or cvar of that name.
+    pub fn add_command(&mut self, command: Command<C>) {
+        self.cvars.remove(&command.name);
+        self.registry.commands.insert(command.name.clone(), command);
+    }
+
+    /// Registers a cvar, in place of any command or cvar of that name.
+    pub fn add_cvar(&mut self, cvar: Cvar) {
+        self.registry.commands.remove(cvar.name());
+        self.cvars.insert(cvar);
+    }
+
+    /// Gives `stuffcmds` the `+` commands of the launch line.
+    pub fn set_launch_commands(&mut self, commands: Vec<String>) {
+        self.registry.launch_commands = commands;
+    }
+
+    /// The cvars.
+    pub fn cvars(&self) -> &Cvars {
+        &self.cvars
+    }
+
+    /// The cvars, to set them or take their changes.
+    pub fn cvars_mut(&mut self) -> &mut Cvars {
+        &mut self.cvars
+    }
+
+    /// The game directory.
+    pub fn dir(&self) -> &GameDir {
+        &self.dir
+    }
+
+    /// Every command and cvar, by name.
+    pub fn entries(&self) -> Vec<Entry<'_>> {
+        self.registry.entries(&self.cvars)
+    }
+
+    /// Queues `text`. From RCON or a player, what it prints is kept for a [`Reply`]. A player's
+    /// text counts as one command.
+    pub fn submit(&mut self, text: &str, source: Source) -> Result<JobId, Busy> {
+        // The server's own configs must run however busy the others keep the buffer.
+        let reserve = if source == Source::Cfg { MAX_JOBS } else { 0 };
+        if self.jobs.len() + self.replies.len() >= MAX_JOBS + reserve {
+            return Err(Busy);
+        }
+        let most = if matches!(source, Source::Client(_)) { 1 } else { usize::MAX };
+        let script = Script::of(Origin::Typed, split_commands(text).take(most));
+        self.submitted += 1;
+        self.jobs.push_back(Job::new(JobId(self.submitted), source, script));
+        Ok(JobId(self.submitted))
+    }
+
+    /// Runs commands until every job has finished, waits or is suspended.
+    pub fn run(&mut self, context: &mut C) {
+        while self.step(context) {}
+    }
+
+    /// Runs one command or retires one job. Returns false if there was nothing to do.
+    pub fn step(&mut self, context: &mut C) -> bool {
+        let Some(index) = self.first_runnable() else { return false };
+        let job = &mut self.jobs[index];
+        let Some(command) = job.next_command() else {
+            if let Some(Job { id, source, reply: Some(mut reply), .. }) = self.jobs.remove(index) {
+                self.replies.push_back(Reply { job: id, source, text: reply.take() });
+            }
+            return true;
+        };
+        let mut call = Call {
+            args: Args::parse(&command),
+            source: if job.location().is_some() { Source::Cfg } else { job.source },
+            cvars: &mut self.cvars,
+            dir: &self.dir,
+            usage: String::new(),
+            job,
+            console_output: &mut self.output,
+        };
+        let outcome = if command.len() > MAX_COMMAND_BYTES {
+            let name = call.args.name();
+            Err(format!("Skipped \"{name:.32}\": a command is at most {MAX_COMMAND_BYTES} bytes"))
+        } else {
+            dispatch(&mut self.registry, context, &mut call)
+        };
+        if let Err(problem) = outcome {
+            call.warn(problem);
+        }
+        true
+    }
+
+    /// A suspended job also holds back later ones from its source, so that piped lines keep their
+    /// order. The server's own configs are independent of each other.
+    fn first_runnable(&self) -> Option<usize> {
+        let mut held = Vec::new();
+        self.jobs.iter().position(|job| {
+            if job.state == State::Suspended && job.source != Source::Cfg {
+                held.push(job.source);
+            }
+            job.state == State::Ready && !held.contains(&job.source)
+        })
+    }
+
+    /// Counts one pass for every job in a `wait`.
+    pub fn next_pass(&mut self) {
+        for job in &mut self.jobs {
+            if let State::Waiting(passes) = job.state {
+                job.state = if passes > 1 { State::Waiting(passes - 1) } else { State::Ready };
+            }
+        }
+    }
+
+    /// Whether any job needs [`next_pass`](Self::next_pass).
+    pub fn is_waiting(&self) -> bool {
+        self.jobs.iter().any(|job| matches!(job.state, State::Waiting(_)))
+    }
+
+    /// Whether the job has finished or reached a `wait`, after which it may go on for ever.
+    pub fn has_settled(&self, id: JobId) -> bool {
+        self.jobs.iter().all(|job| job.id != id || job.has_waited)
+    }
+
+    /// Lets a [suspended](Call::suspend) job go on, after printing `answer` to it unless empty.
+    pub fn resume(&mut self, id: JobId, answer: &str) {
+        let suspended = |job: &&mut Job| job.id == id && job.state == State::Suspended;
+        let Some(job) = self.jobs.iter_mut().find(suspended) else { return };
+        job.state = State::Ready;
+        for line in answer.lines() {
+            job.reply.as_mut().unwrap_or(&mut self.output).print(line);
+        }
+    }
+
+    /// Forgets the rest of a job, and its reply.
+    pub fn cancel(&mut self, id: JobId) {
+        self.jobs.retain(|job| job.id != id);
+        self.replies.retain(|reply| reply.job != id);
+    }
+
+    /// The next finished text from RCON or a player.
+    pub fn poll_reply(&mut self) -> Option<Reply> {
+        self.replies.pop_front()
+    }
+
+    /// Prints a line to the console's own output.
+    pub fn print(&mut self, line: impl Display) {
+        self.output.print(line);
+    }
+
+    /// Removes and returns the console's own output: whole lines.
+    pub fn take_output(&mut self) -> String {
+        self.output.take()
+    }
+
+    /// What Tab offers at the end of `line`: where the word starts, and its sorted replacements.
+    pub fn complete(&self, context: &C, line: &str) -> (usize, Vec<String>) {
+        let command = line.rsplit(';').next().unwrap_or(line).trim_start();
+        let names = || self.registry.names(&self.cvars).into_iter().map(str::to_owned).collect();
+        let (word, mut candidates): (_, Vec<String>) = match command.split_once(' ') {
+            None => (command, names()),
+            Some((name, word)) => {
+                let name = name.to_ascii_lowercase();
+                let completer =
+                    self.registry.commands.get(&name).and_then(|c| c.completer.as_ref());
+                let candidates = match (name.as_str(), completer, self.cvars.get(&name)) {
+                    (_, Some(completer), _) => completer(context),
+                    (_, _, Some(cvar)) => cvar.choices().iter().map(|&c| c.to_owned()).collect(),
+                    ("help" | "toggle" | "incrementvar", ..) => names(),
+                    ("exec", ..) => self.dir.list("cfg", ".cfg"),
+                    _ => Vec::new(),
+                };
+                (word.trim_start(), candidates)
+            }
+        };
+        let typed = word.to_lowercase();
+        candidates.retain(|candidate| {
+            candidate.to_lowercase().starts_with(&typed) && candidate.chars().all(super::printable)
+        });
+        candidates.sort();
+        candidates.dedup();
+        (line.len() - word.len(), candidates)
+    }
+}
+
+/// Looks the name up as an alias, a command and a cvar, in that order.
+fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>) -> Outcome {
+    let name = call.args.name().to_ascii_lowercase();
+    let from_player = matches!(call.source, Source::Client(_));
+    let reachable = |flags: Flags| !from_player || flags.contains(Flags::CLIENT);
+    let unknown = format!("Unknown command \"{}\"", call.args.name());
+
+    if let Some(text) = registry.aliases.get(&name) {
+        // Operators alias over a command to disable it, so for a player it is simply gone.
+        if from_player {
+            return Err(unknown);
+        }
+        return call.job.insert(Script::parse(Origin::Alias(name), text), text.len());
+    }
+    if let Some(command) = registry.commands.get(&name).filter(|c| reachable(c.flags)) {
+        call.cvars.permit(&name, command.flags)?;
+        call.usage.clone_from(&command.usage);
+        return match command.action {
+            Action::Context(ref run) => run(context, call),
+            Action::Console(run) => run(registry, call),
+        };
+    }
+    match call.cvars.get(&name).filter(|cvar| reachable(cvar.flags())) {
+        Some(cvar) if from_player => {
+            let line = format!("\"{name}\" = \"{}\"", cvar.public_value());
+            call.print(line);
+        }
+        Some(cvar) if call.args.all().is_empty() => call.print(cvar.to_string()),
+        Some(_) => call.set_cvar(&name, call.args.value())?,
+        None if from_player => return Err(unknown),
+        None => {
+            return Err(match nearest(&name, registry.names(call.cvars).into_iter()) {
+                Some(near) => format!("{unknown}. Did you mean \"{near}\"?"),
+                None => unknown,
+            });
+        }
+    }
+    Ok(())
+}

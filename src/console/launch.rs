@@ -1,0 +1,242 @@
+//! srcds's launch line: `-option value` and `+command arguments`, in any order.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::{Args, nearest};
+
+/// Each option's usage and meaning.
+pub const OPTIONS: &[(&str, &str)] = &[
+    ("ip ADDRESS", "IPv4 or IPv6 address to listen on (default: all)"),
+    ("port N", "UDP for play and queries, TCP for RCON; 0 picks a free one (default: 27015)"),
+    ("game DIR", "Directory of cfg/, maps/ and logs/; need not exist (default: .)"),
+    ("maxplayers N", "Slots, 1 to 65535 (default: 4096)"),
+    ("tickrate N", "Ticks a second, 10 to 1000 (default: 66.67)"),
+    ("reactors N", "Threads that receive datagrams (default: from the CPUs)"),
+    ("shards N", "Threads that simulate and send (default: from the CPUs)"),
+    ("cpus LIST", "CPUs to pin threads to, such as 2-5,8, or none (default: all allowed)"),
+    ("io BACKEND", "uring, mmsg, or auto for io_uring unless it is blocked (default: auto)"),
+    ("nap MS", "How long a busy reactor lets datagrams gather between reads"),
+    ("metrics ADDRESS", "Serve /metrics, /healthz and /readyz over HTTP (default: off)"),
+    ("pidfile FILE", "Write the process id to this file"),
+    ("condebug", "Copy the console to console.log in the game directory"),
+    ("listen", "Run a server and join it as the local player"),
+    ("help", "Print this text"),
+    ("version", "Print the version"),
+];
+
+/// What launchers pass for srcds's wrapper script or Steam, or for what is always so here.
+pub const ACCEPTED_OPTIONS: &[&str] = &[
+    "authkey",
+    "autoupdate",
+    "console",
+    "debug",
+    "disableluarefresh",
+    "enablefakeip",
+    "insecure",
+    "nohltv",
+    "norestart",
+    "secure",
+    "secured",
+    "steam_dir",
+    "steamcmd_script",
+    "steamport",
+    "strictportbind",
+    "unrestricted_maxplayers",
+    "usercon",
+];
+
+/// Threads of one kind; more is surely a slip.
+const MAX_THREADS: usize = 256;
+
+/// A parsed launch line. `None` means that the default applies.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Launch {
+    /// `-ip` or `+ip`.
+    pub ip: Option<IpAddr>,
+    /// `-port`, `+port` or `+hostport`.
+    pub port: Option<u16>,
+    /// `-game`.
+    pub game_dir: Option<PathBuf>,
+    /// `-maxplayers` or `+maxplayers`.
+    pub max_players: Option<u16>,
+    /// `-tickrate`.
+    pub tick_rate: Option<f64>,
+    /// `-reactors`.
+    pub reactors: Option<usize>,
+    /// `-shards`.
+    pub shards: Option<usize>,
+    /// `-cpus`, for the runtime to check.
+    pub cpus: Option<String>,
+    /// `-io`, for the runtime to check.
+    pub io: Option<String>,
+    /// `-nap`, for the runtime to check.
+    pub nap: Option<String>,
+    /// `-metrics`, for the runtime to check.
+    pub metrics: Option<String>,
+    /// `-pidfile`.
+    pub pid_file: Option<PathBuf>,
+    /// `-listen`.
+    pub listen: bool,
+    /// `-help`.
+    pub help: bool,
+    /// `-version`.
+    pub version: bool,
+    /// The `+` commands, in order. Each is exactly one command, whatever it holds.
+    pub commands: Vec<String>,
+    /// One line to print for each thing that was passed over.
+    pub notes: Vec<String>,
+}
+
+/// An option's value that the server cannot start with.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("-{option} {value:?} is not valid: give {expected}")]
+pub struct BadOption {
+    option: String,
+    value: String,
+    expected: String,
+}
+
+impl Launch {
+    /// Parses the words after the program's name.
+    pub fn parse(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BadOption> {
+        let words: Vec<String> = words.into_iter().map(Into::into).collect();
+        let mut launch = Self::default();
+        for group in words.chunk_by(|_, next| switch(next).is_none()) {
+            let Some((sign, name, attached)) = switch(&group[0]) else {
+                launch.pass_over(group.iter().map(String::as_str));
+                continue;
+            };
+            let name = name.to_ascii_lowercase();
+            let mut values = attached.map_or(Vec::new(), |text| match sign {
+                '+' => Args::parse(&group[0][1..]).words(),
+                _ => vec![text],
+            });
+            values.extend(group[1..].iter().map(String::as_str));
+            match (sign, name.as_str()) {
+                // Sockets are bound and slots allotted before any command runs.
+                ('+', "hostport") => launch.option("port", &values)?,
+                ('+', "ip" | "port" | "maxplayers") | ('-', _) => launch.option(&name, &values)?,
+                _ => launch.commands.push(command(&name, &values)),
+            }
+        }
+        Ok(launch)
+    }
+
+    /// Whether the line has `+name`.
+    pub fn has_command(&self, name: &str) -> bool {
+        self.commands.iter().any(|command| Args::parse(command).name() == name)
+    }
+
+    /// What `-help` prints.
+    pub fn usage() -> String {
+        let options = OPTIONS.iter().map(|(usage, meaning)| format!("  -{usage:<17}{meaning}\n"));
+        format!(
+            "Usage: headwater [-option value]... [+command arguments]...\n\n\
+             Options (--option value and --option=value work too):\n{}\n\
+             Any console command runs at start-up after a +:\n  \
+             +map NAME         Serve this map (default: arena)\n  \
+             +connect HOST     Join a server instead of running one\n  \
+             +cvarlist +quit   List every command and cvar\n",
+            options.collect::<String>()
+        )
+    }
+
+    fn option(&mut self, name: &str, values: &[&str]) -> Result<(), BadOption> {
+        let known = OPTIONS.iter().map(|(usage, _)| usage.split(' ').next().unwrap_or(usage));
+        let mut rest = values.iter().copied();
+        match name {
+            "listen" => self.listen = true,
+            "help" | "h" => self.help = true,
+            "version" => self.version = true,
+            "condebug" => self.commands.insert(0, "con_logfile console.log".to_owned()),
+            _ if ACCEPTED_OPTIONS.contains(&name) => return Ok(()),
+            _ if known.clone().any(|known| known == name) => match rest.next().map(str::trim) {
+                None | Some("") => self.notes.push(format!("-{name} has no value, so is ignored")),
+                Some(value) => self.set(name, value).map_err(|expected| BadOption {
+                    option: name.to_owned(),
+                    value: value.to_owned(),
+                    expected,
+                })?,
+            },
+            _ => {
+                let near = nearest(name, known.chain(ACCEPTED_OPTIONS.iter().copied()));
+                let hint =
+                    near.map_or(String::new(), |near| format!(". Did you mean \"-{near}\"?"));
+                self.notes.push(format!("Unknown option \"-{name}\"{hint}"));
+                return Ok(());
+            }
+        }
+        self.pass_over(rest);
+        Ok(())
+    }
+
+    /// The error says what was expected.
+    fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+        match name {
+            "ip" => self.ip = Some(address(value)?),
+            "port" => self.port = Some(number(value, 0..=u16::MAX)?),
+            "game" => self.game_dir = Some(value.into()),
+            "maxplayers" => self.max_players = Some(number(value, 1..=u16::MAX)?),
+            "tickrate" => self.tick_rate = Some(number(value, 10.0..=1000.0)?),
+            "reactors" => self.reactors = Some(number(value, 1..=MAX_THREADS)?),
+            "shards" => self.shards = Some(number(value, 1..=MAX_THREADS)?),
+            "cpus" => self.cpus = Some(value.into()),
+            "io" => self.io = Some(value.into()),
+            "nap" => self.nap = Some(value.into()),
+            "metrics" => self.metrics = Some(value.into()),
+            "pidfile" => self.pid_file = Some(value.into()),
+            _ => unreachable!("-{name} is listed with a value"),
+        }
+        Ok(())
+    }
+
+    fn pass_over<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        let note = |word| format!("Ignoring {word:?}: options start with - and commands with +");
+        self.notes.extend(words.filter(|word| !word.is_empty()).map(note));
+    }
+}
+
+/// The sign, name and attached value of a word that starts an option or a command. Words such as
+/// `-1` and `-=Clan=-` do not: they are values.
+fn switch(word: &str) -> Option<(char, &str, Option<&str>)> {
+    let sign = word.chars().next().filter(|sign| matches!(sign, '+' | '-'))?;
+    let rest = word.strip_prefix("--").unwrap_or(&word[1..]);
+    let separator = |c| c == ' ' || (c == '=' && sign == '-');
+    let (name, attached) = rest.split_once(separator).map_or((rest, None), |(n, v)| (n, Some(v)));
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.=".contains(c));
+    (starts_well && is_name).then_some((sign, name, attached))
+}
+
+/// Puts back the quotes that the shell took off.
+fn command(name: &str, values: &[&str]) -> String {
+    let mut text = name.to_owned();
+    for value in values {
+        let one_word =
+            !value.is_empty() && !value.contains([' ', '\t', ';']) && !value.contains("//");
+        let quote = if one_word || value.contains('"') { "" } else { "\"" };
+        text.extend([" ", quote, &value.replace('\n', " "), quote]);
+    }
+    text
+}
+
+fn number<T>(value: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: FromStr + PartialOrd + std::fmt::Display,
+{
+    let expected = || format!("a number from {} to {}", range.start(), range.end());
+    value.parse().ok().filter(|number| range.contains(number)).ok_or_else(expected)
+}
+
+fn address(value: &str) -> Result<IpAddr, String> {
+    match value {
+        "0" => Ok(Ipv4Addr::UNSPECIFIED.into()),
+        "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
+        _ => value.trim_matches(['[', ']']).parse().map_err(|_| {
+            "an IPv4 or IPv6 address of this host, without a port, or 0 for all".to_owned()
+        }),
+    }
+}

@@ -1,0 +1,37 @@
+//! Bounded, printable console output.
+
+use std::fmt::Display;
+
+/// Output held for one reader. `status` with 65,535 players fits.
+const MAX_OUTPUT_BYTES: usize = 8 << 20;
+
+/// Whether a terminal would show `c` rather than obey it.
+pub fn printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Lines of text on their way to a reader. Terminal escapes never get in.
+#[derive(Debug, Default)]
+pub struct Output {
+    text: String,
+}
+
+impl Output {
+    /// Appends `line` and a line feed. Once full, it says so and drops the rest.
+    pub fn print(&mut self, line: impl Display) {
+        if self.text.len() >= MAX_OUTPUT_BYTES {
+            return;
+        }
+        let line = line.to_string();
+        self.text.extend(line.chars().filter(|&c| printable(c) || c == '\n' || c == '\t'));
+        self.text.push('\n');
+        if self.text.len() >= MAX_OUTPUT_BYTES {
+            self.text.push_str("(output cut short)\n");
+        }
+    }
+
+    /// Removes and returns everything printed so far.
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+}
