@@ -1,1 +1,3 @@
 //! The client without its I/O.
+
+pub mod handshake;
