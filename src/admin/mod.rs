@@ -1,2 +1,4 @@
 //! What an operator touches: terminal, RCON, logs, metrics and supervisors.
 pub mod rcon;
+
+pub mod process;

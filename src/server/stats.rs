@@ -27,6 +27,8 @@ impl Counter {
 pub struct Stats {
     pub gates: Box<[GateStats]>,
     pub shards: Box<[ShardStats]>,
+    /// One for each reactor, then one for each shard.
+    pub traffic: Box<[Traffic]>,
 }
 
 impl Stats {
@@ -34,6 +36,7 @@ impl Stats {
         Self {
             gates: (0..gates).map(|_| GateStats::default()).collect(),
             shards: (0..shards).map(|_| ShardStats::default()).collect(),
+            traffic: (0..gates + shards).map(|_| Traffic::default()).collect(),
         }
     }
 }
@@ -95,4 +98,25 @@ impl ShardDrops {
             ("malformed", &self.malformed),
         ]
     }
+}
+
+/// What one thread has moved through the sockets. Bytes are UDP payload.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub struct Traffic {
+    pub datagrams_received: Counter,
+    pub bytes_received: Counter,
+    /// System calls that brought datagrams.
+    pub reaps: Counter,
+    /// Times that a reactor has run, with or without datagrams: its heartbeat.
+    pub turns: Counter,
+    /// Dropped for being longer than a receive buffer.
+    pub oversized: Counter,
+    pub datagrams_sent: Counter,
+    pub bytes_sent: Counter,
+    /// Batches handed to the kernel.
+    pub submits: Counter,
+    pub send_buffer_full: Counter,
+    /// Refused for another reason, such as no route or a firewall.
+    pub send_failed: Counter,
 }

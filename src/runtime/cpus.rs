@@ -1,0 +1,229 @@
+//! CPU lists, pinning, and how many threads go where.
+
+use std::str::FromStr;
+use std::{fmt, io};
+
+use core_affinity::CoreId;
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+use super::Error;
+
+/// The most reactors, and the most simulation shards, in one server.
+pub const MAX_THREADS: usize = 256;
+/// What a shard serves with room to spare. More shards than the slots can fill only add waiting.
+const PLAYERS_PER_SHARD: usize = 1024;
+/// Receiving is about an eighth of the work.
+const SHARDS_PER_REACTOR: usize = 8;
+/// From this many CPUs on, reactors get CPUs of their own.
+const CPUS_TO_SPARE: usize = 4;
+
+/// CPUs in the notation of `taskset`: `0`, `2-5,8`. Never empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CpuList(Vec<usize>);
+
+impl CpuList {
+    /// The CPUs that the calling thread may run on.
+    pub fn allowed() -> io::Result<Self> {
+        let cores = core_affinity::get_core_ids().ok_or_else(io::Error::last_os_error)?;
+        Ok(Self(cores.into_iter().map(|core| core.id).collect()))
+    }
+
+    pub fn as_slice(&self) -> &[usize] {
+        &self.0
+    }
+
+    /// The CPU for the `index`th thread, round robin.
+    pub fn nth(&self, index: usize) -> usize {
+        self.0[index % self.0.len()]
+    }
+
+    /// Keeps the calling thread, and those that it starts later, on these CPUs.
+    pub fn confine(&self) -> io::Result<()> {
+        let mut set = CpuSet::new();
+        self.0.iter().for_each(|&cpu| set.set(cpu));
+        Ok(sched_setaffinity(None, &set)?)
+    }
+}
+
+impl FromStr for CpuList {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = |text: &str| {
+            let cpu = text.trim().parse().ok().filter(|&cpu| cpu < CpuSet::MAX_CPU);
+            cpu.ok_or_else(|| format!("{text:?} is not a CPU number; write a list such as 2-5,8"))
+        };
+        let mut cpus = Vec::new();
+        for part in text.split(',') {
+            let (first, last) = part.split_once('-').unwrap_or((part, part));
+            let range = number(first)?..=number(last)?;
+            if range.is_empty() {
+                return Err(format!("the range {part} runs backwards"));
+            }
+            for cpu in range {
+                if !cpus.contains(&cpu) {
+                    cpus.push(cpu);
+                }
+            }
+        }
+        Ok(Self(cpus))
+    }
+}
+
+impl fmt::Display for CpuList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let runs = self.0.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+        f.write_str(&runs.collect::<Vec<_>>().join(","))
+    }
+}
+
+/// Pins the calling thread to one CPU.
+pub fn pin(cpu: usize) -> io::Result<()> {
+    let pinned = cpu < CpuSet::MAX_CPU && core_affinity::set_for_current(CoreId { id: cpu });
+    pinned.then_some(()).ok_or_else(|| io::Error::other(format!("CPU {cpu} is not available")))
+}
+
+/// What this process is given to run on.
+pub struct Machine {
+    pub allowed: CpuList,
+    /// CPUs' worth of time: fewer than `allowed` under a cgroup's quota.
+    pub quota: usize,
+}
+
+impl Machine {
+    pub fn inspect() -> Result<Self, Error> {
+        let allowed = CpuList::allowed().map_err(Error::system("list this process's CPUs"))?;
+        let quota = std::thread::available_parallelism().map_or(allowed.0.len(), usize::from);
+        Ok(Self { allowed, quota })
+    }
+
+    /// The CPUs to pin to, given the value of `-cpus`.
+    fn choose(&self, wish: Option<&str>) -> Result<Option<CpuList>, Error> {
+        let Some(text) = wish else {
+            // Under a quota the CPUs are shared, and every neighbour would pick the same ones.
+            return Ok((self.quota >= self.allowed.0.len()).then(|| self.allowed.clone()));
+        };
+        if text.eq_ignore_ascii_case("none") {
+            return Ok(None);
+        }
+        let list: CpuList = text.parse().map_err(|why| Error::bad_option("cpus", text, why))?;
+        match list.0.iter().find(|cpu| !self.allowed.0.contains(cpu)) {
+            None => Ok(Some(list)),
+            Some(cpu) => {
+                let ours = &self.allowed;
+                let cure =
+                    format!("this process may not use CPU {cpu}. Choose from {ours}, or none");
+                Err(Error::bad_option("cpus", text, cure))
+            }
+        }
+    }
+}
+
+/// How many threads of each kind a server runs, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub reactors: usize,
+    pub shards: usize,
+    /// `None` leaves placement to the kernel.
+    pub cpus: Option<CpuList>,
+}
+
+impl Layout {
+    /// Settles whatever `-reactors`, `-shards` and `-cpus` leave open.
+    pub fn plan(
+        machine: &Machine,
+        reactors: Option<usize>,
+        shards: Option<usize>,
+        cpus: Option<&str>,
+        max_players: usize,
+    ) -> Result<Self, Error> {
+        for (option, count) in [("reactors", reactors), ("shards", shards)] {
+            if let Some(count) = count.filter(|count| !(1..=MAX_THREADS).contains(count)) {
+                return Err(Error::bad_option(option, count, format!("give 1 to {MAX_THREADS}")));
+            }
+        }
+        let cpus = machine.choose(cpus)?;
+        let available = cpus.as_ref().map_or(machine.quota, |cpus| cpus.0.len());
+        let reserved = match available {
+            ..CPUS_TO_SPARE => 0,
+            _ => reactors.unwrap_or(available.div_ceil(SHARDS_PER_REACTOR + 1)),
+        };
+        let useful = max_players.div_ceil(PLAYERS_PER_SHARD);
+        let shards = shards.unwrap_or(available.saturating_sub(reserved).min(useful).max(1));
+        let reactors = reactors.unwrap_or(shards.div_ceil(SHARDS_PER_REACTOR));
+        Ok(Self { reactors, shards, cpus })
+    }
+
+    pub fn shard_cpu(&self, shard: usize) -> Option<usize> {
+        self.cpus.as_ref().map(|cpus| cpus.nth(shard))
+    }
+
+    pub fn reactor_cpu(&self, reactor: usize) -> Option<usize> {
+        self.shard_cpu(self.shards + reactor)
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let describe = |noun: &str, count: usize, cpu: fn(&Self, usize) -> Option<usize>| {
+            let plural = |count| if count == 1 { "" } else { "s" };
+            let mut cpus: Vec<_> = (0..count).filter_map(|index| cpu(self, index)).collect();
+            cpus.sort_unstable();
+            cpus.dedup();
+            let place = match cpus.len() {
+                0 => "unpinned".to_owned(),
+                len => format!("on CPU{} {}", plural(len), CpuList(cpus)),
+            };
+            format!("{count} {noun}{} {place}", plural(count))
+        };
+        let reactors = describe("reactor", self.reactors, Self::reactor_cpu);
+        write!(f, "{reactors}, {}", describe("shard", self.shards, Self::shard_cpu))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(allowed: &str, quota: usize, cpus: Option<&str>, max_players: usize) -> String {
+        let machine = Machine { allowed: allowed.parse().unwrap(), quota };
+        Layout::plan(&machine, None, None, cpus, max_players)
+            .map_or_else(|error| error.to_string(), |layout| layout.to_string())
+    }
+
+    #[test]
+    fn lists_read_as_taskset_writes_them() {
+        let list: CpuList = "8, 2-5,3".parse().unwrap();
+        assert_eq!(list.as_slice(), [8, 2, 3, 4, 5]);
+        assert_eq!(list.to_string(), "8,2-5");
+        for bad in ["", "1,", "5-2", "a", "-1", "1-2-3", "0-99999999999"] {
+            assert!(bad.parse::<CpuList>().is_err(), "{bad:?}");
+        }
+    }
+
+    #[test]
+    fn the_default_layout_follows_cpus_and_slots() {
+        assert_eq!(plan("3", 1, None, 4096), "1 reactor on CPU 3, 1 shard on CPU 3");
+        assert_eq!(plan("0-1", 2, None, 4096), "1 reactor on CPU 0, 2 shards on CPUs 0-1");
+        assert_eq!(plan("0-3", 4, None, 4096), "1 reactor on CPU 3, 3 shards on CPUs 0-2");
+        assert_eq!(plan("0-15", 16, None, 24), "1 reactor on CPU 1, 1 shard on CPU 0");
+        assert_eq!(
+            plan("0-15", 16, None, 65_535),
+            "2 reactors on CPUs 14-15, 14 shards on CPUs 0-13"
+        );
+    }
+
+    #[test]
+    fn a_quota_on_shared_cpus_means_no_pinning() {
+        assert_eq!(plan("0-63", 2, None, 4096), "1 reactor unpinned, 2 shards unpinned");
+        assert_eq!(plan("0-63", 2, Some("7"), 4096), "1 reactor on CPU 7, 1 shard on CPU 7");
+    }
+
+    #[test]
+    fn a_foreign_cpu_is_refused_with_the_ones_to_choose_from() {
+        assert!(plan("0-3", 4, Some("2,9"), 4096).contains("CPU 9. Choose from 0-3"));
+    }
+}

@@ -1,0 +1,155 @@
+//! A reactor: the thread that empties one socket into a gate.
+//!
+//! Waking costs ten times what receiving a datagram does. So only a quiet reactor waits on its
+//! socket. A busy one naps, and takes what has piled up when the nap ends or a tick begins.
+
+mod executor;
+mod poller;
+
+use std::io;
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use super::bell::Bell;
+use super::clock::Clock;
+use super::io::{Backend, Receiver, Sender};
+use crate::server::link::{Outbox, Path};
+use crate::server::stats::Traffic;
+use crate::time::Time;
+
+/// Datagrams in one turn, give or take a reap. After it the reactor looks up, even in a flood.
+const TURN_DATAGRAMS: u64 = 2048;
+/// Datagrams within two naps' time from which napping is cheaper than waking for each.
+const BUSY_DATAGRAMS: u64 = 4;
+
+/// What a reactor feeds.
+pub trait Handler {
+    /// Takes one datagram.
+    fn receive(&mut self, now: Time, path: &Path, datagram: &[u8], outbox: &mut impl Outbox);
+    /// Ends a run of datagrams. Also called now and then when none come.
+    fn flush(&mut self, now: Time, outbox: &mut impl Outbox);
+}
+
+/// What a reactor is made of.
+#[derive(Clone, Copy)]
+pub struct Reactor<'a> {
+    pub backend: Backend,
+    pub socket: &'a UdpSocket,
+    pub bell: &'a Bell,
+    pub traffic: &'a Traffic,
+    pub clock: Clock,
+    /// How long a busy reactor lets datagrams pile up. Zero means that it never naps.
+    pub nap: Duration,
+}
+
+impl Reactor<'_> {
+    /// Serves on the calling thread until the bell is closed. Calls `ready` once it can.
+    pub fn run(self, handler: impl Handler, ready: impl FnOnce()) -> io::Result<()> {
+        match self.backend {
+            Backend::Uring => executor::run(self, handler, ready),
+            Backend::Mmsg => poller::run(self, handler, ready),
+        }
+    }
+}
+
+/// What to do between two turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Rest {
+    /// The socket holds more.
+    None,
+    Nap,
+    UntilReadable,
+}
+
+/// The part of a reactor that does not depend on how it waits.
+struct Pump<'a, R, H> {
+    reactor: Reactor<'a>,
+    receiver: R,
+    sender: Sender<'a>,
+    handler: H,
+    pace: Pace,
+}
+
+impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
+    fn new(reactor: Reactor<'a>, receiver: R, handler: H) -> io::Result<Self> {
+        let sender = Sender::new(reactor.backend, reactor.socket, reactor.traffic, reactor.clock)?;
+        Ok(Self { reactor, receiver, sender, handler, pace: Pace::default() })
+    }
+
+    /// Passes on what the socket holds.
+    fn turn(&mut self) -> io::Result<Rest> {
+        let Reactor { bell, traffic, clock, nap, .. } = self.reactor;
+        let now = clock.now();
+        let (mut datagrams, mut bytes, mut more) = (0, 0, true);
+        let mut taken = 0;
+        while more && taken < TURN_DATAGRAMS {
+            let before = datagrams;
+            let reaped = self.receiver.reap(|path, datagram| {
+                datagrams += 1;
+                bytes += datagram.len() as u64;
+                self.handler.receive(now, path, datagram, &mut self.sender);
+            })?;
+            traffic.reaps.add(u64::from(datagrams > before));
+            traffic.oversized.add(reaped.oversized);
+            taken += (datagrams - before + reaped.oversized).max(1);
+            more = reaped.more;
+        }
+        traffic.datagrams_received.add(datagrams);
+        traffic.bytes_received.add(bytes);
+        self.flush();
+
+        let busy = self.pace.is_busy(now, datagrams, nap);
+        bell.end_turn();
+        Ok(if more {
+            Rest::None
+        } else if busy {
+            bell.begin_nap();
+            Rest::Nap
+        } else {
+            Rest::UntilReadable
+        })
+    }
+
+    fn flush(&mut self) {
+        self.handler.flush(self.reactor.clock.now(), &mut self.sender);
+        self.sender.submit();
+        self.reactor.traffic.turns.add(1);
+    }
+}
+
+/// Counts arrivals in windows of two naps.
+#[derive(Default)]
+struct Pace {
+    window_start: Time,
+    this_window: u64,
+    last_window: u64,
+}
+
+impl Pace {
+    fn is_busy(&mut self, now: Time, arrived: u64, nap: Duration) -> bool {
+        let age = now - self.window_start;
+        if age >= 2 * nap {
+            self.last_window = if age < 4 * nap { self.this_window } else { 0 };
+            (self.window_start, self.this_window) = (now, 0);
+        }
+        self.this_window += arrived;
+        !nap.is_zero() && self.this_window.max(self.last_window) >= BUSY_DATAGRAMS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reactor_naps_only_while_datagrams_come_thick() {
+        let mut pace = Pace::default();
+        let mut busy = |ms, arrived| {
+            pace.is_busy(Time::ZERO + Duration::from_millis(ms), arrived, Duration::from_millis(4))
+        };
+        assert!((0..10).all(|tick| !busy(15 * tick, 1)), "one player");
+        assert!(busy(200, 50));
+        assert!(busy(204, 0) && busy(208, 1), "a lull is no reason to stop");
+        assert!(!busy(216, 0));
+    }
+}
