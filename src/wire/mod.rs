@@ -3,9 +3,19 @@
 pub mod bits;
 pub mod compression;
 pub mod connectionless;
+pub mod coord;
 pub mod datagram;
+pub mod entities;
 mod error;
 mod fields;
+pub mod game_event;
+pub mod message;
+pub mod prop;
 pub mod query;
+pub mod schema;
+pub mod send_table;
+pub mod string_table;
+pub mod user_message;
+pub mod usercmd;
 
 pub use error::WireError;
