@@ -1,0 +1,58 @@
+//! Axis-aligned boxes.
+
+use glam::Vec3A;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Aabb {
+    pub min: Vec3A,
+    pub max: Vec3A,
+}
+
+impl Aabb {
+    /// Contains nothing, and is the identity of [`Self::union`].
+    pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+    pub fn around(points: impl IntoIterator<Item = Vec3A>) -> Self {
+        points
+            .into_iter()
+            .fold(Self::EMPTY, |all, point| all.union(Self { min: point, max: point }))
+    }
+
+    #[inline]
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
+    #[inline]
+    pub fn grown(self, margin: Vec3A) -> Self {
+        Self { min: self.min - margin, max: self.max + margin }
+    }
+
+    /// All that the box covers while it moves by `delta`.
+    #[inline]
+    pub fn swept(self, delta: Vec3A) -> Self {
+        self.union(Self { min: self.min + delta, max: self.max + delta })
+    }
+
+    #[inline]
+    pub fn overlaps(&self, other: &Self) -> bool {
+        (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
+    }
+
+    #[inline]
+    pub fn contains(&self, other: &Self) -> bool {
+        (self.min.cmple(other.min) & other.max.cmple(self.max)).all()
+    }
+
+    pub fn centre(&self) -> Vec3A {
+        (self.min + self.max) * 0.5
+    }
+
+    pub fn size(&self) -> Vec3A {
+        self.max - self.min
+    }
+}

@@ -1,0 +1,216 @@
+//! One moving box against one convex solid.
+//!
+//! Each plane of the solid is pushed out by the box's extent, which shrinks the box to a point.
+//! The point is inside from the last plane that it enters to the first that it leaves.
+
+use glam::{BVec4A, Vec3, Vec3A, Vec4};
+
+use super::Aabb;
+use super::solid::{Solid, Solids, Stops};
+
+/// A sweep stops this far short of a surface.
+pub const SKIN: f32 = 1.0 / 32.0;
+
+/// A sweep that ends at least this far from a surface has not hit it. The difference from
+/// [`SKIN`] is room for rounding, without which a slide along a slope would catch on it.
+const GRAZE: f32 = SKIN / 2.0;
+
+/// Added to boxes that only rule solids out, so that rounding never rules out a hit.
+const MARGIN: f32 = 0.25;
+
+/// How far a ray or a box got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The share of the way that was free: 1 if nothing was hit.
+    pub fraction: f32,
+    /// Where it stopped, just short of the surface.
+    pub end: Vec3,
+    /// Points out of the surface that was hit. Zero if there is none.
+    pub normal: Vec3,
+    /// It began inside or touching a solid, and did not move.
+    pub start_solid: bool,
+}
+
+/// A box to sweep, around its origin.
+#[derive(Clone, Copy, Debug)]
+pub struct Hull {
+    centre: Vec3A,
+    extent: Vec3A,
+    kind: Stops,
+}
+
+impl Hull {
+    /// A point that passes through player clips and grates.
+    pub const SHOT: Self = Self { centre: Vec3A::ZERO, extent: Vec3A::ZERO, kind: Stops::SHOTS };
+
+    /// A box that collides as a player does.
+    #[inline]
+    pub fn new(mins: Vec3, maxs: Vec3) -> Self {
+        let (mins, maxs) = (Vec3A::from(mins), Vec3A::from(maxs));
+        let extent = ((maxs - mins) * 0.5).abs();
+        Self { centre: (mins + maxs) * 0.5, extent, kind: Stops::PLAYERS }
+    }
+
+    /// Its move from `start` by `delta`.
+    #[inline]
+    pub fn sweep(&self, start: Vec3A, delta: Vec3A) -> Sweep {
+        let centre = start + self.centre;
+        let bounds = Aabb { min: centre, max: centre }.swept(delta).grown(self.extent + MARGIN);
+        Sweep { start, centre, delta, extent: self.extent, bounds, kind: self.kind }
+    }
+
+    /// A move of no length, which only finds out whether the hull fits at `origin`.
+    #[inline]
+    pub fn at(&self, origin: Vec3A) -> Sweep {
+        self.sweep(origin, Vec3A::ZERO)
+    }
+}
+
+/// A hull and its straight move.
+pub struct Sweep {
+    start: Vec3A,
+    centre: Vec3A,
+    pub(super) delta: Vec3A,
+    extent: Vec3A,
+    pub(super) bounds: Aabb,
+    kind: Stops,
+}
+
+/// The nearest surface so far.
+#[derive(Clone, Copy)]
+pub(super) struct Hit {
+    pub fraction: f32,
+    normal: Vec3A,
+}
+
+impl Hit {
+    pub const NONE: Self = Self { fraction: 1.0, normal: Vec3A::ZERO };
+    pub const INSIDE: Self = Self { fraction: -1.0, normal: Vec3A::ZERO };
+
+    /// A total order. Among equals a floor comes first, so that a player beside it still stands.
+    #[inline]
+    fn precedes(&self, other: &Self) -> bool {
+        let key = |hit: &Self| (hit.fraction, -hit.normal.z, hit.normal.x, hit.normal.y);
+        key(self) < key(other)
+    }
+}
+
+impl Sweep {
+    pub(super) fn is_finite(&self) -> bool {
+        (self.centre + self.delta + self.extent).is_finite()
+    }
+
+    #[inline]
+    pub(super) fn trace(&self, hit: Hit) -> Trace {
+        let end =
+            if hit.fraction > 0.0 { self.start + self.delta * hit.fraction } else { self.start };
+        Trace {
+            fraction: if hit.fraction > 0.0 { hit.fraction } else { 0.0 },
+            end: end.into(),
+            normal: hit.normal.into(),
+            start_solid: hit.fraction < 0.0,
+        }
+    }
+
+    /// Replaces `nearest` if the sweep meets `solid` sooner.
+    #[inline]
+    pub(super) fn clip(&self, solid: &Solid, solids: &Solids, nearest: &mut Hit) {
+        if self.bounds.overlaps(&solid.bounds)
+            && solid.stops.includes(self.kind)
+            && let Some(hit) = self.hit(solid, solids)
+            && hit.precedes(nearest)
+        {
+            *nearest = hit;
+        }
+    }
+
+    #[inline]
+    fn hit(&self, solid: &Solid, solids: &Solids) -> Option<Hit> {
+        let Self { centre, delta, extent, .. } = *self;
+        let mut span = Span::WHOLE;
+        for quad in solids.planes_of(solid) {
+            let along = |v: Vec3A| quad.x * v.x + quad.y * v.y + quad.z * v.z;
+            let reach = quad.x.abs() * extent.x + quad.y.abs() * extent.y + quad.z.abs() * extent.z;
+            span.cross(along(centre) - quad.distance - reach, along(delta), |lane| {
+                Vec3A::new(quad.x[lane], quad.y[lane], quad.z[lane])
+            })?;
+        }
+
+        // The fourth lane is a plane that the sweep stays behind.
+        let above = (centre - solid.bounds.max - extent).extend(-1.0);
+        let below = (solid.bounds.min - centre - extent).extend(-1.0);
+        let rate = delta.extend(0.0);
+        span.cross(above, rate, |lane| Vec3A::AXES[lane])?;
+        span.cross(below, -rate, |lane| -Vec3A::AXES[lane])?;
+
+        if span.enter == f32::NEG_INFINITY {
+            return Some(Hit::INSIDE);
+        }
+        let fraction = if span.enter > 0.0 { span.enter } else { 0.0 };
+        // Adding zero turns -0 into 0, so that hits that compare equal have equal bits.
+        (fraction <= span.leave.min_element()).then(|| Hit { fraction, normal: span.normal + 0.0 })
+    }
+
+    pub(super) fn line(&self) -> Line {
+        // A huge slope stands in for an infinite one, which could be multiplied by zero.
+        let still = self.delta.abs().cmplt(Vec3A::splat(1e-20));
+        let slope = Vec3A::select(still, Vec3A::splat(1e20), self.delta.recip());
+        Line { centre: self.centre, slope, extent: self.extent + MARGIN }
+    }
+}
+
+/// The fractions of a sweep between which it is behind all the planes seen so far.
+struct Span {
+    enter: f32,
+    normal: Vec3A,
+    leave: Vec4,
+}
+
+impl Span {
+    const WHOLE: Self = Self { enter: f32::NEG_INFINITY, normal: Vec3A::ZERO, leave: Vec4::ONE };
+
+    /// Narrows the span by four planes. The sweep starts `gap` in front of each, and that changes
+    /// by `rate`. `None` if it stays in front of one.
+    #[inline]
+    fn cross(&mut self, gap: Vec4, rate: Vec4, normal: impl Fn(usize) -> Vec3A) -> Option<()> {
+        let end = gap + rate;
+        let outside = gap.cmpgt(Vec4::ZERO);
+        if (outside & (end.cmpge(Vec4::splat(GRAZE)) | rate.cmpge(Vec4::ZERO))).any() {
+            return None;
+        }
+        let leaves: BVec4A = !outside & end.cmpgt(Vec4::ZERO);
+        if !(outside | leaves).any() {
+            return Some(());
+        }
+        let crossing = Vec4::select(outside, SKIN - gap, -gap) / rate;
+        self.leave = self.leave.min(Vec4::select(leaves, crossing, Vec4::ONE));
+        let enters = Vec4::select(outside, crossing.max(Vec4::MIN), Vec4::NEG_INFINITY);
+        let last = enters.max_element();
+        if last > self.enter {
+            self.enter = last;
+            self.normal =
+                normal(enters.cmpeq(Vec4::splat(last)).bitmask().trailing_zeros() as usize);
+        }
+        Some(())
+    }
+}
+
+/// A sweep made ready for quick tests against many boxes.
+pub(super) struct Line {
+    centre: Vec3A,
+    slope: Vec3A,
+    extent: Vec3A,
+}
+
+impl Line {
+    /// Whether the sweep may touch `bounds` by `fraction` of its way.
+    #[inline]
+    pub fn reaches(&self, bounds: &Aabb, fraction: f32) -> bool {
+        let bounds = bounds.grown(self.extent);
+        let a = (bounds.min - self.centre) * self.slope;
+        let b = (bounds.max - self.centre) * self.slope;
+        a.min(b).max(Vec3A::ZERO).max_element()
+            <= a.max(b).min(Vec3A::splat(fraction)).min_element()
+    }
+}

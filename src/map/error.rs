@@ -1,0 +1,54 @@
+//! Why a map was refused.
+
+/// Why a map was refused. It never quotes the file, so it is safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MapError {
+    /// Some other kind of file.
+    #[error("not a compiled Source map: it does not start with VBSP")]
+    NotVbsp,
+    /// A map of a later game.
+    #[error("VBSP version {0} is not supported, only 19 and 20")]
+    Version(i32),
+    /// The file ends inside the named part.
+    #[error("the file ends inside its {0}: was the download cut short?")]
+    Truncated(&'static str),
+    /// One of the limits in `docs/maps.md`.
+    #[error("too many {what}: the limit is {limit}")]
+    TooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: usize,
+    },
+    /// The named part's bzip2 or LZMA data does not unpack.
+    #[error("the compressed data of the {0} is damaged")]
+    Compression(&'static str),
+    /// A walk from a model's root reaches this node twice.
+    #[error("the BSP tree has a cycle at node {0}")]
+    Cycle(usize),
+    /// A record makes no sense.
+    #[error("damaged {part}: {fault}")]
+    Damaged {
+        /// The lump's name.
+        part: &'static str,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
+    /// The entity text breaks its syntax.
+    #[error("line {line} of the entity text: expected {expected}")]
+    EntityText {
+        /// Counted from 1.
+        line: usize,
+        /// What should have come.
+        expected: &'static str,
+    },
+    /// Nobody could play on it.
+    #[error("no spawn point (info_player_*) has room for a player")]
+    NoSpawnPoint,
+}
+
+/// Refuses a `count` above `limit`.
+pub(super) fn check_limit(what: &'static str, count: usize, limit: usize) -> Result<(), MapError> {
+    if count > limit { Err(MapError::TooLarge { what, limit }) } else { Ok(()) }
+}

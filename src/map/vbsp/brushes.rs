@@ -1,0 +1,109 @@
+//! The brushes of the world, and of the brush entities that are in a player's way.
+//!
+//! ```text
+//! brush       i32 first side, i32 sides, i32 contents
+//! brush side  u16 plane, …
+//! ```
+
+use glam::{Affine3A, BVec3A, EulerRot, Mat3, Vec3, Vec3A};
+
+use super::file::File;
+use super::lump;
+use super::tree::{Model, Tree};
+use crate::map::collision::{Aabb, Plane, Solids};
+use crate::map::error::{MapError, check_limit};
+use crate::map::{MAX_COORDINATE, MapEntity};
+
+/// Over all brushes as placed, each counting as at least a box. Entities may share a model.
+const MAX_PLACED_SIDES: usize = 1 << 20;
+
+/// These stand still where the map puts them. Doors are not among them: nothing runs the map's
+/// logic, so a closed one would lock players in for good.
+const SOLID_CLASSES: [&str; 12] = [
+    "func_brush",
+    "func_wall",
+    "func_wall_toggle",
+    "func_lod",
+    "func_breakable",
+    "func_breakable_surf",
+    "func_physbox",
+    "func_physbox_multiplayer",
+    "func_button",
+    "func_conveyor",
+    "func_movelinear",
+    "func_tracktrain",
+];
+
+pub fn add(
+    file: &File,
+    tree: &Tree,
+    entities: &[MapEntity],
+    solids: &mut Solids,
+) -> Result<(), MapError> {
+    let (brushes, sides) = (file.read(lump::BRUSHES)?, file.read(lump::BRUSH_SIDES)?);
+    let mut placed_sides = 0_usize;
+    let mut planes = Vec::new();
+    let mut add_model = |model: &Model, placement: Affine3A| -> Result<(), MapError> {
+        for &index in &model.brushes {
+            let brush = brushes.get(index)?;
+            placed_sides = placed_sides.saturating_add(brush.size(4).max(6));
+            check_limit("placed brush sides", placed_sides, MAX_PLACED_SIDES)?;
+            let Some(stops) = super::stops(brush.i32(8)).filter(|_| brush.size(4) > 0) else {
+                continue;
+            };
+            planes.clear();
+            for side in 0..brush.i32(4) {
+                let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
+                planes.push(tree.plane(side.u16(0).into())?);
+            }
+            let bounds = place(&mut planes, &placement);
+            solids.push_brush(bounds, &planes, stops);
+        }
+        Ok(())
+    };
+
+    add_model(&tree.models[0], Affine3A::IDENTITY)?;
+    for entity in entities.iter().filter(|entity| is_solid(entity)) {
+        let number = entity.get("model").and_then(|model| model.strip_prefix('*')?.parse().ok());
+        if let Some(number @ 1_usize..) = number {
+            add_model(tree.models.get(number).ok_or(lump::MODELS.missing())?, placement(entity))?;
+        }
+    }
+    Ok(())
+}
+
+fn is_solid(entity: &MapEntity) -> bool {
+    let number = |key| entity.get(key).and_then(|value| value.trim().parse().ok()).unwrap_or(0_u32);
+    match entity.classname().to_ascii_lowercase().as_str() {
+        // Solidity: 0 while enabled, 1 never, 2 always.
+        "func_brush" => matches!((number("solidity"), number("startdisabled")), (0, 0) | (2, _)),
+        // The first flag starts it switched off.
+        "func_wall_toggle" => number("spawnflags") & 1 == 0,
+        // Here, a solid of 1 means that it is not.
+        "func_lod" => number("solid") == 0,
+        _ => entity.is_any_of(&SOLID_CLASSES),
+    }
+}
+
+fn placement(entity: &MapEntity) -> Affine3A {
+    let [pitch, yaw, roll] = entity.angles().to_array().map(f32::to_radians);
+    let rotation = Mat3::from_euler(EulerRot::ZYX, yaw, pitch, roll);
+    // Rounding keeps a quarter turn exact, so that a box stays a box.
+    let snap = |axis: Vec3| (axis * 65536.0).round() / 65536.0;
+    let [x, y, z] = [rotation.x_axis, rotation.y_axis, rotation.z_axis].map(snap);
+    let reach = Vec3::splat(4.0 * MAX_COORDINATE);
+    Affine3A::from_mat3_translation(Mat3::from_cols(x, y, z), entity.origin().clamp(-reach, reach))
+}
+
+/// Moves a brush's planes into the world, and returns a box around it there.
+fn place(planes: &mut [Plane], placement: &Affine3A) -> Aabb {
+    let Aabb { min, max } = Aabb::within(planes);
+    for plane in planes {
+        plane.normal = placement.transform_vector3a(plane.normal);
+        plane.distance += plane.normal.dot(placement.translation);
+    }
+    Aabb::around((0..8).map(|corner| {
+        let is_high = BVec3A::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
+        placement.transform_point3a(Vec3A::select(is_high, max, min))
+    }))
+}

@@ -1,4 +1,0 @@
-//! Player movement.
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct MoveSettings {}
