@@ -1,0 +1,17 @@
+//! Real maps, configs and captures, which are not ours to ship.
+
+use std::path::{Path, PathBuf};
+
+/// The directory of real data: `$HEADWATER_TEST_DATA`, or `../shared/data` beside the project.
+///
+/// Where it is absent the caller skips its test, except under `CI`, where that is a failure.
+pub fn shared_data() -> Option<PathBuf> {
+    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    let dir = std::env::var_os("HEADWATER_TEST_DATA").map_or(beside, PathBuf::from);
+    if dir.is_dir() {
+        return Some(dir);
+    }
+    assert!(std::env::var_os("CI").is_none(), "CI needs the real data in {}", dir.display());
+    eprintln!("skipped: no real data in {}", dir.display());
+    None
+}
