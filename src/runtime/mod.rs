@@ -1,10 +1,141 @@
-//! Threads, sockets and clocks: everything that turns the sans-I/O server into a running one.
+//! Threads, sockets and clocks: what turns gates and shards into a running server.
+//!
+//! | Thread | Count | Wakes |
+//! |---|---|---|
+//! | [`reactor`] | one for each socket | for a datagram when quiet; else after a nap, or for a tick |
+//! | shard | one for each `Simulation` | for each tick |
+//! | warden, in [`crew`] | one | every 15 ms, to nudge the reactors and take pulses |
 
+mod barrier;
 pub mod bell;
 pub mod clock;
 pub mod cpus;
+pub mod crew;
 mod error;
 pub mod io;
+pub mod pulse;
 pub mod reactor;
+mod schedule;
+mod shard;
+pub mod timings;
+
+use std::net::UdpSocket;
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 pub use error::Error;
+
+use self::barrier::Barrier;
+use self::bell::Bell;
+use self::clock::Clock;
+use self::cpus::Layout;
+use self::io::Backend;
+use self::pulse::Pulse;
+use self::timings::Timings;
+use crate::server::rules::Shared;
+use crate::time::Time;
+
+/// A server's life. It only moves forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Starting,
+    /// The first level has begun.
+    Serving,
+    /// The clients are being told.
+    Stopping,
+    /// The shards have stopped, or something has failed. Every thread is to end at once.
+    Halted,
+}
+
+/// What the threads of one server share.
+pub struct Runtime {
+    pub shared: Arc<Shared>,
+    pub backend: Backend,
+    pub layout: Layout,
+    pub clock: Clock,
+    /// One for each reactor. Shards send through them too: a socket of their own would take clients.
+    pub sockets: Vec<UdpSocket>,
+    /// One for each shard.
+    pub timings: Box<[Timings]>,
+    /// For each reactor and then each shard, with its thread's name.
+    pub pulses: Box<[(String, Pulse)]>,
+    nap: Duration,
+    first_tick: Time,
+    bells: Box<[Bell]>,
+    barrier: Barrier,
+    stage: AtomicU8,
+    failure: Mutex<Option<Error>>,
+}
+
+impl Runtime {
+    pub fn new(
+        shared: Arc<Shared>,
+        backend: Backend,
+        layout: Layout,
+        sockets: Vec<UdpSocket>,
+        nap: Duration,
+    ) -> Self {
+        let names =
+            |kind: &'static str, count| (0..count).map(move |index| format!("{kind}-{index}"));
+        let names = names("reactor", layout.reactors).chain(names("shard", layout.shards));
+        Self {
+            backend,
+            clock: Clock::start(),
+            sockets,
+            timings: (0..layout.shards).map(|_| Timings::default()).collect(),
+            pulses: names.map(|name| (name, Pulse::default())).collect(),
+            nap,
+            first_tick: Time::ZERO + shared.tick_interval,
+            bells: (0..layout.reactors).map(|_| Bell::default()).collect(),
+            barrier: Barrier::new(layout.shards),
+            stage: AtomicU8::new(Stage::Starting as u8),
+            failure: Mutex::default(),
+            shared,
+            layout,
+        }
+    }
+
+    pub fn stage(&self) -> Stage {
+        use Stage::{Halted, Serving, Starting, Stopping};
+        [Starting, Serving, Stopping, Halted][usize::from(self.stage.load(SeqCst))]
+    }
+
+    /// Moves on to `stage`, unless the server is further along.
+    pub fn reach(&self, stage: Stage) {
+        self.stage.fetch_max(stage as u8, SeqCst);
+    }
+
+    /// Ends the server without a word to its clients. The first error is the one that is reported.
+    pub fn fail(&self, error: Error) {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+        self.halt();
+    }
+
+    /// The name of a reactor or shard that has stopped getting anywhere.
+    pub fn stalled_thread(&self) -> Option<&str> {
+        self.pulses.iter().find(|(_, pulse)| pulse.is_stalled()).map(|(name, _)| name.as_str())
+    }
+
+    /// Clients, also those that are signing on.
+    pub fn clients(&self) -> u64 {
+        self.shared.stats.shards.iter().map(|shard| shard.clients.get()).sum()
+    }
+
+    fn halt(&self) {
+        self.reach(Stage::Halted);
+        self.barrier.break_open();
+        self.bells.iter().for_each(Bell::close);
+    }
+
+    fn take_failure(&self) -> Option<Error> {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn take_pulses(&self) {
+        let reactors = self.shared.stats.traffic[..self.layout.reactors].iter();
+        let beats = reactors.map(|traffic| &traffic.turns);
+        let beats = beats.chain(self.timings.iter().map(|timings| &timings.completed));
+        self.pulses.iter().zip(beats).for_each(|((_, pulse), beat)| pulse.look(beat.get()));
+    }
+}

@@ -1,0 +1,36 @@
+//! What a running server says about itself: `/metrics`, `/healthz`, `/readyz`, and `perf`.
+
+mod exposition;
+mod http;
+mod perf;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+pub use perf::Perf;
+
+use self::http::Response;
+use crate::runtime::{Runtime, Stage};
+
+const OK: &str = "200 OK";
+const UNAVAILABLE: &str = "503 Service Unavailable";
+
+/// Serves HTTP on the calling thread until the server halts. It asks nothing of any other thread,
+/// so it still answers when they are stuck.
+pub fn serve(listener: &TcpListener, runtime: &Arc<Runtime>) {
+    let registry = exposition::registry(runtime);
+    let route = |path: &str| match (path, runtime.stalled_thread(), runtime.stage()) {
+        ("/metrics", ..) => {
+            let body = exposition::render(&registry);
+            Response { status: OK, content_type: exposition::CONTENT_TYPE, body }
+        }
+        ("/healthz" | "/readyz", Some(thread), _) => {
+            Response::plain(UNAVAILABLE, &format!("{thread} has stalled"))
+        }
+        ("/healthz", ..) | ("/readyz", _, Stage::Serving) => Response::plain(OK, "ok"),
+        ("/readyz", _, Stage::Starting) => Response::plain(UNAVAILABLE, "no level is running yet"),
+        ("/readyz", ..) => Response::plain(UNAVAILABLE, "shutting down"),
+        _ => Response::plain("404 Not Found", "there are /metrics, /healthz and /readyz"),
+    };
+    http::serve(listener, || runtime.stage() < Stage::Halted, route);
+}

@@ -1,0 +1,128 @@
+//! Starts a server's threads and sees them out, so that it is never left half alive.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+use super::bell::{Bell, NUDGE_INTERVAL};
+use super::reactor::{Handler, Reactor};
+use super::{Error, Runtime, Stage, cpus, shard};
+use crate::server::rules::Simulation;
+
+/// How long the threads get to end, once the server is stopping.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// A thread's place in [`Crew::threads`], and how it ended.
+type Exit = (usize, Result<(), Error>);
+
+/// A server's threads. The one that calls [`watch`](Self::watch) is their warden.
+pub struct Crew {
+    runtime: Arc<Runtime>,
+    threads: Vec<Option<JoinHandle<()>>>,
+    /// Each thread sends once, so this needs no bound.
+    exits: (Sender<Exit>, Receiver<Exit>),
+}
+
+impl Crew {
+    pub fn new(runtime: &Arc<Runtime>) -> Self {
+        Self { runtime: Arc::clone(runtime), threads: Vec::new(), exits: unbounded() }
+    }
+
+    /// Starts the shards, and then the reactors. Returns when all are ready, or have failed.
+    pub fn start(
+        &mut self,
+        shards: Vec<Box<dyn Simulation>>,
+        gates: Vec<impl Handler + Send + 'static>,
+    ) {
+        // Nothing is sent: a thread drops its end when it is ready, or when it dies.
+        let (starting, all_started) = bounded::<()>(0);
+        let layout = self.runtime.layout.clone();
+        for (index, mut shard) in shards.into_iter().enumerate() {
+            let starting = starting.clone();
+            self.spawn(format!("shard-{index}"), layout.shard_cpu(index), move |runtime| {
+                shard::run(runtime, index, &mut *shard, || drop(starting))
+                    .map_err(Error::system("set up a shard's io_uring (try -io mmsg)"))
+            });
+        }
+        for (index, gate) in gates.into_iter().enumerate() {
+            let starting = starting.clone();
+            self.spawn(format!("reactor-{index}"), layout.reactor_cpu(index), move |runtime| {
+                let reactor = Reactor {
+                    backend: runtime.backend,
+                    socket: &runtime.sockets[index],
+                    bell: &runtime.bells[index],
+                    traffic: &runtime.shared.stats.traffic[index],
+                    clock: runtime.clock,
+                    nap: runtime.nap,
+                };
+                reactor.run(gate, || drop(starting)).map_err(Error::system("receive datagrams"))
+            });
+        }
+        drop(starting);
+        let _ = all_started.recv();
+    }
+
+    /// Starts a thread whose failure or panic ends the server, as does a failure to start it.
+    pub fn spawn(
+        &mut self,
+        name: String,
+        cpu: Option<usize>,
+        work: impl FnOnce(&Runtime) -> Result<(), Error> + Send + 'static,
+    ) {
+        let (runtime, exits, index) =
+            (self.runtime.clone(), self.exits.0.clone(), self.threads.len());
+        let thread = thread::Builder::new().name(name).spawn(move || {
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+                cpu.map_or(Ok(()), cpus::pin).map_err(Error::system("pin a thread"))?;
+                work(&runtime)
+            }));
+            let _ = exits.send((index, outcome.unwrap_or_else(|panic| Err(panicked(&*panic)))));
+        });
+        match thread {
+            Ok(thread) => self.threads.push(Some(thread)),
+            Err(error) => self.runtime.fail(Error::system("start a thread")(error)),
+        }
+    }
+
+    /// Nudges the reactors and takes pulses until every thread has ended, or has had its grace.
+    pub fn watch(mut self) -> Result<(), Error> {
+        let runtime = &*self.runtime;
+        // Counted down, since a deadline would pass while the process is stopped.
+        let mut grace = GRACE;
+        while let Some(thread) = self.threads.iter().flatten().next() {
+            if grace.is_zero() {
+                runtime.fail(Error::Stuck(thread.thread().name().unwrap_or_default().to_owned()));
+                break;
+            }
+            thread::sleep(NUDGE_INTERVAL);
+            for (index, outcome) in self.exits.1.try_iter() {
+                outcome.unwrap_or_else(|error| runtime.fail(error));
+                // It has caught any panic, and has nothing left to do but return.
+                let _ = self.threads[index].take().map(JoinHandle::join);
+            }
+            runtime.take_pulses();
+            runtime.bells.iter().for_each(Bell::nudge);
+            if runtime.stage() >= Stage::Stopping {
+                grace = grace.saturating_sub(NUDGE_INTERVAL);
+            }
+            if self.threads.iter().take(runtime.layout.shards).all(Option::is_none) {
+                runtime.halt();
+            }
+        }
+        runtime.take_failure().map_or(Ok(()), Err)
+    }
+}
+
+/// The error for a panic on the calling thread.
+pub fn panicked(payload: &(dyn Any + Send)) -> Error {
+    let literal = payload.downcast_ref::<&str>().copied();
+    let message = literal.or(payload.downcast_ref::<String>().map(String::as_str));
+    Error::Panicked {
+        thread: thread::current().name().unwrap_or("without a name").to_owned(),
+        message: message.unwrap_or("no message").to_owned(),
+    }
+}
