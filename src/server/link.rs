@@ -69,6 +69,8 @@ pub enum Arrival {
     Join(Box<Join>),
     /// The address connected anew, so its old connection ends without a word.
     Replaced(ConnectionId),
+    /// The client sent far more packets than it may. In place of `Replaced`, never beside it.
+    Flooded(ConnectionId),
 }
 
 /// From a shard to a gate, once for each [`Join`]: the slot is free again. Never dropped.

@@ -1,5 +1,6 @@
 //! The server without its I/O: gate, shards and host.
 
+pub mod gate;
 pub mod link;
 pub mod roster;
 pub mod rules;

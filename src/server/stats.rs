@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use super::gate::GateStats;
+
 /// A total or a gauge that only one thread writes.
 #[derive(Debug, Default)]
 pub struct Counter(AtomicU64);
@@ -41,12 +43,7 @@ impl Stats {
     }
 }
 
-/// Written by one gate. Aligned so that no two threads write to one cache line.
-#[derive(Debug, Default)]
-#[repr(align(128))]
-pub struct GateStats {}
-
-/// Written by one shard.
+/// Written by one shard. Aligned so that no two threads write to one cache line.
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub struct ShardStats {

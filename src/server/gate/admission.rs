@@ -1,0 +1,170 @@
+//! What a connect has to pass to get a slot.
+
+use std::cmp::Ordering;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use md5::{Digest, Md5};
+use subtle::ConstantTimeEq;
+
+use super::Door;
+use super::addresses::Household;
+use super::replies::Owed;
+use super::settings::{Admitting, GateSettings};
+use super::slots::Claim;
+use super::stats::{Dropped, Refusal};
+use crate::server::link::{Arrival, Join, Path};
+use crate::time::Time;
+use crate::wire::connectionless::{AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL};
+use crate::world::profile::Profile;
+
+/// The `n` of `[U:1:n]` for a hashed CD key; `None` unless that is 32 hex characters.
+///
+/// It is hashed again because ids are public, and has 31 bits because tools read it as signed.
+pub fn account_of(cd_key: &[u8]) -> Option<u32> {
+    let key: [u8; 32] = cd_key.try_into().ok()?;
+    let digest = Md5::digest(key.map(|digit| digit.to_ascii_lowercase()));
+    let account = u32::from_le_bytes(*digest.first_chunk()?) >> 1;
+    key.iter().all(u8::is_ascii_hexdigit).then_some(account.max(1))
+}
+
+impl Door {
+    pub(super) fn handle_connect(
+        &mut self,
+        now: Time,
+        settings: &GateSettings,
+        path: &Path,
+        connect: &Connect<'_>,
+    ) -> Result<(), Dropped> {
+        let Connect { client_challenge, server_challenge, .. } = *connect;
+        let reject = |refusal| Owed::Reject { client_challenge, refusal };
+        if !self.challenges.proves_join(now, path.peer, client_challenge, server_challenge) {
+            self.stats().rejected.add(Refusal::BadChallenge, 1);
+            return self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge));
+        }
+        self.take_leaves();
+        let current = self.routes.get(path.peer).filter(|route| !route.evicted);
+        match current.map(|route| route.challenge) {
+            Some(challenge) if challenge == server_challenge => {
+                self.routes.admit_repeat(now, path.peer)?;
+                return self.replies.owe(path, Owed::Accept { client_challenge });
+            }
+            Some(_) if self.routes.has_ended(server_challenge) => {
+                return Err(Dropped::StaleConnect);
+            }
+            _ if settings.admitting == Admitting::Nobody => return Err(Dropped::EarlyConnect),
+            _ => {}
+        }
+        let household = settings.household_to_limit(path.peer.ip());
+        self.connects.admit(now, household, &settings.connects)?;
+
+        let replaces = self.routes.get(path.peer).is_some();
+        let verdict = match self.admit(settings, path, connect, replaces) {
+            Ok(()) => Owed::Accept { client_challenge },
+            // The old connection's slot is free within a tick, in time for the client's resend.
+            Err(Refusal::ServerFull | Refusal::AddressFull) if replaces => {
+                return Err(Dropped::EarlyConnect);
+            }
+            Err(refusal) => {
+                self.stats().rejected.add(refusal, 1);
+                reject(refusal)
+            }
+        };
+        self.replies.owe(path, verdict)
+    }
+
+    fn admit(
+        &mut self,
+        settings: &GateSettings,
+        path: &Path,
+        connect: &Connect<'_>,
+        replaces: bool,
+    ) -> Result<(), Refusal> {
+        check_software(settings, connect)?;
+        check_access(settings, path, connect)?;
+        if !replaces {
+            self.check_room(settings, path)?;
+            let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
+            require(
+                !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
+                Refusal::Overloaded,
+            )?;
+        }
+        let account = check_credential(settings, connect.credential)?;
+        // Only now, so that a connect which fails leaves the old connection alone.
+        if replaces {
+            self.evict(path.peer, Arrival::Replaced);
+            self.check_room(settings, path)?;
+        }
+
+        let claim = self.slots.claim(Household::of(path.peer.ip()));
+        let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
+        let address = SocketAddr::new(path.peer.ip().to_canonical(), path.peer.port());
+        let profile =
+            Profile::new(&String::from_utf8_lossy(connect.name), user_id, account, address);
+        let challenge = connect.server_challenge;
+        self.routes.insert(path.peer, connection, shard, challenge);
+        let join = Join { connection, profile, path: *path, challenge, gate: self.index };
+        self.tell(shard, Arrival::Join(Box::new(join)));
+        self.stats().joins.add(1);
+        Ok(())
+    }
+
+    /// Gates that race may let an address exceed its share by one slot each.
+    fn check_room(&self, settings: &GateSettings, path: &Path) -> Result<(), Refusal> {
+        let max_players = self.shared.max_players;
+        require(self.slots.taken() < max_players, Refusal::ServerFull)?;
+        let household = settings.household_to_limit(path.peer.ip());
+        let held = household.map_or(0, |household| self.slots.held_by(household));
+        require(held < settings.slots_per_address(max_players), Refusal::AddressFull)
+    }
+}
+
+fn require(condition: bool, otherwise: Refusal) -> Result<(), Refusal> {
+    condition.then_some(()).ok_or(otherwise)
+}
+
+fn check_software(settings: &GateSettings, connect: &Connect<'_>) -> Result<(), Refusal> {
+    /// Orders dotted numbers by value, and any other texts somehow.
+    fn parts(version: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+        version.split(|&byte| byte == b'.').map(|part| (part.len(), part))
+    }
+    let version = match settings.version.as_bytes() {
+        [] => Ordering::Equal,
+        ours => parts(connect.version).cmp(parts(ours)),
+    };
+    require(version.is_le(), Refusal::ClientNewer)?;
+    require(version.is_ge(), Refusal::ClientOlder)?;
+    require(connect.protocol <= PROTOCOL, Refusal::ProtocolNewer)?;
+    require(connect.protocol >= PROTOCOL, Refusal::ProtocolOlder)
+}
+
+fn check_access(
+    settings: &GateSettings,
+    path: &Path,
+    connect: &Connect<'_>,
+) -> Result<(), Refusal> {
+    let address = path.peer.ip().to_canonical();
+    let is_this_machine = address == Ipv4Addr::LOCALHOST
+        || address == Ipv6Addr::LOCALHOST
+        || path.local.is_some_and(|local| local.to_canonical() == address);
+    let is_on_lan = match address {
+        IpAddr::V4(v4) => v4.is_loopback() || v4.is_private() || v4.is_link_local(),
+        IpAddr::V6(v6) => v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local(),
+    };
+    let password = settings.password.as_bytes();
+    require(settings.admitting == Admitting::Everybody || is_this_machine, Refusal::Background)?;
+    require(!settings.lan_only || is_on_lan || is_this_machine, Refusal::NotOnLan)?;
+    require(password.is_empty() || password.ct_eq(connect.password).into(), Refusal::BadPassword)
+}
+
+fn check_credential(settings: &GateSettings, credential: Credential<'_>) -> Result<u32, Refusal> {
+    let account = match credential {
+        Credential::CdKey(key) => account_of(key).ok_or(Refusal::BadCdKey),
+        Credential::Steam(_) => Err(Refusal::SteamTicket),
+        Credential::Unreadable(AUTH_CD_KEY) => Err(Refusal::BadCdKey),
+        Credential::Unreadable(AUTH_STEAM) => Err(Refusal::BadSteamTicket),
+        Credential::Unreadable(_) => Err(Refusal::UnknownCredential),
+    }?;
+    require(!settings.banned_accounts.contains(&account), Refusal::Banned)?;
+    Ok(account)
+}

@@ -1,0 +1,236 @@
+//! The front door, one for each reactor: the address filter, the handshake, browser queries, and
+//! the routing of connected traffic to its shard.
+//!
+//! A gate keeps nothing about a stranger but a cell in a fixed table, and it answers strangers
+//! only after it has passed on what connected players sent.
+
+mod addresses;
+mod admission;
+mod challenge;
+mod forward;
+mod limiter;
+mod queries;
+mod replies;
+mod routes;
+mod settings;
+mod slots;
+mod stats;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use addresses::{AddressRule, AddressSet};
+pub use admission::account_of;
+use arc_swap::{ArcSwap, Cache};
+use crossbeam_channel::{Receiver, Sender};
+pub use queries::{Description, QueryReplies};
+pub use settings::{Admitting, GateSettings, RateLimit};
+pub use stats::{Dropped, GateStats, Refusal, Tally};
+
+use self::challenge::Challenges;
+use self::forward::Forwarder;
+use self::limiter::{AddressLimiter, Limiter, Rate};
+use self::replies::{Owed, Replies};
+use self::routes::Routes;
+use self::slots::Slots;
+use super::link::{Arrival, ConnectionId, GateLinks, Leave, Outbox, Path};
+use super::rules::Shared;
+use crate::channel::Limits;
+use crate::time::Time;
+use crate::wire::connectionless::{BAN_NOTICE, Reply, Request};
+use crate::wire::datagram::Kind;
+use crate::wire::query::Query;
+
+/// Replies to an address that has not proved itself, and so may be somebody else's. The burst
+/// lets a room full of players behind one address start at once.
+const UNPROVEN_RATE: Rate = Rate::per_second(20.0, 4.0);
+
+/// Makes a gate for each of `links`, and the cell through which all of them get their settings.
+/// `secret` keys the challenges, and must be random.
+pub fn open(
+    shared: &Arc<Shared>,
+    links: Vec<GateLinks>,
+    secret: [u8; 16],
+) -> (Vec<Gate>, Arc<ArcSwap<GateSettings>>) {
+    let settings = Arc::new(ArcSwap::from_pointee(GateSettings::default()));
+    let slots = Arc::new(Slots::new(shared.max_players, shared.stats.shards.len()));
+    let challenges = Challenges::new(secret);
+    let (table_key, gate_count) = (challenges.table_key(), links.len());
+    let gates = links.into_iter().enumerate().map(|(index, links)| Gate {
+        settings: Cache::new(Arc::clone(&settings)),
+        door: Door {
+            index,
+            shared: Arc::clone(shared),
+            slots: Arc::clone(&slots),
+            challenges,
+            routes: Routes::new(table_key, shared.tick_interval),
+            forwarder: Forwarder::new(index, links.batches, links.spent),
+            arrivals: links.arrivals,
+            leaves: links.leaves,
+            replies: Replies::new(),
+            unproven_joiners: AddressLimiter::new(table_key),
+            unproven_others: AddressLimiter::new(table_key),
+            connects: Limiter::new(table_key, gate_count),
+            queries: Limiter::new(table_key, gate_count),
+        },
+    });
+    (gates.collect(), settings)
+}
+
+/// Call [`receive`](Self::receive) for each datagram of a batch, then [`flush`](Self::flush).
+pub struct Gate {
+    settings: Cache<Arc<ArcSwap<GateSettings>>, Arc<GateSettings>>,
+    door: Door,
+}
+
+impl Gate {
+    /// Takes one datagram. Whatever comes of it leaves with the next [`flush`](Self::flush).
+    #[inline]
+    pub fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]) {
+        if let Err(reason) = self.door.dispatch(now, self.settings.load(), path, datagram) {
+            self.door.stats().dropped.add(reason, 1);
+        }
+    }
+
+    /// Hands connected traffic to the shards, frees the slots of those who left, then sends a few
+    /// dozen replies. Call it at least once a tick.
+    ///
+    /// Returns true if more replies wait: read the socket, and call again without sleeping.
+    #[must_use]
+    pub fn flush(&mut self, now: Time, outbox: &mut dyn Outbox) -> bool {
+        let door = &mut self.door;
+        let unsent = door.forwarder.flush();
+        door.stats().dropped.add(Dropped::ShardBusy, unsent);
+        door.take_leaves();
+        door.replies.send(now, &door.challenges, &self.settings.load().replies, outbox)
+    }
+
+    /// Slots that are taken, on all gates.
+    pub fn slots_taken(&self) -> usize {
+        self.door.slots.taken()
+    }
+}
+
+/// All of a gate but its settings, which are borrowed beside it.
+struct Door {
+    index: usize,
+    shared: Arc<Shared>,
+    slots: Arc<Slots>,
+    challenges: Challenges,
+    routes: Routes,
+    forwarder: Forwarder,
+    arrivals: Vec<Sender<Arrival>>,
+    leaves: Receiver<Leave>,
+    replies: Replies,
+    unproven_joiners: AddressLimiter,
+    unproven_others: AddressLimiter,
+    connects: Limiter,
+    queries: Limiter,
+}
+
+impl Door {
+    #[inline]
+    fn dispatch(
+        &mut self,
+        now: Time,
+        settings: &GateSettings,
+        path: &Path,
+        datagram: &[u8],
+    ) -> Result<(), Dropped> {
+        if settings.filter.contains(path.peer.ip()) != settings.filter_allows {
+            // Two servers that ban each other would otherwise trade notices for ever.
+            if Reply::parse(datagram) != Some(BAN_NOTICE) {
+                _ = self.answer_unproven(now, settings, path, Owed::BanNotice);
+            }
+            return Err(Dropped::Filtered);
+        }
+        match Kind::of(datagram).filter(|_| datagram.len() <= Limits::SERVER.datagram) {
+            None => Err(Dropped::Malformed),
+            Some(Kind::Connectionless) => self.handle_connectionless(now, settings, path, datagram),
+            Some(kind) => {
+                let route = self.routes.admit(now, path.peer, kind, datagram);
+                if route == Err(Dropped::Flood) {
+                    self.evict(path.peer, Arrival::Flooded);
+                }
+                let (shard, connection) = route?;
+                self.forwarder.push(shard, connection, datagram);
+                Ok(())
+            }
+        }
+    }
+
+    fn handle_connectionless(
+        &mut self,
+        now: Time,
+        settings: &GateSettings,
+        path: &Path,
+        packet: &[u8],
+    ) -> Result<(), Dropped> {
+        match Request::parse(packet) {
+            Some(Request::Challenge { client_challenge }) => {
+                self.answer_unproven(now, settings, path, Owed::JoinChallenge { client_challenge })
+            }
+            Some(Request::Connect(connect)) => self.handle_connect(now, settings, path, &connect),
+            None => {
+                let query = Query::parse(packet).ok_or(Dropped::Malformed)?;
+                if !self.challenges.proves_query(now, path.peer, query.challenge) {
+                    return self.answer_unproven(now, settings, path, Owed::QueryChallenge);
+                }
+                let household = settings.household_to_limit(path.peer.ip());
+                self.queries.admit(now, household, &settings.queries)?;
+                self.replies.owe(path, Owed::Answer(query.topic))?;
+                self.stats().queries.add(1);
+                Ok(())
+            }
+        }
+    }
+
+    /// There is no limit in total here, since a flood would use it up and every player starts as a
+    /// stranger.
+    fn answer_unproven(
+        &mut self,
+        now: Time,
+        settings: &GateSettings,
+        path: &Path,
+        owed: Owed,
+    ) -> Result<(), Dropped> {
+        let limiter = match owed {
+            Owed::JoinChallenge { .. } => &mut self.unproven_joiners,
+            _ => &mut self.unproven_others,
+        };
+        let household = settings.household_to_limit(path.peer.ip());
+        if household.is_some_and(|household| !limiter.admit(now, household, UNPROVEN_RATE)) {
+            return Err(Dropped::AddressRate);
+        }
+        self.replies.owe(path, owed)?;
+        if matches!(owed, Owed::JoinChallenge { .. } | Owed::QueryChallenge) {
+            self.stats().challenges.add(1);
+        }
+        Ok(())
+    }
+
+    /// Has the shard end the connection of `peer`. Its slot stays taken until the `Leave`.
+    fn evict(&mut self, peer: SocketAddr, notice: fn(ConnectionId) -> Arrival) {
+        if let Some((shard, connection)) = self.routes.evict(peer) {
+            self.tell(shard, notice(connection));
+        }
+    }
+
+    fn tell(&self, shard: usize, arrival: Arrival) {
+        let sent = self.arrivals[shard].try_send(arrival);
+        // A shard that has stopped needs to know nothing.
+        assert!(!sent.is_err_and(|error| error.is_full()), "arrivals are bounded by the slots");
+    }
+
+    fn take_leaves(&mut self) {
+        for leave in self.leaves.try_iter() {
+            self.routes.remove(leave.peer, leave.connection);
+            self.slots.release(leave.connection.slot, leave.user_id);
+        }
+        self.stats().routes.set(self.routes.len() as u64);
+    }
+
+    fn stats(&self) -> &GateStats {
+        &self.shared.stats.gates[self.index]
+    }
+}

@@ -1,0 +1,117 @@
+//! Replies that wait until connected traffic has been passed on. A send costs several times as
+//! much as a receive, so this is where a flood is shed.
+
+use std::collections::VecDeque;
+
+use super::challenge::Challenges;
+use super::queries::QueryReplies;
+use super::stats::{Dropped, Refusal};
+use crate::server::link::{Outbox, Path};
+use crate::time::Time;
+use crate::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
+use crate::wire::datagram::{self, MAX_ROUTABLE};
+use crate::wire::query::{Answer, Topic};
+
+const LANES: usize = 4;
+const LANE_CAPACITY: usize = 8192;
+/// Datagrams from one lane in one turn: about 150 µs of sending.
+const TURN_DATAGRAMS: usize = 32;
+
+/// A reply, not yet written out.
+#[derive(Clone, Copy, Debug)]
+pub enum Owed {
+    JoinChallenge { client_challenge: u32 },
+    Accept { client_challenge: u32 },
+    Reject { client_challenge: u32, refusal: Refusal },
+    QueryChallenge,
+    Answer(Topic),
+    BanNotice,
+}
+
+impl Owed {
+    /// A flood of one kind fills only its own lane.
+    fn lane(self) -> usize {
+        match self {
+            Self::QueryChallenge
+            | Self::BanNotice
+            | Self::Reject { refusal: Refusal::BadChallenge, .. } => 3,
+            Self::Answer(_) => 2,
+            Self::JoinChallenge { .. } => 1,
+            Self::Accept { .. } | Self::Reject { .. } => 0,
+        }
+    }
+}
+
+pub struct Replies {
+    lanes: [VecDeque<(Path, Owed)>; LANES],
+    packet: Vec<u8>,
+    split_group: u16,
+}
+
+impl Replies {
+    pub fn new() -> Self {
+        let lanes = std::array::from_fn(|_| VecDeque::with_capacity(LANE_CAPACITY));
+        Self { lanes, packet: Vec::with_capacity(MAX_ROUTABLE), split_group: 0 }
+    }
+
+    pub fn owe(&mut self, path: &Path, owed: Owed) -> Result<(), Dropped> {
+        let lane = &mut self.lanes[owed.lane()];
+        (lane.len() < LANE_CAPACITY).then(|| lane.push_back((*path, owed))).ok_or(Dropped::GateBusy)
+    }
+
+    /// Gives each lane one turn. Returns whether any reply still waits.
+    pub fn send(
+        &mut self,
+        now: Time,
+        challenges: &Challenges,
+        answers: &QueryReplies,
+        outbox: &mut dyn Outbox,
+    ) -> bool {
+        for lane in &mut self.lanes {
+            let mut sent = 0;
+            while sent < TURN_DATAGRAMS
+                && let Some((path, owed)) = lane.pop_front()
+            {
+                let reply = render(now, &path, owed, challenges, answers, &mut self.packet);
+                if reply.is_empty() {
+                    continue;
+                }
+                self.split_group = self.split_group.wrapping_add(1);
+                let split = datagram::split(reply, self.split_group, MAX_ROUTABLE, |datagram| {
+                    outbox.buffer()[..datagram.len()].copy_from_slice(datagram);
+                    outbox.send(&path, datagram.len());
+                    sent += 1;
+                });
+                debug_assert!(split.is_ok(), "answers are cut to size when they are built");
+            }
+        }
+        self.lanes.iter().any(|lane| !lane.is_empty())
+    }
+}
+
+fn render<'a>(
+    now: Time,
+    path: &Path,
+    owed: Owed,
+    challenges: &Challenges,
+    answers: &'a QueryReplies,
+    packet: &'a mut Vec<u8>,
+) -> &'a [u8] {
+    match owed {
+        Owed::JoinChallenge { client_challenge } => {
+            let server_challenge = challenges.for_join(now, path.peer, client_challenge);
+            Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
+                .write(packet);
+        }
+        Owed::Accept { client_challenge } => Reply::Accept { client_challenge }.write(packet),
+        Owed::Reject { client_challenge, refusal } => {
+            Reply::Reject { client_challenge, reason: refusal.reason().as_bytes() }.write(packet);
+        }
+        Owed::QueryChallenge => {
+            Answer::Challenge(challenges.for_query(now, path.peer)).write(packet)
+        }
+        Owed::Answer(topic) => return answers.get(topic),
+        Owed::BanNotice => BAN_NOTICE.write(packet),
+    }
+    packet
+}

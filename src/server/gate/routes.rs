@@ -1,0 +1,146 @@
+//! Which connection an address has, and how much it may send.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rustc_hash::{FxHashMapSeed, FxSeededState};
+
+use super::limiter::{Bucket, Rate};
+use super::stats::Dropped;
+use crate::channel::challenge_of;
+use crate::server::link::ConnectionId;
+use crate::time::Time;
+use crate::wire::datagram::Kind;
+
+/// Split and compressed datagrams hide their challenge, so anybody could be sending them. They have
+/// a small budget apart from the player's own.
+const WRAPPED_RATE: Rate = Rate::per_second(32.0, 1.0);
+/// Sending more than this many times the budget, for long enough, is a flood.
+const FLOOD_FACTOR: u16 = 5;
+/// Long enough that a stalled reactor's backlog is not mistaken for one: in seconds of budget.
+const FLOOD_TOLERANCE: f64 = 20.0;
+const ENDED_CHALLENGES: usize = 1 << 14;
+
+pub struct Route {
+    pub connection: ConnectionId,
+    pub shard: u16,
+    pub challenge: u32,
+    /// The shard has been told to end this connection, and its `Leave` is awaited.
+    pub evicted: bool,
+    challenge_seen: bool,
+    /// Packets over the budget that those within it have not yet made up for.
+    excess: u16,
+    packets: Bucket,
+    wrapped: Bucket,
+}
+
+pub struct Routes {
+    by_peer: FxHashMapSeed<SocketAddr, Route>,
+    packet_rate: Rate,
+    max_excess: u16,
+    /// The challenges of connections that ended lately, each at its own low bits.
+    ended: Box<[u32]>,
+}
+
+impl Routes {
+    pub fn new(key: u64, tick_interval: Duration) -> Self {
+        // A client sends once a tick, and a few acks more while it signs on.
+        let packets_per_second = 2.0 / tick_interval.as_secs_f64() + 60.0;
+        Self {
+            by_peer: FxHashMapSeed::with_hasher(FxSeededState::with_seed(key as usize)),
+            packet_rate: Rate::per_second(packets_per_second, 0.5),
+            max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
+            ended: vec![0; ENDED_CHALLENGES].into(),
+        }
+    }
+
+    /// Finds where a datagram goes, and charges it to its connection. A forgery is refused first,
+    /// so that it cannot spend the player's budget.
+    #[inline]
+    pub fn admit(
+        &mut self,
+        now: Time,
+        peer: SocketAddr,
+        kind: Kind,
+        datagram: &[u8],
+    ) -> Result<(usize, ConnectionId), Dropped> {
+        let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted);
+        let route = route.ok_or(Dropped::NotConnected)?;
+        let within_budget = if kind == Kind::Channel {
+            let shown = challenge_of(datagram);
+            if shown.map_or(route.challenge_seen, |shown| shown != route.challenge) {
+                return Err(Dropped::Forged);
+            }
+            route.challenge_seen = shown.is_some();
+            let within_budget = route.packets.admit(now, self.packet_rate);
+            if within_budget {
+                route.excess = route.excess.saturating_sub(FLOOD_FACTOR - 1);
+            } else if route.excess == self.max_excess {
+                return Err(Dropped::Flood);
+            } else {
+                route.excess += u16::from(route.challenge_seen);
+            }
+            within_budget
+        } else {
+            route.wrapped.admit(now, WRAPPED_RATE)
+        };
+        within_budget
+            .then_some((route.shard.into(), route.connection))
+            .ok_or(Dropped::ConnectionRate)
+    }
+
+    /// Charges a repeated connect to the connection that it made.
+    pub fn admit_repeat(&mut self, now: Time, peer: SocketAddr) -> Result<(), Dropped> {
+        let route = self.by_peer.get_mut(&peer).ok_or(Dropped::NotConnected)?;
+        route.wrapped.admit(now, WRAPPED_RATE).then_some(()).ok_or(Dropped::ConnectionRate)
+    }
+
+    pub fn get(&self, peer: SocketAddr) -> Option<&Route> {
+        self.by_peer.get(&peer)
+    }
+
+    pub fn insert(
+        &mut self,
+        peer: SocketAddr,
+        connection: ConnectionId,
+        shard: usize,
+        challenge: u32,
+    ) {
+        let route = Route {
+            connection,
+            shard: shard as u16,
+            challenge,
+            evicted: false,
+            challenge_seen: false,
+            excess: 0,
+            packets: Bucket::default(),
+            wrapped: Bucket::default(),
+        };
+        self.by_peer.insert(peer, route);
+    }
+
+    /// Stops routing for `peer`. Returns the shard to tell and its connection, the first time.
+    pub fn evict(&mut self, peer: SocketAddr) -> Option<(usize, ConnectionId)> {
+        let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted)?;
+        route.evicted = true;
+        self.ended[route.challenge as usize % ENDED_CHALLENGES] = route.challenge;
+        Some((route.shard.into(), route.connection))
+    }
+
+    /// Forgets `connection`, unless its address has a newer one by now.
+    pub fn remove(&mut self, peer: SocketAddr, connection: ConnectionId) {
+        if self.get(peer).is_some_and(|route| route.connection == connection) {
+            self.evict(peer);
+            self.by_peer.remove(&peer);
+        }
+    }
+
+    /// Whether a connection with this challenge has come and gone.
+    pub fn has_ended(&self, challenge: u32) -> bool {
+        self.ended[challenge as usize % ENDED_CHALLENGES] == challenge
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_peer.len()
+    }
+}

@@ -1,0 +1,101 @@
+//! What gates read, as one immutable value that the control thread replaces.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+
+use super::addresses::{AddressSet, Household};
+use super::queries::QueryReplies;
+
+/// Whose connects are considered at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admitting {
+    /// No level is running yet. Connects get no answer, so clients keep trying.
+    Nobody,
+    /// A background map: only this machine's player.
+    LocalOnly,
+    /// A level is running.
+    Everybody,
+}
+
+/// Events a second, averaged over a window. Zero means no limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RateLimit {
+    /// For one address.
+    pub per_address: f32,
+    /// For all of them together.
+    pub global: f32,
+    /// A whole window's events may come at once.
+    pub window: Duration,
+}
+
+/// The cvars and lists that decide who gets in. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct GateSettings {
+    /// Set by the host, from its state.
+    pub admitting: Admitting,
+    /// `sv_password`. Empty means none.
+    pub password: String,
+    /// `sv_version`. Empty accepts any.
+    pub version: String,
+    /// `sv_lan`: only private, link-local and loopback addresses may join.
+    pub lan_only: bool,
+    /// Turns new players away while snapshots are being shed.
+    pub refuse_when_overloaded: bool,
+    /// Slots that one address may hold. 0 means three quarters of them, but from 16 to 64.
+    pub max_clients_per_address: usize,
+    /// `sv_max_connects_sec`, `_sec_global` and `_window`.
+    pub connects: RateLimit,
+    /// `sv_max_queries_sec`, `_sec_global` and `_window`.
+    pub queries: RateLimit,
+    /// `sv_trusted_addresses`: exempt from every per-address limit.
+    pub trusted: Arc<AddressSet>,
+    /// The `addip` list.
+    pub filter: Arc<AddressSet>,
+    /// `sv_filterban 0`: the list names the only addresses that are heard.
+    pub filter_allows: bool,
+    /// The `banid` list.
+    pub banned_accounts: Arc<FxHashSet<u32>>,
+    /// What browsers are told.
+    pub replies: Arc<QueryReplies>,
+}
+
+impl Default for GateSettings {
+    fn default() -> Self {
+        Self {
+            admitting: Admitting::Nobody,
+            password: String::new(),
+            version: String::new(),
+            lan_only: false,
+            refuse_when_overloaded: false,
+            max_clients_per_address: 0,
+            connects: RateLimit { per_address: 8.0, global: 0.0, window: Duration::from_secs(4) },
+            queries: RateLimit {
+                per_address: 3.0,
+                global: 3000.0,
+                window: Duration::from_secs(30),
+            },
+            trusted: Arc::default(),
+            filter: Arc::default(),
+            filter_allows: false,
+            banned_accounts: Arc::default(),
+            replies: Arc::default(),
+        }
+    }
+}
+
+impl GateSettings {
+    /// `None` for a trusted address.
+    pub(super) fn household_to_limit(&self, address: IpAddr) -> Option<Household> {
+        (!self.trusted.contains(address)).then(|| Household::of(address))
+    }
+
+    pub(super) fn slots_per_address(&self, max_players: usize) -> usize {
+        match self.max_clients_per_address {
+            0 => (max_players * 3 / 4).clamp(16, 64),
+            chosen => chosen,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The player slots and user ids that all gates draw from, without a lock.
+
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
+
+use super::addresses::Household;
+use crate::server::link::ConnectionId;
+
+/// A multicast prefix, which no datagram comes from.
+const NO_HOUSEHOLD: u64 = u64::MAX;
+
+pub struct Slots {
+    claimed: Bitmap,
+    /// For each slot.
+    generations: Box<[AtomicU16]>,
+    shards: Box<[AtomicUsize]>,
+    households: Box<[AtomicU64]>,
+    /// No slot from here on was ever taken.
+    high_water: AtomicUsize,
+    clients_per_shard: Box<[AtomicUsize]>,
+    user_ids: Bitmap,
+    next_user_id: AtomicU16,
+}
+
+pub struct Claim {
+    pub connection: ConnectionId,
+    pub user_id: u16,
+    pub shard: usize,
+}
+
+impl Slots {
+    pub fn new(max_players: usize, shards: usize) -> Self {
+        assert!(max_players <= u16::MAX.into(), "each slot needs a user id");
+        Self {
+            claimed: Bitmap::new(max_players),
+            generations: (0..max_players).map(|_| AtomicU16::new(0)).collect(),
+            shards: (0..max_players).map(|_| AtomicUsize::new(0)).collect(),
+            households: (0..max_players).map(|_| AtomicU64::new(NO_HOUSEHOLD)).collect(),
+            high_water: AtomicUsize::new(0),
+            clients_per_shard: (0..shards).map(|_| AtomicUsize::new(0)).collect(),
+            user_ids: Bitmap::new(1 << u16::BITS),
+            next_user_id: AtomicU16::new(1),
+        }
+    }
+
+    /// Takes the lowest free slot, on the shard with the fewest clients.
+    pub fn claim(&self, household: Household) -> Option<Claim> {
+        let slot = self.claimed.set_lowest()?;
+        let shard = self.emptiest_shard();
+        self.clients_per_shard[shard].fetch_add(1, Relaxed);
+        self.shards[slot].store(shard, Relaxed);
+        self.households[slot].store(household.0, Relaxed);
+        self.high_water.fetch_max(slot + 1, Relaxed);
+        let generation = self.generations[slot].fetch_add(1, Relaxed);
+        // An id is released before its slot, so whoever holds a slot will find a free one.
+        let user_id = loop {
+            let id = self.next_user_id.fetch_add(1, Relaxed);
+            if id != 0 && self.user_ids.set(id.into()) {
+                break id;
+            }
+        };
+        Some(Claim { connection: ConnectionId { slot: slot as u16, generation }, user_id, shard })
+    }
+
+    pub fn release(&self, slot: u16, user_id: u16) {
+        let slot = usize::from(slot);
+        self.user_ids.clear(user_id.into());
+        self.households[slot].store(NO_HOUSEHOLD, Relaxed);
+        self.clients_per_shard[self.shards[slot].load(Relaxed)].fetch_sub(1, Relaxed);
+        self.claimed.clear(slot);
+    }
+
+    pub fn emptiest_shard(&self) -> usize {
+        let shards = 0..self.clients_per_shard.len();
+        shards.min_by_key(|&shard| self.clients_per_shard[shard].load(Relaxed)).unwrap_or(0)
+    }
+
+    pub fn taken(&self) -> usize {
+        self.clients_per_shard.iter().map(|clients| clients.load(Relaxed)).sum()
+    }
+
+    /// A scan of a few microseconds for each connect, which is exact and needs no shared map.
+    pub fn held_by(&self, household: Household) -> usize {
+        let ever_taken = &self.households[..self.high_water.load(Relaxed)];
+        ever_taken.iter().filter(|holder| holder.load(Relaxed) == household.0).count()
+    }
+}
+
+struct Bitmap(Box<[AtomicU64]>);
+
+impl Bitmap {
+    /// The spare bits of the last word start out set, so they are never handed out.
+    fn new(bits: usize) -> Self {
+        let word = |first: usize| u64::MAX.unbounded_shl((bits - first) as u32);
+        Self((0..bits).step_by(64).map(|first| AtomicU64::new(word(first))).collect())
+    }
+
+    /// Returns whether this call set the bit.
+    fn set(&self, index: usize) -> bool {
+        let bit = 1 << (index % 64);
+        self.0[index / 64].fetch_or(bit, AcqRel) & bit == 0
+    }
+
+    fn clear(&self, index: usize) {
+        self.0[index / 64].fetch_and(!(1 << (index % 64)), Release);
+    }
+
+    fn set_lowest(&self) -> Option<usize> {
+        self.0.iter().enumerate().find_map(|(at, word)| {
+            let with_lowest_set = |bits: u64| Some(bits | bits.checked_add(1)?);
+            let before = word.try_update(AcqRel, Relaxed, with_lowest_set).ok()?;
+            Some(at * 64 + before.trailing_ones() as usize)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn racing_gates_share_out_every_slot_once() {
+        let slots = Slots::new(5000, 3);
+        let claim_all = || Vec::from_iter(std::iter::from_fn(|| slots.claim(Household(1))));
+        let claims: Vec<Claim> = std::thread::scope(|scope| {
+            let threads = [(); 4].map(|()| scope.spawn(claim_all));
+            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+        });
+        assert_eq!(claims.len(), 5000);
+        assert_eq!(HashSet::<u16>::from_iter(claims.iter().map(|c| c.connection.slot)).len(), 5000);
+        assert_eq!(HashSet::<u16>::from_iter(claims.iter().map(|c| c.user_id)).len(), 5000);
+    }
+
+    #[test]
+    fn user_ids_wrap_past_zero_and_past_those_in_use() {
+        let slots = Slots::new(2, 1);
+        assert_eq!(slots.claim(Household(1)).unwrap().user_id, 1);
+        for expected in (2..=u16::MAX).chain(2..5) {
+            let claim = slots.claim(Household(2)).unwrap();
+            assert_eq!((claim.user_id, claim.connection.slot), (expected, 1));
+            slots.release(1, claim.user_id);
+        }
+    }
+}

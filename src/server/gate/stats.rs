@@ -1,0 +1,161 @@
+//! Every way in which a gate turns a datagram or a player away, and the count of each.
+
+use std::marker::PhantomData;
+
+use crate::server::stats::Counter;
+use crate::wire::connectionless::RejectToken;
+
+/// Written by one gate. Aligned so that no two threads write to one cache line.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub struct GateStats {
+    /// Challenges issued, for joining and for queries.
+    pub challenges: Counter,
+    /// Queries answered.
+    pub queries: Counter,
+    /// Connects that got a slot.
+    pub joins: Counter,
+    /// Gauge: addresses that have a connection through this gate.
+    pub routes: Counter,
+    /// Datagrams.
+    pub dropped: Tally<Dropped, { Dropped::LABELS.len() }>,
+    /// Connects.
+    pub rejected: Tally<Refusal, { Refusal::LABELS.len() }>,
+}
+
+/// A counter for each reason of a kind.
+#[derive(Debug)]
+pub struct Tally<R, const N: usize>([Counter; N], PhantomData<R>);
+
+impl<R, const N: usize> Default for Tally<R, N> {
+    fn default() -> Self {
+        Self(std::array::from_fn(|_| Counter::default()), PhantomData)
+    }
+}
+
+macro_rules! reasons {
+    ($(#[$doc:meta])* $kind:ident { $($(#[$reason_doc:meta])* $reason:ident = $label:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $kind {
+            $($(#[$reason_doc])* $reason,)*
+        }
+
+        impl $kind {
+            const LABELS: &[&str] = &[$($label),*];
+        }
+
+        impl<const N: usize> Tally<$kind, N> {
+            pub(super) fn add(&self, reason: $kind, count: u64) {
+                self.0[reason as usize].add(count);
+            }
+
+            /// The count of one reason.
+            pub fn get(&self, reason: $kind) -> u64 {
+                self.0[reason as usize].get()
+            }
+
+            /// Each counter, with its label in metrics.
+            pub fn by_reason(&self) -> [(&'static str, &Counter); N] {
+                std::array::from_fn(|reason| ($kind::LABELS[reason], &self.0[reason]))
+            }
+        }
+    };
+}
+
+reasons! {
+    /// Why a datagram went no further than the gate.
+    Dropped {
+        /// Its address is banned.
+        Filtered = "filtered",
+        /// It is no request that we know, or has an impossible size.
+        Malformed = "unrecognised",
+        /// Net channel traffic from an address that has no connection.
+        NotConnected = "not_connected",
+        /// It has a player's address, but not its challenge.
+        Forged = "forged",
+        /// Over its connection's budget.
+        ConnectionRate = "connection_rate",
+        /// So far over that budget that the connection was ended.
+        Flood = "flood",
+        /// Over its address's limit.
+        AddressRate = "address_rate",
+        /// Over the limit for all addresses together.
+        GlobalRate = "global_rate",
+        /// A late copy of the connect of a connection that has ended.
+        StaleConnect = "stale_connect",
+        /// A connect that its resend will settle: no level runs yet, or its old slot is not yet free.
+        EarlyConnect = "early_connect",
+        /// Too many replies of its kind are waiting.
+        GateBusy = "gate_busy",
+        /// Its shard's queue is full.
+        ShardBusy = "shard_busy",
+    }
+}
+
+reasons! {
+    /// Why a connect was rejected, in the order of the checks.
+    Refusal {
+        /// The challenge is wrong, too old, or another address's.
+        BadChallenge = "bad_challenge",
+        /// The client's product version is above `sv_version`.
+        ClientNewer = "version_newer",
+        /// The client's product version is below `sv_version`.
+        ClientOlder = "version_older",
+        /// The client's protocol is above ours.
+        ProtocolNewer = "protocol_newer",
+        /// The client's protocol is below ours.
+        ProtocolOlder = "protocol_older",
+        /// A background map is running.
+        Background = "background_map",
+        /// `sv_lan` is on.
+        NotOnLan = "not_on_lan",
+        /// Not `sv_password`.
+        BadPassword = "bad_password",
+        /// The address holds as many slots as one may.
+        AddressFull = "address_full",
+        /// No slot is free.
+        ServerFull = "server_full",
+        /// Snapshots are being shed.
+        Overloaded = "overloaded",
+        /// Only Steam could check this credential.
+        SteamTicket = "steam_ticket",
+        /// The Steam credential is cut short or too long.
+        BadSteamTicket = "bad_steam_ticket",
+        /// The CD key's hash is not 32 hex characters.
+        BadCdKey = "bad_cd_key",
+        /// Neither a CD key nor a Steam ticket.
+        UnknownCredential = "unknown_credential",
+        /// The id is banned.
+        Banned = "banned",
+    }
+}
+
+impl Refusal {
+    /// What the client is told. The protocol's tokens speak of the server's age, not the client's.
+    pub const fn reason(self) -> &'static str {
+        let token = match self {
+            Self::BadChallenge => RejectToken::BadChallenge,
+            Self::ClientNewer => RejectToken::OldVersion,
+            Self::ClientOlder => RejectToken::NewVersion,
+            Self::ProtocolNewer => RejectToken::OldProtocol,
+            Self::ProtocolOlder => RejectToken::NewProtocol,
+            Self::NotOnLan => RejectToken::LANRestrict,
+            Self::BadPassword => RejectToken::BadPassword,
+            Self::ServerFull => RejectToken::ServerFull,
+            Self::BadSteamTicket => RejectToken::InvalidSteamCertLen,
+            Self::BadCdKey => RejectToken::InvalidCertLen,
+            Self::UnknownCredential => RejectToken::InvalidConnection,
+            Self::Banned => RejectToken::Banned,
+            Self::Background => {
+                return "The server is running a background map and takes no players.";
+            }
+            Self::AddressFull => return "Too many players are connected from your address.",
+            Self::Overloaded => return "The server is overloaded. Try again later.",
+            Self::SteamTicket => {
+                return "This server cannot validate Steam tickets. Connect with a CD key.";
+            }
+        };
+        token.as_str()
+    }
+}
