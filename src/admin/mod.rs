@@ -2,3 +2,4 @@
 pub mod rcon;
 
 pub mod process;
+pub mod terminal;

@@ -87,7 +87,7 @@ pub(super) struct Job {
 
 impl Job {
     pub fn new(id: JobId, source: Source, script: Script) -> Self {
-        let remote = matches!(source, Source::Rcon(_) | Source::Client(_));
+        let remote = !matches!(source, Source::Terminal | Source::Cfg);
         Self {
             id,
             source,

@@ -9,8 +9,10 @@ use super::{Args, Cvars, Flags, GameDir, Output};
 /// Where a command came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// Standard input, the launch line, or the program that embeds the server.
+    /// Standard input or the launch line.
     Terminal,
+    /// The program that embeds the server, which gets the output as a [`Reply`](super::Reply).
+    Program,
     /// A config file.
     Cfg,
     /// An RCON connection from this address.

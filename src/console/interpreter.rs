@@ -62,6 +62,12 @@ impl<C> Console<C> {
         self.registry.commands.insert(command.name.clone(), command);
     }
 
+    /// Does what [`Command::completing`] does, for a command that is registered already.
+    pub fn set_completer(&mut self, name: &str, all: impl Fn(&C) -> Vec<String> + Send + 'static) {
+        let command = self.registry.commands.get_mut(name).expect("the command is registered");
+        command.completer = Some(Box::new(all));
+    }
+
     /// Registers a cvar, in place of any command or cvar of that name.
     pub fn add_cvar(&mut self, cvar: Cvar) {
         self.registry.commands.remove(cvar.name());
@@ -163,6 +169,11 @@ impl<C> Console<C> {
                 job.state = if passes > 1 { State::Waiting(passes - 1) } else { State::Ready };
             }
         }
+    }
+
+    /// How many submitted texts have not finished.
+    pub fn unfinished(&self) -> usize {
+        self.jobs.len()
     }
 
     /// Whether any job needs [`next_pass`](Self::next_pass).

@@ -61,6 +61,12 @@ impl Roster {
         })
     }
 
+    /// Who is on this connection, if it still lasts.
+    pub fn occupant(&self, connection: ConnectionId) -> Option<Arc<Occupant>> {
+        let occupant = self.seats.get(usize::from(connection.slot))?.occupant.load_full();
+        occupant.filter(|occupant| occupant.connection == connection)
+    }
+
     pub fn seat(&self, occupant: Occupant) {
         let slot = usize::from(occupant.connection.slot);
         self.seats[slot].occupant.store(Some(Arc::new(occupant)));

@@ -1,0 +1,103 @@
+//! The prompt on a terminal: line editing, history and Tab completion.
+
+use std::io::{self, IsTerminal};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded};
+use rustyline::error::ReadlineError;
+use rustyline::history::MemHistory;
+use rustyline::{CompletionType, Config, Context, Editor, ExternalPrinter};
+
+use super::{Request, input};
+
+const PROMPT: &str = "] ";
+/// Back to the first column, and clear the line.
+pub(super) const ERASE_PROMPT: &str = "\r\x1b[K";
+/// Up a line and down again, since the editor adds a line feed to a text without one.
+const NOTHING: &str = "\x1b[A\n";
+/// For the editor to draw its prompt a last time, so that it can be erased.
+const REPAINT_TIME: Duration = Duration::from_millis(20);
+const HISTORY_LINES: usize = 1000;
+/// How long Tab waits for a control thread that is loading a map.
+const COMPLETION_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Prints above the prompt, and draws the prompt and what was typed again.
+pub(super) type AbovePrompt = Box<dyn ExternalPrinter + Send>;
+
+pub(super) fn is_usable() -> bool {
+    let plain = matches!(std::env::var("TERM").as_deref(), Ok("dumb" | "cons25" | "emacs"));
+    io::stdin().is_terminal() && io::stdout().is_terminal() && !plain && input::in_foreground()
+}
+
+/// Starts the thread that edits.
+pub(super) fn start(requests: Sender<Request>) -> rustyline::Result<AbovePrompt> {
+    let config = Config::builder()
+        .auto_add_history(true)
+        .max_history_size(HISTORY_LINES)?
+        .completion_type(CompletionType::List)
+        // The process can end in mid-line, with no chance to turn that mode off again.
+        .bracketed_paste(false)
+        .build();
+    let history = MemHistory::with_config(&config);
+    let mut editor = Editor::with_history(config, history)?;
+    editor.set_helper(Some(Completer(requests.clone())));
+    let above_prompt = editor.create_external_printer()?;
+    thread::Builder::new().name("stdin".into()).spawn(move || edit(&mut editor, &requests))?;
+    Ok(Box::new(above_prompt))
+}
+
+pub(super) fn print(above_prompt: &mut AbovePrompt, text: String) {
+    let _ = above_prompt.print(text);
+}
+
+/// Returns once the editor has shown all that was printed. It queues one text, so by the time it
+/// has taken the second of these it has shown everything before the first.
+pub(super) fn drain(above_prompt: &mut AbovePrompt) {
+    (0..2).for_each(|_| print(above_prompt, NOTHING.to_owned()));
+    thread::sleep(REPAINT_TIME);
+}
+
+fn edit(editor: &mut Editor<Completer, MemHistory>, requests: &Sender<Request>) -> Option<()> {
+    loop {
+        match editor.readline(PROMPT) {
+            Ok(line) => requests.send(Request::Run(line)).ok()?,
+            Err(ReadlineError::Interrupted) => requests.send(Request::Quit).ok()?,
+            // Ctrl-D. A terminal that is really gone fails at the next prompt.
+            Err(ReadlineError::Eof) => {}
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {}
+            Err(_) => return None,
+        }
+        let (ready, wait) = bounded(1);
+        requests.send(Request::Prompt(ready)).ok()?;
+        wait.recv().ok()?;
+    }
+}
+
+struct Completer(Sender<Request>);
+
+impl rustyline::completion::Completer for Completer {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let (answer, wait) = bounded(1);
+        let _ = self.0.try_send(Request::Complete(line[..cursor].to_owned(), answer));
+        let (start, mut words) = wait.recv_timeout(COMPLETION_TIMEOUT).unwrap_or((cursor, vec![]));
+        if let [only] = words.as_mut_slice() {
+            only.push(' ');
+        }
+        Ok((start, words))
+    }
+}
+
+impl rustyline::hint::Hinter for Completer {
+    type Hint = String;
+}
+impl rustyline::highlight::Highlighter for Completer {}
+impl rustyline::validate::Validator for Completer {}
+impl rustyline::Helper for Completer {}

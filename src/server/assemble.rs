@@ -1,0 +1,57 @@
+//! Wires a whole server together, without its I/O.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::control::Control;
+use super::gate::{self, Gate};
+use super::link;
+use super::roster::Roster;
+use super::rules::{Rules, Shared, Simulation};
+use super::stats::Stats;
+use crate::console::GameDir;
+
+/// What stays fixed while a server runs.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Holds `cfg/`, `maps/` and `logs/`.
+    pub game_dir: PathBuf,
+    /// Slots.
+    pub max_players: usize,
+    /// The length of a tick.
+    pub tick_interval: Duration,
+    /// False for a listen server.
+    pub dedicated: bool,
+    /// One for each reactor.
+    pub gates: usize,
+    /// Simulation shards.
+    pub shards: usize,
+    /// Keys the challenges: random in production, fixed where a seed must replay a run.
+    pub secret: [u8; 16],
+}
+
+/// A server's parts, for threads or a test to drive.
+pub struct Parts {
+    /// Console and host. Nothing happens before [`Control::start`].
+    pub control: Control,
+    /// Where datagrams go in.
+    pub gates: Vec<Gate>,
+    /// The world.
+    pub shards: Vec<Box<dyn Simulation>>,
+    /// The roster and the counters.
+    pub shared: Arc<Shared>,
+}
+
+/// Makes the gates, shards and control of a server that plays by `rules`, and their queues.
+pub fn assemble(rules: Arc<dyn Rules>, layout: Layout) -> Parts {
+    let Layout { game_dir, max_players, tick_interval, dedicated, gates, shards, secret } = layout;
+    let (roster, stats) = (Roster::new(max_players), Stats::new(gates, shards));
+    let shared = Arc::new(Shared { max_players, tick_interval, dedicated, roster, stats });
+    let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
+    let (gates, gate_settings) = gate::open(&shared, gate_links, secret);
+    let shards = rules.shards(&shared, shard_links);
+    let dir = GameDir::new(game_dir);
+    let control = Control::new(rules, Arc::clone(&shared), dir, control_links, gate_settings);
+    Parts { control, gates, shards, shared }
+}

@@ -1,0 +1,96 @@
+//! The game's cvars and commands. A command runs on a shard, which answers a tick later.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Context, Server, ServerConsole};
+use crate::console::{Call, Command, Cvar, Flags, JobId, Outcome};
+use crate::server::link::Order;
+use crate::server::rules::Rules;
+use crate::time::Time;
+use crate::world::settings::CvarSpec;
+
+/// How long a text stays suspended for a shard's answer.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
+#[derive(Default)]
+pub(super) struct PendingCommands {
+    tickets: u64,
+    waiting: VecDeque<(u64, JobId, Time)>,
+}
+
+/// Registers what the game declares. The server's own names stay the server's.
+pub(super) fn register(console: &mut ServerConsole, rules: &dyn Rules) {
+    let in_use =
+        console.entries().into_iter().filter(|entry| !entry.flags.contains(Flags::IGNORED));
+    let in_use: Vec<String> = in_use.map(|entry| entry.name.to_owned()).collect();
+    let is_free = |name: &str| !in_use.contains(&name.to_ascii_lowercase());
+
+    for spec in rules.cvars().iter().filter(|spec| is_free(spec.name)) {
+        console.add_cvar(cvar(spec));
+    }
+    for (index, spec) in rules.commands().iter().enumerate().filter(|(_, spec)| is_free(spec.name))
+    {
+        let run =
+            move |context: &mut Context, call: &mut Call| send(&mut context.server, call, index);
+        let flags = flags(&[(spec.cheat, Flags::CHEAT), (spec.for_players, Flags::CLIENT)]);
+        console.add_command(Command::new(spec.name, spec.help, run).with(flags));
+    }
+}
+
+fn cvar(spec: &CvarSpec) -> Cvar {
+    let cvar = match spec.default.parse::<f64>() {
+        Ok(default) if default.is_finite() => Cvar::number(spec.name, default, spec.help),
+        _ => Cvar::text(spec.name, spec.default, spec.help),
+    };
+    let cvar = cvar.with(flags(&[
+        (spec.notify, Flags::NOTIFY),
+        // Replicating a secret would tell it to everybody.
+        (spec.replicated && !spec.protected, Flags::REPLICATED),
+        (spec.cheat, Flags::CHEAT),
+        (spec.protected, Flags::PROTECTED),
+    ]));
+    match spec.bounds {
+        Some((min, max)) => cvar.within(min..=max),
+        None => cvar,
+    }
+}
+
+fn flags(options: &[(bool, Flags)]) -> Flags {
+    options.iter().filter(|(set, _)| *set).fold(Flags::NONE, |all, &(_, flag)| all | flag)
+}
+
+fn send(server: &mut Server, call: &mut Call<'_>, index: usize) -> Outcome {
+    let spec = &server.rules.commands()[index];
+    if spec.for_players {
+        return Err(format!("{} is for players who are in the game", spec.name));
+    }
+    if server.map().is_none() {
+        return Err(format!("{} needs a running map: put it in server.cfg", spec.name));
+    }
+    let deadline = server.now() + ANSWER_TIMEOUT;
+    let pending = &mut server.pending_commands;
+    pending.tickets += 1;
+    let ticket = pending.tickets;
+    pending.waiting.push_back((ticket, call.suspend(), deadline));
+    server.sync_settings(call.cvars);
+    server.order(Order::GameCommand { index, tail: call.args.tail().into(), ticket });
+    Ok(())
+}
+
+pub(super) fn answer(server: &mut Server, console: &mut ServerConsole, ticket: u64, output: &str) {
+    let waiting = &mut server.pending_commands.waiting;
+    let at = waiting.iter().position(|&(sent, ..)| sent == ticket);
+    if let Some((_, job, _)) = at.and_then(|at| waiting.remove(at)) {
+        console.resume(job, output);
+    }
+}
+
+pub(super) fn give_up_on_late_commands(server: &mut Server, console: &mut ServerConsole) {
+    let now = server.now();
+    let waiting = &mut server.pending_commands.waiting;
+    while let Some((_, job, _)) = waiting.pop_front_if(|(.., deadline)| *deadline <= now) {
+        console.resume(job, "The game did not answer the command in time");
+    }
+}

@@ -1,0 +1,264 @@
+//! Carries out the host's actions: ending, spawning, configuring and opening a level.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::maps::{LoadError, load_map};
+use super::rotation::Rotation;
+use super::{Control, Event, Server};
+use crate::console::{Cvars, JobId, Source};
+use crate::map::Map;
+use crate::server::gate::Admitting;
+use crate::server::host::{Action, Host};
+use crate::server::link::Order;
+use crate::server::rules::{LevelPlan, SpawnPhase};
+use crate::time::Time;
+
+/// Served when nothing chooses a map.
+const DEFAULT_MAP: &str = "arena";
+
+/// What kind of level it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mode {
+    Normal,
+    /// Runs, but takes no remote players.
+    Background,
+    /// The game sees `commentary 1`.
+    Commentary,
+}
+
+/// A level that was asked for, with its map loaded and checked.
+#[derive(Clone, Debug)]
+pub(super) struct Destination {
+    pub map: Arc<Map>,
+    pub mode: Mode,
+    pub start_origin: Option<Vec3>,
+    pub start_angles: Option<Vec3>,
+    pub carry_offset: Option<Vec3>,
+}
+
+impl Destination {
+    pub fn new(map: Arc<Map>, mode: Mode) -> Self {
+        Self { map, mode, start_origin: None, start_angles: None, carry_offset: None }
+    }
+}
+
+/// The host, and what goes with the level that it runs.
+#[derive(Default)]
+pub(super) struct Levels {
+    pub host: Host<Destination>,
+    pub current: Option<Destination>,
+    pub rotation: Rotation,
+    pub paused: bool,
+    /// Whether any level has got as far as taking players.
+    pub has_opened: bool,
+    /// Whether the level is the default one, for want of a choice.
+    pub is_stand_in: bool,
+    /// The latest run of the server's config, and whether the host still waits for it.
+    pub config: Option<JobId>,
+    pub configuring: bool,
+    /// Texts that asked for a level, and go on once it is open.
+    pub suspended: Vec<JobId>,
+    /// How long the next level's map took to read and check.
+    read_time: Duration,
+}
+
+impl Levels {
+    pub fn game_asks_for_next(&mut self, spawn_count: i32) {
+        if spawn_count == self.host.spawn_count() {
+            self.rotation.end_game();
+        }
+    }
+}
+
+impl Server {
+    /// Loads a map beside the running one.
+    pub(super) fn load(&mut self, name: &str) -> Result<Arc<Map>, LoadError> {
+        let began = (self.stopwatch)();
+        let map = load_map(&self.dir, name, |name, file| self.rules.prepare_level(name, file))?;
+        self.levels.read_time = (self.stopwatch)() - began;
+        Ok(Arc::new(map))
+    }
+
+    pub(super) fn set_paused(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.levels.paused, paused) != paused {
+            self.order(Order::Pause(paused));
+        }
+    }
+}
+
+impl Control {
+    /// Carries out the host's next action, if it has one.
+    pub(super) fn step_host(&mut self) -> bool {
+        if !self.leave_startup() {
+            return false;
+        }
+        let server = &mut self.context.server;
+        if server.levels.config.is_none_or(|job| self.console.has_settled(job)) {
+            server.levels.configuring = false;
+            server.levels.host.configured();
+        }
+        let Some(action) = server.levels.host.poll() else { return false };
+        match action {
+            Action::EndLevel => self.end_level(),
+            Action::DropPlayers => {
+                server.order(Order::KickAll { reason: "Server is starting a new game".into() });
+            }
+            Action::Spawn { level, spawn_count } => self.spawn(level, spawn_count),
+            Action::Configure => self.configure(),
+            Action::Open => self.open(),
+            Action::Stop => {
+                server.gate_mut().admitting = Admitting::Nobody;
+                server.order(Order::Stop { reason: "Server shutting down".into() });
+            }
+        }
+        true
+    }
+
+    /// Whether the start-up script is over. If it chose no map, this does.
+    fn leave_startup(&mut self) -> bool {
+        let Some(job) = self.startup else { return true };
+        if !self.console.has_settled(job) {
+            return false;
+        }
+        self.startup = None;
+        let server = &mut self.context.server;
+        if !server.levels.host.has_request() {
+            let map = server.load(DEFAULT_MAP).unwrap_or_else(|error| {
+                self.console.print(format!("Using the built-in {DEFAULT_MAP}: {error}"));
+                Arc::new(Map::builtin(DEFAULT_MAP).expect("the default map is built in"))
+            });
+            server.levels.host.new_game(Destination::new(map, Mode::Normal));
+            server.levels.is_stand_in = true;
+        }
+        true
+    }
+
+    fn end_level(&mut self) {
+        let server = &mut self.context.server;
+        let mut began = (server.stopwatch)();
+        server.set_paused(false);
+        if let Some(map) = server.map() {
+            server.rules.level_shutdown(map.name());
+        }
+        // A config that loops on `wait` would otherwise run once more with every level.
+        if let Some(job) = server.levels.config.take() {
+            self.console.cancel(job);
+        }
+        self.end_phase("clear the old level", &mut began);
+    }
+
+    fn spawn(&mut self, level: Destination, spawn_count: i32) {
+        let Destination { map, mode, start_origin, start_angles, carry_offset } = level.clone();
+        self.context.notify(&Event::LevelLoading(map.name()), &mut self.console);
+        let read_time = std::mem::take(&mut self.context.server.levels.read_time);
+        self.print_phase("read and check the map", read_time);
+        let mut began = (self.context.server.stopwatch)();
+        settle_game_mode(self.console.cvars_mut(), mode);
+        self.announce_cvar_changes();
+        self.end_phase("settle the game mode", &mut began);
+
+        let server = &mut self.context.server;
+        if mode == Mode::Background && server.levels.has_opened {
+            server.gate_mut().admitting = Admitting::LocalOnly;
+        }
+        server.levels.current = Some(level);
+        let cvars = self.console.cvars();
+        let plan = LevelPlan {
+            map: Arc::clone(&map),
+            spawn_count,
+            folder: cvars.get("sv_gamefolder").map_or("headwater", |it| it.as_str()).to_owned(),
+            settings: server.sync_settings(cvars),
+            start_origin,
+            start_angles,
+            carry_offset,
+        };
+        let (rules, shared) = (Arc::clone(&server.rules), Arc::clone(server.shared()));
+        let spawned = rules.spawn_level(&shared, plan, &mut |phase| {
+            if phase == SpawnPhase::ServerSpawn {
+                self.default_hostname();
+                self.context.notify(&Event::ServerSpawn(&map), &mut self.console);
+            }
+            self.end_phase(phase_name(phase), &mut began);
+        });
+        self.context.server.order(Order::StartLevel(spawned));
+    }
+
+    fn end_phase(&mut self, name: &str, began: &mut Time) {
+        let now = (self.context.server.stopwatch)();
+        self.print_phase(name, now - std::mem::replace(began, now));
+    }
+
+    fn print_phase(&mut self, name: &str, took: Duration) {
+        if self.console.cvars()["developer"].as_bool() {
+            self.console.print(format!("{:9.3} ms  {name}", took.as_secs_f64() * 1e3));
+        }
+    }
+
+    fn configure(&mut self) {
+        let name = self.console.cvars()["servercfgfile"].as_str().to_owned();
+        // Most servers have no config at all, which is not worth a line at every map.
+        let is_default = name == self.console.cvars()["servercfgfile"].default_value();
+        let absent =
+            name.is_empty() || is_default && self.console.dir().find("cfg/server.cfg").is_err();
+        let levels = &mut self.context.server.levels;
+        if !absent {
+            levels.config = self.console.submit(&format!("exec \"{name}\""), Source::Cfg).ok();
+            levels.configuring = true;
+        }
+    }
+
+    fn open(&mut self) {
+        self.default_hostname();
+        let server = &mut self.context.server;
+        let Some(Destination { map, mode, .. }) = server.levels.current.clone() else { return };
+        server.levels.is_stand_in = false;
+        server.levels.rotation.begin_level();
+        if !server.levels.host.has_request() {
+            server.levels.has_opened = true;
+            server.levels.suspended.drain(..).for_each(|job| self.console.resume(job, ""));
+            server.gate_mut().admitting = match mode {
+                Mode::Background => Admitting::LocalOnly,
+                Mode::Normal | Mode::Commentary => Admitting::Everybody,
+            };
+        }
+        self.context.notify(&Event::LevelStarted(&map), &mut self.console);
+    }
+
+    fn default_hostname(&mut self) {
+        if self.console.cvars()["hostname"].as_str().is_empty() {
+            // A description too long for a cvar leaves it empty, and clients get the description.
+            let _ = self.console.cvars_mut().set("hostname", self.context.server.description());
+            self.announce_cvar_changes();
+        }
+    }
+}
+
+fn phase_name(phase: SpawnPhase) -> &'static str {
+    match phase {
+        SpawnPhase::ReserveEntities => "reserve the world and player entities",
+        SpawnPhase::StartClock => "start the clock",
+        SpawnPhase::LoadWorld => "load the world",
+        SpawnPhase::CreateStringTables => "create the string tables",
+        SpawnPhase::Precache => "precache",
+        SpawnPhase::ServerSpawn => "fire server_spawn",
+        SpawnPhase::LevelInit => "give the game the entities",
+        SpawnPhase::Activate => "activate",
+    }
+}
+
+/// Makes `deathmatch`, `coop`, `skill` and `commentary` agree before the game reads them.
+fn settle_game_mode(cvars: &mut Cvars, mode: Mode) {
+    let coop = cvars["coop"].as_bool();
+    let settled = [
+        ("coop", coop.into()),
+        ("deathmatch", (cvars["deathmatch"].as_bool() && !coop).into()),
+        ("skill", cvars["skill"].as_f32().round() as u8),
+        ("commentary", (mode == Mode::Commentary).into()),
+    ];
+    for (name, value) in settled {
+        cvars.set(name, &value.to_string()).expect("a number suits a numeric cvar");
+    }
+}

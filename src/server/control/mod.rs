@@ -1,0 +1,259 @@
+//! What the control thread does: it runs the console and the host, turns cvars into settings for
+//! gates and shards, and hears their reports. It reads files, but has no thread, socket or clock.
+
+mod cvars;
+mod extension;
+mod game;
+mod ignored;
+mod level_commands;
+mod levels;
+mod maps;
+mod rotation;
+mod server;
+mod transcript;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use crossbeam_channel::Receiver;
+
+pub use self::extension::{Context, Event, Extension, Registrar, ServerConsole};
+pub use self::maps::{LoadError, load_map};
+pub use self::server::Server;
+use self::transcript::Transcript;
+use super::gate::GateSettings;
+use super::host::State;
+use super::link::{ConnectionId, ControlLinks, Order, REPORT_QUEUE, Report};
+use super::rules::{Rules, Shared};
+use crate::console::{Console, GameDir, JobId, Source};
+use crate::time::Time;
+
+/// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
+const PLAYER_COMMANDS_PER_FRAME: usize = 256;
+
+/// The console and the host of one server.
+///
+/// [`extend`](Self::extend) it, [`start`](Self::start) it, then call [`frame`](Self::frame) every
+/// few milliseconds until [`is_finished`](Self::is_finished), and [`finish`](Self::finish) once
+/// the shards have stopped.
+pub struct Control {
+    console: ServerConsole,
+    context: Context,
+    reports: Receiver<Report>,
+    /// The start-up script, while it runs. Until it is done, `map` only chooses.
+    startup: Option<JobId>,
+    /// When `wait` counts its next tick.
+    next_pass: Time,
+    /// Players whose command has not been answered yet.
+    asking: Vec<(JobId, ConnectionId)>,
+    transcript: Transcript,
+}
+
+impl Control {
+    pub(super) fn new(
+        rules: Arc<dyn Rules>,
+        shared: Arc<Shared>,
+        dir: GameDir,
+        links: ControlLinks,
+        gate: Arc<ArcSwap<GateSettings>>,
+    ) -> Self {
+        let mut console = Console::new(dir.clone());
+        ignored::register(&mut console);
+        cvars::register(&mut console, &shared);
+        level_commands::register(&mut console);
+        game::register(&mut console, &*rules);
+        let server = Server::new(rules, shared, dir, links.orders, gate);
+        Self {
+            console,
+            context: Context { server, extensions: Vec::new() },
+            reports: links.reports,
+            startup: None,
+            next_pass: Time::ZERO,
+            asking: Vec::new(),
+            transcript: Transcript::default(),
+        }
+    }
+
+    /// Adds an extension, with its commands and cvars. There can be one of each type.
+    pub fn extend<E: Extension>(&mut self, extension: E) {
+        E::register(&mut Registrar::new(&mut self.console));
+        self.context.extensions.push(Box::new(extension));
+    }
+
+    /// The extension of that type, which must have been added.
+    pub fn extension<E: Extension>(&mut self) -> &mut E {
+        self.context.split().0
+    }
+
+    /// Lends a clock for the load times that `developer 1` prints. Nothing else reads it.
+    pub fn set_stopwatch(&mut self, stopwatch: impl Fn() -> Time + Send + 'static) {
+        self.context.server.stopwatch = Box::new(stopwatch);
+    }
+
+    /// Queues the start-up order: `valve.rc` or else `autoexec.cfg`, then the launch line's
+    /// `commands`. The map that they choose, or `arena`, follows.
+    pub fn start(&mut self, commands: Vec<String>) {
+        self.console.set_launch_commands(commands);
+        let present = |file: &&str| self.console.dir().find(&format!("cfg/{file}")).is_ok();
+        let script = match ["valve.rc", "autoexec.cfg"].into_iter().find(present) {
+            Some(file) => format!("exec {file}; stuffcmds"),
+            None => "stuffcmds".to_owned(),
+        };
+        self.startup = self.submit(&script);
+    }
+
+    /// Queues text as if it was typed at the terminal.
+    pub fn submit(&mut self, text: &str) -> Option<JobId> {
+        self.console.submit(text, Source::Terminal).map_err(|busy| self.console.print(busy)).ok()
+    }
+
+    /// Does all that is due at `now`.
+    pub fn frame(&mut self, now: Time) {
+        self.context.server.set_time(now);
+        self.count_passes(now);
+        self.hear_reports();
+        game::give_up_on_late_commands(&mut self.context.server, &mut self.console);
+        self.poll_extensions();
+        rotation::poll(&mut self.context.server, &mut self.console);
+        self.run_commands();
+        while self.step_host() {
+            self.run_commands();
+        }
+        self.context.server.publish(self.console.cvars());
+    }
+
+    /// Asks for the end, as `quit` does.
+    pub fn quit(&mut self) {
+        self.context.server.quit();
+    }
+
+    /// Whether the first level has started and its config has run, and no end is under way.
+    pub fn is_serving(&self) -> bool {
+        self.context.server.levels.has_opened && self.state() != State::Shutdown
+    }
+
+    /// Whether the shards have been told to stop.
+    pub fn is_finished(&self) -> bool {
+        self.state() == State::Shutdown && !self.context.server.has_backlog()
+    }
+
+    /// Hears the shards' last reports, and tells the game and the extensions that it is over.
+    pub fn finish(&mut self, now: Time) {
+        self.context.server.set_time(now);
+        self.hear_reports();
+        self.context.server.rules.shutdown();
+        self.context.notify(&Event::Shutdown, &mut self.console);
+    }
+
+    /// Where the host is.
+    pub fn state(&self) -> State {
+        self.context.server.levels.host.state()
+    }
+
+    /// The server as extensions see it.
+    pub fn server(&self) -> &Server {
+        &self.context.server
+    }
+
+    /// The console.
+    pub fn console(&self) -> &ServerConsole {
+        &self.console
+    }
+
+    /// Prints a line to the console.
+    pub fn print(&mut self, line: impl std::fmt::Display) {
+        self.console.print(line);
+    }
+
+    /// What Tab offers at the end of `line`: where the word starts, and its replacements.
+    pub fn complete(&self, line: &str) -> (usize, Vec<String>) {
+        self.console.complete(&self.context, line)
+    }
+
+    /// Removes and returns what the console has printed, after copying it to `con_logfile`.
+    pub fn take_output(&mut self) -> String {
+        let text = self.console.take_output();
+        self.transcript.append(&text, &mut self.console);
+        text
+    }
+
+    fn count_passes(&mut self, now: Time) {
+        let tick = self.context.server.shared().tick_interval;
+        while self.next_pass <= now && self.console.is_waiting() {
+            self.console.next_pass();
+            self.next_pass += tick;
+        }
+        if !self.console.is_waiting() {
+            self.next_pass = now + tick;
+        }
+    }
+
+    fn poll_extensions(&mut self) {
+        let Context { server, extensions } = &mut self.context;
+        extensions.iter_mut().for_each(|extension| extension.poll(server, &mut self.console));
+    }
+
+    fn hear_reports(&mut self) {
+        let mut player_commands = 0;
+        for _ in 0..REPORT_QUEUE {
+            let Ok(report) = self.reports.try_recv() else { break };
+            self.context.notify(&Event::Report(&report), &mut self.console);
+            let server = &mut self.context.server;
+            match report {
+                Report::LevelStarted { spawn_count } => server.levels.host.spawned(spawn_count),
+                Report::LevelOver { spawn_count } => server.levels.game_asks_for_next(spawn_count),
+                Report::CommandDone { ticket, output } => {
+                    game::answer(server, &mut self.console, ticket, &output);
+                }
+                Report::ClientCommand { connection, text } => {
+                    player_commands += 1;
+                    if player_commands <= PLAYER_COMMANDS_PER_FRAME && !server.has_backlog() {
+                        self.submit_for_player(connection, &text);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn submit_for_player(&mut self, connection: ConnectionId, text: &str) {
+        let Some(player) = self.context.server.shared().roster.occupant(connection) else { return };
+        let source = Source::Client(player.profile.user_id.into());
+        if let Ok(job) = self.console.submit(text, source) {
+            self.asking.push((job, connection));
+        }
+    }
+
+    /// Announces each command's effects before the next runs, so that `log on` sees the cvars set
+    /// before it. Shards that are behind with their orders hold the console back.
+    fn run_commands(&mut self) {
+        loop {
+            self.announce_cvar_changes();
+            self.deliver_replies();
+            if self.context.server.is_swamped() || !self.console.step(&mut self.context) {
+                break;
+            }
+        }
+    }
+
+    fn announce_cvar_changes(&mut self) {
+        for name in self.console.cvars_mut().take_changes() {
+            let cvar = self.console.cvars()[&name].clone();
+            self.context.server.cvars_changed();
+            self.context.notify(&Event::CvarChanged(&cvar), &mut self.console);
+        }
+    }
+
+    fn deliver_replies(&mut self) {
+        while let Some(reply) = self.console.poll_reply() {
+            let Some(at) = self.asking.iter().position(|&(job, _)| job == reply.job) else {
+                self.context.notify(&Event::Reply(&reply), &mut self.console);
+                continue;
+            };
+            let (_, connection) = self.asking.swap_remove(at);
+            if !reply.text.is_empty() {
+                self.context.server.order(Order::Print { connection, text: reply.text.into() });
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The server as commands and extensions see it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use crossbeam_channel::{Sender, TrySendError};
+
+use super::cvars;
+use super::game::PendingCommands;
+use super::levels::Levels;
+use crate::console::{Cvars, GameDir};
+use crate::map::Map;
+use crate::server::gate::GateSettings;
+use crate::server::link::{ORDER_QUEUE, Order};
+use crate::server::rules::{Rules, Shared};
+use crate::server::settings::Settings;
+use crate::time::Time;
+
+/// The state that every command can reach.
+pub struct Server {
+    pub(super) rules: Arc<dyn Rules>,
+    pub(super) dir: GameDir,
+    pub(super) levels: Levels,
+    pub(super) pending_commands: PendingCommands,
+    /// Times the phases of a load, which all fall within one frame.
+    pub(super) stopwatch: Box<dyn Fn() -> Time + Send>,
+    shared: Arc<Shared>,
+    now: Time,
+    orders: Sender<Order>,
+    /// Orders that the queue had no room for.
+    backlog: VecDeque<Order>,
+    /// What the shards were last told, and whether a cvar has changed since.
+    settings: Option<Arc<Settings>>,
+    settings_stale: bool,
+    gate: Arc<ArcSwap<GateSettings>>,
+    gate_draft: Option<GateSettings>,
+}
+
+impl Server {
+    pub(super) fn new(
+        rules: Arc<dyn Rules>,
+        shared: Arc<Shared>,
+        dir: GameDir,
+        orders: Sender<Order>,
+        gate: Arc<ArcSwap<GateSettings>>,
+    ) -> Self {
+        Self {
+            rules,
+            dir,
+            levels: Levels::default(),
+            pending_commands: PendingCommands::default(),
+            stopwatch: Box::new(|| Time::ZERO),
+            shared,
+            now: Time::ZERO,
+            orders,
+            backlog: VecDeque::new(),
+            settings: None,
+            settings_stale: false,
+            gate,
+            gate_draft: None,
+        }
+    }
+
+    /// The time of this frame.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The roster, the counters and the fixed sizes.
+    pub fn shared(&self) -> &Arc<Shared> {
+        &self.shared
+    }
+
+    /// The game's name for itself.
+    pub fn description(&self) -> &str {
+        self.rules.description()
+    }
+
+    /// The map of the level that runs or is starting.
+    pub fn map(&self) -> Option<&Arc<Map>> {
+        self.levels.current.as_ref().map(|level| &level.map)
+    }
+
+    /// Levels spawned after the first.
+    pub fn map_changes(&self) -> u32 {
+        (self.levels.host.spawn_count() - 1).try_into().unwrap_or(0)
+    }
+
+    /// Sends the shards an order. They obey all orders in the order given.
+    pub fn order(&mut self, order: Order) {
+        self.backlog.push_back(order);
+        self.send_backlog();
+    }
+
+    /// Asks for the end, as `quit` does.
+    pub fn quit(&mut self) {
+        self.levels.host.quit();
+    }
+
+    /// The gates' settings, to change. The gates see all of a frame's changes at once.
+    pub fn gate_mut(&mut self) -> &mut GateSettings {
+        self.gate_draft.get_or_insert_with(|| GateSettings::clone(&self.gate.load()))
+    }
+
+    pub(super) fn set_time(&mut self, now: Time) {
+        self.levels.rotation.elapse(now - self.now, self.levels.paused);
+        self.now = now;
+    }
+
+    pub(super) fn cvars_changed(&mut self) {
+        self.settings_stale = true;
+    }
+
+    /// The present settings. If the shards lack them, they get them before any later order.
+    pub(super) fn sync_settings(&mut self, cvars: &Cvars) -> Arc<Settings> {
+        let stale = std::mem::take(&mut self.settings_stale);
+        let fresh = match &self.settings {
+            Some(sent) if !stale => return Arc::clone(sent),
+            _ => Arc::new(cvars::settings(cvars, &*self.rules)),
+        };
+        if self.settings.as_ref() != Some(&fresh) {
+            self.order(Order::Settings(Arc::clone(&fresh)));
+        }
+        Arc::clone(self.settings.insert(fresh))
+    }
+
+    /// Hands this frame's changes to the shards and the gates.
+    pub(super) fn publish(&mut self, cvars: &Cvars) {
+        self.send_backlog();
+        if self.map().is_some() && !self.is_swamped() {
+            self.sync_settings(cvars);
+        }
+        if let Some(draft) = self.gate_draft.take() {
+            self.gate.store(Arc::new(draft));
+        }
+    }
+
+    pub(super) fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    /// Whether so many orders wait that commands must, too.
+    pub(super) fn is_swamped(&self) -> bool {
+        self.backlog.len() >= ORDER_QUEUE
+    }
+
+    fn send_backlog(&mut self) {
+        while let Some(order) = self.backlog.pop_front() {
+            if let Err(TrySendError::Full(order)) = self.orders.try_send(order) {
+                self.backlog.push_front(order);
+                break;
+            }
+        }
+    }
+}
