@@ -9,5 +9,6 @@ pub mod roster;
 pub mod rules;
 pub mod settings;
 pub mod stats;
+pub mod tap;
 
 pub use assemble::{Layout, Parts, assemble};

@@ -116,4 +116,5 @@ pub struct Traffic {
     pub send_buffer_full: Counter,
     /// Refused for another reason, such as no route or a firewall.
     pub send_failed: Counter,
+    pub tap: super::tap::Tap,
 }

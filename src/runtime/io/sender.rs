@@ -8,6 +8,7 @@ use super::{Backend, uring};
 use crate::runtime::clock::Clock;
 use crate::server::link::{Outbox, Path};
 use crate::server::stats::Traffic;
+use crate::server::tap::Direction;
 use crate::time::Time;
 
 /// One thread's way out. It never waits: what the kernel will not take is dropped and counted.
@@ -80,6 +81,9 @@ impl Outbox for Sender<'_> {
 
     #[inline]
     fn send(&mut self, path: &Path, len: usize) {
+        if self.traffic.tap.is_on() {
+            self.traffic.tap.note(Direction::Out, path.peer, &self.queue.buffer()[..len]);
+        }
         self.queue.push(path, len);
         if self.queue.len() == SEND_BATCH {
             self.submit();

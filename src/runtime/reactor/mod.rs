@@ -15,6 +15,7 @@ use super::clock::Clock;
 use super::io::{Backend, Receiver, Sender};
 use crate::server::link::{Outbox, Path};
 use crate::server::stats::Traffic;
+use crate::server::tap::Direction;
 use crate::time::Time;
 
 /// Datagrams in one turn, give or take a reap. After it the reactor looks up, even in a flood.
@@ -87,6 +88,9 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
             let reaped = self.receiver.reap(|path, datagram| {
                 datagrams += 1;
                 bytes += datagram.len() as u64;
+                if traffic.tap.is_on() {
+                    traffic.tap.note(Direction::In, path.peer, datagram);
+                }
                 self.handler.receive(now, path, datagram, &mut self.sender);
             })?;
             traffic.reaps.add(u64::from(datagrams > before));

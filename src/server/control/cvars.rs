@@ -42,6 +42,7 @@ fn host() -> Vec<Cvar> {
         Cvar::switch("sv_pausable", false, "Lets players pause the game.").with(Flags::NOTIFY),
         Cvar::text("con_logfile", "", "A `.log` or `.txt` file that gets a copy of the console.")
             .checked(transcript::check_name),
+        Cvar::switch("net_showudp", false, "Prints a line for each datagram received or sent."),
         Cvar::text("sv_downloadurl", "", "Tells clients where maps can be fetched over HTTP.")
             .with(Flags::REPLICATED),
     ]

@@ -119,6 +119,7 @@ impl Control {
         while self.step_host() {
             self.run_commands();
         }
+        self.show_datagrams();
         self.context.server.publish(self.console.cvars());
     }
 
@@ -185,6 +186,17 @@ impl Control {
         }
         if !self.console.is_waiting() {
             self.next_pass = now + tick;
+        }
+    }
+
+    fn show_datagrams(&mut self) {
+        let on = self.console.cvars()["net_showudp"].as_bool();
+        for traffic in &self.context.server.shared().stats.traffic {
+            traffic.tap.switch(on);
+            match traffic.tap.drain(|note| self.console.print(note)) {
+                0 => {}
+                missed => self.console.print(format!("UDP: {missed} more datagrams not shown")),
+            }
         }
     }
 
