@@ -11,14 +11,19 @@ pub mod map;
 pub mod replication;
 pub mod runtime;
 pub mod server;
+pub mod service;
 pub mod time;
 pub mod wire;
 pub mod world;
+
+pub use runtime::Error;
+pub use service::{Builder, Server};
 
 /// Internals for `loadgen`, benchmarks and fuzzers. Unstable: any release may change them.
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::{
-        admin, channel, client, console, map, replication, runtime, server, time, wire, world,
+        admin, channel, client, console, map, replication, runtime, server, service, time, wire,
+        world,
     };
 }

@@ -1,5 +1,7 @@
 //! What an operator touches: terminal, RCON, logs, metrics and supervisors.
-pub mod rcon;
 
+pub mod metrics;
 pub mod process;
+pub mod rcon;
+pub mod supervisors;
 pub mod terminal;

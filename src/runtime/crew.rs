@@ -9,17 +9,19 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::bell::{Bell, NUDGE_INTERVAL};
-use super::reactor::{Handler, Reactor};
-use super::{Error, Runtime, Stage, cpus, shard};
+use super::cpus::{self, CpuList};
+use super::reactor::Reactor;
+use super::{Error, Runtime, Stage, shard};
+use crate::server::gate::Gate;
 use crate::server::rules::Simulation;
 
-/// How long the threads get to end, once the server is stopping.
-const GRACE: Duration = Duration::from_secs(5);
+/// How long a server that is stopping gets to tell its clients, and then its threads to end.
+const GRACE: Duration = Duration::from_secs(4);
 
 /// A thread's place in [`Crew::threads`], and how it ended.
 type Exit = (usize, Result<(), Error>);
 
-/// A server's threads. The one that calls [`watch`](Self::watch) is their warden.
+/// A server's threads.
 pub struct Crew {
     runtime: Arc<Runtime>,
     threads: Vec<Option<JoinHandle<()>>>,
@@ -32,12 +34,25 @@ impl Crew {
         Self { runtime: Arc::clone(runtime), threads: Vec::new(), exits: unbounded() }
     }
 
+    /// Starts the warden, which has `hire` start the other threads and then watches over them.
+    /// Its result is the server's.
+    pub fn launch(
+        mut self,
+        hire: impl FnOnce(&mut Self) + Send + 'static,
+    ) -> Result<JoinHandle<Result<(), Error>>, Error> {
+        let warden = thread::Builder::new().name("warden".into()).spawn(move || {
+            // Every other thread descends from this one, and so keeps to the same CPUs.
+            match self.runtime.layout.cpus.as_ref().map_or(Ok(()), CpuList::confine) {
+                Ok(()) => hire(&mut self),
+                Err(error) => self.runtime.fail(Error::system("pin a thread")(error)),
+            }
+            self.watch()
+        });
+        warden.map_err(Error::system("start a thread"))
+    }
+
     /// Starts the shards, and then the reactors. Returns when all are ready, or have failed.
-    pub fn start(
-        &mut self,
-        shards: Vec<Box<dyn Simulation>>,
-        gates: Vec<impl Handler + Send + 'static>,
-    ) {
+    pub fn start(&mut self, shards: Vec<Box<dyn Simulation>>, gates: Vec<Gate>) {
         // Nothing is sent: a thread drops its end when it is ready, or when it dies.
         let (starting, all_started) = bounded::<()>(0);
         let layout = self.runtime.layout.clone();
@@ -67,15 +82,15 @@ impl Crew {
     }
 
     /// Starts a thread whose failure or panic ends the server, as does a failure to start it.
-    pub fn spawn(
+    fn spawn(
         &mut self,
-        name: String,
+        name: impl Into<String>,
         cpu: Option<usize>,
-        work: impl FnOnce(&Runtime) -> Result<(), Error> + Send + 'static,
+        work: impl FnOnce(&Arc<Runtime>) -> Result<(), Error> + Send + 'static,
     ) {
         let (runtime, exits, index) =
             (self.runtime.clone(), self.exits.0.clone(), self.threads.len());
-        let thread = thread::Builder::new().name(name).spawn(move || {
+        let thread = thread::Builder::new().name(name.into()).spawn(move || {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
                 cpu.map_or(Ok(()), cpus::pin).map_err(Error::system("pin a thread"))?;
                 work(&runtime)
@@ -88,13 +103,21 @@ impl Crew {
         }
     }
 
+    /// Starts an unpinned thread that can fail only by a panic.
+    pub fn assist(&mut self, name: &str, work: impl FnOnce(&Arc<Runtime>) + Send + 'static) {
+        self.spawn(name, None, |runtime| {
+            work(runtime);
+            Ok(())
+        });
+    }
+
     /// Nudges the reactors and takes pulses until every thread has ended, or has had its grace.
-    pub fn watch(mut self) -> Result<(), Error> {
+    fn watch(mut self) -> Result<(), Error> {
         let runtime = &*self.runtime;
-        // Counted down, since a deadline would pass while the process is stopped.
-        let mut grace = GRACE;
+        // Counted in rounds, since a deadline would pass while the process is stopped.
+        let (mut stopping_for, mut halted_for) = (Duration::ZERO, Duration::ZERO);
         while let Some(thread) = self.threads.iter().flatten().next() {
-            if grace.is_zero() {
+            if halted_for >= GRACE {
                 runtime.fail(Error::Stuck(thread.thread().name().unwrap_or_default().to_owned()));
                 break;
             }
@@ -106,10 +129,13 @@ impl Crew {
             }
             runtime.take_pulses();
             runtime.bells.iter().for_each(Bell::nudge);
-            if runtime.stage() >= Stage::Stopping {
-                grace = grace.saturating_sub(NUDGE_INTERVAL);
+            match runtime.stage() {
+                Stage::Starting | Stage::Serving => {}
+                Stage::Stopping => stopping_for += NUDGE_INTERVAL,
+                Stage::Halted => halted_for += NUDGE_INTERVAL,
             }
-            if self.threads.iter().take(runtime.layout.shards).all(Option::is_none) {
+            let shards_ended = self.threads.iter().take(runtime.layout.shards).all(Option::is_none);
+            if shards_ended || stopping_for >= GRACE {
                 runtime.halt();
             }
         }

@@ -30,9 +30,6 @@ pub enum Error {
     /// io_uring was demanded, and this process cannot have it.
     #[error("-io uring cannot be used: {0}. Allow it, or start with -io mmsg")]
     UringUnavailable(String),
-    /// No level could be started.
-    #[error("no level is running: {0}")]
-    NoLevel(String),
     /// The system refused something that a server needs.
     #[error("cannot {action}: {cause}")]
     System {

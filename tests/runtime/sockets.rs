@@ -1,6 +1,6 @@
 //! Both back ends under a reactor that echoes.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -30,17 +30,22 @@ pub fn backends() -> Vec<Backend> {
 }
 
 /// Answers with the peer's address, the datagram's length and its first bytes.
-struct Echo;
+#[derive(Default)]
+struct Echo(VecDeque<(Path, String)>);
 
 impl Handler for Echo {
-    fn receive(&mut self, _: Time, path: &Path, datagram: &[u8], outbox: &mut impl Outbox) {
+    fn receive(&mut self, _: Time, path: &Path, datagram: &[u8]) {
         let start = String::from_utf8_lossy(&datagram[..datagram.len().min(8)]);
-        let answer = format!("{} {} {start}", path.peer, datagram.len());
-        outbox.buffer()[..answer.len()].copy_from_slice(answer.as_bytes());
-        outbox.send(path, answer.len());
+        self.0.push_back((*path, format!("{} {} {start}", path.peer, datagram.len())));
     }
 
-    fn flush(&mut self, _: Time, _: &mut impl Outbox) {}
+    fn flush(&mut self, _: Time, outbox: &mut impl Outbox) -> bool {
+        for (path, answer) in self.0.drain(..self.0.len().min(128)) {
+            outbox.buffer()[..answer.len()].copy_from_slice(answer.as_bytes());
+            outbox.send(&path, answer.len());
+        }
+        !self.0.is_empty()
+    }
 }
 
 struct Rig {
@@ -71,7 +76,7 @@ impl Rig {
                 .map(|((socket, bell), traffic)| {
                     let reactor =
                         Reactor { backend, socket, bell, traffic, clock: self.clock, nap };
-                    scope.spawn(move || reactor.run(Echo, || ()).unwrap())
+                    scope.spawn(move || reactor.run(Echo::default(), || ()).unwrap())
                 })
                 .collect();
             let scenario = scope.spawn(scenario);

@@ -57,7 +57,8 @@ pub fn serve(listener: &TcpListener, running: impl Fn() -> bool, route: impl Fn(
             Err(_) => std::thread::sleep(RETRY_PAUSE),
         }
         connections.retain_mut(|connection| {
-            let blocked = connection.advance(&route).is_err_and(|e| e.kind() == ErrorKind::WouldBlock);
+            let blocked =
+                connection.advance(&route).is_err_and(|e| e.kind() == ErrorKind::WouldBlock);
             blocked && connection.opened.elapsed() < TIMEOUT
         });
         if connections.len() > MAX_CONNECTIONS {
@@ -81,7 +82,10 @@ impl Connection {
     }
 
     fn interest(&self) -> PollFd<'_> {
-        PollFd::new(&self.stream, if self.response.is_some() { PollFlags::OUT } else { PollFlags::IN })
+        PollFd::new(
+            &self.stream,
+            if self.response.is_some() { PollFlags::OUT } else { PollFlags::IN },
+        )
     }
 
     /// Goes on until the exchange is over or the socket would block.
@@ -113,7 +117,9 @@ fn respond(bytes: &[u8], route: impl Fn(&str) -> Response) -> Option<Vec<u8>> {
         (Ok(httparse::Status::Complete(_)), Some("GET" | "HEAD"), Some(target)) => {
             route(target.split_once('?').map_or(target, |(path, _)| path))
         }
-        (Ok(httparse::Status::Complete(_)), ..) => Response::plain("405 Method Not Allowed", "use GET"),
+        (Ok(httparse::Status::Complete(_)), ..) => {
+            Response::plain("405 Method Not Allowed", "use GET")
+        }
         _ => Response::plain("400 Bad Request", "the request is malformed or too long"),
     };
     Some(response.encode(request.method != Some("HEAD")))

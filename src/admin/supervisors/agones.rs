@@ -63,12 +63,13 @@ struct Sidecar<W> {
 impl<W: Fn(String)> Sidecar<W> {
     /// Whether the request was accepted.
     fn call(&mut self, method: Method, path: &'static str, body: &str) -> bool {
-        let response = minreq::Request::new(method, format!("http://localhost:{}{path}", self.port))
-            .with_header("Content-Type", "application/json")
-            .with_body(body)
-            .with_follow_redirects(false)
-            .with_timeout(TIMEOUT_SECONDS)
-            .send();
+        let response =
+            minreq::Request::new(method, format!("http://localhost:{}{path}", self.port))
+                .with_header("Content-Type", "application/json")
+                .with_body(body)
+                .with_follow_redirects(false)
+                .with_timeout(TIMEOUT_SECONDS)
+                .send();
         let problem = match response {
             Ok(response) if response.status_code == 200 => {
                 self.failing.remove(path);

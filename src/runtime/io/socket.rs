@@ -33,14 +33,9 @@ pub struct Port {
 }
 
 impl Port {
-    /// Binds `count` UDP sockets. No `ip` means every address, of IPv6 too where the host has it.
+    /// Binds `count` UDP sockets. No `ip` means all addresses.
     pub fn bind(ip: Option<IpAddr>, port: u16, count: usize) -> Result<Self, Error> {
-        let ip = ip.map(|ip| ip.to_canonical()).unwrap_or_else(|| {
-            match Socket::new(Domain::IPV6, Type::DGRAM, None) {
-                Ok(_) => Ipv6Addr::UNSPECIFIED.into(),
-                Err(_) => Ipv4Addr::UNSPECIFIED.into(),
-            }
-        });
+        let ip = ip.map_or_else(all_addresses, |ip| ip.to_canonical());
         let mut attempts = 1;
         loop {
             match Self::bind_once(SocketAddr::new(ip, port), count) {
@@ -85,6 +80,14 @@ impl Port {
                     BUFFER_BYTES
                 )
             })
+    }
+}
+
+/// The wildcard for both IPv4 and IPv6, or for IPv4 alone on a host that has nothing else.
+pub fn all_addresses() -> IpAddr {
+    match Socket::new(Domain::IPV6, Type::DGRAM, None) {
+        Ok(_) => Ipv6Addr::UNSPECIFIED.into(),
+        Err(_) => Ipv4Addr::UNSPECIFIED.into(),
     }
 }
 

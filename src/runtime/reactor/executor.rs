@@ -71,8 +71,8 @@ async fn serve(mut pump: Pump<'_, uring::Receiver, impl Handler>) -> io::Result<
                     if bell.is_closed() || peek.as_mut().poll(context).is_ready() {
                         return Poll::Ready(());
                     }
-                    if std::mem::replace(&mut nudged, true) {
-                        pump.flush();
+                    if std::mem::replace(&mut nudged, true) && pump.flush() {
+                        return Poll::Ready(());
                     }
                     Poll::Pending
                 })

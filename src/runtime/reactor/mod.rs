@@ -13,6 +13,7 @@ use std::time::Duration;
 use super::bell::Bell;
 use super::clock::Clock;
 use super::io::{Backend, Receiver, Sender};
+use crate::server::gate::Gate;
 use crate::server::link::{Outbox, Path};
 use crate::server::stats::Traffic;
 use crate::server::tap::Direction;
@@ -26,9 +27,21 @@ const BUSY_DATAGRAMS: u64 = 4;
 /// What a reactor feeds.
 pub trait Handler {
     /// Takes one datagram.
-    fn receive(&mut self, now: Time, path: &Path, datagram: &[u8], outbox: &mut impl Outbox);
-    /// Ends a run of datagrams. Also called now and then when none come.
-    fn flush(&mut self, now: Time, outbox: &mut impl Outbox);
+    fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]);
+    /// Ends a run of datagrams, and does some of the work that could wait. Returns whether more
+    /// is left. Also called now and then when no datagrams come.
+    fn flush(&mut self, now: Time, outbox: &mut impl Outbox) -> bool;
+}
+
+impl Handler for Gate {
+    #[inline]
+    fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]) {
+        Gate::receive(self, now, path, datagram);
+    }
+
+    fn flush(&mut self, now: Time, outbox: &mut impl Outbox) -> bool {
+        Gate::flush(self, now, outbox)
+    }
 }
 
 /// What a reactor is made of.
@@ -56,7 +69,7 @@ impl Reactor<'_> {
 /// What to do between two turns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Rest {
-    /// The socket holds more.
+    /// The socket or the handler holds more.
     None,
     Nap,
     UntilReadable,
@@ -91,7 +104,7 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
                 if traffic.tap.is_on() {
                     traffic.tap.note(Direction::In, path.peer, datagram);
                 }
-                self.handler.receive(now, path, datagram, &mut self.sender);
+                self.handler.receive(now, path, datagram);
             })?;
             traffic.reaps.add(u64::from(datagrams > before));
             traffic.oversized.add(reaped.oversized);
@@ -100,7 +113,7 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
         }
         traffic.datagrams_received.add(datagrams);
         traffic.bytes_received.add(bytes);
-        self.flush();
+        more |= self.flush();
 
         let busy = self.pace.is_busy(now, datagrams, nap);
         bell.end_turn();
@@ -114,10 +127,11 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
         })
     }
 
-    fn flush(&mut self) {
-        self.handler.flush(self.reactor.clock.now(), &mut self.sender);
+    fn flush(&mut self) -> bool {
+        let more = self.handler.flush(self.reactor.clock.now(), &mut self.sender);
         self.sender.submit();
         self.reactor.traffic.turns.add(1);
+        more
     }
 }
 

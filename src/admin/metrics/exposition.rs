@@ -1,0 +1,254 @@
+//! The page at `/metrics`. Every value is read at the scrape; no label holds a user's text.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::registry::Registry;
+
+use crate::admin::process::Usage;
+use crate::runtime::Runtime;
+use crate::runtime::io::socket::kernel_drops;
+use crate::runtime::timings::{Distribution, PHASES};
+use crate::server::stats::{Counter, ShardStats, Stats};
+
+pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// The buckets' upper bounds in microseconds, closest together below the default tick of 15 ms.
+const BUCKETS: [u64; 14] =
+    [50, 100, 250, 500, 1000, 2500, 5000, 7500, 10_000, 12_500, 15_000, 30_000, 100_000, 1_000_000];
+
+pub fn registry(runtime: &Arc<Runtime>) -> Registry {
+    let mut registry = Registry::default();
+    registry.register_collector(Box::new(Scrape(Arc::clone(runtime))));
+    registry
+}
+
+pub fn render(registry: &Registry) -> String {
+    let mut page = String::new();
+    text::encode(&mut page, registry).expect("a string takes any text");
+    page
+}
+
+struct Scrape(Arc<Runtime>);
+
+impl fmt::Debug for Scrape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Scrape")
+    }
+}
+
+impl Collector for Scrape {
+    fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let (page, runtime) = (&mut Page(encoder), &*self.0);
+        process(page, runtime)?;
+        players(page, runtime)?;
+        traffic(page, runtime)?;
+        shards(page, &runtime.shared.stats)?;
+        ticks(page, runtime)
+    }
+}
+
+fn process(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
+    let version = ("version", env!("CARGO_PKG_VERSION").to_owned());
+    let labels = vec![version, ("io", runtime.backend.to_string())];
+    page.gauge("build_info", "Always 1: see the labels", [(labels, 1.0)])?;
+    let usage = Usage::now();
+    let (cpu, resident) = (usage.cpu.as_secs_f64(), usage.resident_bytes as f64);
+    page.counter("process_cpu_seconds", "User and system time of the process", one(cpu))?;
+    page.gauge("process_resident_memory_bytes", "Resident memory of the process", one(resident))?;
+    let uptime = Duration::from_nanos(runtime.clock.now().as_nanos()).as_secs_f64();
+    page.gauge("uptime_seconds", "Time since the server started", one(uptime))
+}
+
+fn players(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
+    let Stats { gates, shards, .. } = &runtime.shared.stats;
+    page.gauge("players", "Clients that are in the game", sum(shards, |it| &it.players))?;
+    page.gauge("clients", "Clients, also those signing on", sum(shards, |it| &it.clients))?;
+    page.gauge("max_players", "Slots", one(runtime.shared.max_players as f64))?;
+    page.gauge("entities", "Entities, players included", sum(shards, |it| &it.entities))?;
+    page.gauge("routes", "Addresses that reactors route", sum(gates, |it| &it.routes))?;
+    page.counter("joins", "Connects that got a slot", sum(gates, |it| &it.joins))?;
+    let rejects = gates.iter().flat_map(|gate| read(gate.rejected.by_reason()));
+    page.counter("rejects", "Connects that were refused", by_reason(rejects))?;
+    page.counter("challenges", "Challenges issued", sum(gates, |it| &it.challenges))?;
+    page.counter("queries", "Server queries answered", sum(gates, |it| &it.queries))
+}
+
+fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
+    let Stats { gates, shards, traffic: io } = &runtime.shared.stats;
+    page.counter("datagrams_received", "Datagrams in", sum(io, |it| &it.datagrams_received))?;
+    page.counter("datagrams_sent", "Datagrams out", sum(io, |it| &it.datagrams_sent))?;
+    page.counter("received_bytes", "UDP payload in", sum(io, |it| &it.bytes_received))?;
+    page.counter("sent_bytes", "UDP payload out", sum(io, |it| &it.bytes_sent))?;
+    page.counter("reaps", "System calls that brought datagrams", sum(io, |it| &it.reaps))?;
+    page.counter("submits", "Batches handed to the kernel", sum(io, |it| &it.submits))?;
+    page.counter("reactor_turns", "Times that a reactor has run", sum(io, |it| &it.turns))?;
+
+    let in_kernel = runtime.sockets.iter().filter_map(|socket| kernel_drops(socket).ok());
+    let in_kernel = in_kernel.map(|count| ("kernel", u64::from(count)));
+    let at_sockets = io.iter().flat_map(|it| {
+        read([
+            ("oversized", &it.oversized),
+            ("send_buffer_full", &it.send_buffer_full),
+            ("send_failed", &it.send_failed),
+        ])
+    });
+    let at_gates = gates.iter().flat_map(|gate| read(gate.dropped.by_reason()));
+    let at_shards = shards.iter().flat_map(|shard| read(shard.dropped.by_reason()));
+    let drops = in_kernel.chain(at_sockets).chain(at_gates).chain(at_shards);
+    page.counter("datagrams_dropped", "Datagrams dropped, in or out", by_reason(drops))
+}
+
+fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
+    let each = |counter: fn(&ShardStats) -> &Counter| {
+        by_shard(stats.shards.iter().map(move |shard| counter(shard).get() as f64))
+    };
+    page.gauge("shard_clients", "Clients of the shard", each(|it| &it.clients))?;
+    page.gauge("queue_depth", "Batches waiting when a tick began", each(|it| &it.queued_batches))?;
+    page.gauge(
+        "overloaded",
+        "1 if snapshots were shed in the last second",
+        each(|it| &it.overloaded),
+    )?;
+    page.counter("snapshots", "Snapshots sent", each(|it| &it.snapshots))?;
+    page.counter("snapshots_full", "Snapshots that were no delta", each(|it| &it.snapshots_full))?;
+    page.counter(
+        "snapshots_split",
+        "Snapshots beyond one datagram",
+        each(|it| &it.snapshots_split),
+    )?;
+    page.counter(
+        "snapshots_choked",
+        "Held back by a client's rate",
+        each(|it| &it.snapshots_choked),
+    )?;
+    page.counter("snapshots_shed", "Not sent for want of time", each(|it| &it.snapshots_shed))?;
+    page.counter("commands", "User commands run", each(|it| &it.commands))?;
+    page.counter("commands_skipped", "Beyond a player's budget", each(|it| &it.commands_skipped))?;
+    page.counter(
+        "notices_skipped",
+        "Events and chat beyond a budget",
+        each(|it| &it.notices_skipped),
+    )?;
+    page.counter(
+        "reports_dropped",
+        "Log events lost to a full queue",
+        each(|it| &it.reports_dropped),
+    )
+}
+
+fn ticks(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
+    let interval = runtime.shared.tick_interval.as_secs_f64();
+    page.gauge("tick_interval_seconds", "The time that a tick may take", one(interval))?;
+    let skipped = runtime.timings.iter().map(|timings| timings.skipped.get() as f64);
+    page.counter("ticks_skipped", "Ticks left out to catch up", by_shard(skipped))?;
+    let silences = runtime.pulses.iter().map(|(thread, pulse)| {
+        (vec![("thread", thread.clone())], pulse.longest_silence().as_secs_f64())
+    });
+    page.gauge("longest_stall_seconds", "Longest time without progress so far", silences)?;
+
+    let ticks: Vec<_> = runtime.timings.iter().map(|timings| timings.read()).collect();
+    let whole = by_shard(ticks.iter().map(|ticks| &ticks.whole));
+    page.histogram("tick_duration_seconds", "From a tick's start to its last send", whole)?;
+    let lateness = by_shard(ticks.iter().map(|ticks| &ticks.lateness));
+    page.histogram("tick_lateness_seconds", "From a tick's planned start to its start", lateness)?;
+    let phases = by_shard(&ticks).flat_map(|(labels, ticks)| {
+        PHASES.iter().zip(&ticks.phases).map(move |(&phase, times)| {
+            ([labels.as_slice(), &[("phase", phase.to_owned())]].concat(), times)
+        })
+    });
+    page.histogram("tick_phase_duration_seconds", "The parts of a tick", phases)
+}
+
+type Labels = Vec<(&'static str, String)>;
+
+fn one(value: f64) -> [(Labels, f64); 1] {
+    [(Labels::new(), value)]
+}
+
+fn sum<T>(threads: &[T], counter: fn(&T) -> &Counter) -> [(Labels, f64); 1] {
+    one(threads.iter().map(|thread| counter(thread).get() as f64).sum())
+}
+
+fn by_shard<T>(values: impl IntoIterator<Item = T>) -> impl Iterator<Item = (Labels, T)> {
+    values.into_iter().enumerate().map(|(shard, value)| (vec![("shard", shard.to_string())], value))
+}
+
+fn read<const N: usize>(counters: [(&'static str, &Counter); N]) -> [(&'static str, u64); N] {
+    counters.map(|(reason, counter)| (reason, counter.get()))
+}
+
+/// Adds up the threads' counts of each reason.
+fn by_reason(counts: impl Iterator<Item = (&'static str, u64)>) -> Vec<(Labels, f64)> {
+    let mut totals = std::collections::BTreeMap::<_, f64>::new();
+    counts.for_each(|(reason, count)| *totals.entry(reason).or_default() += count as f64);
+    totals.into_iter().map(|(reason, total)| (vec![("reason", reason.to_owned())], total)).collect()
+}
+
+/// Writes a family at a time, with the prefix that all names share.
+struct Page<'a>(DescriptorEncoder<'a>);
+
+impl Page<'_> {
+    fn gauge(
+        &mut self,
+        name: &str,
+        help: &str,
+        series: impl IntoIterator<Item = (Labels, f64)>,
+    ) -> fmt::Result {
+        self.family(name, help, MetricType::Gauge, series, |out, value| out.encode_gauge(&value))
+    }
+
+    fn counter(
+        &mut self,
+        name: &str,
+        help: &str,
+        series: impl IntoIterator<Item = (Labels, f64)>,
+    ) -> fmt::Result {
+        self.family(name, help, MetricType::Counter, series, |out, value| {
+            out.encode_counter::<NoLabelSet, _, f64>(&value, None)
+        })
+    }
+
+    fn histogram<'t>(
+        &mut self,
+        name: &str,
+        help: &str,
+        series: impl IntoIterator<Item = (Labels, &'t Distribution)>,
+    ) -> fmt::Result {
+        self.family(name, help, MetricType::Histogram, series, |out, times| {
+            let (sum, count) = (times.sum.as_secs_f64(), times.nanos.len());
+            out.encode_histogram::<NoLabelSet>(sum, count, &buckets(times), None)
+        })
+    }
+
+    fn family<T>(
+        &mut self,
+        name: &str,
+        help: &str,
+        kind: MetricType,
+        series: impl IntoIterator<Item = (Labels, T)>,
+        write: impl Fn(&mut MetricEncoder<'_>, T) -> fmt::Result,
+    ) -> fmt::Result {
+        let name = format!("headwater_{name}");
+        let mut family = self.0.encode_descriptor(&name, help, None, kind)?;
+        series.into_iter().try_for_each(|(labels, value)| match labels.is_empty() {
+            true => write(&mut family, value),
+            false => write(&mut family.encode_family(&labels)?, value),
+        })
+    }
+}
+
+/// Each bucket's upper bound in seconds, and how many values fall into it alone.
+fn buckets(times: &Distribution) -> Vec<(f64, u64)> {
+    let bounds = BUCKETS.iter().map(|&micros| micros as f64 / 1e6).chain([f64::INFINITY]);
+    let mut buckets: Vec<_> = bounds.map(|bound| (bound, 0)).collect();
+    for step in times.nanos.iter_recorded() {
+        let bucket = BUCKETS.partition_point(|micros| micros * 1000 < step.value_iterated_to());
+        buckets[bucket].1 += step.count_at_value();
+    }
+    buckets
+}

@@ -1,0 +1,106 @@
+//! A server's options, for a program that embeds one.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::desk::Front;
+use super::{Server, startup};
+use crate::console::launch::Launch;
+use crate::runtime::Error;
+use crate::server::rules::Rules;
+
+/// The options of a [`Server`]. Each is that of the launch line, with the same default, and
+/// [`start`](Self::start) checks them all.
+#[must_use]
+pub struct Builder {
+    rules: Arc<dyn Rules>,
+    options: Launch,
+    front: Front,
+}
+
+impl Builder {
+    /// A server of any rules, with the options of a parsed launch line.
+    #[doc(hidden)]
+    pub fn from_launch(rules: Arc<dyn Rules>, options: Launch) -> Self {
+        Self { rules, options, front: Front::Callback(Box::new(|_| ())) }
+    }
+
+    /// `-ip`: the address to listen on, instead of all.
+    pub fn ip(mut self, ip: impl Into<IpAddr>) -> Self {
+        self.options.ip = Some(ip.into());
+        self
+    }
+
+    /// `-port`: UDP for play and queries, TCP for RCON. 0 picks a free one.
+    pub fn port(mut self, port: u16) -> Self {
+        self.options.port = Some(port);
+        self
+    }
+
+    /// `-game`: the directory of `cfg/`, `maps/` and `logs/`.
+    pub fn game_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.options.game_dir = Some(dir.into());
+        self
+    }
+
+    /// `-maxplayers`: at least 1.
+    pub fn max_players(mut self, slots: u16) -> Self {
+        self.options.max_players = Some(slots);
+        self
+    }
+
+    /// `-tickrate`: ticks a second, 10 to 1000.
+    pub fn tick_rate(mut self, hertz: f64) -> Self {
+        self.options.tick_rate = Some(hertz);
+        self
+    }
+
+    /// `-reactors`: threads that receive.
+    pub fn reactors(mut self, count: usize) -> Self {
+        self.options.reactors = Some(count);
+        self
+    }
+
+    /// `-shards`: threads that simulate and send.
+    pub fn shards(mut self, count: usize) -> Self {
+        self.options.shards = Some(count);
+        self
+    }
+
+    /// `-cpus`: a list such as `2-5,8` to pin threads to, or `none`.
+    pub fn cpus(mut self, list: &str) -> Self {
+        self.options.cpus = Some(list.to_owned());
+        self
+    }
+
+    /// `-io`: `auto`, `uring` or `mmsg`.
+    pub fn io(mut self, backend: &str) -> Self {
+        self.options.io = Some(backend.to_owned());
+        self
+    }
+
+    /// `-metrics`: where to serve `/metrics`, `/healthz` and `/readyz`.
+    pub fn metrics(mut self, address: SocketAddr) -> Self {
+        self.options.metrics = Some(address.to_string());
+        self
+    }
+
+    /// Adds a command for start-up, as `+` does: `map plains`, say, or `sv_password secret`.
+    pub fn command(mut self, command: &str) -> Self {
+        self.options.commands.push(command.to_owned());
+        self
+    }
+
+    /// Passes on what the console prints, in whole lines. Without this it is dropped.
+    /// The console waits for `print`, though the game does not.
+    pub fn on_output(mut self, print: impl FnMut(&str) + Send + 'static) -> Self {
+        self.front = Front::Callback(Box::new(print));
+        self
+    }
+
+    /// Starts the server's threads, and returns once it accepts players.
+    pub fn start(self) -> Result<Server, Error> {
+        startup::spawn(self.rules, self.options, self.front)?.until_serving()
+    }
+}

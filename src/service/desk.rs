@@ -1,0 +1,145 @@
+//! The control thread: it gives [`Control`] its frames, and serves whoever sits in front of it.
+
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use crate::admin::terminal::Terminal;
+use crate::console::{JobId, MAX_JOBS, Source};
+use crate::runtime::{Error, Runtime, Stage};
+use crate::server::control::{self, Control, Event, Extension, Registrar, ServerConsole};
+use crate::server::host::State;
+
+const FRAME_INTERVAL: Duration = Duration::from_millis(15);
+/// Requests that may wait. A program that makes more waits with them.
+const REQUEST_QUEUE: usize = 256;
+
+/// Where the console's output goes.
+pub enum Front {
+    /// The server is what its process is for.
+    Terminal(Terminal),
+    Callback(Box<dyn FnMut(&str) + Send>),
+}
+
+impl Front {
+    fn serve(&mut self, control: &mut Control) {
+        match self {
+            Self::Terminal(terminal) => terminal.pump(control),
+            Self::Callback(print) => {
+                let text = control.take_output();
+                if !text.is_empty() {
+                    print(&text);
+                }
+            }
+        }
+    }
+}
+
+enum Request {
+    /// With a way to return its output, or else printing it.
+    Run(String, Option<Sender<String>>),
+    Print(String),
+    MapChanges(Sender<u32>),
+}
+
+/// How other threads reach the control thread.
+#[derive(Clone)]
+pub struct Line(Sender<Request>);
+
+impl Line {
+    /// Prints a line on the console, unless too many requests are waiting.
+    pub fn print(&self, text: String) {
+        let _ = self.0.try_send(Request::Print(text));
+    }
+
+    pub fn submit(&self, text: &str) -> Result<(), Error> {
+        self.0.send(Request::Run(text.to_owned(), None)).map_err(|_| Error::Stopped)
+    }
+
+    pub fn command(&self, text: &str) -> Result<String, Error> {
+        self.ask(|answer| Request::Run(text.to_owned(), Some(answer)))
+    }
+
+    pub fn map_changes(&self) -> Result<u32, Error> {
+        self.ask(Request::MapChanges)
+    }
+
+    fn ask<T>(&self, request: impl FnOnce(Sender<T>) -> Request) -> Result<T, Error> {
+        let (answer, answered) = bounded(1);
+        self.0.send(request(answer)).map_err(|_| Error::Stopped)?;
+        answered.recv().map_err(|_| Error::Stopped)
+    }
+}
+
+/// The control thread's work.
+pub struct Desk {
+    front: Front,
+    /// Printed once the server is serving.
+    banner: String,
+    requests: Receiver<Request>,
+}
+
+impl Desk {
+    pub fn new(front: Front, banner: String) -> (Self, Line) {
+        let (line, requests) = bounded(REQUEST_QUEUE);
+        (Self { front, banner, requests }, Line(line))
+    }
+
+    /// Runs until the server halts.
+    pub fn run(self, mut control: Control, runtime: &Runtime) {
+        let Self { mut front, banner, requests } = self;
+        control.extend(Requests { waiting: requests, running: Vec::new() });
+        let clock = runtime.clock;
+        control.set_stopwatch(move || clock.now());
+        while runtime.stage() < Stage::Halted {
+            if runtime.stage() == Stage::Stopping {
+                control.quit();
+            }
+            control.frame(clock.now());
+            if runtime.stage() == Stage::Starting && control.is_serving() {
+                control.print(&banner);
+                runtime.reach(Stage::Serving);
+            }
+            if control.state() == State::Shutdown {
+                runtime.reach(Stage::Stopping);
+            }
+            front.serve(&mut control);
+            std::thread::sleep(FRAME_INTERVAL);
+        }
+        control.finish(clock.now());
+        front.serve(&mut control);
+    }
+}
+
+/// Takes requests to the console, and their output back.
+struct Requests {
+    waiting: Receiver<Request>,
+    running: Vec<(JobId, Sender<String>)>,
+}
+
+impl Extension for Requests {
+    fn register(_: &mut Registrar<'_, Self>) {}
+
+    fn poll(&mut self, server: &mut control::Server, console: &mut ServerConsole) {
+        // The other half of the command buffer is left to RCON.
+        let room = (MAX_JOBS / 2).saturating_sub(console.unfinished());
+        for request in self.waiting.try_iter().take(room) {
+            match request {
+                Request::Run(text, answer) => {
+                    let source = if answer.is_some() { Source::Program } else { Source::Terminal };
+                    self.running.extend(console.submit(&text, source).ok().zip(answer));
+                }
+                Request::Print(text) => console.print(text),
+                Request::MapChanges(answer) => _ = answer.send(server.map_changes()),
+            }
+        }
+    }
+
+    fn handle(&mut self, event: &Event<'_>, _: &mut control::Server, _: &mut ServerConsole) {
+        if let Event::Reply(reply) = event
+            && let Some(at) = self.running.iter().position(|(job, _)| *job == reply.job)
+        {
+            let _ = self.running.swap_remove(at).1.send(reply.text.clone());
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! A whole server as one value: the layers put together, on threads of their own.
+
+mod builder;
+mod desk;
+mod program;
+mod startup;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+pub use builder::Builder;
+pub use program::run;
+
+use self::desk::Line;
+use crate::runtime::{Error, Runtime, Stage};
+
+/// How often a start in progress is looked at.
+const START_POLL: Duration = Duration::from_millis(2);
+
+/// A running server. Dropping it stops it.
+///
+/// It takes no signals and no standard input, and prints nothing, so several can share a process.
+pub struct Server {
+    address: SocketAddr,
+    metrics_address: Option<SocketAddr>,
+    runtime: Arc<Runtime>,
+    line: Line,
+    warden: Option<JoinHandle<Result<(), Error>>>,
+}
+
+impl Server {
+    /// The address of play, queries and RCON, with the port that was picked for port 0.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The address of `/metrics`, if that was asked for.
+    pub fn metrics_addr(&self) -> Option<SocketAddr> {
+        self.metrics_address
+    }
+
+    /// Runs console commands, waits for them, and returns what they printed.
+    pub fn command(&self, text: &str) -> Result<String, Error> {
+        self.line.command(text)
+    }
+
+    /// Queues console commands, whose output goes to [`Builder::on_output`].
+    pub fn submit(&self, text: &str) -> Result<(), Error> {
+        self.line.submit(text)
+    }
+
+    /// Goes up with every change of map.
+    #[doc(hidden)]
+    pub fn map_changes(&self) -> Result<u32, Error> {
+        self.line.map_changes()
+    }
+
+    /// False once the server has begun to end, for whatever reason.
+    pub fn is_running(&self) -> bool {
+        self.runtime.stage() < Stage::Stopping
+    }
+
+    /// Tells every client, as `quit` does, and then waits for the end.
+    pub fn stop(self) -> Result<(), Error> {
+        self.runtime.reach(Stage::Stopping);
+        self.wait()
+    }
+
+    /// Waits until the server ends. `Ok` means that it was told to, and did so cleanly.
+    pub fn wait(mut self) -> Result<(), Error> {
+        let outcome = self.warden.take().map_or(Ok(Ok(())), JoinHandle::join);
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    fn until_serving(self) -> Result<Self, Error> {
+        while self.runtime.stage() == Stage::Starting {
+            thread::sleep(START_POLL);
+        }
+        if self.is_running() { Ok(self) } else { self.wait().and(Err(Error::Stopped)) }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.runtime.reach(Stage::Stopping);
+        let _ = self.warden.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,80 @@
+//! A server as a whole process: the terminal, signals, the pid file and the exit status.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{fs, io, panic, thread};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::desk::Front;
+use super::startup;
+use crate::admin::terminal::Terminal;
+use crate::console::launch::Launch;
+use crate::runtime::{Error, Stage, crew};
+use crate::server::rules::Rules;
+
+/// The exit status for a launch line that is wrong in itself.
+const USAGE: u8 = 2;
+
+/// Serves until `quit`, SIGINT or SIGTERM. Any other end is explained on standard error.
+pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
+    let Err(error) = serve(rules, launch) else { return ExitCode::SUCCESS };
+    let _ = writeln!(io::stderr(), "Error: {error}");
+    if matches!(error, Error::BadOption { .. }) { USAGE.into() } else { ExitCode::FAILURE }
+}
+
+fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
+    // First, so that a signal during start-up is kept until there is a server to stop.
+    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::system("handle signals"))?;
+    let mut terminal = Terminal::open().map_err(Error::system("open the terminal"))?;
+    launch.notes.iter().for_each(|note| terminal.print(&format!("{note}\n")));
+    let pid_file = launch.pid_file.take();
+    let server = startup::spawn(rules, launch, Front::Terminal(terminal))?;
+    // Only now that the port is ours: the file may be that of the server which holds it.
+    let _pid_file = pid_file.map(PidFile::create).transpose()?;
+
+    // The crew catches its own threads' panics. This is for the rest, such as a game's.
+    let (runtime, print) = (Arc::downgrade(&server.runtime), panic::take_hook());
+    panic::set_hook(Box::new(move |panic| {
+        if let Some(runtime) = runtime.upgrade() {
+            runtime.fail(crew::panicked(panic.payload()));
+        }
+        print(panic);
+    }));
+
+    let runtime = Arc::downgrade(&server.runtime);
+    let listener = thread::Builder::new().name("signals".into()).spawn(move || {
+        for runtime in signals.forever().map_while(|_| runtime.upgrade()) {
+            runtime.reach(Stage::Stopping);
+        }
+    });
+    listener.map_err(Error::system("start a thread"))?;
+    server.wait()
+}
+
+/// Holds the process's id until it is dropped.
+struct PidFile(PathBuf);
+
+impl PidFile {
+    fn create(path: PathBuf) -> Result<Self, Error> {
+        match fs::write(&path, format!("{}\n", std::process::id())) {
+            Ok(()) => Ok(Self(path)),
+            Err(error) => {
+                let expected = format!("give a file that can be written ({error})");
+                Err(Error::bad_option("pidfile", path.display(), expected))
+            }
+        }
+    }
+}
+
+impl Drop for PidFile {
+    fn drop(&mut self) {
+        // Never a device or a link that the id was written through.
+        if fs::symlink_metadata(&self.0).is_ok_and(|file| file.is_file()) {
+            let _ = fs::remove_file(&self.0);
+        }
+    }
+}

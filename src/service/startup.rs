@@ -1,0 +1,130 @@
+//! From options to running threads. Whatever can be refused is refused before any thread starts.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Server;
+use super::desk::{Desk, Front, Line};
+use crate::admin::metrics::{self, Perf};
+use crate::admin::supervisors::{agones, systemd};
+use crate::console::launch::Launch;
+use crate::runtime::cpus::{Layout, Machine};
+use crate::runtime::crew::Crew;
+use crate::runtime::io::Backend;
+use crate::runtime::io::socket::{self, BUFFER_BYTES, Port};
+use crate::runtime::{Error, Runtime};
+use crate::server::rules::Rules;
+use crate::server::{self, Parts};
+
+const DEFAULT_PORT: u16 = 27015;
+const DEFAULT_MAX_PLAYERS: u16 = 4096;
+const DEFAULT_TICK_INTERVAL: Duration = Duration::from_millis(15);
+const DEFAULT_NAP: Duration = Duration::from_millis(4);
+/// A receive buffer of the usual default size overflows during a longer one.
+const SHORT_NAP: Duration = Duration::from_millis(1);
+
+pub fn spawn(rules: Arc<dyn Rules>, options: Launch, front: Front) -> Result<Server, Error> {
+    let max_players = match options.max_players.unwrap_or(DEFAULT_MAX_PLAYERS) {
+        0 => return Err(Error::bad_option("maxplayers", 0, "give 1 to 65535")),
+        slots => usize::from(slots),
+    };
+    let tick_interval = options.tick_rate.map_or(Ok(DEFAULT_TICK_INTERVAL), tick_interval)?;
+    let nap = options.nap.as_deref().map(parse_nap).transpose()?;
+    let (machine, cpus) = (Machine::inspect()?, options.cpus.as_deref());
+    let layout = Layout::plan(&machine, options.reactors, options.shards, cpus, max_players)?;
+    let (backend, fallback) = Backend::choose(options.io.as_deref().unwrap_or("auto"))?;
+    let port = Port::bind(options.ip, options.port.unwrap_or(DEFAULT_PORT), layout.reactors)?;
+    let (metrics_address, scrapers) = options.metrics.as_deref().map(listen).transpose()?.unzip();
+
+    let Parts { mut control, gates, shards, shared } = server::assemble(
+        rules,
+        server::Layout {
+            game_dir: options.game_dir.unwrap_or_else(|| ".".into()),
+            max_players,
+            tick_interval,
+            dedicated: !options.listen,
+            gates: layout.reactors,
+            shards: layout.shards,
+            secret: secret()?,
+        },
+    );
+    let fallback = fallback.map(|reason| format!("Falling back to mmsg: {reason}."));
+    fallback.into_iter().chain(port.warnings()).for_each(|line| control.print(line));
+
+    let owns_process = matches!(front, Front::Terminal(_));
+    let (desk, line) = Desk::new(front, banner(port.address, backend, &layout, metrics_address));
+    let roomy = port.receive_buffer_bytes >= BUFFER_BYTES;
+    let nap = nap.unwrap_or(if roomy { DEFAULT_NAP } else { SHORT_NAP });
+    let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
+
+    let (crew, notices) = (Crew::new(&runtime), line.clone());
+    let warden = crew.launch(move |crew| {
+        crew.start(shards, gates);
+        crew.assist("control", move |runtime| {
+            control.extend(Perf::new(runtime));
+            control.start(options.commands);
+            desk.run(control, runtime);
+        });
+        if let Some(listener) = scrapers {
+            crew.assist("metrics", move |runtime| metrics::serve(&listener, runtime));
+        }
+        if owns_process {
+            report_to_supervisors(crew, notices);
+        }
+    })?;
+    Ok(Server { address: port.address, metrics_address, runtime, line, warden: Some(warden) })
+}
+
+fn report_to_supervisors(crew: &mut Crew, notices: Line) {
+    let warn = move |text| notices.print(text);
+    if systemd::is_present() {
+        let warn = warn.clone();
+        crew.assist("systemd", |runtime| systemd::report(runtime, warn));
+    }
+    if agones::is_present() {
+        crew.assist("agones", |runtime| agones::report(runtime, warn));
+    }
+}
+
+fn tick_interval(hertz: f64) -> Result<Duration, Error> {
+    let interval = (10.0..=1000.0).contains(&hertz).then(|| Duration::from_secs_f64(1.0 / hertz));
+    interval.ok_or_else(|| Error::bad_option("tickrate", hertz, "give 10 to 1000"))
+}
+
+fn parse_nap(text: &str) -> Result<Duration, Error> {
+    let millis = text.parse().ok().filter(|millis| (0.0..=100.0).contains(millis));
+    let nap = millis.map(|millis: f64| Duration::from_secs_f64(millis / 1000.0));
+    nap.ok_or_else(|| Error::bad_option("nap", text, "give 0 to 100 milliseconds"))
+}
+
+/// Binds the value of `-metrics`: `HOST:PORT`, `:PORT` for all addresses, or `PORT` for loopback.
+fn listen(text: &str) -> Result<(SocketAddr, TcpListener), Error> {
+    let on = |ip: IpAddr, port: &str| Some(SocketAddr::new(ip, port.parse().ok()?));
+    let address = match text.split_once(':') {
+        None => on(Ipv4Addr::LOCALHOST.into(), text),
+        Some(("", port)) => on(socket::all_addresses(), port),
+        Some(_) => text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next()),
+    };
+    let expected = "give an address and a port, such as 127.0.0.1:9100";
+    let address = address.ok_or_else(|| Error::bad_option("metrics", text, expected))?;
+    let bound = socket::listen(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
+    bound.map_err(|cause| Error::Bind { protocol: "metrics", address, cause })
+}
+
+fn secret() -> Result<[u8; 16], Error> {
+    let mut secret = [0; 16];
+    let filled = getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()));
+    filled.map(|()| secret).map_err(Error::system("get random bytes"))
+}
+
+/// The line that scripts wait for. Its third word is an address.
+fn banner(game: SocketAddr, io: Backend, layout: &Layout, metrics: Option<SocketAddr>) -> String {
+    let addresses = match game.ip() == Ipv6Addr::UNSPECIFIED {
+        true => format!("0.0.0.0:{} and {game}", game.port()),
+        false => game.to_string(),
+    };
+    let metrics = metrics.map(|address| format!("; metrics at http://{address}/metrics"));
+    format!("Listening on {addresses} with {io}, {layout}{}", metrics.unwrap_or_default())
+}
