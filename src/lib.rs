@@ -23,7 +23,14 @@ pub use service::{Builder, Server};
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::{
-        admin, channel, client, console, map, replication, runtime, server, service, time, wire,
+        admin, channel, console, map, replication, runtime, server, service, time, wire,
         world,
     };
+
+    pub mod client {
+        pub use crate::client::bot::{Bot, Vitals, Workspace};
+        pub use crate::client::handshake::{Handshake, Login};
+        pub use crate::client::playback::Playback;
+        pub use crate::client::*;
+    }
 }

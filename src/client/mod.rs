@@ -1,3 +1,41 @@
-//! The client without its I/O.
+//! A client for Headwater servers.
+//!
+//! [`Client`] is free of I/O: it is told the time and the datagrams, and writes its own into the
+//! caller's buffer. It signs on, decodes snapshots into a [`World`], predicts its own player,
+//! interpolates the others and records demos.
 
-pub mod handshake;
+pub(crate) mod bot;
+mod clock;
+mod config;
+mod connection;
+mod event;
+mod glance;
+pub(crate) mod handshake;
+mod interpolation;
+pub(crate) mod playback;
+mod prediction;
+mod recorder;
+mod session;
+mod world;
+
+pub use config::Config;
+pub use connection::{CannotSend, NetStats};
+pub use event::{DisconnectReason, Event};
+pub use handshake::HandshakeError;
+pub use interpolation::Pose;
+pub use prediction::Prediction;
+pub use session::Client;
+pub use world::{Player, World};
+
+pub use crate::map::Map;
+pub use crate::time::Time;
+pub use crate::wire::WireError;
+pub use crate::wire::connectionless::RejectToken;
+pub use crate::wire::entity::Entity;
+pub use crate::wire::game_event::{EventValue, GameEvent};
+pub use crate::wire::message::SignonState;
+pub use crate::wire::prop::PropValue;
+pub use crate::wire::usercmd::{UserCommand, buttons};
+
+/// The longest datagram that a client sends, or asks a server to send.
+pub const MAX_DATAGRAM_BYTES: usize = crate::wire::datagram::MAX_ROUTABLE;

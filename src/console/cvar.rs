@@ -206,7 +206,7 @@ pub(super) fn number_text(number: f64) -> String {
 }
 
 /// The longest prefix of `text` that is a finite number, and the rest.
-pub(super) fn leading_number(text: &str) -> Option<(f64, &str)> {
+pub(crate) fn leading_number(text: &str) -> Option<(f64, &str)> {
     let text = text.trim_start();
     let span = text.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
     let (number, end) = (1..=span).rev().find_map(|end| Some((text[..end].parse().ok()?, end)))?;

@@ -1,0 +1,415 @@
+//! The client's end of a connection: handshake, sign-on, acknowledgements and commands. What the
+//! server's messages *say* is left to an [`Observer`].
+
+use std::time::Duration;
+
+use arrayvec::ArrayVec;
+
+use super::clock::TickClock;
+use super::handshake::{Handshake, Login};
+use super::{Config, DisconnectReason, MAX_DATAGRAM_BYTES};
+use crate::channel::{Channel, FRAGMENT_BYTES, KEEP_ALIVE, Limits, Scratch};
+use crate::time::Time;
+use crate::wire::WireError;
+use crate::wire::bits::{BitReader, BitWriter};
+use crate::wire::datagram::Kind;
+use crate::wire::message::{
+    ClientInfo, ClientMessage, EventMask, NetMessage, ServerMessage, SignonState, Tick,
+};
+use crate::wire::usercmd::{MAX_NEW_COMMANDS, Move, UserCommand};
+use crate::world::profile::plain_text;
+
+/// Commands that each packet repeats, so that this many packets in a row may be lost.
+const BACKUP_COMMANDS: usize = 2;
+/// A command in which every field changes.
+const MAX_COMMAND_BYTES: usize = 45;
+/// Room for the packet's header, a reliable block's, a Tick and the head of a Move.
+const MAX_OVERHEAD_BYTES: usize = 64;
+const MAX_REASON_BYTES: usize = 256;
+/// `clc_RespondCvarValue`'s "no such cvar".
+const CVAR_UNKNOWN: u8 = 1;
+
+const _: () = assert!(
+    (BACKUP_COMMANDS + MAX_NEW_COMMANDS) * MAX_COMMAND_BYTES + MAX_OVERHEAD_BYTES + FRAGMENT_BYTES
+        <= MAX_DATAGRAM_BYTES
+);
+
+/// Keeps track of the server's world.
+pub(super) trait Observer {
+    /// Takes each message. An error ends the connection.
+    fn observe(&mut self, message: &ServerMessage<'_>) -> Result<(), WireError>;
+
+    /// Called after the last message of a packet.
+    fn end_packet(&mut self) {}
+}
+
+/// Totals and gauges of a connection.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct NetStats {
+    /// The smoothed time from sending a packet to hearing its acknowledgement.
+    pub ping: Duration,
+    /// The share of the server's recent packets that were lost, 0 to 1.
+    pub loss: f32,
+    /// Packets accepted from the server.
+    pub packets_received: u64,
+    /// Packets from the server that never came, or came too late.
+    pub packets_lost: u64,
+    /// Packets sent since the handshake.
+    pub packets_sent: u64,
+    /// UDP payload bytes received since the handshake.
+    pub bytes_received: u64,
+    /// UDP payload bytes sent since the handshake.
+    pub bytes_sent: u64,
+    /// Snapshots received.
+    pub snapshots: u64,
+    /// Entity records in them.
+    pub records: u64,
+}
+
+/// The server has not taken earlier reliable messages yet, or there is no connection to carry one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not connected, or too much is waiting to be sent")]
+pub struct CannotSend;
+
+#[derive(Debug)]
+enum Link {
+    Handshake(Box<(Handshake, Vec<(String, String)>)>),
+    Open(Channel),
+    /// `farewell` is the last datagram, if it is still to be sent.
+    Closed {
+        reason: DisconnectReason,
+        farewell: Option<Vec<u8>>,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct Connection {
+    link: Link,
+    state: SignonState,
+    spawn_count: i32,
+    clock: TickClock,
+    /// From the last Tick message.
+    server_tick: i32,
+    /// The last snapshot, or `None` while a full update is wanted.
+    acked_tick: Option<i32>,
+    timeout: Duration,
+    stats: NetStats,
+    last_command: u32,
+    unsent_commands: usize,
+    /// The backups, then those not sent yet.
+    commands: ArrayVec<UserCommand, { BACKUP_COMMANDS + MAX_NEW_COMMANDS }>,
+}
+
+impl Connection {
+    pub fn new(config: &Config) -> Self {
+        let seed = config.seed.or_else(|| getrandom::u64().ok());
+        let mut random = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
+        let login = Login {
+            name: config.name.clone(),
+            password: config.password.clone(),
+            version: config.version.clone(),
+            key: config.key.unwrap_or_else(|| random.u128(..)),
+        };
+        let handshake = Handshake::new(login, random.u32(..));
+        Self {
+            link: Link::Handshake(Box::new((handshake, config.user_info()))),
+            state: SignonState::Challenge,
+            spawn_count: -1,
+            clock: TickClock::new(0.015),
+            server_tick: 0,
+            acked_tick: None,
+            timeout: config.timeout,
+            stats: NetStats::default(),
+            last_command: 0,
+            unsent_commands: 0,
+            commands: ArrayVec::new(),
+        }
+    }
+
+    pub fn state(&self) -> SignonState {
+        self.state
+    }
+
+    pub fn clock(&self) -> &TickClock {
+        &self.clock
+    }
+
+    pub fn disconnect_reason(&self) -> Option<&DisconnectReason> {
+        if let Link::Closed { reason, .. } = &self.link { Some(reason) } else { None }
+    }
+
+    #[inline]
+    pub fn stats(&self) -> NetStats {
+        match &self.link {
+            Link::Open(channel) => {
+                NetStats { ping: channel.ping(), loss: channel.loss(), ..self.stats }
+            }
+            _ => self.stats,
+        }
+    }
+
+    pub fn request_full_update(&mut self) {
+        self.acked_tick = None;
+    }
+
+    #[inline]
+    pub fn handle_datagram(
+        &mut self,
+        now: Time,
+        datagram: &[u8],
+        scratch: &mut Scratch,
+        observer: &mut impl Observer,
+    ) {
+        if let Err(reason) = self.receive(now, datagram, scratch, observer) {
+            // The server needs telling only when the fault is found here.
+            let parting =
+                matches!(reason, DisconnectReason::Protocol(_)).then(|| reason.to_string());
+            self.close(reason, parting.as_deref());
+        }
+    }
+
+    #[inline]
+    fn receive(
+        &mut self,
+        now: Time,
+        datagram: &[u8],
+        scratch: &mut Scratch,
+        observer: &mut impl Observer,
+    ) -> Result<(), DisconnectReason> {
+        let channel = match &mut self.link {
+            Link::Open(channel) if Kind::of(datagram) != Some(Kind::Connectionless) => channel,
+            Link::Handshake(pending) => {
+                if let Some(challenge) = pending.0.handle_datagram(datagram)? {
+                    let user_info = NetMessage::SetConVar(std::mem::take(&mut pending.1));
+                    self.link = Link::Open(Channel::new(now, challenge, Limits::CLIENT));
+                    self.answer(&ClientMessage::Net(user_info))?;
+                    self.enter(SignonState::Connected, -1)?;
+                }
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.stats.bytes_received += datagram.len() as u64;
+        let packet = match channel.receive(now, datagram, scratch) {
+            Ok(packet) => packet,
+            Err(reason) if reason.is_fatal() => {
+                return Err(WireError::Invalid("reliable data is too large or corrupt").into());
+            }
+            Err(_) => return Ok(()),
+        };
+        self.stats.packets_received += 1;
+        self.stats.packets_lost += u64::from(packet.lost);
+        for mut reader in packet.reliable.map(BitReader::new).into_iter().chain([packet.unreliable])
+        {
+            while let Some(message) = ServerMessage::read(&mut reader)? {
+                self.run(now, &message, observer)?;
+            }
+        }
+        observer.end_packet();
+        Ok(())
+    }
+
+    #[inline]
+    fn run(
+        &mut self,
+        now: Time,
+        message: &ServerMessage<'_>,
+        observer: &mut impl Observer,
+    ) -> Result<(), DisconnectReason> {
+        match message {
+            ServerMessage::Net(NetMessage::Tick(tick)) => self.server_tick = tick.tick,
+            ServerMessage::PacketEntities(_) | ServerMessage::GameEvent(_) if !self.has_level() => {
+                return Ok(());
+            }
+            ServerMessage::PacketEntities(entities) => {
+                self.stats.snapshots += 1;
+                self.stats.records += u64::from(entities.record_count);
+                self.clock.note_snapshot(now, self.server_tick);
+                if self.acked_tick.is_some() || entities.from_tick.is_none() {
+                    self.acked_tick = Some(self.server_tick);
+                }
+                if entities.update_baseline {
+                    let (tick, slot) = (self.server_tick, entities.baseline_slot);
+                    self.answer(&ClientMessage::BaselineAck { tick, slot })?;
+                }
+                if self.state == SignonState::Spawn {
+                    self.enter(SignonState::Full, self.spawn_count)?;
+                }
+            }
+            _ => self.run_rare(message)?,
+        }
+        Ok(observer.observe(message)?)
+    }
+
+    fn run_rare(&mut self, message: &ServerMessage<'_>) -> Result<(), DisconnectReason> {
+        match message {
+            ServerMessage::Net(NetMessage::Disconnect(reason)) => {
+                return Err(DisconnectReason::ByServer(plain_text(reason, MAX_REASON_BYTES)));
+            }
+            ServerMessage::Net(NetMessage::SignonState { state, spawn_count }) => {
+                self.follow(*state, *spawn_count)?;
+            }
+            ServerMessage::ServerInfo(info) => {
+                self.spawn_count = info.spawn_count;
+                self.clock = TickClock::new(info.tick_interval);
+            }
+            ServerMessage::GetCvarValue { cookie, name } => {
+                let name = name[..name.floor_char_boundary(MAX_REASON_BYTES)].into();
+                let (cookie, status, value) = (*cookie, CVAR_UNKNOWN, "".into());
+                self.answer(&ClientMessage::RespondCvarValue { cookie, status, name, value })?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn has_level(&self) -> bool {
+        matches!(self.state, SignonState::Spawn | SignonState::Full)
+    }
+
+    /// Takes the sign-on step that the server asks for.
+    fn follow(&mut self, state: SignonState, spawn_count: i32) -> Result<(), WireError> {
+        use SignonState::{ChangeLevel, Connected, New, Prespawn, Spawn};
+        match (self.state, state) {
+            (_, ChangeLevel | Connected) => {
+                (self.acked_tick, self.unsent_commands) = (None, 0);
+                self.commands.clear();
+                self.state = state;
+                if state == ChangeLevel { Ok(()) } else { self.enter(Connected, -1) }
+            }
+            _ if spawn_count != self.spawn_count => {
+                Err(WireError::Invalid("a sign-on step belongs to another level"))
+            }
+            (Connected, New) => {
+                let info = ClientInfo { spawn_count, ..ClientInfo::default() };
+                self.answer(&ClientMessage::ClientInfo(info))?;
+                self.enter(New, spawn_count)
+            }
+            (New, Prespawn) => {
+                self.enter(Prespawn, spawn_count)?;
+                self.answer(&ClientMessage::ListenEvents(EventMask::ALL))
+            }
+            (Prespawn, Spawn) => self.enter(Spawn, spawn_count),
+            _ => Err(WireError::Invalid("a sign-on step is out of order")),
+        }
+    }
+
+    fn enter(&mut self, state: SignonState, spawn_count: i32) -> Result<(), WireError> {
+        self.state = state;
+        self.answer(&ClientMessage::Net(NetMessage::SignonState { state, spawn_count }))
+    }
+
+    fn answer(&mut self, message: &ClientMessage<'_>) -> Result<(), WireError> {
+        self.send_reliable(message)
+            .map_err(|CannotSend| WireError::Invalid("it does not take the client's answers"))
+    }
+
+    pub fn send_reliable(&mut self, message: &ClientMessage<'_>) -> Result<(), CannotSend> {
+        let Link::Open(channel) = &mut self.link else { return Err(CannotSend) };
+        channel.queue_reliable(|writer| message.write(writer)).map_err(|_| CannotSend)
+    }
+
+    /// Numbers and stamps `command` and queues it for the next packet.
+    #[inline]
+    pub fn queue_command(&mut self, now: Time, mut command: UserCommand) -> Option<UserCommand> {
+        if self.state != SignonState::Full || self.unsent_commands == MAX_NEW_COMMANDS {
+            return None;
+        }
+        self.last_command = self.last_command.wrapping_add(1);
+        command.number = self.last_command;
+        if command.tick == 0 {
+            command.tick = (self.clock.tick_at(now) + 0.5) as u32;
+        }
+        self.commands.push(command);
+        self.unsent_commands += 1;
+        Some(command)
+    }
+
+    /// When `poll_transmit` next has something to do unless a datagram or command comes first.
+    pub fn due(&self) -> Option<Time> {
+        match &self.link {
+            Link::Handshake(pending) => Some(pending.0.due()),
+            Link::Open(channel) if self.unsent_commands > 0 || channel.needs_packet(Time::ZERO) => {
+                Some(Time::ZERO)
+            }
+            Link::Open(channel) => Some(channel.last_sent() + KEEP_ALIVE),
+            Link::Closed { farewell, .. } => farewell.as_ref().map(|_| Time::ZERO),
+        }
+    }
+
+    #[inline]
+    pub fn poll_transmit(
+        &mut self,
+        now: Time,
+        out: &mut [u8; MAX_DATAGRAM_BYTES],
+    ) -> Option<usize> {
+        let has_level = self.has_level();
+        let Link::Open(channel) = &mut self.link else { return self.poll_unconnected(now, out) };
+        if now - channel.last_heard() > self.timeout {
+            self.close(DisconnectReason::TimedOut, Some("Timed out"));
+            return self.poll_unconnected(now, out);
+        }
+        if self.unsent_commands == 0 && !channel.needs_packet(now) {
+            return None;
+        }
+        let room = out.len() - MAX_OVERHEAD_BYTES - self.commands.len() * MAX_COMMAND_BYTES;
+        let mut writer = BitWriter::new(out);
+        channel.begin_packet(now, &mut writer, room / FRAGMENT_BYTES);
+        if self.unsent_commands > 0 {
+            Move::write_commands(&mut writer, &self.commands, self.unsent_commands);
+            self.commands.drain(..self.commands.len().saturating_sub(BACKUP_COMMANDS));
+            self.unsent_commands = 0;
+        }
+        if has_level {
+            Tick::new(self.acked_tick.unwrap_or(-1)).write(&mut writer);
+        }
+        let len = writer.finish().expect("the reliable block leaves room for the commands");
+        channel.end_packet(&mut out[..len]);
+        self.stats.packets_sent += 1;
+        self.stats.bytes_sent += len as u64;
+        Some(len)
+    }
+
+    fn poll_unconnected(&mut self, now: Time, out: &mut [u8]) -> Option<usize> {
+        let datagram = match &mut self.link {
+            Link::Handshake(pending) => {
+                let mut request = Vec::new();
+                let due = pending.0.poll_transmit(now, &mut request);
+                due.map_err(|error| self.close(error.into(), None)).ok()?.then_some(request)?
+            }
+            Link::Closed { farewell, .. } => farewell.take()?,
+            Link::Open(_) => return None,
+        };
+        out[..datagram.len()].copy_from_slice(&datagram);
+        Some(datagram.len())
+    }
+
+    pub fn leave(&mut self) {
+        self.close(DisconnectReason::ByClient, Some("Disconnect by user."));
+    }
+
+    /// Ends the connection. With `parting` words, one more datagram tells the server.
+    #[cold]
+    fn close(&mut self, reason: DisconnectReason, parting: Option<&str>) {
+        let farewell = match (&mut self.link, parting) {
+            (Link::Closed { .. }, _) => return,
+            (Link::Open(channel), Some(parting)) => farewell(channel, parting),
+            _ => None,
+        };
+        self.state = SignonState::None;
+        self.link = Link::Closed { reason, farewell };
+    }
+}
+
+fn farewell(channel: &mut Channel, parting: &str) -> Option<Vec<u8>> {
+    let mut packet = vec![0; MAX_DATAGRAM_BYTES];
+    let mut writer = BitWriter::new(&mut packet);
+    // What is still queued rides along, so that a last `say` is heard.
+    channel.begin_packet(channel.last_sent(), &mut writer, 3);
+    NetMessage::Disconnect(plain_text(parting, MAX_REASON_BYTES).into()).write(&mut writer);
+    let len = writer.finish().ok()?;
+    packet.truncate(len);
+    channel.end_packet(&mut packet);
+    Some(packet)
+}
