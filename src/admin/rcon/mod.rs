@@ -3,11 +3,14 @@
 //! The [`Listener`]'s thread owns the sockets and runs a [`Session`] for each. Passwords, bans and
 //! commands are the control thread's business: it answers each [`Call`].
 
+mod access;
 mod client;
+mod dispatch;
 pub mod frame;
 mod listener;
 mod session;
 
 pub use client::{Client, Error};
-pub use listener::{Call, Listener};
+pub(super) use dispatch::{Dispatch, register};
+pub(super) use listener::{Call, Listener};
 pub use session::{Reply, Request, Session, Ticket};

@@ -23,6 +23,9 @@ pub trait Extension: Any + Send {
 
     /// Called once a frame, before commands run.
     fn poll(&mut self, _server: &mut Server, _console: &mut ServerConsole) {}
+
+    /// Called once a frame, after commands have run.
+    fn settle(&mut self, _server: &mut Server, _console: &mut ServerConsole) {}
 }
 
 /// What an [`Extension`] hears of.

@@ -120,7 +120,9 @@ impl Control {
             self.run_commands();
         }
         self.show_datagrams();
-        self.context.server.publish(self.console.cvars());
+        let Context { server, extensions } = &mut self.context;
+        extensions.iter_mut().for_each(|extension| extension.settle(server, &mut self.console));
+        server.publish(self.console.cvars());
     }
 
     /// Asks for the end, as `quit` does.

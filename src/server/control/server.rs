@@ -131,6 +131,11 @@ impl Server {
         if self.map().is_some() && !self.is_swamped() {
             self.sync_settings(cvars);
         }
+        self.publish_gate();
+    }
+
+    /// Hands the gates their changes without waiting for the end of the frame.
+    pub fn publish_gate(&mut self) {
         if let Some(draft) = self.gate_draft.take() {
             self.gate.store(Arc::new(draft));
         }

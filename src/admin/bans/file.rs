@@ -1,0 +1,135 @@
+//! Ban files. srcds writes its list over the file, which loses every line that it failed to parse,
+//! and the whole file if nobody ran `exec` on it. We edit the file instead: a ban leaves it only
+//! when it was lifted.
+
+use std::collections::HashSet;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use super::list::{List, parse_minutes};
+use super::subject::Subject;
+use crate::console::{Args, FileError, GameDir, split_commands};
+
+/// Brings the subject's file in `cfg/` up to date with the permanent bans of `list`.
+pub fn write<S: Subject>(list: &mut List<S>, dir: &GameDir) -> Result<(), FileError> {
+    let name = format!("cfg/{}", S::FILE);
+    let before = match dir.read_text(&name) {
+        Err(FileError::Missing) => None,
+        read => Some(read?),
+    };
+    let after = edit(before.as_deref().unwrap_or(""), list);
+    // Configs write at every map, and their folder is often mounted read-only.
+    if before.is_none_or(|before| before.trim_end() != after.trim_end()) {
+        replace(&dir.path(&name)?, &after)?;
+    }
+    list.mark_written();
+    Ok(())
+}
+
+fn edit<S: Subject>(before: &str, list: &List<S>) -> String {
+    let mut after = String::new();
+    let mut written = HashSet::new();
+    let mut stays = |command: &&str| match parse::<S>(command) {
+        Some((subject, true)) => {
+            written.insert(subject);
+            !list.was_lifted(subject)
+        }
+        // Left in, a timed ban would start afresh at every map.
+        Some((subject, false)) => list.term(subject).is_none() && !list.was_lifted(subject),
+        None => true,
+    };
+    for line in before.lines() {
+        let commands = split_commands(line).map(|(_, command)| command);
+        let (kept, gone): (Vec<_>, Vec<_>) = commands.partition(&mut stays);
+        match (gone.is_empty(), kept.is_empty()) {
+            (true, _) => after.extend([line, "\n"]),
+            (false, false) => after.extend([&kept.join("; "), "\n"]),
+            (false, true) => {}
+        }
+    }
+    for subject in list.permanent().filter(|subject| !written.contains(subject)) {
+        after += &format!("{} 0 {subject}\n", S::COMMANDS[0]);
+    }
+    after
+}
+
+/// The subject of a ban command, and whether the ban is permanent.
+fn parse<S: Subject>(command: &str) -> Option<(S, bool)> {
+    let args = Args::parse(command);
+    S::COMMANDS.iter().find(|name| name.eq_ignore_ascii_case(args.name()))?;
+    let [minutes, subject, ..] = args.words()[..] else { return None };
+    Some((subject.parse().ok()?, parse_minutes(minutes).ok()?.is_zero()))
+}
+
+/// A crash or a full disk leaves the old file or the new one, never a part.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    // Several servers may share one file through links, which a rename would cut.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    let everyone = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(folder)?;
+    if let Ok(old) = fs::metadata(&path) {
+        // Only root may give a file away.
+        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file_mut().write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Account, Term};
+    use super::*;
+    use crate::time::Time;
+
+    const SOON: Term = Term::Until(Time::from_nanos(1));
+
+    fn list(accounts: &[u32]) -> List<Account> {
+        let mut list = List::default();
+        accounts.iter().try_for_each(|&n| list.insert(Account(n), Term::Permanent)).unwrap();
+        list
+    }
+
+    #[test]
+    fn comments_unparsed_lines_and_bans_never_loaded_all_stay() {
+        let before =
+            "// cheats\nbanid 0 STEAM_0:1:3 // aimbot\nbanid 0 STEAM_ID_LAN\nbanid 0 [U:1:9]";
+        assert_eq!(edit(before, &list(&[7, 8])), format!("{before}\nbanid 0 [U:1:8]\n"));
+    }
+
+    #[test]
+    fn a_lifted_ban_leaves_in_every_spelling_and_takes_no_neighbour_along() {
+        let mut list = list(&[7]);
+        list.remove(Account(7));
+        let before = "BanID 0.0 \"STEAM_0:1:3\"\nbanid 0 [U:1:7]; banid 0 what\n";
+        assert_eq!(edit(before, &list), "banid 0 what\n");
+    }
+
+    #[test]
+    fn a_timed_ban_is_not_written_and_ends_only_a_permanent_one_that_was_loaded() {
+        let mut list = list(&[1]);
+        (1..=4).try_for_each(|n| list.insert(Account(n), SOON)).unwrap();
+        let before = "banid 0 [U:1:1]\nbanid 0 [U:1:2]\nbanid 5 [U:1:3]\nbanid 5 [U:1:5]\n";
+        assert_eq!(edit(before, &list), "banid 0 [U:1:2]\nbanid 5 [U:1:5]\n");
+    }
+
+    #[test]
+    fn a_linked_file_stays_linked_and_keeps_its_mode() {
+        let root = tempfile::tempdir().unwrap();
+        let shared = root.path().join("shared.cfg");
+        fs::write(&shared, "banid 0 [U:1:1]\n").unwrap();
+        fs::set_permissions(&shared, Permissions::from_mode(0o640)).unwrap();
+        fs::create_dir(root.path().join("cfg")).unwrap();
+        std::os::unix::fs::symlink(&shared, root.path().join("cfg/banned_user.cfg")).unwrap();
+
+        write(&mut list(&[2]), &GameDir::new(root.path())).unwrap();
+        assert_eq!(fs::read_to_string(&shared).unwrap(), "banid 0 [U:1:1]\nbanid 0 [U:1:2]\n");
+        assert_eq!(fs::metadata(&shared).unwrap().mode() & 0o777, 0o640);
+    }
+}

@@ -1,0 +1,177 @@
+//! `status`, `stats` and `users`, spaced as srcds prints them, since tools parse the text.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::extension::add_commands;
+use super::process::Usage;
+use super::{Admin, queries};
+use crate::console::{Call, Flags, Outcome, Source};
+use crate::server::control::{Registrar, Server};
+use crate::server::roster::Standing;
+use crate::time::Time;
+use crate::world::profile::Profile;
+
+/// A player's `status` travels on its reliable channel, and any player can ask again and again.
+const MAX_ROWS_FOR_PLAYERS: usize = 32;
+
+/// `stats` averages over this many intervals.
+const SAMPLES: usize = 5;
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
+
+pub fn register(registrar: &mut Registrar<'_, Admin>) {
+    registrar.command("status", "Lists the server's state and its players.", Flags::CLIENT, status);
+    add_commands(
+        registrar,
+        &[
+            ("stats", "Prints CPU use, traffic, uptime and the tick rate achieved.", stats),
+            ("users", "Lists each player's slot, userid and name.", users),
+        ],
+    );
+}
+
+fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let map = server.map().ok_or("No map is running")?.name();
+    let shared = server.shared();
+    let for_player = matches!(call.source, Source::Client(_));
+    let most = if for_player { MAX_ROWS_FOR_PLAYERS } else { usize::MAX };
+    let rows: Vec<_> = shared.roster.rows().take(most).collect();
+    let count = if rows.len() < most { rows.len() } else { clients(server).max(most) };
+
+    call.print(format!("hostname: {}", call.cvars["hostname"].as_str()));
+    call.print(format!("version : {0}/24 {0} insecure", build_number()));
+    call.print(format!("udp/ip  : {}", admin.address));
+    call.print(format!("map     : {map} at: 0 x, 0 y, 0 z"));
+    let tags = queries::tags(call.cvars);
+    if !tags.is_empty() {
+        call.print(format!("tags    : {tags}"));
+    }
+    call.print(format!("players : {count} humans, 0 bots ({} max)", shared.max_players));
+    let heading = "# userid name                uniqueid            connected ping loss state";
+    call.print(if for_player { heading.to_owned() } else { format!("{heading}  adr") });
+    for (player, standing) in &rows {
+        let row = row(&player.profile, server.now() - player.connected_at, standing);
+        call.print(if for_player { row } else { format!("{row} {}", player.profile.address) });
+    }
+    if count > rows.len() {
+        call.print(format!("and {} more", count - rows.len()));
+    }
+    Ok(())
+}
+
+/// Parsers expect a whole number: 1.2.3 is 1002003.
+fn build_number() -> u64 {
+    let parts = env!("CARGO_PKG_VERSION").split(['.', '-', '+']).take(3);
+    parts.fold(0, |number, part| number * 1000 + part.parse().unwrap_or(0))
+}
+
+/// Up to the address, which not everybody may see.
+fn row(profile: &Profile, connected: Duration, standing: &Standing) -> String {
+    let Standing { in_game, ping_ms, loss_percent, .. } = *standing;
+    let (name, id) = (format!("\"{}\"", profile.name), format!("[U:1:{}]", profile.account));
+    let (minutes, seconds) = (connected.as_secs() / 60, connected.as_secs() % 60);
+    let time = match minutes / 60 {
+        0 => format!("{minutes:02}:{seconds:02}"),
+        hours => format!("{hours:>2}:{:02}:{seconds:02}", minutes % 60),
+    };
+    let (user_id, state) = (profile.user_id, if in_game { "active" } else { "spawning" });
+    format!("# {user_id:>6} {name:<19} {id:<19} {time:<9} {ping_ms:>4} {loss_percent:>4} {state}")
+}
+
+fn users(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    call.print("<slot:userid:\"name\">");
+    let mut count = 0;
+    for (player, _) in server.shared().roster.rows() {
+        let Profile { user_id, name, .. } = &*player.profile;
+        call.print(format!("{}:{user_id}:\"{name}\"", player.connection.slot));
+        count += 1;
+    }
+    call.print(format!("{count} users"));
+    Ok(())
+}
+
+fn clients(server: &Server) -> usize {
+    server.shared().stats.shards.iter().map(|shard| shard.clients.get() as usize).sum()
+}
+
+/// Running totals at one moment.
+#[derive(Clone, Copy)]
+struct Sample {
+    time: Time,
+    cpu: Duration,
+    bytes_received: u64,
+    bytes_sent: u64,
+    ticks: u64,
+}
+
+impl Sample {
+    fn take(server: &Server) -> Self {
+        let stats = &server.shared().stats;
+        Self {
+            time: server.now(),
+            cpu: Usage::now().cpu,
+            bytes_received: stats.traffic.iter().map(|it| it.bytes_received.get()).sum(),
+            bytes_sent: stats.traffic.iter().map(|it| it.bytes_sent.get()).sum(),
+            ticks: stats.shards.first().map_or(0, |shard| shard.ticks.get()),
+        }
+    }
+}
+
+/// The recent past, from which `stats` takes its rates.
+#[derive(Default)]
+pub struct Gauges {
+    started: Option<Time>,
+    samples: VecDeque<Sample>,
+}
+
+impl Gauges {
+    pub fn sample(&mut self, server: &Server) {
+        self.started.get_or_insert(server.now());
+        if self.samples.back().is_none_or(|last| server.now() - last.time >= SAMPLE_INTERVAL) {
+            if self.samples.len() == SAMPLES {
+                self.samples.pop_front();
+            }
+            self.samples.push_back(Sample::take(server));
+        }
+    }
+}
+
+fn stats(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let new = Sample::take(server);
+    let old = admin.gauges.samples.front().copied().unwrap_or(new);
+    let seconds = (new.time - old.time).as_secs_f64();
+    let rate = |amount: f64| if seconds > 0.0 { amount / seconds } else { 0.0 };
+
+    let cpu = rate(new.cpu.saturating_sub(old.cpu).as_secs_f64()) * 100.0;
+    let inward = rate((new.bytes_received - old.bytes_received) as f64) / 1024.0;
+    let outward = rate((new.bytes_sent - old.bytes_sent) as f64) / 1024.0;
+    let fps = rate((new.ticks - old.ticks) as f64);
+    let uptime = (new.time - admin.gauges.started.unwrap_or(new.time)).as_secs() / 60;
+    let (changes, players) = (server.map_changes(), server.shared().roster.rows().count());
+    let connects: u64 = server.shared().stats.gates.iter().map(|gate| gate.joins.get()).sum();
+    call.print("CPU    In_(KB/s)  Out_(KB/s)  Uptime  Map_changes  FPS      Players  Connects");
+    call.print(format!(
+        "{cpu:<6.2} {inward:<10.2} {outward:<11.2} {uptime:<7} {changes:<12} {fps:<8.2} \
+         {players:<8} {connects:<8}"
+    ));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_have_the_columns_of_srcds() {
+        let profile = Profile::new("Al\"\nice", 4247, 100_000_001, ([203, 0, 113, 5], 1).into());
+        let standing = Standing { in_game: true, ping_ms: 74, loss_percent: 3, score: 0 };
+        assert_eq!(
+            row(&profile, Duration::from_secs(3309), &standing),
+            "#   4247 \"Al'ice\"            [U:1:100000001]     55:09       74    3 active"
+        );
+        assert_eq!(
+            row(&profile, Duration::from_secs(4878), &Standing::default()),
+            "#   4247 \"Al'ice\"            [U:1:100000001]      1:21:18     0    0 spawning"
+        );
+    }
+}
