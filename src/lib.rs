@@ -23,8 +23,7 @@ pub use service::{Builder, Server};
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::{
-        admin, channel, console, map, replication, runtime, server, service, time, wire,
-        world,
+        admin, channel, console, map, replication, runtime, server, service, time, wire, world,
     };
 
     pub mod client {

@@ -22,7 +22,7 @@ pub enum MapError {
         limit: usize,
     },
     /// The named part's bzip2 or LZMA data does not unpack.
-    #[error("the compressed data of the {0} is damaged")]
+    #[error("cannot unpack the {0}: the compressed data is damaged")]
     Compression(&'static str),
     /// A walk from a model's root reaches this node twice.
     #[error("the BSP tree has a cycle at node {0}")]

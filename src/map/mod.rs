@@ -201,20 +201,16 @@ fn free_spawn_points(
     classes: &[&str],
     collision: &Collision,
 ) -> Vec<SpawnPoint> {
-    // Mappers set spawns exactly on the floor, or a little into a slope.
-    const LIFTS: [f32; 4] = [0.0, 1.0, 8.0, 24.0];
     let hull = Hull::new(PLAYER_HULL.0, PLAYER_HULL.1);
-    let fits = |origin: &Vec3| {
-        origin.abs().max_element() <= MAX_COORDINATE
-            && !collision.trace(&hull.at((*origin).into())).start_solid
-    };
     entities
         .iter()
         .filter(|entity| entity.is_any_of(classes))
         .take(MAX_SPAWN_POINTS)
         .filter_map(|entity| {
-            let origin = LIFTS.iter().map(|lift| entity.origin() + Vec3::Z * lift).find(fits)?;
-            Some(SpawnPoint { origin, angles: entity.angles() })
+            // Mappers set spawns exactly on the floor, against a wall or a little into a slope.
+            let origin = Vec3::from(collision.free_place(&hull, entity.origin().into())?);
+            let is_in_world = origin.abs().max_element() <= MAX_COORDINATE;
+            is_in_world.then(|| SpawnPoint { origin, angles: entity.angles() })
         })
         .collect()
 }

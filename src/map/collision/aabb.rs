@@ -48,6 +48,23 @@ impl Aabb {
         (self.min.cmple(other.min) & other.max.cmple(self.max)).all()
     }
 
+    /// Cut back on one side so that it stays out of `obstacle`, with the most room left for
+    /// `point`. `None` if that is over or under the obstacle.
+    pub fn avoiding(mut self, obstacle: &Self, point: Vec3A) -> Option<Self> {
+        if self.overlaps(obstacle) {
+            let room = (obstacle.min - point).max(point - obstacle.max);
+            let axis = usize::from(room.y > room.x);
+            if room[axis] <= 0.0 {
+                return None;
+            } else if point[axis] < obstacle.min[axis] {
+                self.max[axis] = obstacle.min[axis];
+            } else {
+                self.min[axis] = obstacle.max[axis];
+            }
+        }
+        Some(self)
+    }
+
     pub fn centre(&self) -> Vec3A {
         (self.min + self.max) * 0.5
     }

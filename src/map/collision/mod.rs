@@ -13,6 +13,8 @@ mod sweep;
 
 use std::hash::Hasher;
 
+use glam::Vec3A;
+
 pub(super) use aabb::Aabb;
 use hierarchy::Hierarchy;
 pub use neighbourhood::Neighbourhood;
@@ -36,6 +38,7 @@ impl Collision {
         for solid in &solids.list {
             let corners = [solid.bounds.min, solid.bounds.max].map(|corner| corner.to_array());
             corners.as_flattened().iter().for_each(|value| hasher.write_u32(value.to_bits()));
+            hasher.write_u8(solid.is_box().into());
             hasher.write_u8(solid.stops.includes(Stops::PLAYERS).into());
         }
         Self { solids, hierarchy, fingerprint: hasher.finish() }
@@ -43,9 +46,22 @@ impl Collision {
 
     /// The first thing that `sweep` meets. One that is not finite starts in a solid.
     pub fn trace(&self, sweep: &Sweep) -> Trace {
-        if !sweep.is_finite() {
-            return sweep.trace(Hit::INSIDE);
-        }
+        sweep.trace(if sweep.is_finite() { self.nearest(sweep) } else { Hit::INSIDE })
+    }
+
+    /// A place at or near `origin` where `hull` fits, by preference above it.
+    pub fn free_place(&self, hull: &Hull, origin: Vec3A) -> Option<Vec3A> {
+        const LEVEL: [f32; 3] = [0.0, 1.0, -1.0];
+        let ways = || {
+            let up = (0..9).map(|way| Vec3A::new(LEVEL[way % 3], LEVEL[way / 3], 1.0));
+            up.clone().chain(up.skip(1).map(|way| way.with_z(0.0))).chain([Vec3A::NEG_Z])
+        };
+        let nudges = [1.0, 8.0, 32.0].into_iter().flat_map(|by| ways().map(move |way| way * by));
+        let mut places = [origin].into_iter().chain(nudges.map(|nudge| origin + nudge));
+        places.find(|&place| !self.trace(&hull.at(place)).start_solid)
+    }
+
+    fn nearest(&self, sweep: &Sweep) -> Hit {
         let line = sweep.line();
         let mut nearest = Hit::NONE;
         let mut walk = self.hierarchy.walk();
@@ -54,7 +70,7 @@ impl Collision {
                 sweep.clip(solid, &self.solids, &mut nearest);
             }
         }
-        sweep.trace(nearest)
+        nearest
     }
 
     /// [`Self::trace`] by trying every solid, to check the faster ways against.

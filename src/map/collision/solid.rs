@@ -72,6 +72,12 @@ pub(super) struct Solid {
     quads: std::ops::Range<u32>,
 }
 
+impl Solid {
+    pub fn is_box(&self) -> bool {
+        self.quads.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub struct Solids {
     pub(super) list: Vec<Solid>,

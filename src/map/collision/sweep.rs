@@ -6,7 +6,7 @@
 use glam::{BVec4A, Vec3, Vec3A, Vec4};
 
 use super::Aabb;
-use super::solid::{Solid, Solids, Stops};
+use super::solid::{PlaneQuad, Solid, Solids, Stops};
 
 /// A sweep stops this far short of a surface.
 pub const SKIN: f32 = 1.0 / 32.0;
@@ -15,8 +15,9 @@ pub const SKIN: f32 = 1.0 / 32.0;
 /// [`SKIN`] is room for rounding, without which a slide along a slope would catch on it.
 const GRAZE: f32 = SKIN / 2.0;
 
-/// Added to boxes that only rule solids out, so that rounding never rules out a hit.
-const MARGIN: f32 = 0.25;
+/// A solid whose box is further than this from the sweep's is not tried. Being less than [`SKIN`],
+/// it spares a sweep the floor that it runs over and the wall that it runs along.
+const NEAR: f32 = (GRAZE + SKIN) / 2.0;
 
 /// How far a ray or a box got.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +31,8 @@ pub struct Trace {
     pub normal: Vec3,
     /// It began inside or touching a solid, and did not move.
     pub start_solid: bool,
+    /// If it hit an upright box, how high that reaches. Otherwise minus infinity.
+    pub(crate) box_top: f32,
 }
 
 /// A box to sweep, around its origin.
@@ -56,7 +59,7 @@ impl Hull {
     #[inline]
     pub fn sweep(&self, start: Vec3A, delta: Vec3A) -> Sweep {
         let centre = start + self.centre;
-        let bounds = Aabb { min: centre, max: centre }.swept(delta).grown(self.extent + MARGIN);
+        let bounds = Aabb { min: centre, max: centre }.swept(delta).grown(self.extent + NEAR);
         Sweep { start, centre, delta, extent: self.extent, bounds, kind: self.kind }
     }
 
@@ -81,17 +84,19 @@ pub struct Sweep {
 #[derive(Clone, Copy)]
 pub(super) struct Hit {
     pub fraction: f32,
+    box_top: f32,
     normal: Vec3A,
 }
 
 impl Hit {
-    pub const NONE: Self = Self { fraction: 1.0, normal: Vec3A::ZERO };
-    pub const INSIDE: Self = Self { fraction: -1.0, normal: Vec3A::ZERO };
+    pub const NONE: Self = Self { fraction: 1.0, box_top: f32::NEG_INFINITY, normal: Vec3A::ZERO };
+    pub const INSIDE: Self = Self { fraction: -1.0, ..Self::NONE };
 
     /// A total order. Among equals a floor comes first, so that a player beside it still stands.
     #[inline]
     fn precedes(&self, other: &Self) -> bool {
-        let key = |hit: &Self| (hit.fraction, -hit.normal.z, hit.normal.x, hit.normal.y);
+        let key =
+            |hit: &Self| (hit.fraction, -hit.normal.z, -hit.box_top, hit.normal.x, hit.normal.y);
         key(self) < key(other)
     }
 }
@@ -110,89 +115,104 @@ impl Sweep {
             end: end.into(),
             normal: hit.normal.into(),
             start_solid: hit.fraction < 0.0,
+            box_top: hit.box_top,
         }
     }
 
     /// Replaces `nearest` if the sweep meets `solid` sooner.
-    #[inline]
+    #[inline(always)]
     pub(super) fn clip(&self, solid: &Solid, solids: &Solids, nearest: &mut Hit) {
-        if self.bounds.overlaps(&solid.bounds)
-            && solid.stops.includes(self.kind)
-            && let Some(hit) = self.hit(solid, solids)
+        if self.bounds.overlaps(&solid.bounds) && solid.stops.includes(self.kind) {
+            self.clip_nearby(solid, solids.planes_of(solid), nearest);
+        }
+    }
+
+    /// [`Self::clip`] for a solid that is known to stop this hull and to touch its bounds.
+    #[inline]
+    pub(super) fn clip_nearby(&self, solid: &Solid, quads: &[PlaneQuad], nearest: &mut Hit) {
+        let Self { centre, delta, extent, .. } = *self;
+        let mut span = Span::WHOLE;
+        for quad in quads {
+            let along = |v: Vec3A| quad.x * v.x + quad.y * v.y + quad.z * v.z;
+            let reach = quad.x.abs() * extent.x + quad.y.abs() * extent.y + quad.z.abs() * extent.z;
+            let gap = along(centre) - quad.distance - reach;
+            span.cross(gap, along(delta), [quad.x, quad.y, quad.z]);
+            if span.misses.any() {
+                return;
+            }
+        }
+        // The fourth lane is a plane that the sweep stays behind.
+        let above = (centre - solid.bounds.max - extent).extend(-1.0);
+        let below = (solid.bounds.min - centre - extent).extend(-1.0);
+        span.cross(above, delta.extend(0.0), [Vec4::X, Vec4::Y, Vec4::Z]);
+        span.cross(below, -delta.extend(0.0), [Vec4::NEG_X, Vec4::NEG_Y, Vec4::NEG_Z]);
+        let box_top = if quads.is_empty() { solid.bounds.max.z } else { f32::NEG_INFINITY };
+        if let Some(hit) = span.hit(nearest.fraction, box_top)
             && hit.precedes(nearest)
         {
             *nearest = hit;
         }
     }
 
-    #[inline]
-    fn hit(&self, solid: &Solid, solids: &Solids) -> Option<Hit> {
-        let Self { centre, delta, extent, .. } = *self;
-        let mut span = Span::WHOLE;
-        for quad in solids.planes_of(solid) {
-            let along = |v: Vec3A| quad.x * v.x + quad.y * v.y + quad.z * v.z;
-            let reach = quad.x.abs() * extent.x + quad.y.abs() * extent.y + quad.z.abs() * extent.z;
-            span.cross(along(centre) - quad.distance - reach, along(delta), |lane| {
-                Vec3A::new(quad.x[lane], quad.y[lane], quad.z[lane])
-            })?;
-        }
-
-        // The fourth lane is a plane that the sweep stays behind.
-        let above = (centre - solid.bounds.max - extent).extend(-1.0);
-        let below = (solid.bounds.min - centre - extent).extend(-1.0);
-        let rate = delta.extend(0.0);
-        span.cross(above, rate, |lane| Vec3A::AXES[lane])?;
-        span.cross(below, -rate, |lane| -Vec3A::AXES[lane])?;
-
-        if span.enter == f32::NEG_INFINITY {
-            return Some(Hit::INSIDE);
-        }
-        let fraction = if span.enter > 0.0 { span.enter } else { 0.0 };
-        // Adding zero turns -0 into 0, so that hits that compare equal have equal bits.
-        (fraction <= span.leave.min_element()).then(|| Hit { fraction, normal: span.normal + 0.0 })
-    }
-
     pub(super) fn line(&self) -> Line {
         // A huge slope stands in for an infinite one, which could be multiplied by zero.
         let still = self.delta.abs().cmplt(Vec3A::splat(1e-20));
         let slope = Vec3A::select(still, Vec3A::splat(1e20), self.delta.recip());
-        Line { centre: self.centre, slope, extent: self.extent + MARGIN }
+        // The margin is generous, so that rounding never rules out a hit.
+        Line { centre: self.centre, slope, extent: self.extent + 8.0 * SKIN }
     }
 }
 
-/// The fractions of a sweep between which it is behind all the planes seen so far.
+/// The fractions of a sweep between which it is behind all the planes seen so far, lane by lane.
+/// It has no branches: which planes matter is too random to predict.
 struct Span {
-    enter: f32,
-    normal: Vec3A,
+    /// The sweep stays in front of a plane.
+    misses: BVec4A,
+    enter: Vec4,
+    /// The x, y and z of the plane that was entered last.
+    normal: [Vec4; 3],
     leave: Vec4,
 }
 
 impl Span {
-    const WHOLE: Self = Self { enter: f32::NEG_INFINITY, normal: Vec3A::ZERO, leave: Vec4::ONE };
+    const WHOLE: Self = Self {
+        misses: BVec4A::FALSE,
+        enter: Vec4::NEG_INFINITY,
+        normal: [Vec4::ZERO; 3],
+        leave: Vec4::ONE,
+    };
 
-    /// Narrows the span by four planes. The sweep starts `gap` in front of each, and that changes
-    /// by `rate`. `None` if it stays in front of one.
-    #[inline]
-    fn cross(&mut self, gap: Vec4, rate: Vec4, normal: impl Fn(usize) -> Vec3A) -> Option<()> {
+    /// Narrows the span by four planes. The sweep starts `gap` in front of each, and over its
+    /// length that changes by `rate`.
+    #[inline(always)]
+    fn cross(&mut self, gap: Vec4, rate: Vec4, normal: [Vec4; 3]) {
         let end = gap + rate;
         let outside = gap.cmpgt(Vec4::ZERO);
-        if (outside & (end.cmpge(Vec4::splat(GRAZE)) | rate.cmpge(Vec4::ZERO))).any() {
+        self.misses |= outside & (end.cmpge(Vec4::splat(GRAZE)) | rate.cmpge(Vec4::ZERO));
+        let crossing = Vec4::select(outside, SKIN - gap, -gap) / rate;
+        let leaves = !outside & end.cmpgt(Vec4::ZERO);
+        self.leave = self.leave.min(Vec4::select(leaves, crossing, Vec4::ONE));
+        let crossing = crossing.max(Vec4::MIN);
+        let is_later = outside & crossing.cmpgt(self.enter);
+        self.enter = Vec4::select(is_later, crossing, self.enter);
+        self.normal = [0, 1, 2].map(|axis| Vec4::select(is_later, normal[axis], self.normal[axis]));
+    }
+
+    /// Where the sweep enters, unless that is after `limit` or never.
+    #[inline(always)]
+    fn hit(&self, limit: f32, box_top: f32) -> Option<Hit> {
+        let enter = self.enter.max_element();
+        let fraction = if enter > 0.0 { enter } else { 0.0 };
+        if (self.misses | self.leave.min(Vec4::splat(limit)).cmplt(Vec4::splat(fraction))).any() {
             return None;
         }
-        let leaves: BVec4A = !outside & end.cmpgt(Vec4::ZERO);
-        if !(outside | leaves).any() {
-            return Some(());
+        if enter == f32::NEG_INFINITY {
+            return Some(Hit::INSIDE);
         }
-        let crossing = Vec4::select(outside, SKIN - gap, -gap) / rate;
-        self.leave = self.leave.min(Vec4::select(leaves, crossing, Vec4::ONE));
-        let enters = Vec4::select(outside, crossing.max(Vec4::MIN), Vec4::NEG_INFINITY);
-        let last = enters.max_element();
-        if last > self.enter {
-            self.enter = last;
-            self.normal =
-                normal(enters.cmpeq(Vec4::splat(last)).bitmask().trailing_zeros() as usize);
-        }
-        Some(())
+        let lane = self.enter.cmpeq(Vec4::splat(enter)).bitmask().trailing_zeros() as usize % 4;
+        let [x, y, z] = self.normal.map(|part| part.to_array()[lane]);
+        // Adding zero turns -0 into 0, so that hits that compare equal have equal bits.
+        Some(Hit { fraction, box_top, normal: Vec3A::new(x, y, z) + 0.0 })
     }
 }
 

@@ -40,3 +40,46 @@ fn stops(contents: i32) -> Option<Stops> {
     const SHOTS: i32 = SOLID | WINDOW | MOVEABLE | MONSTER;
     Stops::new(contents & (SHOTS | GRATE | PLAYER_CLIP) != 0, contents & SHOTS != 0)
 }
+
+#[cfg(test)]
+#[path = "../../../tests/support/data.rs"]
+mod data;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The counts and leafs are those of an independent reader.
+    #[test]
+    fn real_maps_have_the_known_records() {
+        let Some(data) = data::shared_data() else { return };
+        for (name, counts, point, leaf) in [
+            ("test2", [160, 128, 131, 75, 454, 3], [608.0, -960.0, -151.0], 57),
+            ("gg_aim_47th_v2", [840, 460, 464, 348, 2246, 0], [995.0, -931.0, -119.0], 182),
+            (
+                "koth_zythesnow_a10",
+                [3870, 2021, 2078, 1243, 8690, 102],
+                [3328.0, -768.0, 18.0],
+                204,
+            ),
+        ] {
+            let bytes = std::fs::read(data.join(format!("maps/{name}.bsp"))).unwrap();
+            let file = File::open(&bytes).unwrap();
+            let read = |kind| file.read(kind).unwrap();
+            let (nodes, leafs) = (read(lump::NODES), file.leafs().unwrap());
+            let (brushes, sides) = (read(lump::BRUSHES), read(lump::BRUSH_SIDES));
+            let lumps =
+                [&read(lump::PLANES), &nodes, &leafs, &brushes, &sides, &read(lump::DISPLACEMENTS)];
+            assert_eq!(lumps.map(|lump| lump.records().len()), counts, "{name}");
+
+            let tree = Tree::read(&file).unwrap();
+            let mut child = 0;
+            while let Ok(node) = nodes.get(child) {
+                let plane = tree.plane(node.size(0)).unwrap();
+                child =
+                    node.i32(if plane.normal.dot(point.into()) >= plane.distance { 4 } else { 8 });
+            }
+            assert_eq!(-1 - child, leaf, "{name}");
+        }
+    }
+}

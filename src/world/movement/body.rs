@@ -84,19 +84,37 @@ impl<'a> Body<'a> {
     /// Moves along the ground, and follows it up or down by as much as `step_size`.
     #[inline]
     pub fn walk(&mut self, dt: f32, step_size: f32) {
+        let end = self.origin + self.velocity * dt;
+        if self.nearby.is_in_clearing(self.collision, self.origin, end) {
+            self.origin = end;
+        } else {
+            self.feel_the_way(dt, step_size);
+        }
+    }
+
+    fn feel_the_way(&mut self, dt: f32, step_size: f32) {
         let level = self.trace(self.velocity * dt);
         if level.fraction == 1.0 {
             self.origin = level.end.into();
         } else if self.step_or_slide(level, dt, step_size) {
             return;
         }
-        self.settle(step_size.max(GROUND_REACH));
+        let ground = self.settle(step_size.max(GROUND_REACH));
+        if level.fraction == 1.0 && ground.normal.z == 1.0 {
+            self.nearby.find_clearing(self.collision, self.origin);
+        }
     }
 
     /// Gets past what the `level` sweep hit, over or along it, whichever leads further.
     /// Says whether it went over, which ends on the ground.
     fn step_or_slide(&mut self, level: Trace, dt: f32, step_size: f32) -> bool {
         let (start, velocity) = (self.origin, self.velocity);
+        // Most of what players run into is plain walls, where a step up is not worth trying.
+        let out_of_reach = start.z + step_size;
+        if level.box_top > out_of_reach && self.slide(level, dt) > out_of_reach {
+            return false;
+        }
+        (self.origin, self.velocity) = (start, velocity);
         self.origin = self.trace(Vec3A::Z * step_size).end.into();
         let raised = self.trace(velocity * dt);
         self.slide(raised, dt);
@@ -118,15 +136,18 @@ impl<'a> Body<'a> {
     }
 
     /// Goes as far as the `first` sweep got, and spends the rest of `dt` along what it meets.
-    fn slide(&mut self, first: Trace, mut dt: f32) {
+    /// Returns the lowest [`Trace::box_top`] of those things.
+    fn slide(&mut self, first: Trace, mut dt: f32) -> f32 {
+        let mut lowest_top = f32::INFINITY;
         let intended = self.velocity;
         let mut touching = ArrayVec::<Vec3A, MAX_SWEEPS>::new();
         let mut trace = first;
         for sweeps_left in (0..MAX_SWEEPS).rev() {
             self.origin = trace.end.into();
             if trace.fraction == 1.0 {
-                return;
+                break;
             }
+            lowest_top = lowest_top.min(trace.box_top);
             if trace.fraction > 0.0 {
                 touching.clear();
             }
@@ -135,13 +156,14 @@ impl<'a> Body<'a> {
             // Turning back would make a player shiver in a corner.
             if trace.start_solid || self.velocity.dot(intended) <= 0.0 {
                 self.velocity = Vec3A::ZERO;
-                return;
+                break;
             }
             dt -= dt * trace.fraction;
             if sweeps_left > 0 {
                 trace = self.trace(self.velocity * dt);
             }
         }
+        lowest_top
     }
 
     /// To a walker, a slope too steep to stand on is an upright wall.
@@ -155,20 +177,22 @@ impl<'a> Body<'a> {
 
     /// Stands on the ground, if there is any within `reach` below.
     #[inline]
-    fn settle(&mut self, reach: f32) {
+    fn settle(&mut self, reach: f32) -> Trace {
         let below = self.trace(Vec3A::NEG_Z * reach);
         self.on_ground = is_ground(&below) || below.fraction < 1.0 && self.find_footing(&below);
         // Chasing the last bit would send a new height to every viewer on every tick.
         if self.on_ground && below.fraction * reach > SKIN / 4.0 {
             self.origin = below.end.into();
         }
+        below
     }
 
     /// Looks for ground beside the steep surface that `below` hit, as at the foot of a cliff.
     #[cold]
     fn find_footing(&mut self, below: &Trace) -> bool {
         if below.start_solid {
-            self.escape();
+            // A teleport can end in a solid.
+            self.origin = self.collision.free_place(&self.hull, self.origin).unwrap_or(self.origin);
             return false;
         }
         let inset = Vec3::new(GROUND_REACH, GROUND_REACH, 0.0);
@@ -177,19 +201,7 @@ impl<'a> Body<'a> {
         is_ground(&self.nearby.trace(self.collision, &sweep))
     }
 
-    /// Leaves a solid by a short way, if there is one. A teleport can end inside, or rounding.
-    fn escape(&mut self) {
-        const WAYS: [Vec3A; 6] =
-            [Vec3A::Z, Vec3A::X, Vec3A::NEG_X, Vec3A::Y, Vec3A::NEG_Y, Vec3A::NEG_Z];
-        let origin = self.origin;
-        self.origin = [SKIN, 1.0, 8.0, 32.0]
-            .into_iter()
-            .flat_map(|distance| WAYS.map(|way| origin + way * distance))
-            .find(|&place| self.fits(self.corners, place))
-            .unwrap_or(origin);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn trace(&mut self, delta: Vec3A) -> Trace {
         self.nearby.trace(self.collision, &self.hull.sweep(self.origin, delta))
     }
