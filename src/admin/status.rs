@@ -1,6 +1,7 @@
 //! `status`, `stats` and `users`, spaced as srcds prints them, since tools parse the text.
 
 use std::collections::VecDeque;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use super::extension::add_commands;
@@ -38,9 +39,15 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     let rows: Vec<_> = shared.roster.rows().take(most).collect();
     let count = if rows.len() < most { rows.len() } else { clients(server).max(most) };
 
+    // Parsers know "all addresses" only in its IPv4 form.
+    let mut address = admin.address;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::UNSPECIFIED.into());
+    }
+
     call.print(format!("hostname: {}", call.cvars["hostname"].as_str()));
     call.print(format!("version : {0}/24 {0} insecure", build_number()));
-    call.print(format!("udp/ip  : {}", admin.address));
+    call.print(format!("udp/ip  : {}", address));
     call.print(format!("map     : {map} at: 0 x, 0 y, 0 z"));
     let tags = queries::tags(call.cvars);
     if !tags.is_empty() {

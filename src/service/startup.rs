@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Server;
 use super::desk::{Desk, Front, Line};
+use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
 use crate::admin::supervisors::{agones, systemd};
 use crate::console::launch::Launch;
@@ -57,12 +58,17 @@ pub fn spawn(rules: Arc<dyn Rules>, options: Launch, front: Front) -> Result<Ser
     let (desk, line) = Desk::new(front, banner(port.address, backend, &layout, metrics_address));
     let roomy = port.receive_buffer_bytes >= BUFFER_BYTES;
     let nap = nap.unwrap_or(if roomy { DEFAULT_NAP } else { SHORT_NAP });
+    let log_socket = port.udp[0].try_clone().map_err(Error::system("share the game socket"))?;
     let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
 
     let (crew, notices) = (Crew::new(&runtime), line.clone());
     let warden = crew.launch(move |crew| {
         crew.start(shards, gates);
         crew.assist("control", move |runtime| {
+            match Admin::new(port.tcp, log_socket) {
+                Ok(admin) => control.extend(admin),
+                Err(error) => return runtime.fail(Error::system("start RCON")(error)),
+            }
             control.extend(Perf::new(runtime));
             control.start(options.commands);
             desk.run(control, runtime);
