@@ -30,7 +30,8 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     // First, so that a signal during start-up is kept until there is a server to stop.
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::system("handle signals"))?;
     // A log that outgrows `ulimit -f` should fail its write, like one on a full disk, and not kill us.
-    signal_hook::flag::register(SIGXFSZ, Arc::default()).map_err(Error::system("handle signals"))?;
+    signal_hook::flag::register(SIGXFSZ, Arc::default())
+        .map_err(Error::system("handle signals"))?;
     let mut terminal = Terminal::open().map_err(Error::system("open the terminal"))?;
     launch.notes.iter().for_each(|note| terminal.print(&format!("{note}\n")));
     let pid_file = launch.pid_file.take();

@@ -80,6 +80,11 @@ impl Door {
         replaces: bool,
     ) -> Result<(), Refusal> {
         check_software(settings, connect)?;
+        // A dedicated server has no player of its own for a background map.
+        require(
+            settings.admitting == Admitting::Everybody || !self.shared.dedicated,
+            Refusal::Background,
+        )?;
         check_access(settings, path, connect)?;
         if !replaces {
             self.check_room(settings, path)?;
