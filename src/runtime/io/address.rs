@@ -13,6 +13,7 @@
 //! as mapped addresses but takes them in either form, so above this module they are plain IPv4.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
+use std::time::Duration;
 
 use libc::{AF_INET, AF_INET6, IP_PKTINFO, IPPROTO_IP, IPPROTO_IPV6, IPV6_PKTINFO, c_int};
 
@@ -26,7 +27,7 @@ const _: () = assert!(CONTROL_HEADER == WORD + 8 && INFO_V4 == 12 && INFO_V6 == 
 
 /// Room for either kind of socket address.
 pub const NAME_BYTES: usize = size_of::<libc::sockaddr_in6>().next_multiple_of(WORD);
-/// Room for both control messages, as IPv4 on a dual-stack socket brings.
+/// Room for both control messages, as IPv4 on a dual-stack socket brings, or one and a timestamp.
 pub const CONTROL_BYTES: usize =
     2 * CONTROL_HEADER + INFO_V4.next_multiple_of(WORD) + INFO_V6.next_multiple_of(WORD);
 
@@ -72,6 +73,17 @@ fn read_local(mut control: &[u8], ipv4: bool) -> Option<IpAddr> {
             _ => control = control.get(length.next_multiple_of(WORD)..)?,
         }
     }
+}
+
+/// When the kernel took a datagram in, since 1970, on a socket with `SO_TIMESTAMPNS`. That
+/// message always comes first.
+#[inline]
+pub fn read_arrival(control: &[u8]) -> Option<Duration> {
+    let [level, kind] = [WORD, WORD + 4].map(|at| field(control, at).map(c_int::from_ne_bytes));
+    let time = control.get(CONTROL_HEADER..)?;
+    let [seconds, nanos] = [0, WORD].map(|at| field(time, at).map(usize::from_ne_bytes));
+    let is_timestamp = (level?, kind?) == (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS);
+    is_timestamp.then_some(Duration::new(seconds? as u32 as u64, nanos? as u32))
 }
 
 /// Returns the length of the socket address.

@@ -13,7 +13,7 @@ use crate::server::link::{OUTBOX_BUFFER_BYTES, Path};
 /// Datagrams to a submit: few enough to be still in cache when the kernel copies them.
 pub const SEND_BATCH: usize = 64;
 /// Datagrams to a `recvmmsg`.
-const RECEIVE_BATCH: usize = 64;
+pub const RECEIVE_BATCH: usize = 64;
 const CACHE_LINE: usize = 64;
 
 /// A header that points nowhere.
@@ -54,7 +54,7 @@ impl Envelope {
 
 /// Datagrams that wait for a submit, packed so as to touch as few cache lines as can be.
 #[repr(C, align(64))]
-pub(super) struct SendQueue {
+pub struct SendQueue {
     payloads: [u8; SEND_BATCH * OUTBOX_BUFFER_BYTES.next_multiple_of(CACHE_LINE)],
     headers: [libc::mmsghdr; SEND_BATCH],
     envelopes: [Envelope; SEND_BATCH],
@@ -75,6 +75,7 @@ impl SendQueue {
         })
     }
 
+    #[expect(clippy::len_without_is_empty, reason = "senders ask only whether it is full")]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -122,11 +123,7 @@ impl SendQueue {
 }
 
 /// Sends the queue without waiting. `failed` hears the place and cause of each refusal.
-pub(super) fn send(
-    socket: &UdpSocket,
-    queue: &mut SendQueue,
-    mut failed: impl FnMut(usize, io::Error),
-) {
+pub fn send(socket: &UdpSocket, queue: &mut SendQueue, mut failed: impl FnMut(usize, io::Error)) {
     let headers = queue.headers();
     let mut next = 0;
     while next < headers.len() {
@@ -145,6 +142,11 @@ pub(super) fn send(
 /// Receives with `recvmmsg`.
 pub struct Receiver<'a> {
     socket: &'a UdpSocket,
+    queue: ReceiveQueue,
+}
+
+/// Room for what one `recvmmsg` yields, from any socket.
+pub struct ReceiveQueue {
     headers: [libc::mmsghdr; RECEIVE_BATCH],
     slots: Vec<Slot>,
 }
@@ -160,21 +162,39 @@ struct Slot {
 
 impl<'a> Receiver<'a> {
     pub fn new(socket: &'a UdpSocket) -> Self {
-        let slot = Slot { envelope: Envelope::BLANK, payload: [0; _] };
-        Self { socket, headers: blank_headers(), slots: vec![slot; RECEIVE_BATCH] }
+        Self { socket, queue: ReceiveQueue::default() }
     }
 }
 
 impl super::Receiver for Receiver<'_> {
     fn reap(&mut self, mut deliver: impl FnMut(&Path, &[u8])) -> io::Result<Reaped> {
-        for (header, slot) in self.headers.iter_mut().zip(&mut self.slots) {
+        self.queue.receive(self.socket, RECEIVE_BATCH, |path, _, payload| deliver(path, payload))
+    }
+}
+
+impl Default for ReceiveQueue {
+    fn default() -> Self {
+        let slot = Slot { envelope: Envelope::BLANK, payload: [0; _] };
+        Self { headers: blank_headers(), slots: vec![slot; RECEIVE_BATCH] }
+    }
+}
+
+impl ReceiveQueue {
+    /// Passes on up to `limit` waiting datagrams: each one's path, control messages and payload.
+    pub fn receive(
+        &mut self,
+        socket: &UdpSocket,
+        limit: usize,
+        mut deliver: impl FnMut(&Path, &[u8], &[u8]),
+    ) -> io::Result<Reaped> {
+        for (header, slot) in self.headers[..limit].iter_mut().zip(&mut self.slots) {
             slot.envelope.payload.iov_len = MAX_DATAGRAM_BYTES;
             slot.envelope.attach(&mut header.msg_hdr, slot.payload.as_mut_ptr());
             header.msg_hdr.msg_namelen = NAME_BYTES as _;
             header.msg_hdr.msg_controllen = CONTROL_BYTES as _;
         }
-        let (socket, headers) = (self.socket.as_raw_fd(), self.headers.as_mut_ptr());
-        let (count, flags) = (RECEIVE_BATCH as _, libc::MSG_DONTWAIT as _);
+        let (socket, headers) = (socket.as_raw_fd(), self.headers.as_mut_ptr());
+        let (count, flags) = (limit as _, libc::MSG_DONTWAIT as _);
         // SAFETY: each of the `count` headers was just pointed at its slot, with the slot's sizes.
         let received = unsafe { libc::recvmmsg(socket, headers, count, flags, ptr::null_mut()) };
         let Ok(received) = usize::try_from(received) else {
@@ -182,7 +202,7 @@ impl super::Receiver for Receiver<'_> {
             return if is_transient(&error) { Ok(Reaped::default()) } else { Err(error) };
         };
 
-        let mut reaped = Reaped { oversized: 0, more: received == RECEIVE_BATCH };
+        let mut reaped = Reaped { oversized: 0, more: received == limit };
         for (header, Slot { envelope, payload }) in self.headers[..received].iter().zip(&self.slots)
         {
             let control_len: usize = header.msg_hdr.msg_controllen as _;
@@ -191,7 +211,11 @@ impl super::Receiver for Receiver<'_> {
             } else if let Some(path) =
                 address::read_path(&envelope.name, &envelope.control[..control_len])
             {
-                deliver(&path, &payload[..header.msg_len as usize]);
+                deliver(
+                    &path,
+                    &envelope.control[..control_len],
+                    &payload[..header.msg_len as usize],
+                );
             }
         }
         Ok(reaped)

@@ -1,6 +1,6 @@
 //! UDP in batches, through io_uring or through `recvmmsg` and `sendmmsg`.
 
-mod address;
+pub mod address;
 pub mod mmsg;
 mod sender;
 pub mod socket;

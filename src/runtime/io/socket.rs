@@ -141,7 +141,8 @@ fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
     Ok(socket)
 }
 
-fn enable(socket: &Socket, level: c_int, option: c_int) -> io::Result<()> {
+/// Turns on a socket option that takes an integer.
+pub fn enable(socket: &Socket, level: c_int, option: c_int) -> io::Result<()> {
     let on: c_int = 1;
     let (value, len) = ((&raw const on).cast(), size_of_val(&on) as _);
     // SAFETY: the pointer and the length describe `on`.

@@ -1,0 +1,91 @@
+//! Finding the server, and making sure that it is there before any client is started.
+
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use headwater::unstable::wire::connectionless::Request;
+
+use super::Layout;
+
+const DEFAULT_PORT: u16 = 27015;
+/// Long enough for a server that was started in the same breath.
+const PATIENCE: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_millis(250);
+
+/// Reads `HOST` or `HOST:PORT`. IPv4 is preferred, since its loopback has addresses for everybody.
+pub fn resolve(text: &str) -> Result<SocketAddr> {
+    let host = text.trim_matches(['[', ']']);
+    let has_port = text.contains(':') && host.parse::<IpAddr>().is_err();
+    let found =
+        if has_port { text.to_socket_addrs() } else { (host, DEFAULT_PORT).to_socket_addrs() };
+    let unknown =
+        || format!("cannot find the server {text:?}; write HOST:PORT, as in 127.0.0.1:27015");
+    let mut server =
+        found.with_context(unknown)?.min_by_key(SocketAddr::is_ipv6).with_context(unknown)?;
+    // A server on all addresses says that it listens on 0.0.0.0 or [::], and people paste that.
+    server.set_ip(match server.ip().to_canonical() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) | IpAddr::V6(Ipv6Addr::UNSPECIFIED) => {
+            Ipv4Addr::LOCALHOST.into()
+        }
+        ip => ip,
+    });
+    Ok(server)
+}
+
+/// Asks for a challenge until anything comes back. Only a connected socket hears of a closed port.
+pub fn await_answer(layout: &Layout) -> Result<()> {
+    let server = layout.server;
+    let unreachable = || format!("cannot reach {server}");
+    let socket = UdpSocket::bind(layout.own_address(0)).with_context(unreachable)?;
+    socket.connect(server).with_context(unreachable)?;
+    socket.set_read_timeout(Some(RETRY))?;
+    let mut request = Vec::new();
+    Request::Challenge { client_challenge: fastrand::u32(..) }.write(&mut request);
+
+    let (start, mut closed) = (Instant::now(), false);
+    while start.elapsed() < PATIENCE {
+        match socket
+            .send(&request)
+            .and_then(|_| socket.recv(&mut [0]))
+            .map_err(|error| (error.kind(), error))
+        {
+            Ok(_) => return Ok(()),
+            Err((ErrorKind::WouldBlock | ErrorKind::Interrupted, _)) => {}
+            Err((ErrorKind::ConnectionRefused, _)) => {
+                closed = true;
+                std::thread::sleep(RETRY);
+            }
+            Err((_, error)) => return Err(error).with_context(unreachable),
+        }
+    }
+    if closed {
+        bail!("nothing is listening on {server}. Start the server, or name another as HOST:PORT");
+    }
+    bail!(
+        "no answer from {server} in {PATIENCE:?}. Check that the server is running and that no \
+         firewall drops UDP; if it limits this address, add that to sv_trusted_addresses"
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_read_in_every_usual_form() {
+        for (text, expected) in [
+            ("127.0.0.1", "127.0.0.1:27015"),
+            ("localhost:5", "127.0.0.1:5"),
+            ("0.0.0.0:5", "127.0.0.1:5"),
+            ("[::]:5", "127.0.0.1:5"),
+            ("::1", "[::1]:27015"),
+            ("[::1]", "[::1]:27015"),
+            ("[::1]:5", "[::1]:5"),
+        ] {
+            assert_eq!(resolve(text).unwrap().to_string(), expected);
+        }
+        assert!(resolve("127.0.0.1:99999").is_err());
+    }
+}

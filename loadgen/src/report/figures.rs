@@ -1,0 +1,228 @@
+//! The figures that users read and scripts rely on. `docs/loadgen.md` defines each.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Report;
+use crate::measure::{Counts, Durations};
+
+/// A figure is `None`, and `null` in JSON, where there was nothing to measure.
+type Figure = Option<f64>;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Figures {
+    pub clients: Clients,
+    pub rejects: BTreeMap<String, u64>,
+    pub latency_ms: Percentiles,
+    pub join_ms: Percentiles,
+    pub join_phases_ms: JoinPhases,
+    pub level_change_ms: Percentiles,
+    pub snapshots: Snapshots,
+    pub snapshot_gap_ms: Percentiles,
+    pub fairness: Fairness,
+    pub up: Direction,
+    pub down: Direction,
+    pub view: View,
+    pub bots: Bots,
+    pub combat: Combat,
+    pub queries: Queries,
+    pub generator_lag_ms: Percentiles,
+    pub generator: Generator,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Clients {
+    pub requested: u64,
+    pub joined: u64,
+    pub lost: u64,
+    pub rejected: u64,
+    pub timed_out: u64,
+    pub rejoins: u64,
+    pub all_joined_ms: Figure,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Percentiles {
+    pub p50: Figure,
+    pub p90: Figure,
+    pub p99: Figure,
+    pub p999: Figure,
+    pub max: Figure,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct JoinPhases {
+    pub handshake: Percentiles,
+    pub sign_on: Percentiles,
+    pub first_snapshot: Percentiles,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Snapshots {
+    pub received: u64,
+    pub delivered: Figure,
+    pub per_client_hz: Figure,
+    pub mean_bytes: Figure,
+    pub mean_entities: Figure,
+}
+
+/// The spread of `snapshots.delivered` over clients.
+#[derive(Debug, Default, Serialize)]
+pub struct Fairness {
+    pub min: Figure,
+    pub p1: Figure,
+    pub p50: Figure,
+    pub max: Figure,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Direction {
+    pub datagrams: u64,
+    pub mean_bytes: Figure,
+    pub mbit_per_s: Figure,
+    pub loss: Figure,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct View {
+    pub mean_players: Figure,
+    pub fresh: Figure,
+    pub named: Figure,
+    pub samples: u64,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Bots {
+    pub mean_speed: Figure,
+    pub at_spot: Figure,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Combat {
+    pub shots: u64,
+    pub hits: u64,
+    pub deaths: u64,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Queries {
+    pub sent: u64,
+    pub answered: u64,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Generator {
+    pub receive_drops: u64,
+    pub send_failures: u64,
+    pub cores: Figure,
+    pub cpu_us_per_client_tick: Figure,
+}
+
+impl Figures {
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(self).expect("all keys are strings")
+    }
+}
+
+impl Report {
+    pub fn figures(&self) -> Figures {
+        let (census, total) = (&self.raw.census, &self.raw.total);
+        let n = &total.counters;
+        let window_us = self.window.length().as_micros() as f64;
+        let playing_s = census.playing_us as f64 / 1e6;
+        let direction = |datagrams, bytes, loss| Direction {
+            datagrams,
+            mean_bytes: ratio(bytes, datagrams as f64),
+            mbit_per_s: ratio(bytes, window_us / 8.0),
+            loss,
+        };
+        Figures {
+            clients: Clients {
+                requested: self.settings.clients,
+                joined: census.joined,
+                lost: census.losses.total(),
+                rejected: census.rejects.total(),
+                timed_out: census.timeouts.total(),
+                rejoins: census.join.count().saturating_sub(census.joined),
+                all_joined_ms: ratio(census.last_join_us, 1e3)
+                    .filter(|_| census.joined == self.settings.clients),
+            },
+            rejects: census.rejects.0.clone(),
+            latency_ms: Percentiles::of(&total.latency),
+            join_ms: Percentiles::of(&census.join),
+            join_phases_ms: JoinPhases {
+                handshake: Percentiles::of(&census.handshake),
+                sign_on: Percentiles::of(&census.sign_on),
+                first_snapshot: Percentiles::of(&census.first_snapshot),
+            },
+            level_change_ms: Percentiles::of(&census.level_change),
+            snapshots: Snapshots {
+                received: n.snapshots,
+                // A window can hold part of a tick more than its length suggests.
+                delivered: ratio(n.snapshots, playing_s * self.settings.updaterate)
+                    .map(|share| share.min(1.0)),
+                per_client_hz: ratio(n.snapshots, playing_s),
+                mean_bytes: ratio(n.snapshot_bytes, n.snapshots as f64),
+                mean_entities: ratio(n.entity_records, n.snapshots as f64),
+            },
+            snapshot_gap_ms: Percentiles::of(&total.snapshot_gaps),
+            fairness: Fairness::of(&census.delivery),
+            up: direction(n.datagrams_up, n.bytes_up, ratio(n.lost_up, n.datagrams_up as f64)),
+            down: direction(
+                n.datagrams_down,
+                n.bytes_down,
+                ratio(n.lost_down, n.lost_down as f64 + n.datagrams_down as f64),
+            ),
+            view: View {
+                mean_players: ratio(n.players_in_views, n.views as f64),
+                fresh: ratio(n.neighbours_in_view, n.neighbours as f64),
+                named: ratio(n.old_neighbours_named, n.old_neighbours as f64),
+                samples: n.neighbours,
+            },
+            bots: Bots {
+                mean_speed: ratio(n.stride_speeds, n.strides as f64),
+                at_spot: self.settings.spot.and(ratio(n.strides_at_spot, n.strides as f64)),
+            },
+            combat: Combat { shots: n.shots, hits: n.hits, deaths: n.deaths },
+            queries: Queries { sent: n.queries_sent, answered: n.queries_answered },
+            generator_lag_ms: Percentiles::of(&total.generator_lag),
+            generator: Generator {
+                receive_drops: n.receive_drops,
+                send_failures: n.send_failures,
+                cores: ratio(n.generator_cpu_us, window_us),
+                cpu_us_per_client_tick: ratio(
+                    n.generator_cpu_us,
+                    playing_s * 1e3 / self.server.tick_ms,
+                ),
+            },
+        }
+    }
+}
+
+impl Percentiles {
+    fn of(durations: &Durations) -> Self {
+        let [p50, p90, p99, p999, max] =
+            [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| durations.quantile_ms(share));
+        Self { p50, p90, p99, p999, max }
+    }
+}
+
+impl Fairness {
+    fn of(delivery: &Counts<u16>) -> Self {
+        let [min, p1, p50, max] = [0.0, 0.01, 0.5, 1.0].map(|share| {
+            let mut clients_below = delivery.total() as f64 * share;
+            let (&thousandths, _) = delivery.0.iter().find(|&(_, &clients)| {
+                clients_below -= clients as f64;
+                clients_below <= 0.0
+            })?;
+            Some(f64::from(thousandths) / 1e3)
+        });
+        Self { min, p1, p50, max }
+    }
+}
+
+/// Rounded to six places, which keeps the JSON readable.
+fn ratio(count: u64, whole: f64) -> Figure {
+    Some((count as f64 / whole * 1e6).round() / 1e6).filter(|ratio| ratio.is_finite())
+}

@@ -1,0 +1,222 @@
+//! The main thread's part in a run: it decides when the phases change, shows how they go, and
+//! gathers what the workers measure.
+
+use std::time::{Duration, SystemTime};
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use headwater::unstable::admin::process::Usage;
+use headwater::unstable::runtime::clock::Clock;
+use headwater::unstable::time::Time;
+
+use super::worker::{Link, News};
+use super::{Interrupt, describe};
+use crate::display::Display;
+use crate::measure::{Meter, Window};
+use crate::options::RunOptions;
+use crate::report::{Report, Status};
+use crate::swarm::Progress;
+
+/// How often the conductor wakes. It shares a CPU with a worker, so no more often than it must.
+const STEP: Duration = Duration::from_millis(50);
+/// After a first refusal, how long the others get to show how many the server takes.
+const REFUSAL_GRACE: Duration = Duration::from_secs(2);
+
+pub struct Conductor<'a> {
+    options: &'a RunOptions,
+    clock: Clock,
+    interrupt: &'a Interrupt,
+    /// Whether the server sees several clients at one address.
+    shares_addresses: bool,
+    display: Display,
+    workers: Vec<Handle>,
+    report: Report,
+    faults: Vec<String>,
+    /// The newest interval that any worker has finished.
+    latest_interval: Option<usize>,
+}
+
+struct Handle {
+    news: Receiver<News>,
+    windows: Sender<Window>,
+    progress: Progress,
+}
+
+impl<'a> Conductor<'a> {
+    pub fn new(
+        options: &'a RunOptions,
+        clock: Clock,
+        interrupt: &'a Interrupt,
+        shares_addresses: bool,
+    ) -> Self {
+        Self {
+            options,
+            clock,
+            interrupt,
+            shares_addresses,
+            display: Display::new(),
+            workers: Vec::new(),
+            report: Report::default(),
+            faults: Vec::new(),
+            latest_interval: None,
+        }
+    }
+
+    pub fn announce(&mut self, line: &str) {
+        self.display.announce(line);
+    }
+
+    /// The channels for one more worker. They stay short: news is read many times a second.
+    pub fn connect(&mut self) -> Link {
+        let ((news, inbox), (orders, windows)) = (unbounded(), unbounded());
+        self.workers.push(Handle { news: inbox, windows: orders, progress: Progress::default() });
+        Link { news, windows }
+    }
+
+    pub fn lead(mut self) -> Report {
+        let is_measured = self.join() && self.measure();
+        if !is_measured {
+            self.set_window(Window { start: Time::ZERO, end: Time::ZERO });
+        }
+        for worker in 0..self.workers.len() {
+            while let Ok(news) = self.workers[worker].news.recv() {
+                self.take(worker, news);
+            }
+        }
+        self.write_up(is_measured)
+    }
+
+    /// Waits until every client is in or has given up. Returns whether the run should go on.
+    fn join(&mut self) -> bool {
+        let (clients, mut deadline) = (self.options.clients, None);
+        loop {
+            let now = self.clock.now();
+            let Some(Progress { joined, refused, timed_out, .. }) = self.step(now + STEP) else {
+                return false;
+            };
+            let turned_away = refused > 0 || (timed_out > 0 && self.shares_addresses);
+            let is_spoilt = turned_away && !self.options.allow_rejects;
+            if joined + refused + timed_out == clients {
+                return joined > 0 && !is_spoilt;
+            }
+            if is_spoilt && now >= *deadline.get_or_insert(now + REFUSAL_GRACE) {
+                return false;
+            }
+            let done = f64::from(joined) / f64::from(clients);
+            self.display.progress("Joining", done, format!("{joined} of {clients} in the game"));
+        }
+    }
+
+    /// Warms up and measures. Returns whether anything was measured.
+    fn measure(&mut self) -> bool {
+        let (warmup, duration) = (self.options.load.warmup, self.options.duration);
+        let start = self.clock.now() + warmup;
+        let mut window = Window { start, end: start + duration };
+        self.set_window(window);
+        self.announce(&format!("Warming up for {warmup:?}"));
+        if !self.play_until(window.start, warmup, "Warming up") {
+            return false;
+        }
+
+        let cpu_before = Usage::now().cpu;
+        let wall_start = SystemTime::now() - (self.clock.now() - window.start);
+        self.announce(&format!("Measuring for {duration:?}"));
+        if !self.play_until(window.end, duration, "Measuring") {
+            // A moment ahead, so that no worker has passed the end before it hears of it.
+            window.end = window.end.min(self.clock.now() + STEP);
+            self.set_window(window);
+            self.clock.sleep_until(window.end);
+        }
+        self.report.raw.total.counters.generator_cpu_us =
+            (Usage::now().cpu - cpu_before).as_micros() as u64;
+        let length = window.end - window.start;
+        self.announce(&format!("Measured {:.3} s", length.as_secs_f64()));
+        self.report.window = describe::window(wall_start, length, Meter::interval_for(duration));
+        true
+    }
+
+    /// Shows a phase of this `length` until its `end`. Returns false if it was cut short.
+    fn play_until(&mut self, end: Time, length: Duration, phase: &'static str) -> bool {
+        loop {
+            let now = self.clock.now();
+            if now >= end {
+                return true;
+            }
+            let Some(progress) = self.step(end.min(now + STEP)) else { return false };
+            if progress.lost >= progress.joined {
+                return false;
+            }
+            let done = 1.0 - (end - self.clock.now()).div_duration_f64(length);
+            self.display.progress(phase, done, self.status_line(progress));
+        }
+    }
+
+    fn status_line(&self, progress: Progress) -> String {
+        let mut line = format!("{} playing, {} lost", progress.playing, progress.lost);
+        let latest = self.latest_interval.map(|index| &self.report.raw.intervals[index]);
+        if let Some((p50, p99)) = latest.and_then(|l| l.quantile_ms(0.5).zip(l.quantile_ms(0.99))) {
+            line += &format!(", latency p50 {p50:.1} ms, p99 {p99:.1} ms");
+        }
+        line
+    }
+
+    /// Sleeps, and reads the news. Returns everybody's progress, or `None` if the run must end.
+    fn step(&mut self, until: Time) -> Option<Progress> {
+        self.clock.sleep_until(until);
+        let mut goes_on = !self.interrupt.is_raised();
+        for worker in 0..self.workers.len() {
+            let end = loop {
+                match self.workers[worker].news.try_recv() {
+                    Ok(news) => self.take(worker, news),
+                    Err(end) => break end,
+                }
+            };
+            goes_on &= end.is_empty();
+        }
+        goes_on.then(|| {
+            self.workers.iter().fold(Progress::default(), |sum, worker| sum + worker.progress)
+        })
+    }
+
+    fn take(&mut self, worker: usize, news: News) {
+        let raw = &mut self.report.raw;
+        match news {
+            News::Progress(progress) => self.workers[worker].progress = progress,
+            News::Interval(index, tally) => {
+                raw.total.add(&tally);
+                raw.add_interval(index, &tally.latency);
+                self.latest_interval = self.latest_interval.max(Some(index));
+            }
+            News::Finished(outcome) => {
+                raw.census.add(&outcome.census);
+                self.faults.extend(outcome.faults);
+                if let Some(server) = outcome.server {
+                    self.report.server = server;
+                }
+            }
+        }
+    }
+
+    fn set_window(&self, window: Window) {
+        for worker in &self.workers {
+            worker.windows.send(window).ok();
+        }
+    }
+
+    fn write_up(self, is_measured: bool) -> Report {
+        let mut report = self.report;
+        report.settings = describe::settings(self.options, report.server.tick_ms);
+        if is_measured {
+            report.judge();
+            report.apply(&self.options.load.thresholds);
+        } else {
+            report.window = describe::window(
+                SystemTime::now(),
+                Duration::ZERO,
+                Meter::interval_for(Duration::ZERO),
+            );
+            describe::early_end(&mut report, self.shares_addresses, self.interrupt.is_raised());
+        }
+        self.faults.into_iter().for_each(|fault| report.verdict.object(Status::Aborted, fault));
+        report
+    }
+}

@@ -1,0 +1,108 @@
+//! Putting a run's circumstances into its report.
+
+use std::time::{Duration, SystemTime};
+
+use headwater::unstable::wire::connectionless::RejectToken;
+
+use crate::options::{RunOptions, Scenario};
+use crate::report::{Host, Report, Settings, Status, WallWindow};
+
+/// At high tick rates, an ordinary scheduler's hiccups would void every run.
+const MIN_DEFAULT_MAX_LAG_MS: f64 = 15.0;
+const TRUST_CURE: &str = "The clients share addresses, and the server limits each address. Add them \
+    to sv_trusted_addresses, or give --source-range an address for each client";
+
+pub fn host(workers: &[Option<usize>], sockets: usize) -> Host {
+    let cpu_info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let values = |key| {
+        let lines = cpu_info.lines().filter(move |line| line.starts_with(key));
+        lines.filter_map(|line| Some(line.split_once(':')?.1.trim()))
+    };
+    Host {
+        loadgen: env!("CARGO_PKG_VERSION").into(),
+        cpu: values("model name").next().unwrap_or(std::env::consts::ARCH).into(),
+        cpus: values("processor").count(),
+        kernel: rustix::system::uname().release().to_string_lossy().into(),
+        workers: workers.len(),
+        pinned_to: workers.iter().flatten().copied().collect(),
+        sockets,
+    }
+}
+
+pub fn window(start: SystemTime, length: Duration, interval: Duration) -> WallWindow {
+    let start_unix_ms =
+        start.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    let end_unix_ms = start_unix_ms + length.as_millis() as u64;
+    WallWindow { start_unix_ms, end_unix_ms, interval_ms: interval.as_millis() as u32 }
+}
+
+/// `tick_ms` is zero if the server never told it.
+pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
+    let load = &options.load;
+    let ms = |time: Duration| time.as_micros() as f64 / 1e3;
+    let rate = |wish| {
+        let period = crate::swarm::packet_period(Duration::from_secs_f64(tick_ms / 1e3), wish);
+        if period.is_zero() { 0.0 } else { (1e4 / period.as_secs_f64()).round() / 1e4 }
+    };
+    let only_in = |scenario| (load.scenario == scenario).then_some(());
+    Settings {
+        scenario: load.scenario.name(),
+        clients: options.clients.into(),
+        cmdrate: rate(load.cmdrate),
+        updaterate: rate(load.updaterate),
+        warmup_ms: ms(load.warmup),
+        seed: load.seed,
+        delay_ms: ms(load.delay),
+        jitter_ms: ms(load.jitter),
+        loss: load.loss,
+        sample: load.sample.min(options.clients),
+        max_lag_ms: load.max_lag.map_or(tick_ms.max(MIN_DEFAULT_MAX_LAG_MS), ms),
+        allow_rejects: options.allow_rejects,
+        join_rate: (load.scenario != Scenario::JoinStorm).then_some(load.join_rate),
+        spot: only_in(Scenario::Crowd).map(|()| load.spot.to_array()),
+        churn: only_in(Scenario::Churn).map(|()| load.churn),
+        query_rate: only_in(Scenario::QueryFlood).map(|()| load.query_rate),
+    }
+}
+
+/// Gives the verdict on a run that measured nothing, with the cause and the cure.
+pub fn early_end(report: &mut Report, shares_addresses: bool, interrupted: bool) {
+    let Report { raw, settings, verdict, .. } = report;
+    let (census, clients) = (&raw.census, settings.clients);
+    let refusals = census.rejects.0.iter().map(|(reason, count)| ("refused", reason, count));
+    let timeouts = census.timeouts.0.iter().map(|(reason, count)| ("not let in", reason, count));
+    for (fate, reason, count) in refusals.chain(timeouts) {
+        let cure = cure(reason)
+            .or(shares_addresses.then_some(TRUST_CURE))
+            .unwrap_or("See the server's console");
+        let joined = census.joined;
+        verdict.object(
+            Status::Aborted,
+            format!(
+                "{joined} of {clients} clients joined, and {count} were {fate}: {reason} {cure}."
+            ),
+        );
+    }
+    for (reason, count) in &census.losses.0 {
+        verdict.object(
+            Status::Failed,
+            format!("{count} of the clients were lost before measuring began: {reason}"),
+        );
+    }
+    if interrupted || verdict.reasons.is_empty() {
+        verdict.object(Status::Aborted, "Stopped before measuring began.".into());
+    }
+}
+
+fn cure(reason: &str) -> Option<&'static str> {
+    const VERSION: &str = "Clear sv_version, or use the loadgen of the server's release";
+    let cures = [
+        (RejectToken::BadPassword, "Give the server's sv_password with --password"),
+        (RejectToken::ServerFull, "Raise its -maxplayers, lower --clients, or add --allow-rejects"),
+        (RejectToken::Banned, "Lift the ban (listip, listid), or use another --source-range"),
+        (RejectToken::LANRestrict, "Set sv_lan 0"),
+        (RejectToken::OldVersion, VERSION),
+        (RejectToken::NewVersion, VERSION),
+    ];
+    cures.iter().find(|(token, _)| token.sentence() == reason).map(|&(_, cure)| cure)
+}

@@ -1,0 +1,172 @@
+//! One stay in the game: the commands that go out, and what each snapshot tells.
+
+use std::time::Duration;
+
+use headwater::unstable::client::{Bot, Vitals};
+use headwater::unstable::time::Time;
+
+use super::Commons;
+use super::freshness::{Name, Seen, Watcher};
+use super::schedule::{OpenCommands, Turn};
+use super::steering::Steering;
+use crate::measure::{Counters, Meter};
+
+pub struct Play {
+    id: usize,
+    since: Time,
+    commands: OpenCommands,
+    /// The number of the last command sent.
+    newest: u32,
+    /// As of the last snapshot.
+    last_snapshot: Time,
+    vitals: Vitals,
+    packets_lost: u64,
+    survey: u32,
+    /// Received since then. A large snapshot comes in parts.
+    bytes: u32,
+    watcher: Option<Box<Watcher>>,
+}
+
+impl Play {
+    pub fn new(id: usize, since: Time, bot: &Bot, is_sampled: bool) -> Self {
+        Self {
+            id,
+            since,
+            commands: OpenCommands::default(),
+            newest: 0,
+            last_snapshot: since,
+            vitals: bot.vitals(),
+            packets_lost: bot.stats().packets_lost,
+            survey: 0,
+            bytes: 0,
+            watcher: is_sampled.then(Box::default),
+        }
+    }
+
+    pub fn last_snapshot(&self) -> Time {
+        self.last_snapshot
+    }
+
+    #[inline]
+    pub fn send_commands(
+        &mut self,
+        now: Time,
+        turn: Turn,
+        bot: &mut Bot,
+        steering: &mut Steering,
+        commons: &mut Commons,
+    ) {
+        for planned in self.commands.open(&commons.schedule, turn) {
+            let command = steering.next_command(&commons.course);
+            self.newest = bot.queue_command(now, command).unwrap_or(self.newest);
+            commons.outbox.note_command(planned);
+        }
+    }
+
+    #[inline]
+    pub fn count_bytes(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_add(bytes as u32);
+    }
+
+    #[inline]
+    pub fn take_snapshot(
+        &mut self,
+        arrival: Time,
+        records: u32,
+        bot: &Bot,
+        steering: &mut Steering,
+        commons: &mut Commons,
+    ) {
+        let (vitals, packets_lost) = (bot.vitals(), bot.stats().packets_lost);
+        let in_flight = self.newest.saturating_sub(vitals.last_command);
+        for planned in self.commands.close(&commons.schedule, in_flight) {
+            record_latency(&mut commons.meter, planned, arrival);
+        }
+        let stride = if vitals.health > 0 {
+            steering.observe(
+                &commons.course,
+                vitals.last_command,
+                in_flight,
+                vitals.origin.truncate(),
+            )
+        } else {
+            steering.lose_track();
+            None
+        };
+        let survey = commons.calendar.survey(vitals.tick);
+        if std::mem::replace(&mut self.survey, survey) != survey {
+            commons.positions.note(survey, self.id, vitals.tick, vitals.origin);
+            self.watch(arrival, bot, &vitals, commons);
+        }
+
+        if let Some(tally) = commons.meter.at(arrival) {
+            tally.snapshot_gaps.record(arrival - self.last_snapshot);
+            let counters = &mut tally.counters;
+            counters.snapshots += 1;
+            counters.snapshot_bytes += u64::from(self.bytes);
+            counters.entity_records += u64::from(records);
+            counters.lost_down += packets_lost - self.packets_lost;
+            count_changes(counters, &self.vitals, &vitals);
+            if let Some(stride) = stride {
+                counters.strides += 1;
+                counters.stride_speeds += stride.speed.round() as u64;
+                counters.strides_at_spot += u64::from(stride.at_spot);
+            }
+        }
+        (self.last_snapshot, self.vitals, self.packets_lost, self.bytes) =
+            (arrival, vitals, packets_lost, 0);
+    }
+
+    /// A sampled bot checks the view that it kept in the last survey, and keeps the present one.
+    fn watch(&mut self, arrival: Time, bot: &Bot, vitals: &Vitals, commons: &mut Commons) {
+        let Some(watcher) = &mut self.watcher else { return };
+        let Some(world) = bot.client().map(|client| client.world()) else { return };
+        let mut unmeasured = Counters::default();
+        let counters =
+            commons.meter.at(arrival).map_or(&mut unmeasured, |tally| &mut tally.counters);
+        watcher.check(self.id, &commons.positions, commons.calendar, counters);
+
+        let own = world.viewer().map(|viewer| viewer.index());
+        let view =
+            world.players().filter(|player| Some(player.index()) != own).filter_map(|player| {
+                let known = world.player(player.index());
+                Some(Seen {
+                    origin: player.origin()?,
+                    name: Name::read(known.as_ref().map(|known| &known.name[..])),
+                })
+            });
+        watcher.keep(vitals.tick, vitals.origin, view);
+    }
+
+    /// Counts what is still open at the time waited, so that a stall cannot hide behind the end.
+    /// Returns how much of the stay was inside the window.
+    pub fn end(self, time: Time, commons: &mut Commons) -> Duration {
+        for (planned, was_sent) in self.commands.abandon(&commons.schedule, time) {
+            record_latency(&mut commons.meter, planned, time);
+            if !was_sent && let Some(tally) = commons.meter.at(planned) {
+                tally.generator_lag.record(time - planned);
+            }
+        }
+        commons.positions.forget(self.id);
+        commons.meter.window.overlap(self.since, time)
+    }
+}
+
+#[inline]
+fn record_latency(meter: &mut Meter, planned: Time, until: Time) {
+    let until = until.min(meter.window.end);
+    if let Some(tally) = meter.at(planned) {
+        tally.latency.record(until - planned);
+    }
+}
+
+#[inline]
+fn count_changes(counters: &mut Counters, before: &Vitals, after: &Vitals) {
+    let more = |total: fn(&Vitals) -> Option<u32>| {
+        u64::from(total(after).unwrap_or(0).saturating_sub(total(before).unwrap_or(0)))
+    };
+    counters.shots += more(|vitals| vitals.shots);
+    counters.hits += more(|vitals| vitals.hits);
+    counters.deaths += more(|vitals| vitals.deaths);
+    counters.lost_up += u64::from(after.packets_lost.wrapping_sub(before.packets_lost));
+}
