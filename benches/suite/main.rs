@@ -1,0 +1,29 @@
+//! The parts of a client-tick, one at a time: `cargo bench --bench suite -- FILTER`.
+
+#[path = "../../tests/support/data.rs"]
+mod data;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/network/front.rs"]
+mod front;
+#[path = "../../tests/support/runner.rs"]
+mod runner;
+
+mod challenge;
+mod channel;
+mod commands;
+mod maps;
+
+use std::time::Duration;
+
+use criterion::Criterion;
+
+fn main() {
+    let mut criterion = Criterion::default()
+        .warm_up_time(Duration::from_secs(1))
+        .measurement_time(Duration::from_secs(2))
+        .configure_from_args();
+    for bench in [challenge::bench, channel::bench, commands::bench, maps::bench] {
+        bench(&mut criterion);
+    }
+    criterion.final_summary();
+}

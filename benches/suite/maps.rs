@@ -1,0 +1,49 @@
+//! Loading a map, and 1,000 players moving and shooting on it.
+
+use criterion::{Criterion, Throughput};
+use glam::Vec2;
+use headwater::unstable::map::Map;
+use headwater::unstable::world::movement::MoveSettings;
+
+use crate::runner::Runner;
+
+const REAL_MAP: &str = "koth_zythesnow_a10";
+const PLAYERS: u64 = 1000;
+
+pub fn bench(criterion: &mut Criterion) {
+    play(criterion, &Map::builtin("arena").unwrap());
+    let Some(data) = crate::data::shared_data() else { return };
+    let file = std::fs::read(data.join(format!("maps/{REAL_MAP}.bsp"))).unwrap();
+    let load = || Map::from_bytes(REAL_MAP, &file).unwrap();
+    play(criterion, &load());
+    let mut group = criterion.benchmark_group("map load");
+    group.sample_size(10).bench_function(REAL_MAP, |bencher| bencher.iter(load));
+}
+
+fn play(criterion: &mut Criterion, map: &Map) {
+    let settings = MoveSettings::default();
+    let tick =
+        |crowd: &mut [Runner]| crowd.iter_mut().for_each(|one| one.step(map, &settings, 0.015));
+    // Made on first use, so that filtering these out costs nothing.
+    let mut crowd = std::cell::LazyCell::new(|| {
+        let mut crowd = Runner::crowd(map, PLAYERS);
+        (0..1000).for_each(|_| tick(&mut crowd));
+        crowd
+    });
+    let shoot = |runner: &Runner| {
+        let eyes = runner.state.eye_position();
+        let aim = Vec2::from_angle(runner.command.angles.y.to_radians()).extend(0.0);
+        map.trace_ray(eyes, eyes + aim * 8192.0).fraction
+    };
+
+    let mut group = criterion.benchmark_group(map.name());
+    group.throughput(Throughput::Elements(PLAYERS));
+    group.bench_function("movement of 1000", |bencher| {
+        let crowd = &mut *crowd;
+        bencher.iter(|| tick(crowd));
+    });
+    group.bench_function("shots of 1000", |bencher| {
+        let crowd = &*crowd;
+        bencher.iter(|| crowd.iter().map(shoot).sum::<f32>());
+    });
+}
