@@ -7,6 +7,7 @@ pub mod channel;
 pub mod client;
 pub mod console;
 pub mod deathmatch;
+pub mod game;
 pub mod map;
 pub mod replication;
 pub mod runtime;

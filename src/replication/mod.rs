@@ -1,1 +1,35 @@
 //! Replication: what each client is told about the world.
+//!
+//! The wire has 255 player slots and 2048 entity indices, but they are local to a connection. So
+//! each client has a [`view::View`] with its own numbering, and world ids never reach the wire:
+//!
+//! | Wire index | |
+//! |---|---|
+//! | 0 | The world |
+//! | 1 | The viewer |
+//! | 2 to 255 | Other players. Those out of view keep their index and name until it is needed |
+//! | 256 up | Other entities |
+
+pub mod inbox;
+mod names;
+mod records;
+mod roll;
+mod selection;
+pub mod tables;
+pub mod view;
+
+pub const VIEWER_INDEX: u16 = 1;
+/// The max-clients byte of svc_ServerInfo.
+pub const MAX_CLIENTS: u8 = u8::MAX;
+/// The largest `sv_viewsize`.
+pub const MAX_VIEW_SIZE: usize = MAX_CLIENTS as usize - 1;
+/// Entities in a view that are not players, besides those that are always in view.
+pub const NEAREST_ENTITIES: usize = 48;
+
+const FIRST_PLAYER_INDEX: u16 = VIEWER_INDEX + 1;
+const FIRST_ENTITY_INDEX: u16 = MAX_CLIENTS as u16 + 1;
+/// Enough for a full view, and for those whose leaving is not yet acknowledged.
+const ENTITY_INDICES: usize = 128;
+const MAX_ENTRIES: u16 = FIRST_ENTITY_INDEX + ENTITY_INDICES as u16;
+
+const _: () = assert!(NEAREST_ENTITIES + crate::world::scene::MAX_ALWAYS_IN_VIEW < ENTITY_INDICES);

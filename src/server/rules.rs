@@ -97,7 +97,7 @@ pub trait Simulation: Send {
     fn stopped(&self) -> bool;
     /// Of every entity's state, as of the last `index`.
     fn world_hash(&self) -> u64;
-    /// The wire tick of the last `index`, and the players in the view of the client in `slot`:
-    /// wire index, user id and origin. For tests and tools; `None` if it is not in the game here.
+    /// The tick, and the other players in the view of the client in `slot`: wire index, user id
+    /// and origin. For tests; `None` unless this shard sent that client a snapshot in this tick.
     fn view_of(&self, slot: u16) -> Option<(u32, Vec<(u16, u16, Vec3)>)>;
 }

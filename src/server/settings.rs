@@ -21,8 +21,6 @@ pub struct Settings {
     pub rate: RangeInclusive<f32>,
     /// `sv_minupdaterate` to `sv_maxupdaterate`. The end wins where they cross.
     pub update_rate: RangeInclusive<f32>,
-    /// `sv_maxusrcmdprocessticks`.
-    pub max_banked_ticks: u32,
     /// `sv_quota_stringcmdspersecond`.
     pub string_commands_per_second: u32,
     /// `sv_namechange_cooldown_seconds`.
@@ -41,7 +39,6 @@ impl Default for Settings {
             signon_timeout: Duration::from_secs(120),
             rate: 3500.0..=f32::INFINITY,
             update_rate: 10.0..=1000.0,
-            max_banked_ticks: 24,
             string_commands_per_second: 40,
             name_change_cooldown: Duration::from_secs(30),
             replicated: Vec::new(),

@@ -108,6 +108,15 @@ pub fn write_event(
     })
 }
 
+/// Writes a whole svc_GameEvent whose `values` are encoded already, and known to fit.
+pub fn write_encoded(writer: &mut BitWriter<'_>, event: u16, values: BitReader<'_>) {
+    let written = write_sized(writer, (id::GAME_EVENT.into(), id::BITS), |writer| {
+        writer.write_bits(event.into(), ID_BITS);
+        writer.write_remaining(values);
+    });
+    debug_assert_eq!(written, Ok(()));
+}
+
 /// The kinds of event that a server has announced, by id.
 #[derive(Clone, Debug, Default)]
 pub struct EventList(pub Vec<Arc<EventKind>>);

@@ -1,5 +1,28 @@
-//! The world: entities, frames, effects and movement.
+//! The world: entities, the game that rules them, and the frames by which shards share them.
+//!
+//! A [`level::World`] is split into one [`partition::Partition`] for each shard. In a tick, each
+//! runs the game on the entities that it owns, reading all others from the last tick's
+//! [`scene::Scene`], and publishes a [`frame::Frame`]. Then each makes the next scene out of all
+//! the frames.
 
+pub mod class;
+pub mod context;
+pub mod encoding;
+pub mod entity;
+pub mod event;
+pub mod frame;
+pub mod game;
+pub mod history;
+pub mod id;
+pub mod input;
+pub mod level;
 pub mod movement;
+pub mod notice;
+pub mod owned;
+pub mod partition;
 pub mod profile;
+pub mod scene;
 pub mod settings;
+pub mod setup;
+pub mod spatial;
+pub mod spawner;

@@ -10,6 +10,8 @@ pub struct WorldSettings {
     pub cheats: bool,
     /// `sv_maxunlag`, or 0 with `sv_unlag 0`.
     pub max_unlag_seconds: f32,
+    /// `sv_maxusrcmdprocessticks`: the most commands that a player can save up the right to run.
+    pub max_banked_ticks: u32,
     /// The value of each [`CvarSpec`] of the game, in order.
     pub game: Vec<CvarValue>,
 }
@@ -20,6 +22,7 @@ impl Default for WorldSettings {
             movement: MoveSettings::default(),
             cheats: false,
             max_unlag_seconds: 1.0,
+            max_banked_ticks: 24,
             game: Vec::new(),
         }
     }

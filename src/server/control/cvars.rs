@@ -67,7 +67,7 @@ fn clients() -> Vec<Cvar> {
         .at_least(0),
         Cvar::number(
             "sv_maxusrcmdprocessticks",
-            usual.max_banked_ticks,
+            usual.world.max_banked_ticks,
             "Ticks of movement that a client may save up; 0 is the most allowed.",
         )
         .within(0..=MAX_BANKED_TICKS)
@@ -125,6 +125,10 @@ pub(super) fn settings(cvars: &Cvars, rules: &dyn Rules) -> Settings {
             movement,
             cheats: cvars["sv_cheats"].as_bool(),
             max_unlag_seconds: if unlag { cvars["sv_maxunlag"].as_f32() } else { 0.0 },
+        max_banked_ticks: match cvars["sv_maxusrcmdprocessticks"].as_u32() {
+            0 => MAX_BANKED_TICKS,
+            ticks => ticks,
+        },
             game: game.collect(),
         },
         hostname: hostname.unwrap_or(rules.description()).to_owned(),
@@ -133,10 +137,6 @@ pub(super) fn settings(cvars: &Cvars, rules: &dyn Rules) -> Settings {
         signon_timeout: cvars["sv_signon_timeout"].as_seconds(),
         rate: limits(&cvars["sv_minrate"], &cvars["sv_maxrate"]),
         update_rate: limits(&cvars["sv_minupdaterate"], &cvars["sv_maxupdaterate"]),
-        max_banked_ticks: match cvars["sv_maxusrcmdprocessticks"].as_u32() {
-            0 => MAX_BANKED_TICKS,
-            ticks => ticks,
-        },
         string_commands_per_second: cvars["sv_quota_stringcmdspersecond"].as_u32(),
         name_change_cooldown: cvars["sv_namechange_cooldown_seconds"].as_seconds(),
         replicated: replicated.map(|it| (it.name().to_owned(), it.as_str().to_owned())).collect(),

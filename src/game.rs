@@ -1,0 +1,30 @@
+//! Build a game: implement [`Game`], and hand it to [`main`](crate::main) or
+//! [`Server::builder`](crate::Server::builder).
+//!
+//! A game declares what it networks in [`Setup`], fills each level through [`LevelSetup`], and
+//! runs as one entity at a time with a [`Context`]. `docs/games.md` walks through a whole one.
+//!
+//! Other entities are only ever lent by shared reference, so this does not compile:
+//!
+//! ```compile_fail,E0594
+//! # use headwater::game::{Context, EntityId, Game};
+//! fn hurt<G: Game>(victim: EntityId, context: &mut Context<'_, G>) {
+//!     context.player(victim).unwrap().health = 0;
+//! }
+//! ```
+
+pub use glam::Vec3;
+
+pub use crate::map::{MapEntity, Trace};
+pub use crate::wire::usercmd::{UserCommand, buttons};
+pub use crate::world::class::Props;
+pub use crate::world::context::{Context, Shot};
+pub use crate::world::entity::{Entity, Player};
+pub use crate::world::event::{Event, EventValues};
+pub use crate::world::game::Game;
+pub use crate::world::id::EntityId;
+pub use crate::world::level::{LevelSetup, Precache, Refused};
+pub use crate::world::movement::{DUCKING, MoveState, ON_GROUND};
+pub use crate::world::notice::Audience;
+pub use crate::world::profile::Profile;
+pub use crate::world::setup::{ConsoleCommand, Cvar, PlayerCommand, Setup};

@@ -1,0 +1,85 @@
+//! Picks up the notices that concern one client, and turns them into its messages.
+
+use glam::Vec3;
+
+use crate::wire::bits::{BitReader, BitWriter};
+use crate::wire::game_event;
+use crate::wire::message::ServerMessage;
+use crate::wire::user_message::SayText2;
+use crate::world::id::EntityId;
+use crate::world::notice::{Kind, Log, Notice, Ticket, Topic};
+
+/// Of what is sent to everyone, a client gets this many a second, and a burst of this many.
+const BROADCASTS_PER_SECOND: f32 = 4.0;
+const BROADCAST_BURST: f32 = 16.0;
+/// Notices that a client picks up for one snapshot.
+pub const MAX_PICKED: usize = 256;
+
+/// A client's place in the notice log.
+pub struct Inbox {
+    seen: Ticket,
+    broadcast_credit: f32,
+}
+
+impl Inbox {
+    pub fn new(log: &Log) -> Self {
+        Self { seen: log.last(), broadcast_credit: BROADCAST_BURST }
+    }
+
+    /// Picks up what is new about an entity in view, or all that is known of it.
+    #[inline]
+    pub fn pick_up_about(&self, id: EntityId, all: bool, log: &Log, picked: &mut Vec<Ticket>) {
+        add(picked, log.after(Topic::Viewers(id), if all { 0 } else { self.seen }));
+    }
+
+    /// Picks up what is new for the viewer and for everyone, `seconds` after the last time. That
+    /// ends a round, with `picked` in order. Returns how many were over the budget.
+    #[inline]
+    pub fn finish(&mut self, viewer: EntityId, seconds: f32, log: &Log, picked: &mut Vec<Ticket>) -> usize {
+        add(picked, log.after(Topic::Player(viewer), self.seen));
+        add(picked, log.after(Topic::Announcements, self.seen));
+
+        let credit = (self.broadcast_credit + seconds * BROADCASTS_PER_SECOND).min(BROADCAST_BURST);
+        let (mut broadcasts, before) = (log.after(Topic::Everyone, self.seen), picked.len());
+        add(picked, broadcasts.by_ref().take(credit as usize));
+        self.broadcast_credit = credit - (picked.len() - before) as f32;
+        self.seen = log.last();
+
+        if !picked.is_empty() {
+            picked.retain(|&ticket| log.get(ticket).0.except != Some(viewer.index as u16));
+            picked.sort_unstable();
+        }
+        broadcasts.count()
+    }
+}
+
+#[inline]
+fn add(picked: &mut Vec<Ticket>, tickets: impl Iterator<Item = Ticket>) {
+    for ticket in tickets.take(MAX_PICKED - picked.len()) {
+        picked.push(ticket);
+    }
+}
+
+/// Writes the message for a notice. `index_of` gives a player's wire index, if it is in view.
+pub fn write_message(
+    (notice, payload): (&Notice, &[u8]),
+    index_of: impl Fn(EntityId) -> Option<u16>,
+    out: &mut BitWriter<'_>,
+) {
+    let body = BitReader::with_bit_len(payload, notice.bit_len.into());
+    let text = || std::str::from_utf8(payload).unwrap_or_default();
+    match notice.kind {
+        Kind::Event { id } => game_event::write_encoded(out, id, body),
+        Kind::UserMessage { kind } => ServerMessage::UserMessage { kind, body }.write(out),
+        Kind::Chat { sender } => {
+            let (name, text) = text().split_once('\0').unwrap_or_default();
+            let sender = index_of(sender).unwrap_or(0) as u8;
+            SayText2 { sender, name: name.into(), text: text.into() }.write(out);
+        }
+        Kind::Print => ServerMessage::Print(format!("{}\n", text()).into()).write(out),
+        Kind::FixAngles { pitch, yaw } => {
+            ServerMessage::FixAngle { relative: false, angles: Vec3::new(pitch, yaw, 0.0) }.write(out);
+        }
+        Kind::Spawned => {}
+    }
+}

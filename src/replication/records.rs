@@ -1,0 +1,113 @@
+//! Writes the records of svc_PacketEntities, mostly by copying bits that were encoded once.
+
+use super::roll::{Entry, Tenant};
+use crate::wire::bits::BitWriter;
+use crate::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
+use crate::world::class::{Class, Reader};
+use crate::world::encoding::{Arena, Delta, prop_header};
+use crate::world::frame::Record;
+use crate::world::id::EntityId;
+
+/// An entity handle: the serial above the index.
+pub const HANDLE_BITS: u32 = INDEX_BITS + SERIAL_BITS;
+
+/// A list of records by rising index, for a client that has the snapshot `ack`.
+pub struct Records<'a, 'b> {
+    pub out: &'a mut BitWriter<'b>,
+    pub count: u16,
+    ack: u32,
+    class_bits: u32,
+    next_index: u32,
+}
+
+impl<'a, 'b> Records<'a, 'b> {
+    pub fn new(out: &'a mut BitWriter<'b>, ack: u32, class_bits: u32) -> Self {
+        Self { out, count: 0, ack, class_bits, next_index: 0 }
+    }
+
+    /// Writes the leading `entries` for which a ready-made delta suffices, and says how many those
+    /// were. This loop is most of a snapshot.
+    #[inline]
+    pub fn copy_deltas<'d>(
+        &mut self,
+        entries: &[Entry],
+        first_index: u16,
+        delta_of: impl Fn(u32) -> &'d Delta,
+    ) -> usize {
+        // Locals, so that the writer's state stays in registers.
+        let mut out = std::mem::replace(self.out, BitWriter::new(&mut []));
+        let (ack, mut count, mut next_index) = (self.ack, self.count, self.next_index);
+        let mut done = 0;
+        for &entry in entries {
+            let delta = delta_of(entry.key());
+            if entry.is_unsettled() || delta.suffices_from > ack {
+                break;
+            }
+            if delta.changed > ack {
+                let index = u32::from(first_index) + u32::from(entry.place());
+                delta.write(RecordKind::Changed.header(index - next_index), &mut out);
+                (next_index, count) = (index + 1, count + 1);
+            }
+            done += 1;
+        }
+        (*self.out, self.count, self.next_index) = (out, count, next_index);
+        done
+    }
+
+    pub fn begin(&mut self, index: u16, kind: RecordKind) {
+        let (header, bits) = kind.header(u32::from(index) - self.next_index);
+        self.out.write_bits(header, bits);
+        (self.next_index, self.count) = (u32::from(index) + 1, self.count + 1);
+    }
+
+    pub fn begin_enter(&mut self, index: u16, class: u16, serial: u16) {
+        self.begin(index, RecordKind::Enters);
+        let identity = u64::from(class) | u64::from(serial) << self.class_bits;
+        self.out.write_bits(identity, self.class_bits + SERIAL_BITS);
+    }
+
+    /// Begins the record of a tenant in view and writes its shared props, unless it needs none.
+    /// Returns what [`end`](Self::end) needs.
+    pub fn shared_props<S>(
+        &mut self,
+        index: u16,
+        tenant: &Tenant,
+        (record, arena): (&Record<S>, &Arena),
+    ) -> Option<u8> {
+        let encoded = &record.encoded;
+        let encoding = if tenant.entered > self.ack {
+            self.begin_enter(index, record.class?, tenant.serial);
+            encoded.all
+        } else if encoded.delta.changed > self.ack {
+            self.begin(index, RecordKind::Changed);
+            if encoded.recent_from <= self.ack { encoded.recent } else { encoded.all }
+        } else {
+            return None;
+        };
+        arena.write_to(encoding, self.out);
+        Some(encoding.next_prop)
+    }
+
+    /// Ends a prop list with the entity's handles, which `find` translates to index and serial.
+    #[inline]
+    pub fn end<S>(
+        &mut self,
+        mut next_prop: u8,
+        (class, state): (&Class<S>, &S),
+        is_owner: bool,
+        find: impl Fn(EntityId) -> Option<(u16, u16)>,
+    ) {
+        for (index, prop) in class.props.iter().enumerate().skip(class.first_handle) {
+            let Reader::Handle(read) = &prop.reader else { continue };
+            if is_owner || !prop.owner_only {
+                let handle = read(state).and_then(&find).map_or(u64::MAX, |(index, serial)| {
+                    u64::from(index) | u64::from(serial) << INDEX_BITS
+                });
+                let (header, bits) = prop_header(index as u32 - u32::from(next_prop));
+                self.out.write_bits(header | handle << bits, bits + HANDLE_BITS);
+                next_prop = index as u8 + 1;
+            }
+        }
+        self.out.write_bit(false);
+    }
+}

@@ -1,0 +1,195 @@
+//! A run of wire indices, and which world entity has each.
+//!
+//! No copy of any snapshot is kept. An index knows the ticks at which its tenant entered and left,
+//! and is not let again before the leaving is acknowledged. So whichever tick a client has
+//! acknowledged, those two numbers say whether it has the entity.
+
+use crate::wire::entities::SERIAL_BITS;
+use crate::world::id::{EntityId, IdSpace};
+
+/// A tenant that snapshots still have to mention, in one word.
+#[derive(Clone, Copy)]
+pub struct Entry(u32);
+
+const _: () = assert!(IdSpace::INDEX_BITS + 9 <= u32::BITS);
+
+impl Entry {
+    const UNSETTLED: u32 = 1 << 8;
+
+    /// The tenant's index in the world.
+    #[inline(always)]
+    pub fn key(self) -> u32 {
+        self.0 >> 9
+    }
+
+    /// Its place in the roll.
+    #[inline(always)]
+    pub fn place(self) -> u8 {
+        self.0 as u8
+    }
+
+    /// Whether the client has yet to acknowledge its entering or leaving.
+    #[inline(always)]
+    pub fn is_unsettled(self) -> bool {
+        self.0 & Self::UNSETTLED != 0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Tenant {
+    pub id: EntityId,
+    pub entered: u32,
+    /// [`Tenant::STAYING`] while it is in view.
+    pub left: u32,
+    pub serial: u16,
+    /// It left because it no longer exists.
+    pub destroyed: bool,
+}
+
+impl Tenant {
+    const STAYING: u32 = u32::MAX;
+
+    pub fn is_in_view(&self) -> bool {
+        self.left == Self::STAYING
+    }
+}
+
+/// What became of an entity that was to enter.
+pub enum Admission {
+    /// It has an index that was somebody else's, or nobody's.
+    New { place: u8 },
+    /// It has the index again that it left at that tick.
+    Returned { place: u8, left: u32 },
+    /// Its own leaving is not yet acknowledged.
+    TooSoon,
+    /// Every index is in use.
+    NoIndex,
+}
+
+pub struct Roll {
+    /// By rising place, which is the order of records on the wire.
+    pub entries: Vec<Entry>,
+    pub first_index: u16,
+    unsettled: u16,
+    /// Where the search for an index to reuse goes on: round robin reuses roughly the oldest.
+    hand: u8,
+    capacity: u8,
+    /// Each tenant's world index again, dense, to be searched with vector compares.
+    keys: Vec<u32>,
+    tenants: Vec<Tenant>,
+}
+
+impl Roll {
+    pub fn new(first_index: u16, capacity: usize) -> Self {
+        Self {
+            entries: Vec::with_capacity(capacity),
+            first_index,
+            unsettled: 0,
+            hand: 0,
+            capacity: capacity as u8,
+            keys: Vec::with_capacity(capacity),
+            tenants: Vec::with_capacity(capacity),
+        }
+    }
+
+    #[inline]
+    pub fn tenant(&self, place: u8) -> &Tenant {
+        &self.tenants[usize::from(place)]
+    }
+
+    #[inline]
+    pub fn is_member(&self, entry: Entry) -> bool {
+        !entry.is_unsettled() || self.tenant(entry.place()).is_in_view()
+    }
+
+    /// The entries that are in view.
+    pub fn members(&self) -> impl Iterator<Item = Entry> {
+        self.entries.iter().copied().filter(|&entry| self.is_member(entry))
+    }
+
+    /// The wire index and serial of `id`, if it is in view.
+    pub fn find(&self, id: EntityId) -> Option<(u16, u16)> {
+        let place = self.place_of(id.index)?;
+        let tenant = self.tenant(place);
+        let index = self.first_index + u16::from(place);
+        (tenant.id == id && tenant.is_in_view()).then_some((index, tenant.serial))
+    }
+
+    /// Takes an entity into view as of `tick`, for a client that has acknowledged `ack`.
+    pub fn admit(&mut self, id: EntityId, tick: u32, ack: u32) -> Admission {
+        let known = self.place_of(id.index);
+        let Some(place) = known.or_else(|| self.vacant_place(ack)) else {
+            return Admission::NoIndex;
+        };
+        let tenant = &mut self.tenants[usize::from(place)];
+        if tenant.left > ack {
+            return Admission::TooSoon;
+        }
+        let (admission, serial) = if tenant.id == id {
+            (Admission::Returned { place, left: tenant.left }, tenant.serial)
+        } else {
+            (Admission::New { place }, (tenant.serial + 1) % (1 << SERIAL_BITS))
+        };
+        *tenant = Tenant { id, entered: tick, left: Tenant::STAYING, serial, destroyed: false };
+        self.keys[usize::from(place)] = id.index;
+        let position = self.entries.partition_point(|entry| entry.place() < place);
+        self.entries.insert(position, Entry(id.index << 9 | Entry::UNSETTLED | u32::from(place)));
+        self.unsettled += 1;
+        admission
+    }
+
+    /// Takes the member at `position` in `entries` out of view as of `tick`.
+    pub fn dismiss(&mut self, position: usize, tick: u32, destroyed: bool) {
+        let entry = &mut self.entries[position];
+        self.unsettled += u16::from(!entry.is_unsettled());
+        entry.0 |= Entry::UNSETTLED;
+        let tenant = &mut self.tenants[usize::from(entry.place())];
+        (tenant.left, tenant.destroyed) = (tick, destroyed);
+    }
+
+    /// Forgets the changes that a client with the snapshot `ack` knows of.
+    #[inline]
+    pub fn settle(&mut self, ack: u32) {
+        if self.unsettled == 0 {
+            return;
+        }
+        self.entries.retain_mut(|entry| {
+            if !entry.is_unsettled() {
+                return true;
+            }
+            let tenant = &self.tenants[usize::from(entry.place())];
+            if ack >= if tenant.is_in_view() { tenant.entered } else { tenant.left } {
+                entry.0 &= !Entry::UNSETTLED;
+                self.unsettled -= 1;
+            }
+            tenant.left > ack
+        });
+    }
+
+    /// Empties the view for a full update, which makes the client forget every entity.
+    pub fn empty(&mut self) {
+        self.tenants.iter_mut().for_each(|tenant| tenant.left = 0);
+        self.entries.clear();
+        self.unsettled = 0;
+    }
+
+    fn place_of(&self, key: u32) -> Option<u8> {
+        // No early exit and no branch, so the compiler compares a vector of keys at a time.
+        let numbered = self.keys.iter().zip(1u32..);
+        let number = numbered.fold(0, |found, (&it, number)| found | if it == key { number } else { 0 });
+        Some(number.checked_sub(1)? as u8)
+    }
+
+    fn vacant_place(&mut self, ack: u32) -> Option<u8> {
+        if self.tenants.len() < usize::from(self.capacity) {
+            let id = EntityId::NOBODY;
+            self.tenants.push(Tenant { id, entered: 0, left: 0, serial: 0, destroyed: true });
+            self.keys.push(id.index);
+            return Some((self.tenants.len() - 1) as u8);
+        }
+        let mut places = (self.hand..self.capacity).chain(0..self.hand);
+        let place = places.find(|&place| self.tenant(place).left <= ack)?;
+        self.hand = place + 1;
+        Some(place)
+    }
+}

@@ -1,0 +1,97 @@
+//! The tables that a client gets at sign-on, with which it can decode any game.
+
+use std::iter::empty;
+
+use super::MAX_CLIENTS;
+use super::records::HANDLE_BITS;
+use crate::wire::bits::BitBuffer;
+use crate::wire::game_event::{self, EventKind};
+use crate::wire::message::{ClassInfo, ClassName};
+use crate::wire::send_table::{PropType, SendProp, SendTable, flags};
+use crate::wire::string_table::{BASELINE_TABLE, CreateStringTable, TableShape, USER_INFO_TABLE};
+use crate::world::class::{Class, Form, Precision};
+use crate::world::game::Game;
+use crate::world::level::PrecacheTable;
+use crate::world::setup::Setup;
+
+/// Its place among [`string_tables`], which is where Source has it.
+pub const USER_INFO_ID: u8 = 7;
+pub const USER_INFO_SHAPE: TableShape = TableShape::new(256);
+
+/// One svc_CreateStringTable for each table, in Source's order.
+pub fn string_tables(map_file: &str, precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBuffer> {
+    const NO_DATA: &[u8] = &[];
+    /// Entering entities bring all their props, so the baseline is the empty prop list.
+    const EMPTY_BASELINE: &[u8] = &[0];
+    let numbered = |count: usize, data| (0..count).map(move |number| (number.to_string(), data));
+
+    let mut tables =
+        vec![CreateStringTable::encode("downloadables", TableShape::new(8192), [(map_file, NO_DATA)])];
+    tables.extend(precache.iter().map(|table| {
+        let shape = TableShape { max_entries: table.capacity, fixed_data_bits: Some(2) };
+        CreateStringTable::encode(table.name, shape, table.entries.iter().map(|file| (file, NO_DATA)))
+    }));
+    tables.extend([
+        CreateStringTable::encode(BASELINE_TABLE, TableShape::new(1024), numbered(classes, EMPTY_BASELINE)),
+        CreateStringTable::encode("lightstyles", TableShape::new(64), empty::<(&str, &[u8])>()),
+        CreateStringTable::encode(USER_INFO_TABLE, USER_INFO_SHAPE, numbered(MAX_CLIENTS.into(), NO_DATA)),
+    ]);
+    tables
+}
+
+/// The send tables, svc_ClassInfo and svc_GameEventList.
+///
+/// # Panics
+///
+/// If the game's names are so long that a message cannot hold them.
+pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
+    let props = [Vec::new(), send_props(&setup.player_class)].into_iter();
+    let props = props.chain(setup.classes.iter().map(send_props));
+    let (mut messages, mut classes) = (BitBuffer::new(), Vec::new());
+    for ((name, props), id) in setup.class_names().zip(props).zip(0..) {
+        let mut table = format!("DT_{}", name.strip_prefix('C').unwrap_or(name));
+        if classes.iter().any(|class: &ClassName| class.table == table) {
+            table = format!("{table}_{id}");
+        }
+        let root = SendTable { name: table.clone(), is_root: true, props };
+        messages.append(|out| root.write_message(out)).expect("a class's names fit in 4 KiB");
+        classes.push(ClassName { id, name: name.to_owned(), table });
+    }
+    let classes = ClassInfo::Listed(classes);
+    messages.append(|out| classes.write(out));
+
+    let events = setup.events.iter().map(|event| EventKind {
+        name: event.name.to_owned(),
+        keys: event.keys.iter().map(|&key| key.to_owned()).zip(event.types.iter().copied()).collect(),
+    });
+    let events: Vec<_> = events.collect();
+    messages.append(|out| game_event::write_list(out, &events)).expect("events fit in 128 KiB");
+    messages
+}
+
+/// One flat table without changes-often flags, so that flattening keeps the class's order.
+fn send_props<S>(class: &Class<S>) -> Vec<SendProp> {
+    let int = |bits: u32, signed: bool| SendProp {
+        kind: PropType::Int,
+        flags: if signed { 0 } else { flags::UNSIGNED },
+        bits: bits as u8,
+        ..SendProp::default()
+    };
+    let float = |kind, precision| match precision {
+        Precision::Exact => SendProp { kind, flags: flags::UNSCALED, bits: 32, ..SendProp::default() },
+        Precision::Scaled { bits, low, high } => {
+            SendProp { kind, low, high, bits: bits as u8, ..SendProp::default() }
+        }
+    };
+    let props = class.props.iter().map(|prop| {
+        let unnamed = match prop.form {
+            Form::Int { bits, signed } => int(bits, signed),
+            Form::Handle => int(HANDLE_BITS, false),
+            Form::Float(precision) => float(PropType::Float, precision),
+            Form::VectorXy(precision) => float(PropType::VectorXY, precision),
+            Form::Text => SendProp { kind: PropType::String, ..SendProp::default() },
+        };
+        SendProp { name: prop.name.clone(), ..unnamed }
+    });
+    props.collect()
+}

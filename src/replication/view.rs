@@ -1,0 +1,417 @@
+//! One client's view of the world, and the snapshots that keep the client up to date with it.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::inbox::{Inbox, MAX_PICKED};
+use super::names::{Names, ROW_BITS};
+use super::records::Records;
+use super::roll::{Admission, Roll};
+use super::selection::{Selector, Turn, Viewpoint};
+use super::{
+    ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
+    NEAREST_ENTITIES, VIEWER_INDEX,
+};
+use crate::wire::bits::{BitWriter, bits_for};
+use crate::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
+use crate::wire::message::Tick;
+use crate::world::class::Class;
+use crate::world::encoding::Arena;
+use crate::world::frame::{NO_CLUSTER, Record, within_world};
+use crate::world::game::Game;
+use crate::world::id::EntityId;
+use crate::world::level::World;
+use crate::world::notice::{Kind, Log, Ticket};
+use crate::world::owned::OwnedPlayer;
+use crate::world::scene::Scene;
+use crate::world::setup::{PLAYER_CLASS, WORLD_CLASS};
+
+/// How often a view is chosen anew. In this time two runners close in by 128 units.
+const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
+/// A viewer that is this far from where its view was chosen gets a new one at once.
+const TELEPORT_DISTANCE: f32 = 256.0;
+/// Who sees a player within this time of its joining also hears what it joined with.
+const NEWCOMER_TIME: Duration = Duration::from_millis(500);
+/// The wait for a full update's ack. It doubles, or a longer round trip would never get through.
+const FULL_UPDATE_PATIENCE: Duration = Duration::from_millis(600);
+const MAX_DOUBLINGS: u8 = 3;
+/// Deltas sent without a new ack, after which the client may have dropped their base.
+const MAX_UNACKNOWLEDGED: u8 = 128;
+/// What a player's entering adds to a snapshot, with its row's clearing and another's leaving.
+const ENTER_BITS: usize = 24 * 8;
+/// A view too large for one datagram must still fill, so this many may always enter.
+const MIN_ALLOWANCE: usize = 2;
+
+/// What all the views of a shard share.
+pub struct Workspace {
+    /// The notices for the client whose snapshot was written last, in order.
+    pub picked: Vec<Ticket>,
+    selector: Selector,
+    /// Indices that entered and left again since the client's ack.
+    deleted: Vec<u16>,
+    class_bits: u32,
+    seconds_per_tick: f32,
+    selection_ticks: u32,
+    newcomer_ticks: u32,
+    patience_ticks: u32,
+}
+
+impl Workspace {
+    pub fn new<G: Game>(world: &World<G>) -> Self {
+        let dimensions = &world.dimensions;
+        Self {
+            picked: Vec::with_capacity(MAX_PICKED),
+            selector: Selector::new(dimensions.ids().indices()),
+            deleted: Vec::with_capacity(MAX_ENTRIES.into()),
+            class_bits: bits_for(world.rules.setup.class_count()),
+            seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
+            selection_ticks: dimensions.ticks_in(SELECTION_INTERVAL),
+            newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
+            patience_ticks: dimensions.ticks_in(FULL_UPDATE_PATIENCE),
+        }
+    }
+}
+
+/// What one snapshot is made from.
+pub struct Subject<'a, G: Game> {
+    pub world: &'a World<G>,
+    pub scene: &'a Scene<G>,
+    pub viewer: &'a OwnedPlayer<G>,
+    /// `sv_viewsize`.
+    pub view_size: usize,
+    /// The length that the datagram should stay within.
+    pub limit_bits: usize,
+}
+
+/// What the client has to apply a delta to.
+#[derive(Clone, Copy, PartialEq)]
+enum Base {
+    Nothing,
+    /// A full update is out. A delta from a snapshot that it lacks would crash a retail client.
+    Awaited { doublings: u8 },
+    Acknowledged,
+}
+
+pub struct Written {
+    pub full: bool,
+    pub notices_skipped: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Pool {
+    Players,
+    Entities,
+}
+
+pub struct View {
+    base: Base,
+    /// The client's latest snapshot, or 0.
+    ack: u32,
+    last_sent: u32,
+    unacknowledged: u8,
+    /// The last snapshot's length without its names: the best guess at the next one's.
+    last_bits: usize,
+    next_selection: u32,
+    selected_at: Vec3,
+    /// By [`Pool`].
+    radii: [f32; 2],
+    rolls: [Roll; 2],
+    inbox: Inbox,
+    names: Names,
+}
+
+impl View {
+    pub fn new(notices: &Log) -> Self {
+        Self {
+            base: Base::Nothing,
+            ack: 0,
+            last_sent: 0,
+            unacknowledged: 0,
+            last_bits: 0,
+            next_selection: 0,
+            selected_at: Vec3::ZERO,
+            radii: [1024.0; 2],
+            rolls: [
+                Roll::new(FIRST_PLAYER_INDEX, MAX_VIEW_SIZE),
+                Roll::new(FIRST_ENTITY_INDEX, ENTITY_INDICES),
+            ],
+            inbox: Inbox::new(notices),
+            names: Names::new(),
+        }
+    }
+
+    /// Takes the tick of a client's net_Tick. An ack of a tick not yet sent means nothing.
+    #[inline]
+    pub fn acknowledge(&mut self, tick: i32) {
+        match (self.base, u32::try_from(tick)) {
+            (Base::Acknowledged, Err(_)) => self.base = Base::Nothing,
+            (Base::Acknowledged, Ok(tick)) if tick > self.ack && tick <= self.last_sent => {
+                (self.ack, self.unacknowledged) = (tick, 0);
+            }
+            (Base::Awaited { .. }, Ok(tick)) if tick == self.last_sent => {
+                (self.base, self.ack, self.unacknowledged) = (Base::Acknowledged, tick, 0);
+            }
+            _ => {}
+        }
+    }
+
+    /// False while a full update may still be on its way.
+    #[inline]
+    pub fn wants_snapshot(&self, tick: u32, workspace: &Workspace) -> bool {
+        match self.base {
+            Base::Awaited { doublings } => tick - self.last_sent >= workspace.patience_ticks << doublings,
+            _ => true,
+        }
+    }
+
+    pub fn expected_bits(&self) -> usize {
+        self.last_bits
+    }
+
+    pub fn last_sent(&self) -> u32 {
+        self.last_sent
+    }
+
+    /// The wire index and serial of an entity in view.
+    pub fn find(&self, id: EntityId, viewer: EntityId) -> Option<(u16, u16)> {
+        if id == viewer {
+            return Some((VIEWER_INDEX, 0));
+        }
+        self.rolls.iter().find_map(|roll| roll.find(id))
+    }
+
+    /// The other players in view, as wire index and slot.
+    pub fn players(&self) -> impl Iterator<Item = (u16, u32)> {
+        let members = self.rolls[Pool::Players as usize].members();
+        members.map(|entry| (FIRST_PLAYER_INDEX + u16::from(entry.place()), entry.key()))
+    }
+
+    /// Appends the snapshot of the scene's tick, and leaves the client's notices in `workspace`.
+    #[inline]
+    pub fn write_snapshot<G: Game>(
+        &mut self,
+        subject: &Subject<'_, G>,
+        workspace: &mut Workspace,
+        out: &mut BitWriter<'_>,
+    ) -> Written {
+        let Subject { scene, viewer, .. } = *subject;
+        let (tick, start, me) = (scene.tick, out.bit_len(), viewer.actor.id);
+        let full = self.base != Base::Acknowledged || self.unacknowledged == MAX_UNACKNOWLEDGED;
+        if full {
+            self.start_afresh();
+        }
+        self.rolls.iter_mut().for_each(|roll| roll.settle(self.ack));
+        self.names.acknowledge(self.ack);
+        workspace.picked.clear();
+        if scene.player_deltas[me.index as usize].suffices_from > self.last_sent {
+            self.note_name(0, me.index, self.last_sent, scene);
+            self.inbox.pick_up_about(me, false, &scene.notices, &mut workspace.picked);
+        }
+
+        let origin = within_world(viewer.state.body.origin);
+        let teleported = origin.distance_squared(self.selected_at) > TELEPORT_DISTANCE.powi(2);
+        if tick >= self.next_selection || teleported {
+            let room = subject.limit_bits.saturating_sub(start + self.last_bits + ROW_BITS);
+            self.select(subject, origin, (room / ENTER_BITS).max(MIN_ALLOWANCE), workspace);
+        }
+
+        Tick::new(tick as i32).write(out);
+        self.names.write_clears(tick, out);
+        self.write_entities(subject, full, workspace, out);
+        self.last_bits = out.bit_len() - start;
+        let players = &self.rolls[Pool::Players as usize];
+        let owner = |row: u8| {
+            let Some(place) = row.checked_sub(1) else { return Some(&*viewer.profile) };
+            let tenant = Some(players.tenant(place)).filter(|tenant| tenant.is_in_view())?;
+            Some(&**scene.profile_at(tenant.id.index)?.0)
+        };
+        self.names.write_rows(tick, subject.limit_bits, owner, out);
+
+        let (log, picked) = (&scene.notices, &mut workspace.picked);
+        let seconds = (tick - self.last_sent) as f32 * workspace.seconds_per_tick;
+        let notices_skipped = self.inbox.finish(me, seconds, log, picked);
+        if picked.extract_if(.., |ticket| log.get(*ticket).0.kind == Kind::Spawned).count() > 0 {
+            self.next_selection = tick;
+        }
+        self.last_sent = tick;
+        self.unacknowledged += 1;
+        Written { full, notices_skipped }
+    }
+
+    #[cold]
+    fn start_afresh(&mut self) {
+        let doublings = match self.base {
+            Base::Awaited { doublings } => (doublings + 1).min(MAX_DOUBLINGS),
+            _ => 0,
+        };
+        (self.base, self.ack, self.unacknowledged) = (Base::Awaited { doublings }, 0, 0);
+        (self.last_bits, self.next_selection) = (FULL_UPDATE_BITS, 0);
+        self.rolls.iter_mut().for_each(Roll::empty);
+    }
+
+    /// Has `row` sent again if the player in `slot` has changed its name since `tick`.
+    fn note_name<G: Game>(&mut self, row: u8, slot: u32, tick: u32, scene: &Scene<G>) {
+        if scene.profile_at(slot).is_some_and(|(_, named)| named > tick) {
+            self.names.outdate(row);
+            self.next_selection = self.next_selection.min(scene.tick + 1);
+        }
+    }
+
+    #[inline(never)]
+    fn select<G: Game>(
+        &mut self,
+        subject: &Subject<'_, G>,
+        origin: Vec3,
+        allowance: usize,
+        workspace: &mut Workspace,
+    ) {
+        let Subject { world, scene, viewer, view_size, .. } = *subject;
+        let Workspace { selector, picked, .. } = workspace;
+        let (tick, slot) = (scene.tick, viewer.actor.id.index);
+        let visible = match viewer.cluster() {
+            NO_CLUSTER => &[],
+            cluster => world.map.visible_from(cluster),
+        };
+        let from = Viewpoint { origin, visible, viewer: slot };
+        let mut turn = Turn { tick, ack: self.ack, allowance };
+        let ([players, entities], [player_radius, entity_radius]) = (&mut self.rolls, &mut self.radii);
+
+        self.names.start_over();
+        self.names.want(0);
+        selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
+        let id_of = |slot| scene.player_at(slot).map_or(EntityId::NOBODY, |(record, _)| record.id);
+        let mut waiting = selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
+            match admission {
+                Some((slot, Admission::Returned { left, .. })) => {
+                    if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
+                        self.names.outdate(place + 1);
+                    }
+                }
+                Some((slot, _)) => {
+                    self.names.disown(place + 1);
+                    let id = id_of(slot);
+                    if tick - id.born < workspace.newcomer_ticks {
+                        self.inbox.pick_up_about(id, true, &scene.notices, picked);
+                    }
+                }
+                None => {}
+            }
+            self.names.want(place + 1);
+        });
+
+        turn.allowance = turn.allowance.max(1);
+        let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
+        selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
+        let id_of = |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
+        waiting |= selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
+
+        // Each slot has its own beat, so that every tick sees the same share of selections.
+        let beat = workspace.selection_ticks;
+        self.next_selection = tick + if waiting { 1 } else { beat - (tick + slot) % beat };
+        self.selected_at = origin;
+    }
+
+    #[inline]
+    fn write_entities<G: Game>(
+        &mut self,
+        subject: &Subject<'_, G>,
+        full: bool,
+        workspace: &mut Workspace,
+        out: &mut BitWriter<'_>,
+    ) {
+        let Subject { world, scene, viewer, .. } = *subject;
+        let (setup, me) = (&world.rules.setup, viewer.actor.id);
+        let message = PacketEntities::begin(out, MAX_ENTRIES, (!full).then_some(self.ack as i32));
+        let records = &mut Records::new(out, self.ack, workspace.class_bits);
+        if full {
+            records.begin_enter(0, WORLD_CLASS, 0);
+            records.out.write_bit(false);
+            records.begin_enter(VIEWER_INDEX, PLAYER_CLASS, 0);
+        } else {
+            records.begin(VIEWER_INDEX, RecordKind::Changed);
+        }
+        let (class, state) = (&setup.player_class, &viewer.state);
+        let next_prop = viewer.samples.write_changes(class, state, self.ack, records.out);
+        records.end(next_prop, (class, state), true, |id| self.find(id, me));
+
+        let (deltas, mut position) = (scene.player_deltas.as_slice(), 0);
+        while let Some(slot) = {
+            let entries = &self.rolls[Pool::Players as usize].entries;
+            let delta_of = |slot| &deltas[slot as usize];
+            position += records.copy_deltas(&entries[position..], FIRST_PLAYER_INDEX, delta_of);
+            entries.get(position).map(|entry| entry.key())
+        } {
+            let found = scene.player_at(slot).map(|found| (found, class));
+            self.write_record((Pool::Players, position), found, subject, workspace, records);
+            position += 1;
+        }
+        position = 0;
+        while let Some(index) = {
+            let entries = &self.rolls[Pool::Entities as usize].entries;
+            let delta_of = |index| scene.entity_delta(index);
+            position += records.copy_deltas(&entries[position..], FIRST_ENTITY_INDEX, delta_of);
+            entries.get(position).map(|entry| entry.key())
+        } {
+            let found = scene.entity_at(index);
+            let found = found.and_then(|found| Some((found, setup.game_class(found.0.class?)?)));
+            self.write_record((Pool::Entities, position), found, subject, workspace, records);
+            position += 1;
+        }
+
+        let count = records.count;
+        if !full {
+            for index in workspace.deleted.drain(..) {
+                out.write_optional(Some(index.into()), INDEX_BITS);
+            }
+            out.write_bit(false);
+        }
+        message.finish(out, count);
+    }
+
+    /// Writes an entry that takes more than a copy: it enters, leaves, is gone or has news.
+    #[inline(never)]
+    fn write_record<G: Game, S>(
+        &mut self,
+        (pool, position): (Pool, usize),
+        found: Option<((&Record<S>, &Arena), &Class<S>)>,
+        subject: &Subject<'_, G>,
+        workspace: &mut Workspace,
+        records: &mut Records<'_, '_>,
+    ) {
+        let (scene, roll) = (subject.scene, &mut self.rolls[pool as usize]);
+        let place = roll.entries[position].place();
+        let (index, mut tenant) = (roll.first_index + u16::from(place), *roll.tenant(place));
+        let is_player = matches!(pool, Pool::Players);
+        if tenant.is_in_view() {
+            let known = tenant.entered < scene.tick;
+            let is_newcomer = is_player && scene.tick - tenant.id.born < workspace.newcomer_ticks;
+            if known || !is_newcomer {
+                self.inbox.pick_up_about(tenant.id, false, &scene.notices, &mut workspace.picked);
+            }
+            if let Some((found, class)) = found.filter(|((record, _), _)| record.id == tenant.id) {
+                if is_player && known {
+                    self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
+                }
+                if let Some(next_prop) = records.shared_props(index, &tenant, found) {
+                    let find = |id| self.find(id, subject.viewer.actor.id);
+                    records.end(next_prop, (class, &found.0.state), false, find);
+                }
+                return;
+            }
+            roll.dismiss(position, scene.tick, true);
+            tenant.destroyed = true;
+            if is_player {
+                self.names.disown(place + 1);
+            }
+        }
+        match (tenant.entered <= self.ack, tenant.destroyed) {
+            (true, true) => records.begin(index, RecordKind::Destroyed),
+            (true, false) => records.begin(index, RecordKind::Leaves),
+            (false, _) => workspace.deleted.push(index),
+        }
+    }
+}
+
+/// A guess at a full update before anybody has entered it: the viewer's own props.
+const FULL_UPDATE_BITS: usize = 160 * 8;

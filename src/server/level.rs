@@ -1,0 +1,114 @@
+//! Puts a typed [`Game`] behind [`Rules`], and spawns its levels.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::link::ShardLinks;
+use super::rules::{Level, LevelPlan, Rules, Shared, Simulation, SpawnPhase};
+use super::shard::{Exchange, Shard};
+use crate::channel::Transfer;
+use crate::replication::tables;
+use crate::wire::bits::BitBuffer;
+use crate::wire::message::{NetMessage, SignonState};
+use crate::world::game::Game;
+use crate::world::level::{Dimensions, Precache, PrecacheTable, Ruleset, World};
+use crate::world::settings::{CommandSpec, CvarSpec};
+
+/// A level with all that shards need to sign clients on to it.
+pub struct Spawned<G: Game> {
+    pub world: Arc<World<G>>,
+    pub plan: LevelPlan,
+    /// The two large batches of the sign-on, compressed once for all clients.
+    pub string_tables: Arc<Transfer>,
+    pub declarations: Arc<Transfer>,
+}
+
+struct Hosted<G: Game> {
+    rules: Arc<Ruleset<G>>,
+    declarations: BitBuffer,
+}
+
+/// Has `game` make its declarations.
+pub fn rules_of<G: Game>(game: G) -> Arc<dyn Rules> {
+    let rules = Arc::new(Ruleset::new(game));
+    Arc::new(Hosted { declarations: tables::declarations(&rules.setup), rules })
+}
+
+impl<G: Game> Rules for Hosted<G> {
+    fn description(&self) -> &str {
+        self.rules.game.description()
+    }
+
+    fn cvars(&self) -> &[CvarSpec] {
+        &self.rules.setup.cvars
+    }
+
+    fn commands(&self) -> &[CommandSpec] {
+        &self.rules.setup.commands
+    }
+
+    fn allow_level_change(&self, map: &str) -> Result<(), String> {
+        self.rules.game.allow_level_change(map)
+    }
+
+    fn prepare_level(&self, map: &str, file: PathBuf) -> Result<PathBuf, String> {
+        self.rules.game.prepare_level(map, file)
+    }
+
+    fn spawn_level(&self, shared: &Shared, plan: LevelPlan, done: &mut dyn FnMut(SpawnPhase)) -> Level {
+        // Ids for every slot and level entity, and the first tick, follow from these.
+        let dimensions = Dimensions {
+            max_players: shared.max_players,
+            shards: shared.stats.shards.len(),
+            tick_interval: shared.tick_interval,
+        };
+        done(SpawnPhase::ReserveEntities);
+        done(SpawnPhase::StartClock);
+        let map = Arc::clone(&plan.map);
+        done(SpawnPhase::LoadWorld);
+        let mut precache = PrecacheTable::all();
+        done(SpawnPhase::CreateStringTables);
+
+        let map_file = format!("maps/{}.bsp", map.name());
+        let submodels = (1..=map.submodel_count()).map(|number| format!("*{number}"));
+        for model in std::iter::once(map_file.clone()).chain(submodels) {
+            // A map has far fewer models than the table has room for.
+            let _ = precache[Precache::Model as usize].add(&model);
+        }
+        done(SpawnPhase::Precache);
+        done(SpawnPhase::ServerSpawn);
+
+        let (source, settings) = ((map, plan.spawn_count as u64), &plan.settings.world);
+        let initialised = || done(SpawnPhase::LevelInit);
+        let world = World::spawn(&self.rules, dimensions, source, settings, &mut precache, initialised);
+
+        let batch = |parts: &[BitBuffer], state| {
+            let mut messages = BitBuffer::new();
+            parts.iter().for_each(|part| messages.append(|out| out.write_remaining(part.reader())));
+            let spawn_count = plan.spawn_count;
+            messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
+            Arc::new(Transfer::new(messages.as_bytes()))
+        };
+        let string_tables = tables::string_tables(&map_file, &precache, self.rules.setup.class_count());
+        let string_tables = batch(&string_tables, SignonState::New);
+        let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
+        done(SpawnPhase::Activate);
+        Level(Arc::new(Spawned { world: Arc::new(world), plan, string_tables, declarations }))
+    }
+
+    fn level_shutdown(&self, map: &str) {
+        self.rules.game.level_shutdown(map);
+    }
+
+    fn shutdown(&self) {
+        self.rules.game.shutdown();
+    }
+
+    fn shards(&self, shared: &Arc<Shared>, links: Vec<ShardLinks>) -> Vec<Box<dyn Simulation>> {
+        let orders = Arc::new(Exchange::new(1, Vec::new()));
+        let shard = |(number, links)| -> Box<dyn Simulation> {
+            Box::new(Shard::new(number, &self.rules, shared, links, &orders))
+        };
+        links.into_iter().enumerate().map(shard).collect()
+    }
+}

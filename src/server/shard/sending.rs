@@ -1,0 +1,236 @@
+//! The last phase of a tick: a packet for every client that is due one, until time runs out.
+//!
+//! Overload sheds snapshots, not simulation. The round stops at its deadline and goes on from
+//! there in the next tick, which lowers every client's rate alike. Only when even a minimal share
+//! of the clients overruns the tick does the clock slip.
+
+use super::client::{Client, Stage};
+use super::{Core, Running};
+use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
+use crate::replication::inbox;
+use crate::replication::view::Subject;
+use crate::server::link::Outbox;
+use crate::server::roster::Standing;
+use crate::time::Time;
+use crate::wire::bits::BitWriter;
+use crate::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
+use crate::wire::message::NetMessage;
+use crate::world::game::Game;
+use crate::world::notice::Kind;
+
+/// However late a tick is, every client is served this many times a second.
+const MIN_ROUNDS_PER_SECOND: usize = 4;
+/// The longest packet: what the smallest datagrams can carry in parts.
+const MAX_PACKET_BYTES: usize = MAX_PARTS * (MIN_ROUTABLE - 12);
+/// Packets of reliable data alone that a client gets in a tick: one for each subchannel.
+const MAX_RELIABLE_PACKETS: usize = 8;
+/// A client with this much reliable data outstanding misses events and chat, far short of the
+/// backlog at which it would be dropped. So other people's traffic cannot disconnect it.
+const MAX_NOTICE_BACKLOG_BYTES: usize = 4096;
+/// The channel header and the head of a reliable block.
+const OVERHEAD_BYTES: usize = 32;
+const MAX_REASON_BYTES: usize = 255;
+
+pub struct Sender {
+    /// Packets are assembled here, where their length is no concern, and it stays in cache.
+    packet: Box<[u8]>,
+    /// The client that the next round begins with.
+    cursor: usize,
+    /// Ticks left until the last shedding is a second ago.
+    overloaded_ticks: u32,
+}
+
+impl Sender {
+    pub fn new() -> Self {
+        Self { packet: vec![0; MAX_PACKET_BYTES].into(), cursor: 0, overloaded_ticks: 0 }
+    }
+
+    pub(super) fn serve<G: Game>(
+        &mut self,
+        clients: &mut [Client<G::Player>],
+        core: &mut Core<G>,
+        scratch: &mut Scratch,
+        outbox: &mut dyn Outbox,
+    ) {
+        let count = clients.len();
+        let minimum = (count * MIN_ROUNDS_PER_SECOND).div_ceil(core.ticks_per_second as usize);
+        let mut served = 0;
+        while served < count && (served < minimum || !outbox.overdue()) {
+            self.cursor = if self.cursor < count { self.cursor } else { 0 };
+            self.serve_client(&mut clients[self.cursor], core, scratch, outbox);
+            self.cursor += 1;
+            served += 1;
+        }
+
+        self.overloaded_ticks = self.overloaded_ticks.saturating_sub(1);
+        if served < count {
+            self.overloaded_ticks = core.ticks_per_second;
+            let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
+            let passed_over = (self.cursor..).take(count - served).map(|place| &clients[place % count]);
+            let shed = passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
+            core.stats().snapshots_shed.add(shed as u64);
+        }
+        core.stats().overloaded.set((self.overloaded_ticks > 0).into());
+
+        // Each tick looks after its share of the clients, so each client once a second.
+        let share = (core.step % core.ticks_per_second) as usize;
+        for client in clients.iter_mut().skip(share).step_by(core.ticks_per_second as usize) {
+            core.check_timeouts(client);
+            core.publish_standing(client);
+        }
+    }
+
+    #[inline]
+    fn serve_client<G: Game>(
+        &mut self,
+        client: &mut Client<G::Player>,
+        core: &mut Core<G>,
+        scratch: &mut Scratch,
+        outbox: &mut dyn Outbox,
+    ) {
+        let now = core.now;
+        let due = core.level.as_ref().zip(client.view.as_ref()).and_then(|(level, view)| {
+            let tick = level.partition.scene.tick;
+            let due = client.snapshot_due <= tick.into() && view.wants_snapshot(tick, &level.workspace);
+            due.then(|| (f64::from(tick), view.expected_bits() / 8))
+        });
+        let Some((tick, expected_bytes)) = due else {
+            if client.channel.needs_packet(now) && client.channel.can_send(now) {
+                self.send_reliable(client, now, scratch, outbox);
+            }
+            return;
+        };
+        if !client.channel.can_send(now) {
+            client.channel.choke();
+            return core.stats().snapshots_choked.add(1);
+        }
+        client.snapshot_due = client.snapshot_due.max(tick - 1.0) + client.snapshot_period;
+
+        // A little reliable data rides with the snapshot. More would crowd it out of the datagram.
+        let mut fragments = 0;
+        if client.channel.reliable_ready() {
+            let room = client.channel.routable().saturating_sub(expected_bytes + OVERHEAD_BYTES);
+            if client.channel.backlog() <= room.min(FRAGMENT_BYTES) {
+                fragments = 1;
+            } else {
+                self.send_reliable(client, now, scratch, outbox);
+            }
+        }
+        self.send_snapshot(client, fragments, core, scratch, outbox);
+    }
+
+    #[inline]
+    fn send_snapshot<G: Game>(
+        &mut self,
+        client: &mut Client<G::Player>,
+        fragments: usize,
+        core: &mut Core<G>,
+        scratch: &mut Scratch,
+        outbox: &mut dyn Outbox,
+    ) {
+        let (stats, slot) = (&core.shared.stats.shards[core.number], client.slot());
+        let Some(Running { partition, workspace, .. }) = &mut core.level else { return };
+        let (Some(view), Some(viewer)) = (&mut client.view, partition.player(slot)) else { return };
+        let (channel, scene) = (&mut client.channel, &partition.scene);
+        let subject = Subject {
+            world: &partition.world,
+            scene,
+            viewer,
+            view_size: core.settings.view_size,
+            limit_bits: channel.routable() * 8,
+        };
+        let mut out = BitWriter::new(&mut self.packet);
+        channel.begin_packet(core.now, &mut out, fragments);
+        let written = view.write_snapshot(&subject, workspace, &mut out);
+        let Ok(len) = out.finish() else { return client.end("Snapshot overflowed", true) };
+        stats.snapshots.add(1);
+        stats.snapshots_full.add(written.full.into());
+        stats.snapshots_split.add((len > channel.routable()).into());
+
+        let mut skipped = written.notices_skipped;
+        for &ticket in &workspace.picked {
+            let notice = scene.notices.get(ticket);
+            let wanted = match notice.0.kind {
+                Kind::Event { id } => client.rest.events.contains(id),
+                _ => true,
+            };
+            let index_of = |id| Some(view.find(id, viewer.actor.id)?.0);
+            let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
+            if wanted && (channel.backlog() > MAX_NOTICE_BACKLOG_BYTES || channel.queue_reliable(write).is_err()) {
+                skipped += 1;
+            }
+        }
+        stats.notices_skipped.add(skipped as u64);
+        self.post(client, len, scratch, outbox);
+    }
+
+    /// Sends at least one packet, and more while reliable data and the rate last.
+    fn send_reliable<D>(&mut self, client: &mut Client<D>, now: Time, scratch: &mut Scratch, outbox: &mut dyn Outbox) {
+        for _ in 0..MAX_RELIABLE_PACKETS {
+            client.channel.compress_reliable(scratch);
+            let mut out = BitWriter::new(&mut self.packet);
+            client.channel.begin_packet(now, &mut out, ALL_FRAGMENTS);
+            let len = out.bit_len().div_ceil(8);
+            self.post(client, len, scratch, outbox);
+            if !client.channel.reliable_ready() || !client.channel.can_send(now) {
+                break;
+            }
+        }
+    }
+
+    /// Nothing will resend it, so it goes twice.
+    pub fn say_goodbye<D>(&mut self, client: &mut Client<D>, reason: &str, now: Time, outbox: &mut dyn Outbox) {
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+        for _ in 0..2 {
+            let mut out = BitWriter::new(&mut self.packet);
+            client.channel.begin_packet(now, &mut out, 0);
+            NetMessage::Disconnect(reason.into()).write(&mut out);
+            let len = out.bit_len().div_ceil(8);
+            self.post_whole(client, len, outbox);
+        }
+    }
+
+    #[inline]
+    fn post<D>(&mut self, client: &mut Client<D>, len: usize, scratch: &mut Scratch, outbox: &mut dyn Outbox) {
+        if len <= client.channel.routable() {
+            return self.post_whole(client, len, outbox);
+        }
+        let split = client.channel.end_packet_split(&mut self.packet[..len], scratch, |datagram| {
+            outbox.buffer()[..datagram.len()].copy_from_slice(datagram);
+            outbox.send(&client.path, datagram.len());
+        });
+        debug_assert_eq!(split, Ok(()));
+    }
+
+    #[inline]
+    fn post_whole<D>(&mut self, client: &mut Client<D>, len: usize, outbox: &mut dyn Outbox) {
+        let packet = &mut self.packet[..len];
+        client.channel.end_packet(packet);
+        outbox.buffer()[..len].copy_from_slice(packet);
+        outbox.send(&client.path, len);
+    }
+}
+
+impl<G: Game> Core<G> {
+    fn check_timeouts(&self, client: &mut Client<G::Player>) {
+        let since = |moment: Time| self.now - moment.max(self.listening_since);
+        // A client that is loading a map is silent, so only the sign-on's own limit applies.
+        let may_be_loading = (Stage::ReadingTables..=Stage::Spawning).contains(&client.stage);
+        if !may_be_loading && since(client.channel.last_heard()) > self.settings.timeout {
+            client.end("Timed out", true);
+        } else if client.stage < Stage::InGame && since(client.rest.signon_began) > self.settings.signon_timeout {
+            client.end("Took too long to sign on", true);
+        }
+    }
+
+    pub(super) fn publish_standing(&self, client: &Client<G::Player>) {
+        let player = self.level.as_ref().and_then(|level| level.partition.player(client.slot()));
+        let standing = Standing {
+            in_game: client.stage == Stage::InGame,
+            ping_ms: client.channel.ping().as_millis().min(9999) as u16,
+            loss_percent: (client.channel.loss() * 100.0).round() as u8,
+            score: player.map_or(0, |player| player.state.score),
+        };
+        self.shared.roster.update(client.slot(), standing);
+    }
+}

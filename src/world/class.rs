@@ -1,0 +1,258 @@
+//! Entity classes: which of a game's values travel, and in what form. Send tables, baselines
+//! and deltas all come from this one declaration.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use glam::{Vec2, Vec3};
+
+use super::id::EntityId;
+
+/// Props in one class, the server's own included: a set of them is one word.
+pub const MAX_PROPS: usize = u64::BITS as usize;
+/// What a string prop's 9-bit length can say.
+pub const MAX_TEXT_BYTES: usize = 511;
+
+/// A prop's form on the wire.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Int { bits: u32, signed: bool },
+    Float(Precision),
+    VectorXy(Precision),
+    Text,
+    Handle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Precision {
+    Exact,
+    Scaled { bits: u32, low: f32, high: f32 },
+}
+
+impl Precision {
+    /// The whole coordinate range, in steps of 1/32 unit.
+    const COORDINATE: Self = Self::Scaled { bits: 20, low: -16384.0, high: 16384.0 - 1.0 / 32.0 };
+
+    fn bits(self) -> u32 {
+        match self {
+            Self::Exact => 32,
+            Self::Scaled { bits, .. } => bits,
+        }
+    }
+
+    fn quantiser(self) -> impl Fn(f32) -> u64 + Copy {
+        let steps = (1u64 << self.bits()) - 1;
+        let (low, scale) = match self {
+            Self::Exact => (0.0, 0.0),
+            Self::Scaled { low, high, .. } => (f64::from(low), steps as f64 / f64::from(high - low)),
+        };
+        move |value| match self {
+            Self::Exact => value.to_bits().into(),
+            // The cast sends NaN and all that is too low to 0.
+            Self::Scaled { .. } => steps.min((((f64::from(value) - low) * scale + 0.5) as u32).into()),
+        }
+    }
+}
+
+type Getter<S, V> = Box<dyn Fn(&S) -> V + Send + Sync>;
+type TextGetter<S> = Box<dyn Fn(&S) -> &str + Send + Sync>;
+type Selector<S, T> = Arc<dyn Fn(&S) -> Option<&T> + Send + Sync>;
+
+/// Reads a prop's value out of an entity's state `S`.
+pub enum Reader<S> {
+    /// Gives the bits that go on the wire.
+    Bits { read: Getter<S, u64>, count: u32 },
+    Text(TextGetter<S>),
+    Handle(Getter<S, Option<EntityId>>),
+}
+
+pub struct Prop<S> {
+    pub name: String,
+    pub form: Form,
+    pub owner_only: bool,
+    pub reader: Reader<S>,
+}
+
+/// A class whose entities have the state `S`.
+pub struct Class<S> {
+    pub name: &'static str,
+    /// In wire order: those that all viewers get, those for the owner alone, then handles.
+    pub props: Vec<Prop<S>>,
+    /// How many props are encoded once for all viewers.
+    pub shared: usize,
+    /// Where the handles start. They are translated for each viewer.
+    pub first_handle: usize,
+    pub always_in_view: bool,
+    pub includes: Getter<S, bool>,
+}
+
+impl<S: 'static> Class<S> {
+    pub fn new(name: &'static str, includes: impl Fn(&S) -> bool + Send + Sync + 'static) -> Self {
+        let includes = Box::new(includes);
+        Self { name, props: Vec::new(), shared: 0, first_handle: 0, always_in_view: false, includes }
+    }
+
+    /// Adds `m_vecOrigin`, which every class but the world's starts with.
+    pub fn add_origin(&mut self, origin: impl Fn(&S) -> Vec3 + Copy + Send + Sync + 'static) {
+        self.add_vector("m_vecOrigin", Precision::COORDINATE, false, origin);
+    }
+
+    pub fn add_int(
+        &mut self,
+        name: &str,
+        (bits, signed): (u32, bool),
+        owner_only: bool,
+        value: impl Fn(&S) -> i64 + Send + Sync + 'static,
+    ) {
+        assert!((1..=32).contains(&bits), "{name}: an int prop takes 1 to 32 bits, not {bits}");
+        let mask = (1 << bits) - 1;
+        let low = if signed { -1 << (bits - 1) } else { 0 };
+        let read = Box::new(move |state: &S| (value(state).clamp(low, low + mask) & mask) as u64);
+        self.add(name, Form::Int { bits, signed }, owner_only, Reader::Bits { read, count: bits });
+    }
+
+    pub fn add_float(
+        &mut self,
+        name: &str,
+        precision: Precision,
+        owner_only: bool,
+        value: impl Fn(&S) -> f32 + Send + Sync + 'static,
+    ) {
+        let quantise = precision.quantiser();
+        let read = Box::new(move |state: &S| quantise(value(state)));
+        let reader = Reader::Bits { read, count: precision.bits() };
+        self.add(name, Form::Float(precision), owner_only, reader);
+    }
+
+    /// Height is a prop of its own, as in Source, because on level ground it does not change.
+    pub fn add_vector(
+        &mut self,
+        name: &str,
+        precision: Precision,
+        owner_only: bool,
+        value: impl Fn(&S) -> Vec3 + Clone + Send + Sync + 'static,
+    ) {
+        let (quantise, bits, height) = (precision.quantiser(), precision.bits(), value.clone());
+        let read = Box::new(move |state: &S| {
+            let Vec2 { x, y } = value(state).truncate();
+            quantise(x) | quantise(y) << bits
+        });
+        self.add(name, Form::VectorXy(precision), owner_only, Reader::Bits { read, count: 2 * bits });
+        self.add_float(&format!("{name}[2]"), precision, owner_only, move |state| height(state).z);
+    }
+
+    fn add(&mut self, name: &str, form: Form, owner_only: bool, reader: Reader<S>) {
+        let class = self.name;
+        assert!(self.props.len() < MAX_PROPS, "{class} has more than {MAX_PROPS} props");
+        assert!(self.props.iter().all(|prop| prop.name != name), "{class} has {name} already");
+        self.props.push(Prop { name: name.to_owned(), form, owner_only, reader });
+        self.props.sort_by_key(|prop| (prop.form == Form::Handle, prop.owner_only));
+        self.first_handle = self.props.partition_point(|prop| prop.form != Form::Handle);
+        self.shared = self.props[..self.first_handle].partition_point(|prop| !prop.owner_only);
+    }
+}
+
+/// Declares the networked props of a class. Each takes a name and a function that reads the value
+/// from `T`; a prop is sent whenever that value has changed.
+///
+/// # Panics
+///
+/// On a name that the class already has, a width out of range, or more than 64 props in a class.
+pub struct Props<'a, S, T> {
+    pub(crate) class: &'a mut Class<S>,
+    pub(crate) select: Selector<S, T>,
+    pub(crate) owner_only: bool,
+}
+
+impl<S: 'static, T: 'static> Props<'_, S, T> {
+    /// A signed integer, clamped to 1 to 32 `bits`.
+    pub fn int(self, name: &str, bits: u32, value: impl Fn(&T) -> i32 + Send + Sync + 'static) -> Self {
+        let value = self.of_state(move |part| value(part).into());
+        self.class.add_int(name, (bits, true), self.owner_only, value);
+        self
+    }
+
+    /// An unsigned integer, clamped to 1 to 32 `bits`.
+    pub fn uint(self, name: &str, bits: u32, value: impl Fn(&T) -> u32 + Send + Sync + 'static) -> Self {
+        let value = self.of_state(move |part| value(part).into());
+        self.class.add_int(name, (bits, false), self.owner_only, value);
+        self
+    }
+
+    /// One bit.
+    pub fn bool(self, name: &str, value: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
+        self.uint(name, 1, move |part| value(part).into())
+    }
+
+    /// An exact float.
+    pub fn float(self, name: &str, value: impl Fn(&T) -> f32 + Send + Sync + 'static) -> Self {
+        let value = self.of_state(value);
+        self.class.add_float(name, Precision::Exact, self.owner_only, value);
+        self
+    }
+
+    /// A float rounded to one of the values that 1 to 24 `bits` spread evenly over `range`.
+    pub fn scaled(
+        self,
+        name: &str,
+        bits: u32,
+        range: RangeInclusive<f32>,
+        value: impl Fn(&T) -> f32 + Send + Sync + 'static,
+    ) -> Self {
+        let (low, high) = range.into_inner();
+        assert!((1..=24).contains(&bits) && low < high, "{name} needs 1 to 24 bits and a range");
+        let value = self.of_state(value);
+        self.class.add_float(name, Precision::Scaled { bits, low, high }, self.owner_only, value);
+        self
+    }
+
+    /// An exact vector, as the two props `name` (x and y) and `name[2]`.
+    pub fn vector(self, name: &str, value: impl Fn(&T) -> Vec3 + Send + Sync + 'static) -> Self {
+        let value = Arc::new(self.of_state(value));
+        self.class.add_vector(name, Precision::Exact, self.owner_only, move |state| value(state));
+        self
+    }
+
+    /// Text, cut to 511 bytes.
+    pub fn text(self, name: &str, value: impl Fn(&T) -> &str + Send + Sync + 'static) -> Self {
+        let select = Arc::clone(&self.select);
+        let reader = Reader::Text(Box::new(move |state| {
+            let text = select(state).map_or("", &value);
+            &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
+        }));
+        self.class.add(name, Form::Text, self.owner_only, reader);
+        self
+    }
+
+    /// A reference to an entity. Each client gets its own handle for it, or none while it is out
+    /// of view; so unlike other props, a handle takes up 4 bytes in every snapshot.
+    pub fn handle(
+        self,
+        name: &str,
+        value: impl Fn(&T) -> Option<EntityId> + Send + Sync + 'static,
+    ) -> Self {
+        let reader = Reader::Handle(Box::new(self.of_state(value)));
+        self.class.add(name, Form::Handle, self.owner_only, reader);
+        self
+    }
+
+    fn of_state<V: Default, F: Fn(&T) -> V>(&self, value: F) -> impl Fn(&S) -> V + use<S, T, V, F> {
+        let select = Arc::clone(&self.select);
+        move |state| select(state).map(&value).unwrap_or_default()
+    }
+}
+
+impl<D, T> Props<'_, super::entity::Entity<D>, T> {
+    /// Puts the class's entities in every client's view, wherever they are: at most 32 of them.
+    pub fn always_in_view(self) -> Self {
+        self.class.always_in_view = true;
+        self
+    }
+}
+
+impl<D, T> Props<'_, super::entity::Player<D>, T> {
+    /// Sends the props that follow only to the player's own client.
+    pub fn owner_only(self) -> Self {
+        Self { owner_only: true, ..self }
+    }
+}

@@ -1,0 +1,59 @@
+//! The two kinds of thing in a world: what the server knows of each, around the game's own data.
+
+use glam::Vec3;
+
+use super::movement::MoveState;
+
+/// A player, with the game's data `D`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Player<D> {
+    /// Where it is and how it moves. The server moves it for each command, while it is alive.
+    pub body: MoveState,
+    /// Pitch, yaw and roll of its last command, in degrees.
+    pub eye_angles: Vec3,
+    /// Starts at 100. At 0 or less the player neither moves nor stops shots.
+    pub health: i32,
+    /// What server browsers list.
+    pub score: i32,
+    /// The game's own state.
+    pub data: D,
+    pub(crate) last_command: u32,
+    pub(crate) packets_lost: u16,
+}
+
+impl<D> Player<D> {
+    pub(crate) fn new(data: D) -> Self {
+        Self {
+            body: MoveState::default(),
+            eye_angles: Vec3::ZERO,
+            health: 100,
+            score: 0,
+            data,
+            last_command: 0,
+            packets_lost: 0,
+        }
+    }
+
+    /// Whether it has health left.
+    pub fn is_alive(&self) -> bool {
+        self.health > 0
+    }
+
+    /// The unit vector along which it looks.
+    pub fn aim(&self) -> Vec3 {
+        let (sin_pitch, cos_pitch) = self.eye_angles.x.to_radians().sin_cos();
+        let (sin_yaw, cos_yaw) = self.eye_angles.y.to_radians().sin_cos();
+        Vec3::new(cos_pitch * cos_yaw, cos_pitch * sin_yaw, -sin_pitch)
+    }
+}
+
+/// Any entity that is not a player, with the game's data `D`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entity<D> {
+    /// Where it is.
+    pub origin: Vec3,
+    /// The game's own state.
+    pub data: D,
+}

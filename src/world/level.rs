@@ -1,0 +1,228 @@
+//! A level: its map, what the game made of it, and what its shards share while it runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use super::entity::Entity;
+use super::frame::{Exchange, Frame};
+use super::game::Game;
+use super::history::History;
+use super::id::{EntityId, IdSpace, MAX_LEVEL_ENTITIES};
+use super::settings::{CvarValue, WorldSettings};
+use super::setup::{Cvar, Setup};
+use crate::map::{Map, MapEntity};
+
+/// The longest file name that can be precached.
+pub const MAX_PRECACHE_NAME_BYTES: usize = 259;
+
+/// Why the server did not do one thing that a game asked for. Everything else goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// The level has its 4096 entities, or the spawner its 16.
+    #[error("no room for another entity")]
+    EntityLimit,
+    /// The string table has no free entry.
+    #[error("the string table is full")]
+    TableFull,
+    /// A name of over 259 bytes, or one with a zero byte.
+    #[error("the name is too long or holds a zero byte")]
+    BadName,
+}
+
+/// A list of files that clients load ahead, and that props refer to by index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precache {
+    /// 4096 entries. The map and its submodels come first.
+    Model,
+    /// 512 entries.
+    Generic,
+    /// 16,384 entries.
+    Sound,
+    /// 512 entries.
+    Decal,
+}
+
+/// The entries of one [`Precache`] table. Entry 0 is empty and means "none".
+pub struct PrecacheTable {
+    pub name: &'static str,
+    pub capacity: u16,
+    pub entries: Vec<String>,
+    indices: FxHashMap<String, u16>,
+}
+
+impl PrecacheTable {
+    /// In the order of [`Precache`].
+    pub fn all() -> [Self; 4] {
+        let tables = [
+            ("modelprecache", 4096),
+            ("genericprecache", 512),
+            ("soundprecache", 16_384),
+            ("decalprecache", 512),
+        ];
+        tables.map(|(name, capacity)| Self {
+            name,
+            capacity,
+            entries: vec![String::new()],
+            indices: FxHashMap::from_iter([(String::new(), 0)]),
+        })
+    }
+
+    pub fn add(&mut self, file: &str) -> Result<u16, Refused> {
+        if let Some(&index) = self.indices.get(file) {
+            return Ok(index);
+        }
+        if file.len() > MAX_PRECACHE_NAME_BYTES || file.contains('\0') {
+            return Err(Refused::BadName);
+        }
+        let index = self.entries.len() as u16;
+        if index == self.capacity {
+            return Err(Refused::TableFull);
+        }
+        self.entries.push(file.to_owned());
+        self.indices.insert(file.to_owned(), index);
+        Ok(index)
+    }
+}
+
+/// What a game may do while a level starts.
+pub struct LevelSetup<'a, G: Game> {
+    pub(crate) map: &'a Map,
+    pub(crate) setup: &'a Setup<G>,
+    pub(crate) settings: &'a WorldSettings,
+    pub(crate) ids: IdSpace,
+    pub(crate) tables: &'a mut [PrecacheTable; 4],
+    pub(crate) entities: Vec<Entity<G::Entity>>,
+}
+
+impl<'a, G: Game> LevelSetup<'a, G> {
+    /// The map's name, without folder or extension.
+    pub fn map_name(&self) -> &'a str {
+        self.map.name()
+    }
+
+    /// The entities that the map's author placed, as keys and values.
+    pub fn map_entities(&self) -> &'a [MapEntity] {
+        self.map.entities()
+    }
+
+    /// The places where players spawn. There is at least one.
+    pub fn spawn_points(&self) -> impl Iterator<Item = Vec3> + use<'a, G> {
+        self.map.spawn_points().iter().map(|point| point.origin)
+    }
+
+    /// A registered cvar's number; 0 for any other.
+    pub fn cvar(&self, cvar: &Cvar) -> f32 {
+        cvar_value(self.setup, self.settings, cvar).map_or(0.0, |value| value.number)
+    }
+
+    /// Adds an entity that is there from the first tick.
+    pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
+        let count = self.entities.len() as u32;
+        if count == MAX_LEVEL_ENTITIES {
+            return Err(Refused::EntityLimit);
+        }
+        self.entities.push(Entity { origin, data });
+        Ok(EntityId { index: self.ids.players + count, born: 0 })
+    }
+
+    /// Adds a file to a table unless it is there, and returns its index.
+    pub fn precache(&mut self, table: Precache, file: &str) -> Result<u16, Refused> {
+        self.tables[table as usize].add(file)
+    }
+}
+
+pub fn cvar_value<'a, G: Game>(
+    setup: &Setup<G>,
+    settings: &'a WorldSettings,
+    cvar: &Cvar,
+) -> Option<&'a CvarValue> {
+    settings.game.get(setup.cvars.iter().position(|spec| spec.name == cvar.0.name)?)
+}
+
+/// A game with its declarations.
+pub struct Ruleset<G: Game> {
+    pub game: G,
+    pub setup: Setup<G>,
+}
+
+impl<G: Game> Ruleset<G> {
+    pub fn new(game: G) -> Self {
+        Self { setup: Setup::of(&game), game }
+    }
+}
+
+/// The size and pace of a server's worlds.
+#[derive(Clone, Copy, Debug)]
+pub struct Dimensions {
+    pub max_players: usize,
+    pub shards: usize,
+    pub tick_interval: Duration,
+}
+
+impl Dimensions {
+    pub fn ids(&self) -> IdSpace {
+        IdSpace { players: self.max_players as u32 }
+    }
+
+    /// The whole ticks in `span`, but at least one.
+    pub fn ticks_in(&self, span: Duration) -> u32 {
+        ((span.as_nanos() / self.tick_interval.as_nanos()) as u32).max(1)
+    }
+}
+
+/// What all shards share of one level.
+pub struct World<G: Game> {
+    pub rules: Arc<Ruleset<G>>,
+    pub dimensions: Dimensions,
+    pub map: Arc<Map>,
+    pub state: G::Level,
+    /// Level entities as they start, in the order of their ids.
+    pub entities: Vec<Entity<G::Entity>>,
+    /// Differs from level to level, so that chance does not repeat.
+    pub seed: u64,
+    /// The clock starts at one second.
+    pub first_tick: u32,
+    pub frames: Exchange<Arc<Frame<G>>>,
+    pub history: History,
+}
+
+impl<G: Game> World<G> {
+    /// Has the game build a level. `initialised` is called between its two steps.
+    pub fn spawn(
+        rules: &Arc<Ruleset<G>>,
+        dimensions: Dimensions,
+        (map, seed): (Arc<Map>, u64),
+        settings: &WorldSettings,
+        tables: &mut [PrecacheTable; 4],
+        initialised: impl FnOnce(),
+    ) -> Self {
+        let mut level = LevelSetup {
+            map: &map,
+            setup: &rules.setup,
+            settings,
+            ids: dimensions.ids(),
+            tables,
+            entities: Vec::new(),
+        };
+        let mut state = rules.game.level_init(&mut level);
+        initialised();
+        rules.game.level_activate(&mut level, &mut state);
+        let entities = level.entities;
+        Self {
+            rules: Arc::clone(rules),
+            dimensions,
+            map,
+            state,
+            entities,
+            seed,
+            first_tick: dimensions.tick_interval.as_secs_f64().recip().round() as u32,
+            frames: Exchange::new(dimensions.shards, Arc::default()),
+            history: History::new(dimensions.tick_interval),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! An entity as the shard that owns it keeps it, and its turn in a tick.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::class::Class;
+use super::context::{Actor, Context, Stage};
+use super::encoding::{Encoded, Samples};
+use super::entity::{Entity, Player};
+use super::frame::{NO_CLUSTER, Record, within_world};
+use super::game::Game;
+use super::id::EntityId;
+use super::input::{Entrance, MAX_WAITING_COMMANDS, tamed};
+use super::movement::{self, Neighbourhood};
+use super::profile::Profile;
+use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
+use crate::map::Map;
+use crate::wire::usercmd::UserCommand;
+
+/// A change is recent for this long: most clients have acknowledged it by then.
+const RECENT_SECONDS: f32 = 0.25;
+
+/// An entity's visibility cluster, looked up again only once it has moved a little.
+struct Cluster {
+    number: u16,
+    found_at: Vec3,
+}
+
+impl Cluster {
+    const UNKNOWN: Self = Self { number: NO_CLUSTER, found_at: Vec3::INFINITY };
+    const SLACK: f32 = 24.0;
+
+    #[inline]
+    fn at(&mut self, point: Vec3, map: &Map) -> u16 {
+        if map.has_visibility() && point.distance_squared(self.found_at) > Self::SLACK * Self::SLACK {
+            *self = Self { number: map.cluster_at(point).unwrap_or(NO_CLUSTER), found_at: point };
+        }
+        self.number
+    }
+}
+
+#[inline]
+fn encode<G: Game, S>(samples: &mut Samples, class: &Class<S>, state: &S, stage: &mut Stage<'_, G>) -> Encoded {
+    let recent_after = stage.tick().saturating_sub((RECENT_SECONDS / stage.interval) as u32 + 1);
+    samples.encode(class, state, (stage.tick(), recent_after), &mut stage.frame.arena)
+}
+
+pub struct OwnedPlayer<G: Game> {
+    pub actor: Actor,
+    pub state: Player<G::Player>,
+    pub samples: Samples,
+    pub profile: Arc<Profile>,
+    /// Commands that it may still run: one more each tick, up to a limit.
+    budget: u32,
+    alive_since: u32,
+    cluster: Cluster,
+    neighbourhood: Neighbourhood,
+}
+
+impl<G: Game> OwnedPlayer<G> {
+    pub fn enter(
+        slot: u16,
+        profile: Arc<Profile>,
+        entrance: Entrance<G::Player>,
+        stage: &mut Stage<'_, G>,
+    ) -> Self {
+        let (world, tick) = (stage.world, stage.tick());
+        let mut player = Self {
+            actor: Actor::new(EntityId { index: slot.into(), born: tick }),
+            state: Player::new(G::Player::default()),
+            samples: Samples::default(),
+            profile,
+            budget: MAX_WAITING_COMMANDS,
+            alive_since: tick,
+            cluster: Cluster::UNKNOWN,
+            neighbourhood: Neighbourhood::default(),
+        };
+        player.samples.reset(&world.rules.setup.player_class, tick);
+        let (state, mut context) = player.act(stage);
+        match entrance {
+            Entrance::New { origin, angles } => {
+                context.move_to_spawn(state);
+                world.rules.game.put_in_world(state, &mut context);
+                origin.inspect(|&origin| context.teleport(state, origin));
+                angles.inspect(|&angles| context.turn(state, angles));
+            }
+            Entrance::Carried(carried) => {
+                *state = Player { last_command: 0, ..*carried };
+                let (origin, angles, (low, high)) = (state.body.origin, state.eye_angles, world.map.bounds());
+                let inside = origin.clamp(low, high) == origin;
+                if inside && !context.trace_box(origin, origin, state.body.hull()).start_solid {
+                    context.turn(state, angles);
+                } else {
+                    context.move_to_spawn(state);
+                }
+            }
+        }
+        player
+    }
+
+    /// What a call into the game needs.
+    #[inline]
+    pub fn act<'a>(&'a mut self, stage: &'a mut Stage<'_, G>) -> (&'a mut Player<G::Player>, Context<'a, G>) {
+        (&mut self.state, stage.context(&mut self.actor, Some(&self.profile)))
+    }
+
+    /// Runs the newest of `commands` that its budget allows, and thinks. Returns how many ran.
+    #[inline]
+    pub fn play<'c>(
+        &mut self,
+        commands: impl ExactSizeIterator<Item = &'c UserCommand>,
+        stage: &mut Stage<'_, G>,
+    ) -> usize {
+        let (world, settings, interval) = (stage.world, stage.settings, stage.interval);
+        self.budget = (self.budget + 1).min(settings.max_banked_ticks.max(1));
+        let run = commands.len().min(self.budget as usize);
+        self.budget -= run as u32;
+        let skipped = commands.len() - run;
+        for sent in commands.skip(skipped) {
+            let command = tamed(sent);
+            self.state.last_command = command.number;
+            self.state.eye_angles = command.angles;
+            if self.state.is_alive() {
+                // The client predicts with the command as it sent it, to the bit.
+                let body = &mut self.state.body;
+                movement::run(body, sent, &settings.movement, interval, &world.map, &mut self.neighbourhood);
+            }
+            let (state, mut context) = self.act(stage);
+            context.seen_tick = command.tick;
+            world.rules.game.run_command(state, &command, &mut context);
+        }
+        let (state, mut context) = self.act(stage);
+        world.rules.game.player_think(state, &mut context);
+        run
+    }
+
+    #[inline]
+    pub fn publish(&mut self, stage: &mut Stage<'_, G>) {
+        let (world, state) = (stage.world, &self.state);
+        self.actor.end_tick();
+        if !state.is_alive() {
+            self.alive_since = stage.tick() + 1;
+        }
+        let record = Record {
+            encoded: encode(&mut self.samples, &world.rules.setup.player_class, state, stage),
+            id: self.actor.id,
+            class: Some(PLAYER_CLASS),
+            cluster: self.cluster.at(within_world(state.body.eye_position()), &world.map),
+            alive_since: self.alive_since,
+            state: state.clone(),
+        };
+        stage.frame.players.push(record);
+    }
+
+    pub fn cluster(&self) -> u16 {
+        self.cluster.number
+    }
+}
+
+pub struct OwnedEntity<G: Game> {
+    pub actor: Actor,
+    pub state: Entity<G::Entity>,
+    pub samples: Samples,
+    class: Option<u16>,
+    cluster: Cluster,
+}
+
+impl<G: Game> OwnedEntity<G> {
+    /// Takes over `samples` for their memory.
+    pub fn new(id: EntityId, state: Entity<G::Entity>, mut samples: Samples, stage: &Stage<'_, G>) -> Self {
+        let mut classes = stage.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
+        let class = classes.find(|(class, _)| (class.includes)(&state)).map(|(class, id)| {
+            samples.reset(class, stage.tick());
+            id
+        });
+        Self { actor: Actor::new(id), state, samples, class, cluster: Cluster::UNKNOWN }
+    }
+
+    pub fn publish(&mut self, stage: &mut Stage<'_, G>) {
+        let world = stage.world;
+        self.actor.end_tick();
+        let encoded = match self.class.and_then(|id| world.rules.setup.game_class(id)) {
+            Some(class) => encode(&mut self.samples, class, &self.state, stage),
+            None => Encoded::NOTHING,
+        };
+        stage.frame.entities.push(Record {
+            encoded,
+            id: self.actor.id,
+            class: self.class,
+            cluster: self.cluster.at(within_world(self.state.origin) + Vec3::Z, &world.map),
+            alive_since: 0,
+            state: self.state.clone(),
+        });
+    }
+}

@@ -1,0 +1,287 @@
+//! One shard's part of a world: the entities that it owns, and the tick that moves them on.
+
+use std::sync::Arc;
+
+use super::context::{Actor, Happening, Outcome, Stage};
+use super::encoding::Samples;
+use super::frame::Frame;
+use super::game::Game;
+use super::id::EntityId;
+use super::input::{Commands, Entrance, Request};
+use super::level::World;
+use super::owned::{OwnedEntity, OwnedPlayer};
+use super::profile::Profile;
+use super::scene::Scene;
+use super::settings::WorldSettings;
+use super::setup::Handler;
+use super::spawner::Spawner;
+
+/// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
+const FRAMES_IN_USE: usize = 3;
+
+/// In each tick: give it input, call [`simulate`](Self::simulate), and once every partition of
+/// the world has done so, call [`index`](Self::index).
+pub struct Partition<G: Game> {
+    pub world: Arc<World<G>>,
+    pub settings: WorldSettings,
+    /// While paused, ticks and snapshots go on, but commands and thinking do not.
+    pub paused: bool,
+    pub scene: Scene<G>,
+    pub commands: Commands,
+    pub outcome: Outcome<G>,
+    requests: Vec<Request<G::Player>>,
+    owned: Owned<G>,
+    frames: [Arc<Frame<G>>; FRAMES_IN_USE],
+    shard: usize,
+    clock_ticks: u32,
+}
+
+/// What became of a tick's user commands.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub run: usize,
+    pub skipped: usize,
+}
+
+struct Owned<G: Game> {
+    players: Vec<OwnedPlayer<G>>,
+    /// By slot, a place in `players`.
+    places: Vec<u32>,
+    /// By rising index, so that a spawner's descendants take their turns in a fixed order.
+    entities: Vec<OwnedEntity<G>>,
+    spare_samples: Vec<Samples>,
+    /// The effects for this shard: their source, and where they are in its frame.
+    due: Vec<(EntityId, u32, u32)>,
+}
+
+impl<G: Game> Partition<G> {
+    pub fn new(world: Arc<World<G>>, shard: usize, settings: WorldSettings) -> Self {
+        let ids = world.dimensions.ids();
+        let mut spawner = Spawner::new(ids);
+        let level_entities = world.entities.iter().zip(ids.players..);
+        spawner.newborn.extend(
+            level_entities
+                .filter(|&(_, index)| index as usize % world.dimensions.shards == shard)
+                .map(|(entity, index)| (EntityId { index, born: 0 }, entity.clone())),
+        );
+        Self {
+            settings,
+            paused: false,
+            scene: Scene::new(&world),
+            commands: Commands::default(),
+            outcome: Outcome { spawner, happenings: Vec::with_capacity(256), level_over: false },
+            requests: Vec::new(),
+            owned: Owned {
+                players: Vec::new(),
+                places: vec![0; world.dimensions.max_players],
+                entities: Vec::new(),
+                spare_samples: Vec::new(),
+                due: Vec::with_capacity(1024),
+            },
+            frames: std::array::from_fn(|_| Arc::default()),
+            shard,
+            clock_ticks: world.first_tick - 1,
+            world,
+        }
+    }
+
+    /// The player takes commands from now on, and is in the world after the next `simulate`.
+    pub fn join(&mut self, slot: u16, profile: Arc<Profile>, entrance: Entrance<G::Player>) {
+        self.commands.open(slot, self.owned.players.len() + self.requests.len() + 1);
+        self.request(Request::Join { slot, profile, entrance });
+    }
+
+    /// Requests are met in order, before the tick's user commands run.
+    pub fn request(&mut self, request: Request<G::Player>) {
+        self.requests.push(request);
+    }
+
+    #[inline]
+    pub fn player(&self, slot: u16) -> Option<&OwnedPlayer<G>> {
+        Some(&self.owned.players[self.owned.place_of(slot.into())?])
+    }
+
+    /// The requests that have yet to be met, when the level ends.
+    pub fn take_requests(&mut self) -> Vec<Request<G::Player>> {
+        std::mem::take(&mut self.requests)
+    }
+
+    pub fn player_count(&self) -> usize {
+        self.owned.players.len()
+    }
+
+    pub fn entity_count(&self) -> usize {
+        self.owned.players.len() + self.owned.entities.len()
+    }
+
+    /// Runs the next tick and publishes its frame.
+    pub fn simulate(&mut self) -> Tally {
+        let (world, tick) = (&*self.world, self.scene.tick + 1);
+        let published = &mut self.frames[tick as usize % FRAMES_IN_USE];
+        let frame = Arc::get_mut(published).expect("every shard is done with this frame");
+        frame.clear();
+        self.clock_ticks += u32::from(!self.paused);
+        let interval = world.dimensions.tick_interval;
+        let stage = &mut Stage {
+            world,
+            scene: &self.scene,
+            settings: &self.settings,
+            seconds: interval.as_secs_f64() * f64::from(self.clock_ticks),
+            interval: interval.as_secs_f32(),
+            frame,
+            outcome: &mut self.outcome,
+        };
+
+        self.owned.apply_effects(stage);
+        self.requests.drain(..).for_each(|request| self.owned.meet(request, stage));
+        let mut tally = Tally::default();
+        for player in &mut self.owned.players {
+            let slot = player.actor.id.index as u16;
+            player.state.packets_lost = self.commands.waiting(slot).packets_lost;
+            let commands = self.commands.take(slot);
+            if !self.paused {
+                let (sent, run) = (commands.len(), player.play(commands, stage));
+                tally = Tally { run: tally.run + run, skipped: tally.skipped + sent - run };
+            } else if let Some(newest) = commands.last() {
+                player.state.last_command = newest.number;
+            }
+            player.publish(stage);
+        }
+        self.commands.clear();
+        if !self.paused {
+            self.owned.think(stage);
+        }
+        self.owned.publish_entities(stage);
+        world.frames.publish(self.shard, tick, Arc::clone(published));
+        tally
+    }
+
+    /// Takes in every partition's frame.
+    pub fn index(&mut self) {
+        self.scene.advance(&self.world, self.shard);
+    }
+}
+
+impl<G: Game> Owned<G> {
+    #[inline]
+    fn place_of(&self, slot: u32) -> Option<usize> {
+        let place = *self.places.get(slot as usize)? as usize;
+        self.players.get(place).is_some_and(|it| it.actor.id.index == slot).then_some(place)
+    }
+
+    fn player_mut(&mut self, slot: u32) -> Option<&mut OwnedPlayer<G>> {
+        self.place_of(slot).map(|place| &mut self.players[place])
+    }
+
+    fn entity_mut(&mut self, index: u32) -> Option<&mut OwnedEntity<G>> {
+        let place = self.entities.binary_search_by_key(&index, |it| it.actor.id.index).ok()?;
+        Some(&mut self.entities[place]).filter(|it| !it.actor.removed)
+    }
+
+    fn apply_effects(&mut self, stage: &mut Stage<'_, G>) {
+        let (frames, game) = (&stage.scene.frames, &stage.world.rules.game);
+        let mut due = std::mem::take(&mut self.due);
+        for (frame, shard) in frames.iter().zip(0..) {
+            for (sent, position) in frame.effects.iter().zip(0..) {
+                let index = sent.target.index;
+                if self.place_of(index).is_some() || self.entity_mut(index).is_some() {
+                    due.push((sent.source, shard, position));
+                }
+            }
+        }
+        // A source's effects are all in one frame, in the order of sending.
+        due.sort_unstable();
+        for (_, shard, position) in due.drain(..) {
+            let sent = &frames[shard as usize].effects[position as usize];
+            let target = sent.target;
+            if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
+                let (state, mut context) = player.act(stage);
+                game.apply_to_player(state, &sent.effect, &mut context);
+            } else if let Some(it) = self.entity_mut(target.index).filter(|it| it.actor.id == target) {
+                game.apply(&mut it.state, &sent.effect, &mut stage.context(&mut it.actor, None));
+            }
+        }
+        self.due = due;
+    }
+
+    fn meet(&mut self, request: Request<G::Player>, stage: &mut Stage<'_, G>) {
+        let (game, setup) = (&stage.world.rules.game, &stage.world.rules.setup);
+        let console = &mut Actor::new(EntityId::NOBODY);
+        match request {
+            Request::Join { slot, profile, entrance } => {
+                stage.frame.profiles.push((slot, Arc::clone(&profile)));
+                self.places[usize::from(slot)] = self.players.len() as u32;
+                self.players.push(OwnedPlayer::enter(slot, profile, entrance, stage));
+            }
+            Request::Leave { slot, reason } => self.remove_player(slot, &reason, stage),
+            Request::Rename { slot, profile } => {
+                if let Some(player) = self.player_mut(slot.into()) {
+                    stage.frame.profiles.push((slot, Arc::clone(&profile)));
+                    player.profile = profile;
+                }
+            }
+            Request::PlayerCommand { slot, command, tail } => {
+                let Some(player) = self.player_mut(slot.into()) else { return };
+                let (spec, allowed) = (&setup.commands[command], stage.settings.cheats);
+                let (state, mut context) = player.act(stage);
+                if spec.cheat && !allowed {
+                    context.print(context.id(), &format!("{} needs sv_cheats 1", spec.name));
+                } else if let Handler::Player(run) = setup.handlers[command] {
+                    run(game, state, &tail, &mut context);
+                }
+            }
+            Request::ConsoleCommand { command, tail, ticket } => {
+                let output = match setup.handlers[command] {
+                    Handler::Console(run) => run(game, &tail, &mut stage.context(console, None)),
+                    Handler::Player(_) => "Only a player can run this command.".to_owned(),
+                };
+                stage.outcome.happenings.push(Happening::CommandDone { ticket, output });
+            }
+            Request::Say(text) => stage.context(console, None).say(&text),
+        }
+    }
+
+    fn remove_player(&mut self, slot: u16, reason: &str, stage: &mut Stage<'_, G>) {
+        let Some(place) = self.place_of(slot.into()) else { return };
+        let mut player = self.players.swap_remove(place);
+        if let Some(moved) = self.players.get(place) {
+            self.places[moved.actor.id.index as usize] = place as u32;
+        }
+        let (game, ids) = (&stage.world.rules.game, stage.scene.ids);
+        let (state, mut context) = player.act(stage);
+        game.drop_client(state, reason, &mut context);
+        stage.frame.departures.push(slot);
+
+        // The slot's next holder may be on another shard, and needs its ids free there.
+        let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
+        let first = self.entities.partition_point(|it| it.actor.id.index < ids.spawned(slot.into(), 0));
+        for entity in self.entities[first..].iter_mut().take_while(|it| descends(it.actor.id)) {
+            entity.actor.removed = true;
+        }
+        let spawner = &mut stage.outcome.spawner;
+        while let Some(place) = spawner.newborn.iter().position(|&(id, _)| descends(id)) {
+            let (id, _) = spawner.newborn.swap_remove(place);
+            spawner.release(id);
+        }
+    }
+
+    fn think(&mut self, stage: &mut Stage<'_, G>) {
+        let game = &stage.world.rules.game;
+        for entity in self.entities.iter_mut().filter(|it| !it.actor.removed) {
+            game.think(&mut entity.state, &mut stage.context(&mut entity.actor, None));
+        }
+    }
+
+    fn publish_entities(&mut self, stage: &mut Stage<'_, G>) {
+        for entity in self.entities.extract_if(.., |it| it.actor.removed) {
+            stage.outcome.spawner.release(entity.actor.id);
+            self.spare_samples.push(entity.samples);
+        }
+        while let Some((id, state)) = stage.outcome.spawner.newborn.pop() {
+            let samples = self.spare_samples.pop().unwrap_or_default();
+            self.entities.push(OwnedEntity::new(id, state, samples, stage));
+        }
+        self.entities.sort_unstable_by_key(|it| it.actor.id.index);
+        self.entities.iter_mut().for_each(|entity| entity.publish(stage));
+    }
+}

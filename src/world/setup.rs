@@ -1,0 +1,215 @@
+//! What a game declares once: classes, events, cvars and commands.
+
+use std::sync::Arc;
+
+use super::class::{Class, Precision, Props};
+use super::context::Context;
+use super::entity::{Entity, Player};
+use super::event::{Event, EventValues};
+use super::game::Game;
+use super::settings::{CommandSpec, CvarSpec};
+use crate::wire::game_event::KeyType;
+
+/// Class ids: the world, the player, then the game's classes in the order of their declaration.
+pub const WORLD_CLASS: u16 = 0;
+pub const PLAYER_CLASS: u16 = 1;
+pub const FIRST_GAME_CLASS: u16 = 2;
+/// The protocol's limits.
+const MAX_CLASSES: usize = 512;
+const MAX_EVENTS: usize = 511;
+
+/// A game's console variable. Declare it as a `const`, register it with [`Setup::cvar`] and read
+/// it with [`Context::cvar`]. A name that the server already has reads the server's cvar.
+#[derive(Clone, Debug)]
+pub struct Cvar(pub(crate) CvarSpec);
+
+impl Cvar {
+    /// A cvar without flags or bounds.
+    pub const fn new(name: &'static str, default: &'static str, help: &'static str) -> Self {
+        Self(CvarSpec {
+            name,
+            default,
+            help,
+            bounds: None,
+            notify: false,
+            replicated: false,
+            cheat: false,
+            protected: false,
+        })
+    }
+
+    /// Clamps its value.
+    pub const fn bounded(mut self, min: f32, max: f32) -> Self {
+        self.0.bounds = Some((min, max));
+        self
+    }
+
+    /// Logs its changes and lists it in the server's rules.
+    pub const fn notify(mut self) -> Self {
+        self.0.notify = true;
+        self
+    }
+
+    /// Sends its value to clients.
+    pub const fn replicated(mut self) -> Self {
+        self.0.replicated = true;
+        self
+    }
+
+    /// Lets it change only under `sv_cheats`.
+    pub const fn cheat(mut self) -> Self {
+        self.0.cheat = true;
+        self
+    }
+
+    /// Keeps its value out of logs and rules.
+    pub const fn protected(mut self) -> Self {
+        self.0.protected = true;
+        self
+    }
+}
+
+/// Runs a player's command. The text is what followed the command's name.
+pub type PlayerCommand<G> = fn(&G, &mut Player<<G as Game>::Player>, &str, &mut Context<'_, G>);
+/// Runs an operator's command, and returns what the console prints.
+pub type ConsoleCommand<G> = fn(&G, &str, &mut Context<'_, G>) -> String;
+
+pub enum Handler<G: Game> {
+    Player(PlayerCommand<G>),
+    Console(ConsoleCommand<G>),
+}
+
+pub struct EventSpec {
+    pub name: &'static str,
+    pub keys: &'static [&'static str],
+    pub types: &'static [KeyType],
+}
+
+/// Takes a game's declarations in [`Game::init`].
+///
+/// # Panics
+///
+/// On a name declared twice, or beyond the protocol's 512 classes or 511 events.
+pub struct Setup<G: Game> {
+    pub(crate) player_class: Class<Player<G::Player>>,
+    pub(crate) classes: Vec<Class<Entity<G::Entity>>>,
+    pub(crate) events: Vec<EventSpec>,
+    pub(crate) cvars: Vec<CvarSpec>,
+    pub(crate) commands: Vec<CommandSpec>,
+    /// One for each of `commands`.
+    pub(crate) handlers: Vec<Handler<G>>,
+}
+
+impl<G: Game> Setup<G> {
+    pub(crate) fn of(game: &G) -> Self {
+        let mut setup = Self {
+            player_class: player_class(),
+            classes: Vec::new(),
+            events: Vec::new(),
+            cvars: Vec::new(),
+            commands: Vec::new(),
+            handlers: Vec::new(),
+        };
+        game.init(&mut setup);
+        setup
+    }
+
+    /// Adds props to `CPlayer`, which has position, angles, flags and health already.
+    pub fn player_props(&mut self) -> Props<'_, Player<G::Player>, Player<G::Player>> {
+        Props { class: &mut self.player_class, select: Arc::new(|it| Some(it)), owner_only: false }
+    }
+
+    /// Declares the class of the entities for which `select` finds a `T`. It has `m_vecOrigin`
+    /// already. An entity gets its class when it spawns; one without is never sent to clients.
+    pub fn class<T: 'static>(
+        &mut self,
+        name: &'static str,
+        select: fn(&G::Entity) -> Option<&T>,
+    ) -> Props<'_, Entity<G::Entity>, T> {
+        assert!(self.class_count() < MAX_CLASSES, "more than {MAX_CLASSES} classes");
+        assert!(self.class_names().all(|taken| taken != name), "{name} is declared already");
+        let mut class = Class::new(name, move |it: &Entity<G::Entity>| select(&it.data).is_some());
+        class.add_origin(|entity| entity.origin);
+        Props {
+            class: self.classes.push_mut(class),
+            select: Arc::new(move |entity| select(&entity.data)),
+            owner_only: false,
+        }
+    }
+
+    /// Declares an event, which clients may then listen for.
+    pub fn event<V: EventValues>(&mut self, event: &Event<V>) {
+        assert!(self.events.len() < MAX_EVENTS, "more than {MAX_EVENTS} events");
+        assert!(self.event_id(event.name).is_none(), "{} is declared already", event.name);
+        self.events.push(EventSpec { name: event.name, keys: event.keys, types: V::TYPES });
+    }
+
+    /// Registers a cvar.
+    pub fn cvar(&mut self, cvar: &Cvar) {
+        let name = cvar.0.name;
+        assert!(self.cvars.iter().all(|other| other.name != name), "{name} is declared already");
+        self.cvars.push(cvar.0.clone());
+    }
+
+    /// Registers a command that players may run.
+    pub fn player_command(&mut self, name: &'static str, help: &'static str, run: PlayerCommand<G>) {
+        self.command(name, help, false, Handler::Player(run));
+    }
+
+    /// Registers a command that players may run under `sv_cheats`.
+    pub fn cheat_command(&mut self, name: &'static str, help: &'static str, run: PlayerCommand<G>) {
+        self.command(name, help, true, Handler::Player(run));
+    }
+
+    /// Registers a command for the terminal, configs and RCON. It runs within a tick, as no
+    /// entity: it can read the world and send effects, events and chat.
+    pub fn console_command(&mut self, name: &'static str, help: &'static str, run: ConsoleCommand<G>) {
+        self.command(name, help, false, Handler::Console(run));
+    }
+
+    fn command(&mut self, name: &'static str, help: &'static str, cheat: bool, handler: Handler<G>) {
+        let for_players = matches!(handler, Handler::Player(_));
+        let taken = |other: &CommandSpec| other.name == name && other.for_players == for_players;
+        assert!(!self.commands.iter().any(taken), "{name} is declared already");
+        self.commands.push(CommandSpec { name, help, for_players, cheat });
+        self.handlers.push(handler);
+    }
+
+    pub(crate) fn class_count(&self) -> usize {
+        usize::from(FIRST_GAME_CLASS) + self.classes.len()
+    }
+
+    /// By class id.
+    pub(crate) fn class_names(&self) -> impl Iterator<Item = &'static str> {
+        ["CWorld", self.player_class.name].into_iter().chain(self.classes.iter().map(|it| it.name))
+    }
+
+    pub(crate) fn game_class(&self, id: u16) -> Option<&Class<Entity<G::Entity>>> {
+        self.classes.get(usize::from(id.checked_sub(FIRST_GAME_CLASS)?))
+    }
+
+    pub(crate) fn event_id(&self, name: &str) -> Option<u16> {
+        self.events.iter().position(|event| event.name == name).map(|id| id as u16)
+    }
+}
+
+/// The props that let any client join, draw and predict any game.
+fn player_class<D: 'static>() -> Class<Player<D>> {
+    const PITCH: Precision = Precision::Scaled { bits: 8, low: -90.0, high: 90.0 - 180.0 / 256.0 };
+    const YAW: Precision = Precision::Scaled { bits: 11, low: 0.0, high: 360.0 - 360.0 / 2048.0 };
+    let (all, owner) = (false, true);
+
+    let mut class = Class::<Player<D>>::new("CPlayer", |_| true);
+    class.add_origin(|it| it.body.origin);
+    class.add_float("m_angEyeAngles[0]", PITCH, all, |it| it.eye_angles.x);
+    class.add_float("m_angEyeAngles[1]", YAW, all, |it| it.eye_angles.y);
+    class.add_int("m_fFlags", (2, false), all, |it| it.body.flags.into());
+    class.add_int("m_iHealth", (12, true), all, |it| it.health.into());
+    class.add_int("m_nLastCommand", (32, false), owner, |it| it.last_command.into());
+    class.add_vector("m_vecExactOrigin", Precision::Exact, owner, |it| it.body.origin);
+    class.add_vector("m_vecVelocity", Precision::Exact, owner, |it| it.body.velocity);
+    class.add_int("m_nOldButtons", (32, false), owner, |it| it.body.old_buttons.into());
+    class.add_float("m_flDuckTime", Precision::Exact, owner, |it| it.body.duck_time);
+    class.add_int("m_nPacketsLost", (16, false), owner, |it| it.packets_lost.into());
+    class
+}

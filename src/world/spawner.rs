@@ -1,0 +1,39 @@
+//! Hands out the ids of spawned entities. Each player and level entity has its own few, and its
+//! descendants live on its shard, so shards never compete for one.
+
+use super::entity::Entity;
+use super::id::{EntityId, IdSpace, MAX_SPAWNED};
+use super::level::Refused;
+
+pub struct Spawner<D> {
+    ids: IdSpace,
+    /// For each root, a bit for each counter in use.
+    in_use: Vec<u16>,
+    /// Spawned in this tick.
+    pub newborn: Vec<(EntityId, Entity<D>)>,
+}
+
+impl<D> Spawner<D> {
+    pub fn new(ids: IdSpace) -> Self {
+        Self { ids, in_use: vec![0; ids.roots() as usize], newborn: Vec::with_capacity(64) }
+    }
+
+    pub fn spawn(&mut self, parent: EntityId, tick: u32, entity: Entity<D>) -> Result<EntityId, Refused> {
+        let root = self.ids.root(parent.index);
+        let in_use = self.in_use.get_mut(root as usize).ok_or(Refused::EntityLimit)?;
+        let counter = in_use.trailing_ones();
+        if counter == MAX_SPAWNED {
+            return Err(Refused::EntityLimit);
+        }
+        *in_use |= 1 << counter;
+        let id = EntityId { index: self.ids.spawned(root, counter), born: tick };
+        self.newborn.push((id, entity));
+        Ok(id)
+    }
+
+    pub fn release(&mut self, id: EntityId) {
+        if let Some((root, counter)) = self.ids.spawner(id.index) {
+            self.in_use[root as usize] &= !(1 << counter);
+        }
+    }
+}
