@@ -17,12 +17,14 @@ pub fn declare(setup: &mut Setup<Deathmatch>) {
             None => context.print(context.id(), "Usage: setpos X Y [Z]"),
         }
     });
-    setup.cheat_command("setang", "Look along PITCH YAW.", |_, player, text, context| {
-        match vector(text, 0.0) {
+    setup.cheat_command(
+        "setang",
+        "Look along PITCH YAW.",
+        |_, player, text, context| match vector(text, 0.0) {
             Some(angles) => context.turn(player, angles),
             None => context.print(context.id(), "Usage: setang PITCH YAW [ROLL]"),
-        }
-    });
+        },
+    );
 }
 
 fn say(_: &Deathmatch, player: &mut Player<Fighter>, text: &str, context: &mut Cx<'_>) {

@@ -11,7 +11,8 @@ const DISCONNECT: Event<(u16, String, String, String)> =
 const SPAWN: Event<(u16,)> = Event::new("player_spawn", &["userid"]);
 const HURT: Event<(u16, u16, u16, u16)> =
     Event::new("player_hurt", &["userid", "health", "attacker", "damageamount"]);
-const DEATH: Event<(u16, u16, String)> = Event::new("player_death", &["userid", "attacker", "weapon"]);
+const DEATH: Event<(u16, u16, String)> =
+    Event::new("player_death", &["userid", "attacker", "weapon"]);
 
 pub fn declare(setup: &mut Setup<Deathmatch>) {
     setup.event(&CONNECT);
@@ -29,7 +30,8 @@ pub fn connected(context: &mut Cx<'_>) {
 
 pub fn disconnected(reason: &str, context: &mut Cx<'_>) {
     let Some(who) = context.profile(context.id()) else { return };
-    let (reason, network_id) = (&reason[..reason.floor_char_boundary(127)], format!("[U:1:{}]", who.account));
+    let (reason, network_id) =
+        (&reason[..reason.floor_char_boundary(127)], format!("[U:1:{}]", who.account));
     context.fire(&DISCONNECT, onlookers(context), (who.user_id, reason, &who.name, &network_id));
 }
 
@@ -40,7 +42,8 @@ pub fn spawned(context: &mut Cx<'_>) {
 /// Onlookers see the health prop change, so only the two parties get the event.
 pub fn hurt(attacker: EntityId, health: i32, damage: i32, context: &mut Cx<'_>) {
     let victim = context.id();
-    let values = (user_id(victim, context), health as u16, user_id(attacker, context), damage as u16);
+    let values =
+        (user_id(victim, context), health as u16, user_id(attacker, context), damage as u16);
     context.fire(&HURT, Audience::player(victim).and(attacker), values);
 }
 

@@ -22,7 +22,10 @@ pub fn places(entities: &[MapEntity]) -> impl Iterator<Item = Vec3> {
 impl HealthKit {
     pub fn declare(setup: &mut Setup<Deathmatch>) {
         setup
-            .class("CHealthKit", |thing| if let Thing::HealthKit(it) = thing { Some(it) } else { None })
+            .class(
+                "CHealthKit",
+                |thing| if let Thing::HealthKit(it) = thing { Some(it) } else { None },
+            )
             .bool("m_bAvailable", |kit| kit.away_for <= 0.0);
     }
 

@@ -12,7 +12,9 @@ mod weapons;
 use self::health_kit::HealthKit;
 use self::scoreboard::Scoreboard;
 use self::weapons::Rocket;
-use crate::game::{Context, Cvar, Entity, EntityId, Game, LevelSetup, Player, Setup, UserCommand, Vec3};
+use crate::game::{
+    Context, Cvar, Entity, EntityId, Game, LevelSetup, Player, Setup, UserCommand, Vec3,
+};
 
 const FRAG_LIMIT: Cvar = Cvar::new("mp_fraglimit", "0", "Frags that end the map; 0 is no limit.")
     .bounded(0.0, 1e6)
@@ -50,7 +52,12 @@ mod state {
     }
 
     pub enum Effect {
-        Damage { attacker: EntityId, amount: i32, weapon: &'static str, push: Vec3 },
+        Damage {
+            attacker: EntityId,
+            amount: i32,
+            weapon: &'static str,
+            push: Vec3,
+        },
         /// To the attacker, from a victim who was still alive to be killed.
         Frag,
         Heal(i32),
@@ -103,7 +110,12 @@ impl Game for Deathmatch {
         events::disconnected(reason, context);
     }
 
-    fn run_command(&self, player: &mut Player<Fighter>, command: &UserCommand, context: &mut Cx<'_>) {
+    fn run_command(
+        &self,
+        player: &mut Player<Fighter>,
+        command: &UserCommand,
+        context: &mut Cx<'_>,
+    ) {
         weapons::fire(player, command.buttons, context);
     }
 

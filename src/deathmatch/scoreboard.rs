@@ -18,7 +18,10 @@ pub struct Scoreboard {
 impl Scoreboard {
     pub fn declare(setup: &mut Setup<Deathmatch>) {
         let mut props = setup
-            .class("CScoreboard", |thing| if let Thing::Scoreboard(it) = thing { Some(it) } else { None })
+            .class(
+                "CScoreboard",
+                |thing| if let Thing::Scoreboard(it) = thing { Some(it) } else { None },
+            )
             .always_in_view();
         for place in 0..PLACES {
             props = props

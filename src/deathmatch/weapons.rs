@@ -25,7 +25,12 @@ const MAX_SPLASHED: usize = 64;
 pub fn fire(player: &mut Player<Fighter>, held: u32, context: &mut Cx<'_>) {
     let held = if player.is_alive() { held } else { 0 };
     let (me, interval) = (context.id(), context.interval());
-    if is_triggered(&mut player.data.rifle_wait, held & buttons::ATTACK != 0, RIFLE_SECONDS, interval) {
+    if is_triggered(
+        &mut player.data.rifle_wait,
+        held & buttons::ATTACK != 0,
+        RIFLE_SECONDS,
+        interval,
+    ) {
         let eye = player.body.eye_position();
         player.data.shots = player.data.shots.wrapping_add(1);
         if let Some(victim) = context.shoot(eye, eye + player.aim() * RIFLE_RANGE, me).player {
@@ -34,7 +39,12 @@ pub fn fire(player: &mut Player<Fighter>, held: u32, context: &mut Cx<'_>) {
             context.send(victim, Effect::Damage { attacker: me, amount, weapon, push });
         }
     }
-    if is_triggered(&mut player.data.rocket_wait, held & buttons::ATTACK2 != 0, ROCKET_SECONDS, interval) {
+    if is_triggered(
+        &mut player.data.rocket_wait,
+        held & buttons::ATTACK2 != 0,
+        ROCKET_SECONDS,
+        interval,
+    ) {
         let rocket = Rocket { owner: me, velocity: player.aim() * ROCKET_SPEED, age: 0.0 };
         // Rockets burn out long before a player has its limit of them in the air.
         let _ = context.spawn(player.body.eye_position(), Thing::Rocket(rocket));
@@ -67,7 +77,8 @@ impl Rocket {
     }
 
     pub fn fly(&mut self, origin: &mut Vec3, context: &mut Cx<'_>) {
-        let flight = context.shoot(*origin, *origin + self.velocity * context.interval(), self.owner);
+        let flight =
+            context.shoot(*origin, *origin + self.velocity * context.interval(), self.owner);
         *origin = flight.end;
         self.age += context.interval();
         if flight.stopped {

@@ -35,7 +35,13 @@ impl Inbox {
     /// Picks up what is new for the viewer and for everyone, `seconds` after the last time. That
     /// ends a round, with `picked` in order. Returns how many were over the budget.
     #[inline]
-    pub fn finish(&mut self, viewer: EntityId, seconds: f32, log: &Log, picked: &mut Vec<Ticket>) -> usize {
+    pub fn finish(
+        &mut self,
+        viewer: EntityId,
+        seconds: f32,
+        log: &Log,
+        picked: &mut Vec<Ticket>,
+    ) -> usize {
         add(picked, log.after(Topic::Player(viewer), self.seen));
         add(picked, log.after(Topic::Announcements, self.seen));
 
@@ -78,7 +84,8 @@ pub fn write_message(
         }
         Kind::Print => ServerMessage::Print(format!("{}\n", text()).into()).write(out),
         Kind::FixAngles { pitch, yaw } => {
-            ServerMessage::FixAngle { relative: false, angles: Vec3::new(pitch, yaw, 0.0) }.write(out);
+            ServerMessage::FixAngle { relative: false, angles: Vec3::new(pitch, yaw, 0.0) }
+                .write(out);
         }
         Kind::Spawned => {}
     }

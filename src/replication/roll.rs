@@ -176,7 +176,8 @@ impl Roll {
     fn place_of(&self, key: u32) -> Option<u8> {
         // No early exit and no branch, so the compiler compares a vector of keys at a time.
         let numbered = self.keys.iter().zip(1u32..);
-        let number = numbered.fold(0, |found, (&it, number)| found | if it == key { number } else { 0 });
+        let number =
+            numbered.fold(0, |found, (&it, number)| found | if it == key { number } else { 0 });
         Some(number.checked_sub(1)? as u8)
     }
 

@@ -152,7 +152,13 @@ impl Selector {
     }
 
     /// Finds the runs within `radius`, which shrinks if they are too long. Returns their length.
-    fn find_runs(&mut self, index: &SpatialIndex, centre: Vec3, radius: &mut f32, limit: usize) -> usize {
+    fn find_runs(
+        &mut self,
+        index: &SpatialIndex,
+        centre: Vec3,
+        radius: &mut f32,
+        limit: usize,
+    ) -> usize {
         let mut total = 0;
         for _ in 0..3 {
             self.runs.clear();
@@ -191,7 +197,8 @@ impl Selector {
                 // Written in any case and kept by counting it: a branch here would be a coin toss.
                 // The offset lets hysteresis work among players on one spot.
                 self.candidates[found] = ((distance + MIN_RADIUS) * weight, key);
-                found += usize::from(visible & (distance <= radius * radius) & (key != from.viewer));
+                found +=
+                    usize::from(visible & (distance <= radius * radius) & (key != from.viewer));
             }
         }
         self.candidates.truncate(found);

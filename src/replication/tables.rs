@@ -19,22 +19,41 @@ pub const USER_INFO_ID: u8 = 7;
 pub const USER_INFO_SHAPE: TableShape = TableShape::new(256);
 
 /// One svc_CreateStringTable for each table, in Source's order.
-pub fn string_tables(map_file: &str, precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBuffer> {
+pub fn string_tables(
+    map_file: &str,
+    precache: &[PrecacheTable; 4],
+    classes: usize,
+) -> Vec<BitBuffer> {
     const NO_DATA: &[u8] = &[];
     /// Entering entities bring all their props, so the baseline is the empty prop list.
     const EMPTY_BASELINE: &[u8] = &[0];
     let numbered = |count: usize, data| (0..count).map(move |number| (number.to_string(), data));
 
-    let mut tables =
-        vec![CreateStringTable::encode("downloadables", TableShape::new(8192), [(map_file, NO_DATA)])];
+    let mut tables = vec![CreateStringTable::encode(
+        "downloadables",
+        TableShape::new(8192),
+        [(map_file, NO_DATA)],
+    )];
     tables.extend(precache.iter().map(|table| {
         let shape = TableShape { max_entries: table.capacity, fixed_data_bits: Some(2) };
-        CreateStringTable::encode(table.name, shape, table.entries.iter().map(|file| (file, NO_DATA)))
+        CreateStringTable::encode(
+            table.name,
+            shape,
+            table.entries.iter().map(|file| (file, NO_DATA)),
+        )
     }));
     tables.extend([
-        CreateStringTable::encode(BASELINE_TABLE, TableShape::new(1024), numbered(classes, EMPTY_BASELINE)),
+        CreateStringTable::encode(
+            BASELINE_TABLE,
+            TableShape::new(1024),
+            numbered(classes, EMPTY_BASELINE),
+        ),
         CreateStringTable::encode("lightstyles", TableShape::new(64), empty::<(&str, &[u8])>()),
-        CreateStringTable::encode(USER_INFO_TABLE, USER_INFO_SHAPE, numbered(MAX_CLIENTS.into(), NO_DATA)),
+        CreateStringTable::encode(
+            USER_INFO_TABLE,
+            USER_INFO_SHAPE,
+            numbered(MAX_CLIENTS.into(), NO_DATA),
+        ),
     ]);
     tables
 }
@@ -62,7 +81,12 @@ pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
 
     let events = setup.events.iter().map(|event| EventKind {
         name: event.name.to_owned(),
-        keys: event.keys.iter().map(|&key| key.to_owned()).zip(event.types.iter().copied()).collect(),
+        keys: event
+            .keys
+            .iter()
+            .map(|&key| key.to_owned())
+            .zip(event.types.iter().copied())
+            .collect(),
     });
     let events: Vec<_> = events.collect();
     messages.append(|out| game_event::write_list(out, &events)).expect("events fit in 128 KiB");
@@ -78,7 +102,9 @@ fn send_props<S>(class: &Class<S>) -> Vec<SendProp> {
         ..SendProp::default()
     };
     let float = |kind, precision| match precision {
-        Precision::Exact => SendProp { kind, flags: flags::UNSCALED, bits: 32, ..SendProp::default() },
+        Precision::Exact => {
+            SendProp { kind, flags: flags::UNSCALED, bits: 32, ..SendProp::default() }
+        }
         Precision::Scaled { bits, low, high } => {
             SendProp { kind, low, high, bits: bits as u8, ..SendProp::default() }
         }

@@ -89,7 +89,9 @@ pub struct Subject<'a, G: Game> {
 enum Base {
     Nothing,
     /// A full update is out. A delta from a snapshot that it lacks would crash a retail client.
-    Awaited { doublings: u8 },
+    Awaited {
+        doublings: u8,
+    },
     Acknowledged,
 }
 
@@ -160,7 +162,9 @@ impl View {
     #[inline]
     pub fn wants_snapshot(&self, tick: u32, workspace: &Workspace) -> bool {
         match self.base {
-            Base::Awaited { doublings } => tick - self.last_sent >= workspace.patience_ticks << doublings,
+            Base::Awaited { doublings } => {
+                tick - self.last_sent >= workspace.patience_ticks << doublings
+            }
             _ => true,
         }
     }
@@ -275,36 +279,40 @@ impl View {
         };
         let from = Viewpoint { origin, visible, viewer: slot };
         let mut turn = Turn { tick, ack: self.ack, allowance };
-        let ([players, entities], [player_radius, entity_radius]) = (&mut self.rolls, &mut self.radii);
+        let ([players, entities], [player_radius, entity_radius]) =
+            (&mut self.rolls, &mut self.radii);
 
         self.names.start_over();
         self.names.want(0);
         selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
         let id_of = |slot| scene.player_at(slot).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        let mut waiting = selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
-            match admission {
-                Some((slot, Admission::Returned { left, .. })) => {
-                    if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
-                        self.names.outdate(place + 1);
+        let mut waiting =
+            selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
+                match admission {
+                    Some((slot, Admission::Returned { left, .. })) => {
+                        if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
+                            self.names.outdate(place + 1);
+                        }
                     }
-                }
-                Some((slot, _)) => {
-                    self.names.disown(place + 1);
-                    let id = id_of(slot);
-                    if tick - id.born < workspace.newcomer_ticks {
-                        self.inbox.pick_up_about(id, true, &scene.notices, picked);
+                    Some((slot, _)) => {
+                        self.names.disown(place + 1);
+                        let id = id_of(slot);
+                        if tick - id.born < workspace.newcomer_ticks {
+                            self.inbox.pick_up_about(id, true, &scene.notices, picked);
+                        }
                     }
+                    None => {}
                 }
-                None => {}
-            }
-            self.names.want(place + 1);
-        });
+                self.names.want(place + 1);
+            });
 
         turn.allowance = turn.allowance.max(1);
         let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
         selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
-        let id_of = |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        waiting |= selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
+        let id_of =
+            |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
+        waiting |=
+            selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
 
         // Each slot has its own beat, so that every tick sees the same share of selections.
         let beat = workspace.selection_ticks;

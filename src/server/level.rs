@@ -55,7 +55,12 @@ impl<G: Game> Rules for Hosted<G> {
         self.rules.game.prepare_level(map, file)
     }
 
-    fn spawn_level(&self, shared: &Shared, plan: LevelPlan, done: &mut dyn FnMut(SpawnPhase)) -> Level {
+    fn spawn_level(
+        &self,
+        shared: &Shared,
+        plan: LevelPlan,
+        done: &mut dyn FnMut(SpawnPhase),
+    ) -> Level {
         // Ids for every slot and level entity, and the first tick, follow from these.
         let dimensions = Dimensions {
             max_players: shared.max_players,
@@ -80,7 +85,8 @@ impl<G: Game> Rules for Hosted<G> {
 
         let (source, settings) = ((map, plan.spawn_count as u64), &plan.settings.world);
         let initialised = || done(SpawnPhase::LevelInit);
-        let world = World::spawn(&self.rules, dimensions, source, settings, &mut precache, initialised);
+        let world =
+            World::spawn(&self.rules, dimensions, source, settings, &mut precache, initialised);
 
         let batch = |parts: &[BitBuffer], state| {
             let mut messages = BitBuffer::new();
@@ -89,7 +95,8 @@ impl<G: Game> Rules for Hosted<G> {
             messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
             Arc::new(Transfer::new(messages.as_bytes()))
         };
-        let string_tables = tables::string_tables(&map_file, &precache, self.rules.setup.class_count());
+        let string_tables =
+            tables::string_tables(&map_file, &precache, self.rules.setup.class_count());
         let string_tables = batch(&string_tables, SignonState::New);
         let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
         done(SpawnPhase::Activate);

@@ -44,12 +44,16 @@ impl Precision {
         let steps = (1u64 << self.bits()) - 1;
         let (low, scale) = match self {
             Self::Exact => (0.0, 0.0),
-            Self::Scaled { low, high, .. } => (f64::from(low), steps as f64 / f64::from(high - low)),
+            Self::Scaled { low, high, .. } => {
+                (f64::from(low), steps as f64 / f64::from(high - low))
+            }
         };
         move |value| match self {
             Self::Exact => value.to_bits().into(),
             // The cast sends NaN and all that is too low to 0.
-            Self::Scaled { .. } => steps.min((((f64::from(value) - low) * scale + 0.5) as u32).into()),
+            Self::Scaled { .. } => {
+                steps.min((((f64::from(value) - low) * scale + 0.5) as u32).into())
+            }
         }
     }
 }
@@ -61,7 +65,10 @@ type Selector<S, T> = Arc<dyn Fn(&S) -> Option<&T> + Send + Sync>;
 /// Reads a prop's value out of an entity's state `S`.
 pub enum Reader<S> {
     /// Gives the bits that go on the wire.
-    Bits { read: Getter<S, u64>, count: u32 },
+    Bits {
+        read: Getter<S, u64>,
+        count: u32,
+    },
     Text(TextGetter<S>),
     Handle(Getter<S, Option<EntityId>>),
 }
@@ -89,7 +96,14 @@ pub struct Class<S> {
 impl<S: 'static> Class<S> {
     pub fn new(name: &'static str, includes: impl Fn(&S) -> bool + Send + Sync + 'static) -> Self {
         let includes = Box::new(includes);
-        Self { name, props: Vec::new(), shared: 0, first_handle: 0, always_in_view: false, includes }
+        Self {
+            name,
+            props: Vec::new(),
+            shared: 0,
+            first_handle: 0,
+            always_in_view: false,
+            includes,
+        }
     }
 
     /// Adds `m_vecOrigin`, which every class but the world's starts with.
@@ -137,7 +151,12 @@ impl<S: 'static> Class<S> {
             let Vec2 { x, y } = value(state).truncate();
             quantise(x) | quantise(y) << bits
         });
-        self.add(name, Form::VectorXy(precision), owner_only, Reader::Bits { read, count: 2 * bits });
+        self.add(
+            name,
+            Form::VectorXy(precision),
+            owner_only,
+            Reader::Bits { read, count: 2 * bits },
+        );
         self.add_float(&format!("{name}[2]"), precision, owner_only, move |state| height(state).z);
     }
 
@@ -166,14 +185,24 @@ pub struct Props<'a, S, T> {
 
 impl<S: 'static, T: 'static> Props<'_, S, T> {
     /// A signed integer, clamped to 1 to 32 `bits`.
-    pub fn int(self, name: &str, bits: u32, value: impl Fn(&T) -> i32 + Send + Sync + 'static) -> Self {
+    pub fn int(
+        self,
+        name: &str,
+        bits: u32,
+        value: impl Fn(&T) -> i32 + Send + Sync + 'static,
+    ) -> Self {
         let value = self.of_state(move |part| value(part).into());
         self.class.add_int(name, (bits, true), self.owner_only, value);
         self
     }
 
     /// An unsigned integer, clamped to 1 to 32 `bits`.
-    pub fn uint(self, name: &str, bits: u32, value: impl Fn(&T) -> u32 + Send + Sync + 'static) -> Self {
+    pub fn uint(
+        self,
+        name: &str,
+        bits: u32,
+        value: impl Fn(&T) -> u32 + Send + Sync + 'static,
+    ) -> Self {
         let value = self.of_state(move |part| value(part).into());
         self.class.add_int(name, (bits, false), self.owner_only, value);
         self

@@ -226,8 +226,13 @@ impl<'a, G: Game> Context<'a, G> {
             let same_life = record.state.is_alive() && record.alive_since <= tick;
             (same_life && record.id != shooter).then_some(record.id)
         };
-        let cast = |boxes: &SpatialIndex| first_hit(boxes, start, wall.end, |it| target(it).is_some());
-        let hit = if tick == scene.tick { cast(&scene.player_index) } else { world.history.with(tick, cast) };
+        let cast =
+            |boxes: &SpatialIndex| first_hit(boxes, start, wall.end, |it| target(it).is_some());
+        let hit = if tick == scene.tick {
+            cast(&scene.player_index)
+        } else {
+            world.history.with(tick, cast)
+        };
         match hit {
             Some((fraction, slot)) => {
                 Shot { end: start.lerp(wall.end, fraction), player: target(slot), stopped: true }
@@ -312,7 +317,12 @@ impl<G: Game> Context<'_, G> {
 /// dropped. A client that is far behind on reliable data misses these rather than being dropped.
 impl<G: Game> Context<'_, G> {
     /// Fires a declared event at those of `audience` who listen for it.
-    pub fn fire<V: EventValues>(&mut self, event: &Event<V>, audience: Audience, values: V::Borrowed<'_>) {
+    pub fn fire<V: EventValues>(
+        &mut self,
+        event: &Event<V>,
+        audience: Audience,
+        values: V::Borrowed<'_>,
+    ) {
         // The event's 9-bit id shares the 255 bytes.
         let mut payload = [0; MAX_NOTICE_BYTES - 2];
         let mut out = BitWriter::new(&mut payload);
@@ -333,7 +343,9 @@ impl<G: Game> Context<'_, G> {
         let (sender, text) = (self.actor.id, plain_text(text, MAX_CHAT_BYTES));
         let audience = match self.profile {
             Some(_) => Audience::everyone().and(sender),
-            None if sender == EntityId::NOBODY => Audience { main: Topic::Announcements, also: None },
+            None if sender == EntityId::NOBODY => {
+                Audience { main: Topic::Announcements, also: None }
+            }
             None => Audience::everyone(),
         };
         if text.is_empty() {

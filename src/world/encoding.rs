@@ -116,14 +116,19 @@ impl Arena {
     }
 
     #[inline]
-    fn append(&mut self, max_bytes: usize, write: impl FnOnce(&mut BitWriter<'_>) -> u8) -> Encoding {
+    fn append(
+        &mut self,
+        max_bytes: usize,
+        write: impl FnOnce(&mut BitWriter<'_>) -> u8,
+    ) -> Encoding {
         let needed = self.used + max_bytes + Self::SLACK;
         if self.bytes.len() < needed {
             self.bytes.resize(2 * needed, 0);
         }
         let mut out = BitWriter::new(&mut self.bytes[self.used..]);
         let next_prop = write(&mut out);
-        let encoding = Encoding { start: self.used as u32, bit_len: out.bit_len() as u32, next_prop };
+        let encoding =
+            Encoding { start: self.used as u32, bit_len: out.bit_len() as u32, next_prop };
         self.used += out.bit_len().div_ceil(8);
         encoding
     }
@@ -182,8 +187,15 @@ impl Samples {
 
     /// Writes exactly the props that changed after `tick`, the owner's included, and returns one
     /// past the last index.
-    pub fn write_changes<S>(&self, class: &Class<S>, state: &S, tick: u32, out: &mut BitWriter<'_>) -> u8 {
-        let changed = self.0.iter().rev().fold(0, |set, it| set << 1 | u64::from(it.changed > tick));
+    pub fn write_changes<S>(
+        &self,
+        class: &Class<S>,
+        state: &S,
+        tick: u32,
+        out: &mut BitWriter<'_>,
+    ) -> u8 {
+        let changed =
+            self.0.iter().rev().fold(0, |set, it| set << 1 | u64::from(it.changed > tick));
         self.write(class, state, changed, out)
     }
 

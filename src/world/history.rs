@@ -24,7 +24,8 @@ pub struct History {
 
 impl History {
     pub fn new(tick_interval: Duration) -> Self {
-        let ticks = (MAX_REWIND.div_duration_f64(tick_interval).ceil() as u32).min(MAX_REWIND_TICKS);
+        let ticks =
+            (MAX_REWIND.div_duration_f64(tick_interval).ceil() as u32).min(MAX_REWIND_TICKS);
         Self { ring: (0..=ticks).map(|_| RwLock::default()).collect() }
     }
 

@@ -22,12 +22,30 @@ pub enum Entrance<D> {
 
 /// Input that is rare enough to be kept in one list.
 pub enum Request<D> {
-    Join { slot: u16, profile: Arc<Profile>, entrance: Entrance<D> },
-    Leave { slot: u16, reason: String },
-    Rename { slot: u16, profile: Arc<Profile> },
+    Join {
+        slot: u16,
+        profile: Arc<Profile>,
+        entrance: Entrance<D>,
+    },
+    Leave {
+        slot: u16,
+        reason: String,
+    },
+    Rename {
+        slot: u16,
+        profile: Arc<Profile>,
+    },
     /// `command` indexes the game's commands.
-    PlayerCommand { slot: u16, command: usize, tail: String },
-    ConsoleCommand { command: usize, tail: Arc<str>, ticket: u64 },
+    PlayerCommand {
+        slot: u16,
+        command: usize,
+        tail: String,
+    },
+    ConsoleCommand {
+        command: usize,
+        tail: Arc<str>,
+        ticket: u64,
+    },
     Say(Arc<str>),
 }
 

@@ -52,13 +52,22 @@ pub enum Topic {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// The payload is the event's values.
-    Event { id: u16 },
-    UserMessage { kind: u8 },
+    Event {
+        id: u16,
+    },
+    UserMessage {
+        kind: u8,
+    },
     /// The payload is the sender's name, a zero and the text.
-    Chat { sender: EntityId },
+    Chat {
+        sender: EntityId,
+    },
     /// The payload is text for the client's console.
     Print,
-    FixAngles { pitch: f32, yaw: f32 },
+    FixAngles {
+        pitch: f32,
+        yaw: f32,
+    },
     /// The entity has spawned another, which its viewers should look for at once.
     Spawned,
 }
@@ -198,7 +207,10 @@ impl Log {
             intact.then(|| (std::mem::replace(&mut ticket, filed.previous), filed.notice.topic))
         });
         // An earlier entity may have had the same index.
-        chain.take(MAX_PICKED_UP).filter(move |&(_, filed)| filed == topic).map(|(ticket, _)| ticket)
+        chain
+            .take(MAX_PICKED_UP)
+            .filter(move |&(_, filed)| filed == topic)
+            .map(|(ticket, _)| ticket)
     }
 
     /// A notice that [`after`](Self::after) has just found.

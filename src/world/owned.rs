@@ -33,7 +33,8 @@ impl Cluster {
 
     #[inline]
     fn at(&mut self, point: Vec3, map: &Map) -> u16 {
-        if map.has_visibility() && point.distance_squared(self.found_at) > Self::SLACK * Self::SLACK {
+        if map.has_visibility() && point.distance_squared(self.found_at) > Self::SLACK * Self::SLACK
+        {
             *self = Self { number: map.cluster_at(point).unwrap_or(NO_CLUSTER), found_at: point };
         }
         self.number
@@ -41,7 +42,12 @@ impl Cluster {
 }
 
 #[inline]
-fn encode<G: Game, S>(samples: &mut Samples, class: &Class<S>, state: &S, stage: &mut Stage<'_, G>) -> Encoded {
+fn encode<G: Game, S>(
+    samples: &mut Samples,
+    class: &Class<S>,
+    state: &S,
+    stage: &mut Stage<'_, G>,
+) -> Encoded {
     let recent_after = stage.tick().saturating_sub((RECENT_SECONDS / stage.interval) as u32 + 1);
     samples.encode(class, state, (stage.tick(), recent_after), &mut stage.frame.arena)
 }
@@ -87,7 +93,8 @@ impl<G: Game> OwnedPlayer<G> {
             }
             Entrance::Carried(carried) => {
                 *state = Player { last_command: 0, ..*carried };
-                let (origin, angles, (low, high)) = (state.body.origin, state.eye_angles, world.map.bounds());
+                let (origin, angles, (low, high)) =
+                    (state.body.origin, state.eye_angles, world.map.bounds());
                 let inside = origin.clamp(low, high) == origin;
                 if inside && !context.trace_box(origin, origin, state.body.hull()).start_solid {
                     context.turn(state, angles);
@@ -101,7 +108,10 @@ impl<G: Game> OwnedPlayer<G> {
 
     /// What a call into the game needs.
     #[inline]
-    pub fn act<'a>(&'a mut self, stage: &'a mut Stage<'_, G>) -> (&'a mut Player<G::Player>, Context<'a, G>) {
+    pub fn act<'a>(
+        &'a mut self,
+        stage: &'a mut Stage<'_, G>,
+    ) -> (&'a mut Player<G::Player>, Context<'a, G>) {
         (&mut self.state, stage.context(&mut self.actor, Some(&self.profile)))
     }
 
@@ -124,7 +134,14 @@ impl<G: Game> OwnedPlayer<G> {
             if self.state.is_alive() {
                 // The client predicts with the command as it sent it, to the bit.
                 let body = &mut self.state.body;
-                movement::run(body, sent, &settings.movement, interval, &world.map, &mut self.neighbourhood);
+                movement::run(
+                    body,
+                    sent,
+                    &settings.movement,
+                    interval,
+                    &world.map,
+                    &mut self.neighbourhood,
+                );
             }
             let (state, mut context) = self.act(stage);
             context.seen_tick = command.tick;
@@ -168,7 +185,12 @@ pub struct OwnedEntity<G: Game> {
 
 impl<G: Game> OwnedEntity<G> {
     /// Takes over `samples` for their memory.
-    pub fn new(id: EntityId, state: Entity<G::Entity>, mut samples: Samples, stage: &Stage<'_, G>) -> Self {
+    pub fn new(
+        id: EntityId,
+        state: Entity<G::Entity>,
+        mut samples: Samples,
+        stage: &Stage<'_, G>,
+    ) -> Self {
         let mut classes = stage.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
         let class = classes.find(|(class, _)| (class.includes)(&state)).map(|(class, id)| {
             samples.reset(class, stage.tick());

@@ -197,7 +197,9 @@ impl<G: Game> Owned<G> {
             if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
                 let (state, mut context) = player.act(stage);
                 game.apply_to_player(state, &sent.effect, &mut context);
-            } else if let Some(it) = self.entity_mut(target.index).filter(|it| it.actor.id == target) {
+            } else if let Some(it) =
+                self.entity_mut(target.index).filter(|it| it.actor.id == target)
+            {
                 game.apply(&mut it.state, &sent.effect, &mut stage.context(&mut it.actor, None));
             }
         }
@@ -254,7 +256,8 @@ impl<G: Game> Owned<G> {
 
         // The slot's next holder may be on another shard, and needs its ids free there.
         let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
-        let first = self.entities.partition_point(|it| it.actor.id.index < ids.spawned(slot.into(), 0));
+        let first =
+            self.entities.partition_point(|it| it.actor.id.index < ids.spawned(slot.into(), 0));
         for entity in self.entities[first..].iter_mut().take_while(|it| descends(it.actor.id)) {
             entity.actor.removed = true;
         }

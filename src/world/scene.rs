@@ -103,7 +103,8 @@ impl<G: Game> Scene<G> {
                 self.player_deltas.resize(slot + 1, Delta::NONE);
             }
             let seat = &mut self.seats[slot];
-            (seat.profile, seat.named, seat.news) = (Some(Arc::clone(profile)), self.tick, self.tick);
+            (seat.profile, seat.named, seat.news) =
+                (Some(Arc::clone(profile)), self.tick, self.tick);
         }
         for &slot in &frame.departures {
             self.seats[usize::from(slot)].profile = None;

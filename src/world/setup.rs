@@ -152,7 +152,12 @@ impl<G: Game> Setup<G> {
     }
 
     /// Registers a command that players may run.
-    pub fn player_command(&mut self, name: &'static str, help: &'static str, run: PlayerCommand<G>) {
+    pub fn player_command(
+        &mut self,
+        name: &'static str,
+        help: &'static str,
+        run: PlayerCommand<G>,
+    ) {
         self.command(name, help, false, Handler::Player(run));
     }
 
@@ -163,11 +168,22 @@ impl<G: Game> Setup<G> {
 
     /// Registers a command for the terminal, configs and RCON. It runs within a tick, as no
     /// entity: it can read the world and send effects, events and chat.
-    pub fn console_command(&mut self, name: &'static str, help: &'static str, run: ConsoleCommand<G>) {
+    pub fn console_command(
+        &mut self,
+        name: &'static str,
+        help: &'static str,
+        run: ConsoleCommand<G>,
+    ) {
         self.command(name, help, false, Handler::Console(run));
     }
 
-    fn command(&mut self, name: &'static str, help: &'static str, cheat: bool, handler: Handler<G>) {
+    fn command(
+        &mut self,
+        name: &'static str,
+        help: &'static str,
+        cheat: bool,
+        handler: Handler<G>,
+    ) {
         let for_players = matches!(handler, Handler::Player(_));
         let taken = |other: &CommandSpec| other.name == name && other.for_players == for_players;
         assert!(!self.commands.iter().any(taken), "{name} is declared already");

@@ -174,7 +174,8 @@ impl SpatialIndex {
             let row = &rows[if span.y >= 0.0 { step } else { rows.len() - 1 - step }];
             let (mut enter, mut exit) = (0.0f32, limit);
             if span.y.abs() > 1e-3 {
-                let [a, b] = [row.south - margin, row.north + margin].map(|y| (y - start.y) / span.y);
+                let [a, b] =
+                    [row.south - margin, row.north + margin].map(|y| (y - start.y) / span.y);
                 (enter, exit) = (a.min(b).max(0.0), a.max(b).min(limit));
             }
             if enter > limit {
@@ -185,7 +186,8 @@ impl SpatialIndex {
             for step in 0..run.len() {
                 let entry = if span.x >= 0.0 { run.start + step } else { run.end - 1 - step };
                 // Entries are in order only to within the sort key's half unit.
-                if (self.x[entry] - start.x) * span.x.signum() > span.x.abs() * limit + margin + 1.0 {
+                if (self.x[entry] - start.x) * span.x.signum() > span.x.abs() * limit + margin + 1.0
+                {
                     break;
                 }
                 limit = visit(entry);
@@ -217,7 +219,8 @@ impl SpatialIndex {
     #[inline]
     fn run(&self, row: &Row, west: f32, east: f32) -> Range<usize> {
         let (keys, west, east) = (&self.keys[row.entries.clone()], key(west), key(east));
-        let (start, end) = (keys.partition_point(|&x| x < west), keys.partition_point(|&x| x <= east));
+        let (start, end) =
+            (keys.partition_point(|&x| x < west), keys.partition_point(|&x| x <= east));
         row.entries.start + start..row.entries.start + end.max(start)
     }
 

@@ -18,7 +18,12 @@ impl<D> Spawner<D> {
         Self { ids, in_use: vec![0; ids.roots() as usize], newborn: Vec::with_capacity(64) }
     }
 
-    pub fn spawn(&mut self, parent: EntityId, tick: u32, entity: Entity<D>) -> Result<EntityId, Refused> {
+    pub fn spawn(
+        &mut self,
+        parent: EntityId,
+        tick: u32,
+        entity: Entity<D>,
+    ) -> Result<EntityId, Refused> {
         let root = self.ids.root(parent.index);
         let in_use = self.in_use.get_mut(root as usize).ok_or(Refused::EntityLimit)?;
         let counter = in_use.trailing_ones();

@@ -125,10 +125,10 @@ pub(super) fn settings(cvars: &Cvars, rules: &dyn Rules) -> Settings {
             movement,
             cheats: cvars["sv_cheats"].as_bool(),
             max_unlag_seconds: if unlag { cvars["sv_maxunlag"].as_f32() } else { 0.0 },
-        max_banked_ticks: match cvars["sv_maxusrcmdprocessticks"].as_u32() {
-            0 => MAX_BANKED_TICKS,
-            ticks => ticks,
-        },
+            max_banked_ticks: match cvars["sv_maxusrcmdprocessticks"].as_u32() {
+                0 => MAX_BANKED_TICKS,
+                ticks => ticks,
+            },
             game: game.collect(),
         },
         hostname: hostname.unwrap_or(rules.description()).to_owned(),

@@ -127,11 +127,13 @@ impl<D> Client<D> {
         let (wishes, interval) = (&self.rest.wishes, tick_interval.as_secs_f32());
         self.channel.set_rate(wishes.rate.max(*settings.rate.start()).min(*settings.rate.end()));
         let (slowest, fastest) = settings.update_rate.clone().into_inner();
-        let wished = if self.stage == Stage::InGame { wishes.update_rate } else { STARTING_UPDATE_RATE };
+        let wished =
+            if self.stage == Stage::InGame { wishes.update_rate } else { STARTING_UPDATE_RATE };
         let period = f64::from((wished.max(slowest).min(fastest).max(1.0) * interval).recip());
         // Configs say 66 and mean every tick of 66.67.
         self.snapshot_period = if period < 1.0 / 0.98 { 1.0 } else { period };
-        self.interpolation_ticks = (wishes.interpolation_seconds.clamp(0.0, 1.0) / interval).round() as u32;
+        self.interpolation_ticks =
+            (wishes.interpolation_seconds.clamp(0.0, 1.0) / interval).round() as u32;
     }
 
     /// Sends messages reliably. A client that has let too much pile up is dropped.

@@ -23,7 +23,12 @@ const MAX_MESSAGES: usize = 256;
 
 impl<G: Game> Core<G> {
     #[inline]
-    pub(super) fn handle_datagram(&mut self, client: &mut Client<G::Player>, datagram: &[u8], scratch: &mut Scratch) {
+    pub(super) fn handle_datagram(
+        &mut self,
+        client: &mut Client<G::Player>,
+        datagram: &[u8],
+        scratch: &mut Scratch,
+    ) {
         let packet = match client.channel.receive(self.now, datagram, scratch) {
             Ok(packet) => packet,
             Err(reason) => return self.count_drop(client, reason),
@@ -80,7 +85,11 @@ impl<G: Game> Core<G> {
 
     /// Takes the commands that are new to the server, be they backups or not.
     #[inline]
-    fn handle_move(&mut self, client: &mut Client<G::Player>, commands: &Move<'_>) -> Result<(), WireError> {
+    fn handle_move(
+        &mut self,
+        client: &mut Client<G::Player>,
+        commands: &Move<'_>,
+    ) -> Result<(), WireError> {
         let (Some(level), Some(_)) = (&mut self.level, &client.view) else { return Ok(()) };
         for command in commands.commands() {
             let mut command = command?;
@@ -104,8 +113,12 @@ impl<G: Game> Core<G> {
             _ => return,
         };
         match message {
-            NetMessage::SignonState { state, spawn_count } => self.handle_state(client, state, spawn_count),
-            NetMessage::Disconnect(reason) => client.end(&plain_text(&reason, MAX_REASON_BYTES), false),
+            NetMessage::SignonState { state, spawn_count } => {
+                self.handle_state(client, state, spawn_count)
+            }
+            NetMessage::Disconnect(reason) => {
+                client.end(&plain_text(&reason, MAX_REASON_BYTES), false)
+            }
             _ if !self.within_quota(client) => client.end("Sent too many commands", true),
             NetMessage::StringCmd(text) => self.handle_command(client, text.trim()),
             NetMessage::SetConVar(cvars) => self.handle_cvars(client, &cvars),
@@ -135,7 +148,9 @@ impl<G: Game> Core<G> {
         let tail = tail.trim_start();
         let tail = tail.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(tail);
         let mut commands = self.rules.setup.commands.iter();
-        if let Some(command) = commands.position(|it| it.for_players && it.name.eq_ignore_ascii_case(name)) {
+        if let Some(command) =
+            commands.position(|it| it.for_players && it.name.eq_ignore_ascii_case(name))
+        {
             if let (Some(level), Some(_)) = (&mut self.level, &client.view) {
                 let (slot, tail) = (client.slot(), tail.to_owned());
                 level.partition.request(Request::PlayerCommand { slot, command, tail });
@@ -145,7 +160,10 @@ impl<G: Game> Core<G> {
         } else if name.eq_ignore_ascii_case("disconnect") {
             client.end("Disconnect by user.", true);
         } else {
-            self.report(Report::ClientCommand { connection: client.connection, text: text.to_owned() });
+            self.report(Report::ClientCommand {
+                connection: client.connection,
+                text: text.to_owned(),
+            });
         }
     }
 
@@ -171,7 +189,11 @@ impl<G: Game> Core<G> {
         if after == before {
             return;
         }
-        if client.rest.renamed_at.is_some_and(|at| self.now - at < self.settings.name_change_cooldown) {
+        if client
+            .rest
+            .renamed_at
+            .is_some_and(|at| self.now - at < self.settings.name_change_cooldown)
+        {
             return print(client, "You changed your name a moment ago. Try again later.\n");
         }
         if let Err(reason) = self.rules.game.accept_client(&after) {
@@ -181,7 +203,9 @@ impl<G: Game> Core<G> {
         client.rest.renamed_at = Some(self.now);
         self.seat(client);
         if let Some(level) = self.level.as_mut().filter(|_| client.stage >= Stage::Entering) {
-            level.partition.request(Request::Rename { slot: client.slot(), profile: Arc::clone(&after) });
+            level
+                .partition
+                .request(Request::Rename { slot: client.slot(), profile: Arc::clone(&after) });
         }
         self.report(Report::Renamed { before, after });
     }

@@ -45,7 +45,8 @@ impl<G: Game> Shard<G> {
                 }
                 Order::Print { connection, text } => {
                     let client = self.clients.get_mut(connection);
-                    if let Some(client) = client.filter(|it| it.channel.backlog() < MAX_PRINT_BYTES) {
+                    if let Some(client) = client.filter(|it| it.channel.backlog() < MAX_PRINT_BYTES)
+                    {
                         let text = &text[..text.floor_char_boundary(MAX_PRINT_BYTES)];
                         client.queue(|out| ServerMessage::Print(text.into()).write(out));
                     }
@@ -93,23 +94,28 @@ impl<G: Game> Shard<G> {
     fn pause(&mut self, paused: bool) {
         let Some(level) = &mut self.core.level else { return };
         level.partition.paused = paused;
-        for client in self.clients.list.iter_mut().filter(|client| client.stage >= Stage::Spawning) {
+        for client in self.clients.list.iter_mut().filter(|client| client.stage >= Stage::Spawning)
+        {
             client.queue(|out| ServerMessage::SetPause(paused).write(out));
         }
     }
 
     fn start_level(&mut self, Level(level): Level) {
-        let spawned: Arc<Spawned<G>> = level.downcast().expect("these shards' rules made the level");
+        let spawned: Arc<Spawned<G>> =
+            level.downcast().expect("these shards' rules made the level");
         let core = &mut self.core;
-        let mut partition = Partition::new(Arc::clone(&spawned.world), core.number, core.settings.world.clone());
+        let mut partition =
+            Partition::new(Arc::clone(&spawned.world), core.number, core.settings.world.clone());
         let mut old = core.level.take().map(|level| level.partition);
         for client in &mut self.clients.list {
             let player = old.as_ref().and_then(|old| old.player(client.slot()));
-            let carried = player.map(|it| Box::new(it.state.clone())).or(client.rest.carried.take());
-            client.rest.carried = spawned.plan.carry_offset.zip(carried).map(|(offset, mut player)| {
-                player.body.origin += offset;
-                player
-            });
+            let carried =
+                player.map(|it| Box::new(it.state.clone())).or(client.rest.carried.take());
+            client.rest.carried =
+                spawned.plan.carry_offset.zip(carried).map(|(offset, mut player)| {
+                    player.body.origin += offset;
+                    player
+                });
             core.restart_signon(client);
         }
         // The control thread still waits for the answers to its commands.
@@ -121,6 +127,7 @@ impl<G: Game> Shard<G> {
         if core.number == 0 {
             core.unsent.push_back(Report::LevelStarted { spawn_count: spawned.plan.spawn_count });
         }
-        core.level = Some(Running { workspace: Workspace::new(&spawned.world), spawned, partition });
+        core.level =
+            Some(Running { workspace: Workspace::new(&spawned.world), spawned, partition });
     }
 }

@@ -66,8 +66,10 @@ impl Sender {
         if served < count {
             self.overloaded_ticks = core.ticks_per_second;
             let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
-            let passed_over = (self.cursor..).take(count - served).map(|place| &clients[place % count]);
-            let shed = passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
+            let passed_over =
+                (self.cursor..).take(count - served).map(|place| &clients[place % count]);
+            let shed =
+                passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
             core.stats().snapshots_shed.add(shed as u64);
         }
         core.stats().overloaded.set((self.overloaded_ticks > 0).into());
@@ -91,7 +93,8 @@ impl Sender {
         let now = core.now;
         let due = core.level.as_ref().zip(client.view.as_ref()).and_then(|(level, view)| {
             let tick = level.partition.scene.tick;
-            let due = client.snapshot_due <= tick.into() && view.wants_snapshot(tick, &level.workspace);
+            let due =
+                client.snapshot_due <= tick.into() && view.wants_snapshot(tick, &level.workspace);
             due.then(|| (f64::from(tick), view.expected_bits() / 8))
         });
         let Some((tick, expected_bytes)) = due else {
@@ -156,7 +159,10 @@ impl Sender {
             };
             let index_of = |id| Some(view.find(id, viewer.actor.id)?.0);
             let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
-            if wanted && (channel.backlog() > MAX_NOTICE_BACKLOG_BYTES || channel.queue_reliable(write).is_err()) {
+            if wanted
+                && (channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
+                    || channel.queue_reliable(write).is_err())
+            {
                 skipped += 1;
             }
         }
@@ -165,7 +171,13 @@ impl Sender {
     }
 
     /// Sends at least one packet, and more while reliable data and the rate last.
-    fn send_reliable<D>(&mut self, client: &mut Client<D>, now: Time, scratch: &mut Scratch, outbox: &mut dyn Outbox) {
+    fn send_reliable<D>(
+        &mut self,
+        client: &mut Client<D>,
+        now: Time,
+        scratch: &mut Scratch,
+        outbox: &mut dyn Outbox,
+    ) {
         for _ in 0..MAX_RELIABLE_PACKETS {
             client.channel.compress_reliable(scratch);
             let mut out = BitWriter::new(&mut self.packet);
@@ -179,7 +191,13 @@ impl Sender {
     }
 
     /// Nothing will resend it, so it goes twice.
-    pub fn say_goodbye<D>(&mut self, client: &mut Client<D>, reason: &str, now: Time, outbox: &mut dyn Outbox) {
+    pub fn say_goodbye<D>(
+        &mut self,
+        client: &mut Client<D>,
+        reason: &str,
+        now: Time,
+        outbox: &mut dyn Outbox,
+    ) {
         let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
         for _ in 0..2 {
             let mut out = BitWriter::new(&mut self.packet);
@@ -191,7 +209,13 @@ impl Sender {
     }
 
     #[inline]
-    fn post<D>(&mut self, client: &mut Client<D>, len: usize, scratch: &mut Scratch, outbox: &mut dyn Outbox) {
+    fn post<D>(
+        &mut self,
+        client: &mut Client<D>,
+        len: usize,
+        scratch: &mut Scratch,
+        outbox: &mut dyn Outbox,
+    ) {
         if len <= client.channel.routable() {
             return self.post_whole(client, len, outbox);
         }
@@ -218,7 +242,9 @@ impl<G: Game> Core<G> {
         let may_be_loading = (Stage::ReadingTables..=Stage::Spawning).contains(&client.stage);
         if !may_be_loading && since(client.channel.last_heard()) > self.settings.timeout {
             client.end("Timed out", true);
-        } else if client.stage < Stage::InGame && since(client.rest.signon_began) > self.settings.signon_timeout {
+        } else if client.stage < Stage::InGame
+            && since(client.rest.signon_began) > self.settings.signon_timeout
+        {
             client.end("Took too long to sign on", true);
         }
     }

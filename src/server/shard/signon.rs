@@ -31,7 +31,8 @@ impl<G: Game> Shard<G> {
         let core = &mut self.core;
         let Some(level) = &core.level else { return };
         let (spawned, scene) = (&level.spawned, &level.partition.scene);
-        let turn = core.queued.len().min(SIGNONS_PER_SECOND.div_ceil(core.ticks_per_second) as usize);
+        let turn =
+            core.queued.len().min(SIGNONS_PER_SECOND.div_ceil(core.ticks_per_second) as usize);
         for connection in core.queued.drain(..turn) {
             let Some(client) = self.clients.get_mut(connection) else { continue };
             let info = ServerInfo {
@@ -65,7 +66,12 @@ impl<G: Game> Shard<G> {
 
 impl<G: Game> Core<G> {
     /// A state out of turn, or from another level, is a leftover and is ignored.
-    pub(super) fn handle_state(&mut self, client: &mut Client<G::Player>, state: SignonState, spawn_count: i32) {
+    pub(super) fn handle_state(
+        &mut self,
+        client: &mut Client<G::Player>,
+        state: SignonState,
+        spawn_count: i32,
+    ) {
         if (client.stage, state) == (Stage::Connecting, SignonState::Connected) {
             client.stage = Stage::Queued;
             return self.queued.push_back(client.connection);
@@ -100,7 +106,8 @@ impl<G: Game> Core<G> {
                 let entrance = carried.map_or(Entrance::New { origin, angles }, Entrance::Carried);
                 partition.join(client.slot(), Arc::clone(&client.rest.profile), entrance);
                 client.view = Some(View::new(&partition.scene.notices));
-                (client.stage, client.last_command, client.snapshot_due) = (Stage::Entering, 0, 0.0);
+                (client.stage, client.last_command, client.snapshot_due) =
+                    (Stage::Entering, 0, 0.0);
             }
             (Stage::Entering, SignonState::Full) => {
                 (client.stage, client.snapshot_due) = (Stage::InGame, 0.0);
