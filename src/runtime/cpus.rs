@@ -157,6 +157,11 @@ impl Layout {
         Ok(Self { reactors, shards, cpus })
     }
 
+    /// Keeps the calling thread, and those that it starts later, on the server's CPUs.
+    pub fn confine(&self) -> Result<(), Error> {
+        self.cpus.as_ref().map_or(Ok(()), CpuList::confine).map_err(Error::system("pin a thread"))
+    }
+
     pub fn shard_cpu(&self, shard: usize) -> Option<usize> {
         self.cpus.as_ref().map(|cpus| cpus.nth(shard))
     }

@@ -9,9 +9,8 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::bell::{Bell, NUDGE_INTERVAL};
-use super::cpus::{self, CpuList};
 use super::reactor::Reactor;
-use super::{Error, Runtime, Stage, shard};
+use super::{Error, Runtime, Stage, cpus, shard};
 use crate::server::gate::Gate;
 use crate::server::rules::Simulation;
 
@@ -42,9 +41,9 @@ impl Crew {
     ) -> Result<JoinHandle<Result<(), Error>>, Error> {
         let warden = thread::Builder::new().name("warden".into()).spawn(move || {
             // Every other thread descends from this one, and so keeps to the same CPUs.
-            match self.runtime.layout.cpus.as_ref().map_or(Ok(()), CpuList::confine) {
+            match self.runtime.layout.confine() {
                 Ok(()) => hire(&mut self),
-                Err(error) => self.runtime.fail(Error::system("pin a thread")(error)),
+                Err(error) => self.runtime.fail(error),
             }
             self.watch()
         });

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::desk::Front;
+use super::desk::Print;
 use super::{Server, startup};
 use crate::console::launch::Launch;
 use crate::runtime::Error;
@@ -16,14 +16,14 @@ use crate::server::rules::Rules;
 pub struct Builder {
     rules: Arc<dyn Rules>,
     options: Launch,
-    front: Front,
+    print: Print,
 }
 
 impl Builder {
     /// A server of any rules, with the options of a parsed launch line.
     #[doc(hidden)]
     pub fn from_launch(rules: Arc<dyn Rules>, options: Launch) -> Self {
-        Self { rules, options, front: Front::Callback(Box::new(|_| ())) }
+        Self { rules, options, print: Box::new(|_| ()) }
     }
 
     /// `-ip`: the address to listen on, instead of all.
@@ -95,12 +95,12 @@ impl Builder {
     /// Passes on what the console prints, in whole lines. Without this it is dropped.
     /// The console waits for `print`, though the game does not.
     pub fn on_output(mut self, print: impl FnMut(&str) + Send + 'static) -> Self {
-        self.front = Front::Callback(Box::new(print));
+        self.print = Box::new(print);
         self
     }
 
     /// Starts the server's threads, and returns once it accepts players.
     pub fn start(self) -> Result<Server, Error> {
-        startup::spawn(self.rules, self.options, self.front)?.until_serving()
+        startup::spawn(self.rules, self.options, Some(self.print))?.until_serving()
     }
 }

@@ -14,11 +14,12 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(15);
 /// Requests that may wait. A program that makes more waits with them.
 const REQUEST_QUEUE: usize = 256;
 
+pub type Print = Box<dyn FnMut(&str) + Send>;
+
 /// Where the console's output goes.
 pub enum Front {
-    /// The server is what its process is for.
     Terminal(Terminal),
-    Callback(Box<dyn FnMut(&str) + Send>),
+    Callback(Print),
 }
 
 impl Front {

@@ -9,9 +9,7 @@ use std::{fs, io, panic, thread};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use super::desk::Front;
 use super::startup;
-use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
 use crate::runtime::{Error, Stage, crew};
 use crate::server::rules::Rules;
@@ -32,10 +30,8 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     // A log that outgrows `ulimit -f` should fail its write, like one on a full disk, and not kill us.
     signal_hook::flag::register(SIGXFSZ, Arc::default())
         .map_err(Error::system("handle signals"))?;
-    let mut terminal = Terminal::open().map_err(Error::system("open the terminal"))?;
-    launch.notes.iter().for_each(|note| terminal.print(&format!("{note}\n")));
     let pid_file = launch.pid_file.take();
-    let server = startup::spawn(rules, launch, Front::Terminal(terminal))?;
+    let server = startup::spawn(rules, launch, None)?;
     // Only now that the port is ours: the file may be that of the server which holds it.
     let _pid_file = pid_file.map(PidFile::create).transpose()?;
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Server;
-use super::desk::{Desk, Front, Line};
+use super::desk::{Desk, Front, Line, Print};
 use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
 use crate::admin::supervisors::{agones, systemd};
+use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
 use crate::runtime::cpus::{Layout, Machine};
 use crate::runtime::crew::Crew;
@@ -26,7 +27,13 @@ const DEFAULT_NAP: Duration = Duration::from_millis(4);
 /// A receive buffer of the usual default size overflows during a longer one.
 const SHORT_NAP: Duration = Duration::from_millis(1);
 
-pub fn spawn(rules: Arc<dyn Rules>, options: Launch, front: Front) -> Result<Server, Error> {
+/// Without a `print`, the server is what the process is for: it takes the terminal, confines the
+/// calling thread to its CPUs, and reports to the supervisors that the environment names.
+pub fn spawn(
+    rules: Arc<dyn Rules>,
+    options: Launch,
+    print: Option<Print>,
+) -> Result<Server, Error> {
     let max_players = match options.max_players.unwrap_or(DEFAULT_MAX_PLAYERS) {
         0 => return Err(Error::bad_option("maxplayers", 0, "give 1 to 65535")),
         slots => usize::from(slots),
@@ -52,9 +59,11 @@ pub fn spawn(rules: Arc<dyn Rules>, options: Launch, front: Front) -> Result<Ser
         },
     );
     let fallback = fallback.map(|reason| format!("Falling back to mmsg: {reason}."));
-    fallback.into_iter().chain(port.warnings()).for_each(|line| control.print(line));
+    let notes = options.notes.into_iter().chain(fallback).chain(port.warnings());
+    notes.for_each(|line| control.print(line));
 
-    let owns_process = matches!(front, Front::Terminal(_));
+    let owns_process = print.is_none();
+    let front = print.map_or_else(|| take_over_process(&layout), |it| Ok(Front::Callback(it)))?;
     let (desk, line) = Desk::new(front, banner(port.address, backend, &layout, metrics_address));
     let roomy = port.receive_buffer_bytes >= BUFFER_BYTES;
     let nap = nap.unwrap_or(if roomy { DEFAULT_NAP } else { SHORT_NAP });
@@ -81,6 +90,11 @@ pub fn spawn(rules: Arc<dyn Rules>, options: Launch, front: Front) -> Result<Ser
         }
     })?;
     Ok(Server { address: port.address, metrics_address, runtime, line, warden: Some(warden) })
+}
+
+fn take_over_process(layout: &Layout) -> Result<Front, Error> {
+    layout.confine()?;
+    Terminal::open().map(Front::Terminal).map_err(Error::system("open the terminal"))
 }
 
 fn report_to_supervisors(crew: &mut Crew, notices: Line) {
