@@ -18,7 +18,7 @@ pub mod wire;
 pub mod world;
 
 pub use runtime::Error;
-pub use service::{Builder, Server};
+pub use service::{Builder, Server, main};
 
 /// Internals for `loadgen`, benchmarks and fuzzers. Unstable: any release may change them.
 #[doc(hidden)]

@@ -1,3 +1,9 @@
 //! The server and its client.
 
-fn main() {}
+use std::process::ExitCode;
+
+use headwater::deathmatch::Deathmatch;
+
+fn main() -> ExitCode {
+    headwater::main(Deathmatch::default())
+}

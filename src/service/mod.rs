@@ -11,10 +11,13 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 pub use builder::Builder;
-pub use program::run;
+pub use program::{main, read_launch_line, run};
 
 use self::desk::Line;
+use crate::console::launch::Launch;
+use crate::game::Game;
 use crate::runtime::{Error, Runtime, Stage};
+use crate::server::rules_of;
 
 /// How often a start in progress is looked at.
 const START_POLL: Duration = Duration::from_millis(2);
@@ -22,6 +25,17 @@ const START_POLL: Duration = Duration::from_millis(2);
 /// A running server. Dropping it stops it.
 ///
 /// It takes no signals and no standard input, and prints nothing, so several can share a process.
+///
+/// ```
+/// use headwater::{Server, deathmatch::Deathmatch};
+///
+/// let builder = Server::builder(Deathmatch::default()).ip([127, 0, 0, 1]).port(0);
+/// let server = builder.max_players(16).command("map plains").start()?;
+/// println!("players can join at {}", server.local_addr());
+/// assert!(server.command("status")?.contains("plains"));
+/// server.stop()?;
+/// # Ok::<(), headwater::Error>(())
+/// ```
 pub struct Server {
     address: SocketAddr,
     metrics_address: Option<SocketAddr>,
@@ -31,6 +45,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// Begins to describe a server of `game`.
+    pub fn builder(game: impl Game) -> Builder {
+        Builder::from_launch(rules_of(game), Launch::default())
+    }
+
     /// The address of play, queries and RCON, with the port that was picked for port 0.
     pub fn local_addr(&self) -> SocketAddr {
         self.address

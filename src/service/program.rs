@@ -1,27 +1,62 @@
 //! A server as a whole process: the terminal, signals, the pid file and the exit status.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{fs, io, panic, thread};
+use std::{env, fs, io, panic, thread};
 
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::startup;
 use crate::console::launch::Launch;
+use crate::game::Game;
 use crate::runtime::{Error, Stage, crew};
 use crate::server::rules::Rules;
+use crate::server::rules_of;
 
 /// The exit status for a launch line that is wrong in itself.
 const USAGE: u8 = 2;
 
+/// The whole `main` of a game's server. It behaves as the `headwater` program does: it reads the
+/// launch line, takes commands from standard input, handles signals and reports to supervisors.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     headwater::main(headwater::deathmatch::Deathmatch::default())
+/// }
+/// ```
+pub fn main(game: impl Game) -> ExitCode {
+    read_launch_line().map_or_else(|status| status, |launch| run(rules_of(game), launch))
+}
+
+/// The process's launch line. If that is wrong, or asks only for help or the version, it is
+/// answered here, and the error is the status to exit with.
+pub fn read_launch_line() -> Result<Launch, ExitCode> {
+    let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let answer = match Launch::parse(words) {
+        Ok(launch) if launch.help => Launch::usage(),
+        Ok(launch) if launch.version => format!("headwater {}\n", env!("CARGO_PKG_VERSION")),
+        Ok(launch) => return Ok(launch),
+        Err(error) => return Err(complain(error, USAGE.into())),
+    };
+    Err(io::stdout().write_all(answer.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
 /// Serves until `quit`, SIGINT or SIGTERM. Any other end is explained on standard error.
 pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
-    let Err(error) = serve(rules, launch) else { return ExitCode::SUCCESS };
+    match serve(rules, launch) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error @ Error::BadOption { .. }) => complain(error, USAGE.into()),
+        Err(error) => complain(error, ExitCode::FAILURE),
+    }
+}
+
+fn complain(error: impl Display, status: ExitCode) -> ExitCode {
     let _ = writeln!(io::stderr(), "Error: {error}");
-    if matches!(error, Error::BadOption { .. }) { USAGE.into() } else { ExitCode::FAILURE }
+    status
 }
 
 fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {

@@ -1,7 +1,14 @@
-//! The runtime over real sockets and threads.
+//! The runtime over real sockets and threads, in the real binary where that can show it.
 
 #[path = "../support/process.rs"]
 mod process;
 
+mod deployment;
+mod embedding;
+mod lifecycle;
 mod lost_wake_up;
+mod observability;
+mod player;
 mod sockets;
+mod start_up;
+mod supervisors;

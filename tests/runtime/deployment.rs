@@ -1,0 +1,101 @@
+//! The files in `scripts/deploy`, as far as they can be tried without systemd or a container.
+
+use std::fs::{self, Permissions};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::player::Player;
+use crate::process::{ServerProcess, headwater};
+use crate::sockets::backends;
+use crate::start_up::io_option;
+use crate::supervisors::Sidecar;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const NOBODY: u32 = 65_534;
+
+/// Whether this command line succeeds. Where tools are required, it must.
+fn have(tool: &[&str]) -> bool {
+    let works = Command::new(tool[0]).args(&tool[1..]).output().is_ok_and(|it| it.status.success());
+    let required =
+        ["CI", "HEADWATER_TEST_TOOLS"].iter().any(|name| std::env::var_os(name).is_some());
+    assert!(works || !required, "{tool:?} does not work; scripts/test installs it");
+    if !works {
+        eprintln!("skipped, since {tool:?} does not work");
+    }
+    works
+}
+
+#[test]
+fn systemd_accepts_the_unit_and_finds_it_hardened() {
+    if !have(&["systemd-analyze", "--version"]) {
+        return;
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("headwater.service");
+    let unit = include_str!("../../scripts/deploy/headwater.service");
+    fs::write(&path, unit.replace("/usr/local/bin/headwater", env!("CARGO_BIN_EXE_headwater")))
+        .unwrap();
+    for verb in [&["verify"][..], &["security", "--offline=true", "--threshold=20"]] {
+        let output = Command::new("systemd-analyze").args(verb).arg(&path).output().unwrap();
+        let complaints = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && !complaints.contains("headwater.service"), "{output:?}");
+    }
+}
+
+#[test]
+fn an_unprivileged_user_can_serve_with_each_back_end() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::set_permissions(&dir, Permissions::from_mode(0o755)).unwrap();
+    let program = dir.path().join("headwater");
+    // By another process: a child forked here during the copy would keep the file busy.
+    let built = env!("CARGO_BIN_EXE_headwater");
+    assert!(Command::new("install").arg(built).arg(&program).status().unwrap().success());
+    for backend in backends() {
+        let mut command = Command::new(&program);
+        command
+            .args(headwater(["-io", io_option(backend)]).get_args())
+            .env_clear()
+            .current_dir(&dir);
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        let server = ServerProcess::from_command(command);
+        Player::join(server.address);
+        server.quit();
+    }
+}
+
+#[test]
+fn the_seccomp_profile_allows_all_that_a_server_does() {
+    if !have(&["python3", "-c", "import ctypes; ctypes.CDLL('libseccomp.so.2')"]) {
+        return;
+    }
+    for backend in backends() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let plain = headwater(["-io", io_option(backend), "-metrics", "0", "+rcon_password", "pw"]);
+        let mut command = Command::new("python3");
+        command.arg(format!("{ROOT}/tests/runtime/confine.py"));
+        command.arg(format!("{ROOT}/scripts/deploy/seccomp.json"));
+        command.arg(plain.get_program()).args(plain.get_args()).env_remove("NOTIFY_SOCKET");
+        command.env("AGONES_SDK_HTTP_PORT", listener.local_addr().unwrap().port().to_string());
+        let sidecar = Sidecar::serve(listener);
+
+        let mut server = ServerProcess::from_command(command);
+        let status = fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+        assert!(status.contains("Seccomp:\t2"));
+        let _player = Player::join(server.address);
+        server
+            .command("log on; con_logfile console.log; maps *; changelevel plains; status; stats");
+        server.command("addip 0 203.0.113.9; writeip; writeip; exec banned_ip.cfg");
+        let rcon = headwater::unstable::admin::rcon::Client::connect;
+        let mut rcon = rcon(server.address, "pw", crate::process::PATIENCE).unwrap();
+        assert!(rcon.run("perf").unwrap().contains(&format!("{backend}: ")));
+        assert_eq!(server.get("/metrics").0, 200);
+        sidecar.expect("POST /health", &json!({}));
+        server.quit();
+    }
+}
