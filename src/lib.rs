@@ -9,6 +9,7 @@ pub mod console;
 pub mod deathmatch;
 pub mod game;
 pub mod map;
+pub mod play;
 pub mod replication;
 pub mod runtime;
 pub mod server;

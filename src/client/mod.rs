@@ -2,7 +2,26 @@
 //!
 //! [`Client`] is free of I/O: it is told the time and the datagrams, and writes its own into the
 //! caller's buffer. It signs on, decodes snapshots into a [`World`], predicts its own player,
-//! interpolates the others and records demos.
+//! interpolates the others and records demos. [`UdpClient`] puts it on a socket:
+//!
+//! ```no_run
+//! use headwater::client::{Config, Event, UdpClient, UserCommand};
+//!
+//! let mut client = UdpClient::connect("localhost:27015", Config::new("walker"))?;
+//! client.send_command("say hello")?;
+//! for _ in 0..200 {
+//!     client.tick(UserCommand { movement: [320.0, 0.0, 0.0].into(), ..Default::default() })?;
+//!     while let Some(event) = client.poll_event() {
+//!         if let Event::Chat { name, text, .. } = event {
+//!             println!("{name:?} says {text:?}");
+//!         }
+//!     }
+//! }
+//! for player in client.world().players() {
+//!     println!("{:?} is at {:?}", client.world().player(player.index()), player.origin());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub(crate) mod bot;
 mod clock;
@@ -16,6 +35,7 @@ pub(crate) mod playback;
 mod prediction;
 mod recorder;
 mod session;
+pub(crate) mod udp;
 mod world;
 
 pub use config::Config;
@@ -25,6 +45,7 @@ pub use handshake::HandshakeError;
 pub use interpolation::Pose;
 pub use prediction::Prediction;
 pub use session::Client;
+pub use udp::{ConnectError, UdpClient};
 pub use world::{Player, World};
 
 pub use crate::map::Map;

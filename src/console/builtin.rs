@@ -10,16 +10,20 @@ use super::{Call, Command, Console, Cvar, Cvars, Entry, FileError, Flags, Outcom
 /// Aliases that can be defined at once.
 const MAX_ALIASES: usize = 4096;
 
+/// Runs a command of unknown name, or returns `None` to leave it unknown.
+pub(super) type Fallback<C> = fn(&mut C, &mut Call<'_>) -> Option<Outcome>;
+
 /// What a console knows by name, its cvars apart.
 pub(super) struct Registry<C> {
     pub commands: BTreeMap<String, Command<C>>,
     pub aliases: BTreeMap<String, String>,
     pub launch_commands: Vec<String>,
+    pub fallback: Option<Fallback<C>>,
 }
 
 impl<C> Default for Registry<C> {
     fn default() -> Self {
-        Self { commands: BTreeMap::new(), aliases: BTreeMap::new(), launch_commands: Vec::new() }
+        Self { commands: BTreeMap::new(), aliases: BTreeMap::new(), launch_commands: Vec::new(), fallback: None }
     }
 }
 

@@ -68,6 +68,11 @@ impl<C> Console<C> {
         command.completer = Some(Box::new(all));
     }
 
+    /// Offers unknown commands to `fallback`, but not slips for known ones: those may hold a secret.
+    pub fn set_fallback(&mut self, fallback: builtin::Fallback<C>) {
+        self.registry.fallback = Some(fallback);
+    }
+
     /// Registers a cvar, in place of any command or cvar of that name.
     pub fn add_cvar(&mut self, cvar: Cvar) {
         self.registry.commands.remove(cvar.name());
@@ -278,10 +283,10 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
         Some(_) => call.set_cvar(&name, call.args.value())?,
         None if from_player => return Err(unknown),
         None => {
-            return Err(match nearest(&name, registry.names(call.cvars).into_iter()) {
-                Some(near) => format!("{unknown}. Did you mean \"{near}\"?"),
-                None => unknown,
-            });
+            return match nearest(&name, registry.names(call.cvars).into_iter()) {
+                Some(near) => Err(format!("{unknown}. Did you mean \"{near}\"?")),
+                None => registry.fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown)),
+            };
         }
     }
     Ok(())

@@ -1,7 +1,9 @@
 //! A whole server as one value: the layers put together, on threads of their own.
 
 mod builder;
+pub(crate) mod demos;
 mod desk;
+pub(crate) mod errands;
 mod program;
 mod startup;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Server;
+use super::demos::Demos;
 use super::desk::{Desk, Front, Line, Print};
 use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
@@ -79,6 +80,7 @@ pub fn spawn(
                 Err(error) => return runtime.fail(Error::system("start RCON")(error)),
             }
             control.extend(Perf::new(runtime));
+            control.extend(Demos::default());
             control.start(options.commands);
             desk.run(control, runtime);
         });

@@ -1,0 +1,72 @@
+//! Turns key presses into user commands.
+//!
+//! A terminal reports no key releases and repeats only the last key held, so holding keys cannot
+//! steer. Instead running and ducking stay on until they are ended, and the rest act for a moment.
+
+use std::time::{Duration, Instant};
+
+use glam::Vec3;
+
+use crate::client::{UserCommand, buttons};
+
+/// The server clamps it to `sv_maxspeed`.
+const FULL_SPEED: f32 = 450.0;
+const TURN_DEGREES: f32 = 7.5;
+/// Bridges the gaps in a held key's repeats.
+const SIDESTEP: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Forward,
+    Back,
+    Halt,
+    /// Positive is to the right.
+    Sidestep(f32),
+    /// In steps. Positive is to the left.
+    Turn(f32),
+    /// In steps. Positive is down.
+    Tilt(f32),
+    ToggleDuck,
+    /// Buttons for the next command.
+    Press(u32),
+}
+
+#[derive(Debug, Default)]
+pub struct Controls {
+    pub angles: Vec3,
+    /// −1, 0 or 1.
+    run: f32,
+    sidestep: Option<(f32, Instant)>,
+    held: u32,
+    pressed: u32,
+}
+
+impl Controls {
+    pub fn act(&mut self, action: Action) {
+        match action {
+            Action::Forward => self.run = (self.run + 1.0).min(1.0),
+            Action::Back => self.run = (self.run - 1.0).max(-1.0),
+            Action::Halt => (self.run, self.sidestep) = (0.0, None),
+            Action::Sidestep(side) => self.sidestep = Some((side, Instant::now() + SIDESTEP)),
+            Action::Turn(steps) => self.look(self.angles + Vec3::Y * steps * TURN_DEGREES),
+            Action::Tilt(steps) => self.look(self.angles + Vec3::X * steps * TURN_DEGREES),
+            Action::ToggleDuck => self.held ^= buttons::DUCK,
+            Action::Press(buttons) => self.pressed |= buttons,
+        }
+    }
+
+    pub fn look(&mut self, angles: Vec3) {
+        let pitch = (angles.x + 180.0).rem_euclid(360.0) - 180.0;
+        self.angles = Vec3::new(pitch.clamp(-89.0, 89.0), angles.y.rem_euclid(360.0), 0.0);
+    }
+
+    pub fn next_command(&mut self) -> UserCommand {
+        let side = self.sidestep.filter(|&(_, until)| Instant::now() < until);
+        UserCommand {
+            angles: self.angles,
+            movement: Vec3::new(self.run, side.map_or(0.0, |(side, _)| side), 0.0) * FULL_SPEED,
+            buttons: self.held | std::mem::take(&mut self.pressed),
+            ..UserCommand::default()
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! What the player is doing: nothing, playing on a server, or watching a demo.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::commands;
+use super::controls::Controls;
+use super::local::LocalGame;
+use super::narration::narrate;
+use super::replay::Replay;
+use crate::client::{Event, Map, UdpClient, World};
+use crate::console::{Console, GameDir, Outcome, Output, Source};
+use crate::runtime::Error;
+use crate::server::control::load_map;
+use crate::service::errands::Errands;
+
+/// The pace while no server sets one.
+const IDLE_TICK: Duration = Duration::from_millis(15);
+/// Commands for the server that wait until the player is in the game. More are refused.
+const MAX_HELD_COMMANDS: usize = 64;
+
+pub enum Activity {
+    Idle,
+    Online(Box<UdpClient>),
+    Demo(Box<Replay>),
+}
+
+/// What the player's console commands act on.
+pub struct Seat {
+    pub activity: Activity,
+    /// With `-listen`.
+    pub local: Option<LocalGame>,
+    pub controls: Controls,
+    /// The current level's geometry, if it is installed here.
+    pub map: Option<Arc<Map>>,
+    /// The arguments of the last `connect`.
+    pub last_target: Option<(String, String)>,
+    /// The file being recorded.
+    pub recording: Option<PathBuf>,
+    /// Keeps the player's id the same over reconnections.
+    pub key: u128,
+    pub errands: Errands,
+    pub wants_quit: bool,
+    dir: GameDir,
+    held_commands: VecDeque<String>,
+    notes: Output,
+}
+
+impl Seat {
+    pub fn new(dir: GameDir, local: Option<LocalGame>) -> Self {
+        let mut key = [0; 16];
+        if getrandom::fill(&mut key).is_err() {
+            fastrand::fill(&mut key);
+        }
+        Self {
+            activity: Activity::Idle,
+            local,
+            controls: Controls::default(),
+            map: None,
+            last_target: None,
+            recording: None,
+            key: u128::from_ne_bytes(key),
+            errands: Errands::default(),
+            wants_quit: false,
+            dir,
+            held_commands: VecDeque::new(),
+            notes: Output::default(),
+        }
+    }
+
+    pub fn client(&mut self) -> Result<&mut UdpClient, String> {
+        match &mut self.activity {
+            Activity::Online(client) => Ok(client),
+            _ => Err("Not connected to a server".to_owned()),
+        }
+    }
+
+    pub fn local_address(&self) -> Option<SocketAddr> {
+        self.local.as_ref()?.address()
+    }
+
+    pub fn world(&self) -> Option<&World> {
+        match &self.activity {
+            Activity::Idle => None,
+            Activity::Online(client) => Some(client.world()),
+            Activity::Demo(replay) => Some(replay.demo.world()),
+        }
+    }
+
+    /// Sends a command to the server as this player, once in the game.
+    pub fn send(&mut self, command: String) -> Outcome {
+        self.client()?;
+        if self.held_commands.len() == MAX_HELD_COMMANDS {
+            return Err(format!("Not sent: {MAX_HELD_COMMANDS} commands wait for the server already"));
+        }
+        self.held_commands.push_back(command);
+        Ok(())
+    }
+
+    /// Runs the console and lets one tick pass.
+    pub fn tick(&mut self, console: &mut Console<Self>) {
+        self.errands.resume(console);
+        console.next_pass();
+        while !self.wants_quit && console.step(self) {
+            self.print_notes(console);
+        }
+        commands::pass_on_changes(self, console.cvars_mut());
+        let developer = console.cvars()["developer"].as_bool();
+
+        let mut is_over = false;
+        match &mut self.activity {
+            Activity::Online(client) => {
+                while client.is_in_game()
+                    && self.held_commands.pop_front_if(|text| client.send_command(text).is_ok()).is_some()
+                {}
+                is_over = client.tick(self.controls.next_command()).is_err();
+            }
+            Activity::Demo(replay) => {
+                std::thread::sleep(IDLE_TICK);
+                if let Some(last_words) = replay.advance() {
+                    self.hear_events(developer);
+                    self.notes.print(last_words);
+                    is_over = true;
+                }
+            }
+            Activity::Idle => {
+                std::thread::sleep(IDLE_TICK);
+                if self.local.as_mut().is_some_and(LocalGame::has_new_map) {
+                    // From `Cfg`, so that it does not queue behind a slow command of the player's.
+                    let _ = console.submit("connect localhost", Source::Cfg);
+                }
+            }
+        }
+        self.hear_events(developer);
+        if self.client().is_ok_and(|client| !client.is_recording()) {
+            self.stop_recording();
+        }
+        if is_over {
+            self.leave();
+        }
+        self.watch_local_game();
+        self.print_notes(console);
+    }
+
+    fn hear_events(&mut self, developer: bool) {
+        while let Some(event) = match &mut self.activity {
+            Activity::Idle => None,
+            Activity::Online(client) => client.poll_event(),
+            Activity::Demo(replay) => replay.poll_event(),
+        } {
+            if let Some(name) = event.name().filter(|_| developer) {
+                self.notes.print(format!("event {name:?}"));
+            }
+            if let Some(line) = self.world().and_then(|world| narrate(&event, world)) {
+                self.notes.print(line);
+            }
+            match event {
+                Event::Connected => {
+                    if let Ok(server) = self.client().map(|client| client.server_addr()) {
+                        self.notes.print(format!("Connected to {server}"));
+                    }
+                }
+                Event::LevelLoading(name) => self.load_map(&name),
+                Event::InGame => {
+                    let server = self.client().ok().map(|client| client.server_addr());
+                    if let Some(local) = self.local.as_mut().filter(|it| it.address() == server) {
+                        local.note_joined();
+                    }
+                }
+                Event::SetAngles { angles, relative: false } => self.controls.look(angles),
+                Event::SetAngles { angles, .. } => self.controls.look(self.controls.angles + angles),
+                _ => {}
+            }
+        }
+    }
+
+    fn load_map(&mut self, name: &str) {
+        let loaded = load_map(&self.dir, name, |_, file| Ok(file)).map_err(|error| error.to_string());
+        let checked = loaded.map(Arc::new).and_then(|map| match self.client() {
+            Ok(client) => (client.predict_on(Arc::clone(&map)).then_some(map))
+                .ok_or_else(|| "the server has another version of the map".to_owned()),
+            Err(_) => Ok(map),
+        });
+        if let Err(cause) = &checked {
+            self.notes.print(format!("No walls are drawn and nothing is predicted: {cause}"));
+        }
+        self.map = checked.ok();
+    }
+
+    /// A local game that ends by itself, by RCON's `quit` say, ends the program as it would a server.
+    fn watch_local_game(&mut self) {
+        let Some(local) = &self.local else { return };
+        local.output().for_each(|text| self.notes.print(text.trim_end()));
+        self.wants_quit |= local.server().is_some_and(|server| !server.is_running());
+    }
+
+    fn print_notes(&mut self, console: &mut Console<Self>) {
+        self.notes.take().lines().for_each(|line| console.print(line));
+    }
+
+    /// Ends the recording, if there is one, and says how it went.
+    pub fn stop_recording(&mut self) -> bool {
+        let Some(path) = self.recording.take() else { return false };
+        match self.client().ok().and_then(|client| client.stop_recording()) {
+            Some(Ok(length)) => {
+                let seconds = length.as_secs_f32();
+                self.notes.print(format!("Recorded {seconds:.1} s to {}", path.display()));
+            }
+            Some(Err(error)) => {
+                self.notes.print(format!("Cannot record {}: {error}", path.display()));
+                if path.metadata().is_ok_and(|file| file.len() == 0) {
+                    let _ = std::fs::remove_file(path);
+                }
+            }
+            None => {}
+        }
+        true
+    }
+
+    /// Ends the connection or demo.
+    pub fn leave(&mut self) {
+        self.stop_recording();
+        if let Ok(client) = self.client() {
+            client.disconnect();
+            self.hear_events(false);
+        }
+        self.held_commands.clear();
+        (self.activity, self.controls, self.map) = (Activity::Idle, Controls::default(), None);
+    }
+
+    /// Ends the local game, if one runs.
+    pub fn end_local_game(&mut self) -> Result<(), Error> {
+        let outcome = self.local.as_mut().map_or(Ok(()), LocalGame::stop);
+        self.watch_local_game();
+        outcome
+    }
+
+    /// Ends everything.
+    pub fn close(&mut self, console: &mut Console<Self>) -> Result<(), Error> {
+        self.leave();
+        let outcome = self.end_local_game();
+        self.print_notes(console);
+        outcome
+    }
+}

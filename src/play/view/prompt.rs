@@ -1,0 +1,134 @@
+//! The last line of the view: the keys, or a line of chat or a command being typed.
+
+use std::collections::VecDeque;
+
+use ratatui::Frame;
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::Paragraph;
+
+use crate::console::{Args, Console, Flags, MAX_COMMAND_BYTES, Source, printable, split_commands};
+use crate::play::seat::{Activity, Seat};
+
+/// Commands that the up arrow reaches.
+const MAX_HISTORY: usize = 100;
+
+const GAME_KEYS: &[(&str, &str)] = &[
+    ("w s", "run"),
+    ("a d", "step"),
+    ("← →", "turn"),
+    ("space", "jump"),
+    ("f", "fire"),
+    ("r", "rocket"),
+    ("t", "chat"),
+    ("`", "console"),
+    ("^C", "quit"),
+    ("+ -", "zoom"),
+    ("c", "duck"),
+];
+const DEMO_KEYS: &[(&str, &str)] =
+    &[("tab", "next player"), ("+ -", "zoom"), ("`", "console"), ("^C", "quit")];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Chat,
+    Console,
+}
+
+#[derive(Default)]
+pub struct Prompt {
+    opened: Option<Mode>,
+    text: String,
+    /// Newest first.
+    history: VecDeque<String>,
+    recalled: Option<usize>,
+}
+
+impl Prompt {
+    /// With no game to steer, keys go to the console.
+    pub fn mode(&self, seat: &Seat) -> Option<Mode> {
+        self.opened.or(matches!(seat.activity, Activity::Idle).then_some(Mode::Console))
+    }
+
+    pub fn open(&mut self, mode: Mode) {
+        self.opened = Some(mode);
+        self.text.clear();
+    }
+
+    pub fn press(&mut self, key: KeyEvent, seat: &mut Seat, console: &mut Console<Seat>) {
+        let is_chat = self.opened == Some(Mode::Chat);
+        match key.code {
+            KeyCode::Esc => (self.opened, self.text) = (None, String::new()),
+            KeyCode::Char('`') if !is_chat && self.text.is_empty() => self.opened = None,
+            KeyCode::Backspace => drop(self.text.pop()),
+            KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => self.text.clear(),
+            KeyCode::Char('j') if key.modifiers == KeyModifiers::CONTROL => self.enter(seat, console),
+            KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::CONTROL) => {}
+            KeyCode::Char(letter) if printable(letter) && self.text.len() < MAX_COMMAND_BYTES => {
+                self.text.push(letter);
+            }
+            KeyCode::Enter => self.enter(seat, console),
+            KeyCode::Up if !is_chat => self.recall(Some(self.recalled.map_or(0, |at| at + 1))),
+            KeyCode::Down if !is_chat => self.recall(self.recalled.and_then(|at| at.checked_sub(1))),
+            KeyCode::Tab if !is_chat => self.complete(seat, console),
+            _ => {}
+        }
+    }
+
+    fn enter(&mut self, seat: &mut Seat, console: &mut Console<Seat>) {
+        let text = std::mem::take(&mut self.text);
+        let is_chat = self.opened.take_if(|mode| *mode == Mode::Chat).is_some();
+        self.recalled = None;
+        let outcome = if text.trim().is_empty() {
+            Ok(())
+        } else if is_chat {
+            // Past this console, so that a semicolon is only a semicolon.
+            seat.send(format!("say \"{}\"", text.replace('"', "'")))
+        } else {
+            let is_secret = split_commands(&text).any(|(_, command)| {
+                let cvar = console.cvars().get(Args::parse(command).name());
+                cvar.is_some_and(|cvar| cvar.flags().contains(Flags::PROTECTED))
+            });
+            console.print(format!("] {}", if is_secret { "(a password)" } else { &text }));
+            self.history.truncate(MAX_HISTORY - 1);
+            self.history.push_front(text.clone());
+            console.submit(&text, Source::Terminal).map(drop).map_err(|busy| busy.to_string())
+        };
+        outcome.unwrap_or_else(|problem| console.print(problem));
+    }
+
+    fn recall(&mut self, at: Option<usize>) {
+        match at.map(|at| self.history.get(at)) {
+            Some(None) => return,
+            Some(Some(earlier)) => self.text.clone_from(earlier),
+            None => self.text.clear(),
+        }
+        self.recalled = at;
+    }
+
+    fn complete(&mut self, seat: &Seat, console: &mut Console<Seat>) {
+        match console.complete(seat, &self.text) {
+            (start, only) if only.len() == 1 => self.text.replace_range(start.., &only[0]),
+            (_, several) if !several.is_empty() => console.print(several.join("  ")),
+            _ => {}
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
+        let Some(mode) = self.mode(seat) else {
+            let keys = if matches!(seat.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
+            let spans = keys.iter().flat_map(|(key, action)| {
+                [format!(" {key} ").bold(), format!("{action} ").gray()]
+            });
+            return frame.render_widget(Line::from_iter(spans), area);
+        };
+        let label = if mode == Mode::Chat { "say: " } else { "] " };
+        let line = Line::from_iter([label.cyan().bold(), self.text.as_str().into()]);
+        let width = line.width() as u16;
+        let hidden = (width + 1).saturating_sub(area.width);
+        frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
+        frame.set_cursor_position((area.x + width.saturating_sub(hidden), area.y));
+    }
+}

@@ -1,0 +1,148 @@
+//! The top-down map: north is up and the player is in the middle.
+//!
+//! A cell is twice as high as it is wide, so it shows two squares of the floor plan.
+
+use glam::{IVec2, Vec2, Vec3};
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::Line;
+
+use super::floor_plan::FloorPlan;
+use super::panels::{frame_of, health_colour};
+use super::scene::{Scene, label};
+use crate::client::Entity;
+
+/// The side of a square at each zoom, in world units.
+const SIDES: [f32; 7] = [4.0, 8.0, 14.0, 24.0, 48.0, 128.0, 384.0];
+const ARROWS: [char; 8] = ['→', '↗', '↑', '↖', '←', '↙', '↓', '↘'];
+/// How many of the nearest players are named.
+const NAMED: usize = 12;
+const AIM_LINE_SQUARES: usize = 14;
+
+pub struct Radar {
+    zoom: usize,
+    plan: FloorPlan,
+}
+
+impl Default for Radar {
+    fn default() -> Self {
+        Self { zoom: 2, plan: FloorPlan::default() }
+    }
+}
+
+/// Places the world on the screen.
+struct Canvas<'a> {
+    buffer: &'a mut Buffer,
+    area: Rect,
+    side: f32,
+    /// The upper square of the top left cell.
+    corner: IVec2,
+}
+
+impl Radar {
+    pub fn zoom(&mut self, steps_out: isize) {
+        self.zoom = self.zoom.saturating_add_signed(steps_out).min(SIDES.len() - 1);
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
+        let Scene { world, origin, .. } = scene;
+        let title = format!("{} · {}", label(world.map()), label(world.host_name()));
+        let others = world.players().count().saturating_sub(1);
+        let block = frame_of(&title)
+            .title(Line::from(format!(" {others} in view ")).right_aligned().gray())
+            .title_bottom(format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray());
+        let inner = block.inner(area);
+        frame.render_widget(block, area);
+
+        let side = SIDES[self.zoom];
+        let middle = (origin.truncate() / side).floor().clamp(Vec2::splat(-1e6), Vec2::splat(1e6));
+        let corner = middle.as_ivec2() + IVec2::new(-i32::from(inner.width / 2), inner.height.into());
+        let mut canvas = Canvas { buffer: frame.buffer_mut(), area: inner, side, corner };
+        self.plan.prepare(scene.map, side, origin.z);
+        canvas.floor(&mut self.plan);
+        canvas.entities(scene);
+    }
+}
+
+impl Canvas<'_> {
+    fn floor(&mut self, plan: &mut FloorPlan) {
+        for at in self.area.positions() {
+            let offset = IVec2::new((at.x - self.area.x).into(), -2 * i32::from(at.y - self.area.y));
+            let upper = plan.colour(self.corner + offset);
+            let lower = plan.colour(self.corner + offset - IVec2::Y);
+            let cell = self.buffer[at].set_bg(lower);
+            if upper != lower {
+                cell.set_char('▀').set_fg(upper);
+            }
+        }
+    }
+
+    fn entities(&mut self, scene: &Scene<'_>) {
+        let aim = Vec2::from_angle(scene.yaw.to_radians()).extend(0.0) * self.side;
+        for step in (2..=AIM_LINE_SQUARES).step_by(2) {
+            self.mark(scene.origin + aim * step as f32, '·', Color::Cyan.into());
+        }
+        let is_player = |entity: &Entity| scene.world.players().any(|it| it.index() == entity.index());
+        let mut players = Vec::new();
+        for entity in scene.world.entities().iter().filter(|it| it.index() != scene.subject.index()) {
+            let Some(pose) = scene.pose(entity) else { continue };
+            if is_player(entity) {
+                players.push((entity, pose));
+            } else if let Some((symbol, colour)) = thing(entity) {
+                self.mark(pose.origin, symbol, Style::new().fg(colour).bold());
+            }
+        }
+        for (player, pose) in &players {
+            let health = player.int("m_iHealth").unwrap_or(100);
+            let symbol = if health > 0 { arrow(pose.angles.y) } else { '×' };
+            self.mark(pose.origin, symbol, Style::new().fg(health_colour(health)).bold());
+        }
+        self.mark(scene.origin, arrow(scene.yaw), Style::new().black().on_cyan().bold());
+
+        players.sort_by_key(|(_, pose)| pose.origin.distance(scene.origin) as u32);
+        for (player, pose) in players.iter().take(NAMED) {
+            if let Some(name) = scene.name(player) {
+                self.caption(pose.origin, &name);
+            }
+        }
+    }
+
+    fn cell_of(&self, point: Vec3) -> Option<Position> {
+        let square = (point.truncate() / self.side).floor() - self.corner.as_vec2();
+        let (column, row) = (square.x, -square.y / 2.0);
+        let inside = (0.0..self.area.width.into()).contains(&column)
+            && (0.0..self.area.height.into()).contains(&row);
+        inside.then(|| Position::new(self.area.x + column as u16, self.area.y + row as u16))
+    }
+
+    fn mark(&mut self, point: Vec3, symbol: char, style: Style) {
+        if let Some(at) = self.cell_of(point) {
+            self.buffer[at].set_char(symbol).set_style(style);
+        }
+    }
+
+    /// Writes `name` to the right of `point`, unless it would hide anything.
+    fn caption(&mut self, point: Vec3, name: &str) {
+        let Some(at) = self.cell_of(point) else { return };
+        let mut columns = at.x + 1..at.x.saturating_add(3 + Line::from(name).width() as u16);
+        if columns.all(|x| x < self.area.right() && self.buffer[(x, at.y)].symbol() == " ") {
+            self.buffer.set_string(at.x + 2, at.y, name, Color::Indexed(245));
+        }
+    }
+}
+
+fn arrow(yaw: f32) -> char {
+    ARROWS[(yaw.rem_euclid(360.0) / 45.0).round() as usize % ARROWS.len()]
+}
+
+fn thing(entity: &Entity) -> Option<(char, Color)> {
+    match entity.class_name() {
+        _ if entity.index() == 0 || entity.origin() == Some(Vec3::ZERO) => None,
+        "CHealthKit" if entity.int("m_bAvailable") == Some(0) => None,
+        "CHealthKit" => Some(('+', Color::White)),
+        "CRocket" => Some(('*', Color::LightMagenta)),
+        _ => Some(('o', Color::LightBlue)),
+    }
+}

@@ -1,0 +1,56 @@
+//! What one frame shows, whether it comes from a server or a demo.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use crate::client::{Entity, Map, Pose, World};
+use crate::play::seat::{Activity, Seat};
+use crate::world::profile::{Profile, plain_text};
+
+pub struct Scene<'a> {
+    pub world: &'a World,
+    pub map: Option<&'a Arc<Map>>,
+    /// The player in the middle.
+    pub subject: &'a Entity,
+    pub origin: Vec3,
+    pub yaw: f32,
+    /// The tick at which the others are shown.
+    tick: f64,
+}
+
+impl<'a> Scene<'a> {
+    /// `None` until there is a player to look at.
+    pub fn of(seat: &'a Seat) -> Option<Self> {
+        let world = seat.world()?;
+        let (subject, predicted, yaw, tick) = match &seat.activity {
+            Activity::Online(client) if client.is_in_game() => (
+                world.viewer()?,
+                client.prediction().map(|prediction| prediction.origin),
+                Some(seat.controls.angles.y),
+                client.render_tick(client.now()),
+            ),
+            Activity::Demo(replay) => {
+                let followed = replay.followed.and_then(|index| world.entity(index));
+                (followed.or(world.viewer()).or(world.players().next())?, None, None, f64::MAX)
+            }
+            _ => return None,
+        };
+        let origin = predicted.or(subject.origin()).filter(|origin| origin.is_finite());
+        let yaw = yaw.or(subject.eye_angles().map(|angles| angles.y)).unwrap_or(0.0);
+        Some(Self { world, map: seat.map.as_ref(), subject, origin: origin.unwrap_or_default(), yaw, tick })
+    }
+
+    pub fn pose(&self, entity: &Entity) -> Option<Pose> {
+        self.world.pose_at(entity.index(), self.tick)
+    }
+
+    pub fn name(&self, entity: &Entity) -> Option<String> {
+        Some(label(&self.world.player(entity.index())?.name))
+    }
+}
+
+/// A server's text, made safe and short enough to show.
+pub fn label(text: &str) -> String {
+    plain_text(text, 2 * Profile::MAX_NAME_BYTES)
+}
