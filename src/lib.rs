@@ -7,9 +7,10 @@ pub mod channel;
 pub mod client;
 pub mod console;
 pub mod deathmatch;
+mod entry;
 pub mod game;
 pub mod map;
-pub mod play;
+mod play;
 pub mod replication;
 pub mod runtime;
 pub mod server;
@@ -18,8 +19,9 @@ pub mod time;
 pub mod wire;
 pub mod world;
 
+pub use entry::main;
 pub use runtime::Error;
-pub use service::{Builder, Server, main};
+pub use service::{Builder, Server};
 
 /// Internals for `loadgen`, benchmarks and fuzzers. Unstable: any release may change them.
 #[doc(hidden)]

@@ -58,8 +58,11 @@ impl UdpClient {
     /// Returns at once. The connection is made during [`tick`](Self::tick) and [`wait`](Self::wait).
     pub fn open(server: SocketAddr, config: Config) -> Result<Self, ConnectError> {
         let open = || {
-            let any: IpAddr =
-                if server.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+            let any: IpAddr = if server.is_ipv4() {
+                Ipv4Addr::UNSPECIFIED.into()
+            } else {
+                Ipv6Addr::UNSPECIFIED.into()
+            };
             let socket = UdpSocket::bind((any, 0))?;
             socket.connect(server)?;
             socket.set_nonblocking(true)?;

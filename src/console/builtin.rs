@@ -23,7 +23,12 @@ pub(super) struct Registry<C> {
 
 impl<C> Default for Registry<C> {
     fn default() -> Self {
-        Self { commands: BTreeMap::new(), aliases: BTreeMap::new(), launch_commands: Vec::new(), fallback: None }
+        Self {
+            commands: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            launch_commands: Vec::new(),
+            fallback: None,
+        }
     }
 }
 

@@ -285,7 +285,9 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
         None => {
             return match nearest(&name, registry.names(call.cvars).into_iter()) {
                 Some(near) => Err(format!("{unknown}. Did you mean \"{near}\"?")),
-                None => registry.fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown)),
+                None => {
+                    registry.fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown))
+                }
             };
         }
     }

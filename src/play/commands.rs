@@ -27,7 +27,11 @@ const COMMANDS: [(&str, &str, Run); 13] = [
     ("retry", "Joins the last server again.", retry),
     ("cmd COMMAND", "Sends a command to the server, as this player.", cmd),
     ("rcon COMMAND", "Runs a command on the console of rcon_address, or of this server.", rcon),
-    ("record NAME", "Records NAME.dem in the game directory, until `stop` or the level's end.", record),
+    (
+        "record NAME",
+        "Records NAME.dem in the game directory, until `stop` or the level's end.",
+        record,
+    ),
     ("stop", "Ends the recording.", stop),
     ("playdemo FILE", "Plays a demo.", playdemo),
     (demos::LIST_USAGE, demos::LIST_HELP, |seat, call| demos::list(&mut seat.errands, call)),
@@ -43,10 +47,15 @@ fn cvars() -> [Cvar; 9] {
         Cvar::text("name", &usual.name, "The player's name."),
         Cvar::text("password", "", "The password for joining a server.").with(Flags::PROTECTED),
         Cvar::number("rate", usual.rate, "The most bytes a second to receive.").at_least(1000),
-        Cvar::number("cl_updaterate", usual.update_rate, "Snapshots a second to ask for.").at_least(1),
+        Cvar::number("cl_updaterate", usual.update_rate, "Snapshots a second to ask for.")
+            .at_least(1),
         Cvar::number("cl_interp", 0.1, "Seconds in the past to show others.").within(0..=1),
         Cvar::number("cl_timeout", 30, "Seconds of silence that end a new connection.").at_least(1),
-        Cvar::text("cl_version", &usual.version, "The version to claim, for a server's sv_version."),
+        Cvar::text(
+            "cl_version",
+            &usual.version,
+            "The version to claim, for a server's sv_version.",
+        ),
         Cvar::text("rcon_address", "", "The HOST[:PORT] for `rcon`, if not the server played on."),
         Cvar::text("rcon_password", "", "The password for `rcon`.").with(Flags::PROTECTED),
     ]
@@ -233,7 +242,11 @@ fn getpos(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
 fn net_status(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
     let client = seat.client()?;
     let stats = client.stats();
-    call.print(format!("server: {} (sign-on state {})", client.server_addr(), client.state() as u8));
+    call.print(format!(
+        "server: {} (sign-on state {})",
+        client.server_addr(),
+        client.state() as u8
+    ));
     call.print(format!("ping: {} ms, loss: {:.1}%", stats.ping.as_millis(), stats.loss * 100.0));
     call.print(format!("in: {} packets, {} bytes", stats.packets_received, stats.bytes_received));
     call.print(format!("out: {} packets, {} bytes", stats.packets_sent, stats.bytes_sent));

@@ -30,8 +30,14 @@ pub struct LocalGame {
 impl LocalGame {
     pub fn start(rules: Arc<dyn Rules>, options: Launch) -> Result<Self, Error> {
         let output = bounded(MAX_WAITING_TEXTS);
-        let mut game =
-            Self { rules, options, server: None, output, joined_at: None, next_watch: Instant::now() };
+        let mut game = Self {
+            rules,
+            options,
+            server: None,
+            output,
+            joined_at: None,
+            next_watch: Instant::now(),
+        };
         game.restart(None)?;
         Ok(game)
     }
@@ -42,7 +48,8 @@ impl LocalGame {
         options.commands.extend(command.map(str::to_owned));
         let output = self.output.0.clone();
         let builder = Builder::from_launch(Arc::clone(&self.rules), options);
-        let server = builder.on_output(move |text| drop(output.try_send(text.to_owned()))).start()?;
+        let server =
+            builder.on_output(move |text| drop(output.try_send(text.to_owned()))).start()?;
         (self.server, self.joined_at) = (Some(Arc::new(server)), None);
         Ok(())
     }

@@ -9,12 +9,11 @@ mod replay;
 mod seat;
 mod view;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Context;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use self::local::LocalGame;
@@ -23,14 +22,17 @@ use crate::console::launch::Launch;
 use crate::console::{Args, Console, GameDir, Source};
 use crate::runtime::Error;
 use crate::server::rules::Rules;
-
-/// The exit status for a launch line that is wrong in itself.
-const USAGE: u8 = 2;
+use crate::service;
 
 /// Where the player's input comes from and the console's output goes.
 trait Front {
     /// Shows `output`, which is whole lines, and hands over what was typed. Called once a tick.
-    fn serve(&mut self, output: &str, seat: &mut Seat, console: &mut Console<Seat>) -> io::Result<()>;
+    fn serve(
+        &mut self,
+        output: &str,
+        seat: &mut Seat,
+        console: &mut Console<Seat>,
+    ) -> io::Result<()>;
 }
 
 /// Whether `launch` asks for a player's seat rather than a dedicated server.
@@ -41,18 +43,14 @@ pub fn is_wanted(launch: &Launch) -> bool {
 /// Plays until `quit` or a signal. `rules` are those of the local game, if there is to be one.
 pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
     // By now the terminal is restored, so the message stays on the screen.
-    let Err(error) = play(rules, launch) else { return ExitCode::SUCCESS };
-    let _ = writeln!(io::stderr(), "Error: {error:#}");
-    match error.downcast_ref() {
-        Some(Error::BadOption { .. }) => USAGE.into(),
-        _ => ExitCode::FAILURE,
-    }
+    play(rules, launch).map_or_else(service::fail, |()| ExitCode::SUCCESS)
 }
 
-fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> anyhow::Result<()> {
+fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&signalled)).context("cannot handle signals")?;
+        signal_hook::flag::register(signal, Arc::clone(&signalled))
+            .map_err(Error::system("handle signals"))?;
     }
     let dir = GameDir::new(launch.game_dir.clone().unwrap_or_else(|| ".".into()));
     let mut console = commands::console(dir.clone());
@@ -65,22 +63,24 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> anyhow::Result<()> {
         local = Some(LocalGame::start(rules, launch)?);
     }
     console.set_launch_commands(script);
-    console.submit("stuffcmds", Source::Terminal)?;
+    console.submit("stuffcmds", Source::Terminal).expect("a new console has room");
     let mut seat = Seat::new(dir, local);
 
     let mut front: Box<dyn Front> = if io::stdin().is_terminal() && io::stdout().is_terminal() {
-        Box::new(view::View::open().context("cannot take over the terminal")?)
+        Box::new(view::View::open().map_err(Error::system("take over the terminal"))?)
     } else {
-        Box::new(plain::Plain::open().context("cannot read standard input")?)
+        Box::new(plain::Plain::open().map_err(Error::system("read standard input"))?)
     };
     while !seat.wants_quit && !signalled.load(Ordering::Relaxed) {
         seat.tick(&mut console);
-        front.serve(&console.take_output(), &mut seat, &mut console).context("lost the terminal")?;
+        front
+            .serve(&console.take_output(), &mut seat, &mut console)
+            .map_err(Error::system("use the terminal"))?;
     }
     let outcome = seat.close(&mut console);
     // A terminal that has hung up has no use for last words.
     let _ = front.serve(&console.take_output(), &mut seat, &mut console);
-    Ok(outcome?)
+    outcome
 }
 
 /// Divides a listen server's `+` commands into the server's and the player's.
@@ -88,7 +88,8 @@ fn split_script(script: Vec<String>) -> (Vec<String>, Vec<String>) {
     let named = |command: &String, names: &[&str]| names.contains(&Args::parse(command).name());
     let own = commands::own_names();
     let own: Vec<&str> = own.iter().map(String::as_str).chain(commands::PLAYER_COMMANDS).collect();
-    let for_server = |command: &&String| !named(command, &own) || named(command, &["rcon_password"]);
+    let for_server =
+        |command: &&String| !named(command, &own) || named(command, &["rcon_password"]);
     let server = script.iter().filter(for_server).cloned().collect();
     (server, script.into_iter().filter(|command| named(command, &own)).collect())
 }

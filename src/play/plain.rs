@@ -39,14 +39,15 @@ fn read_lines(lines: &Sender<String>) -> Option<()> {
     let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        let text = match (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).ok()? {
-            0 => return None,
-            MAX_LINE_BYTES if !line.ends_with(b"\n") => {
-                input.skip_until(b'\n').ok()?;
-                "echo Skipped a line of more than 64 KiB".to_owned()
-            }
-            _ => decode_text(&line),
-        };
+        let text =
+            match (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).ok()? {
+                0 => return None,
+                MAX_LINE_BYTES if !line.ends_with(b"\n") => {
+                    input.skip_until(b'\n').ok()?;
+                    "echo Skipped a line of more than 64 KiB".to_owned()
+                }
+                _ => decode_text(&line),
+            };
         lines.send(text).ok()?;
     }
 }

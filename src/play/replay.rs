@@ -33,7 +33,9 @@ impl Replay {
             match self.demo.step() {
                 Ok(true) => {}
                 Ok(false) => return Some("The demo has ended.".to_owned()),
-                Err(error) => return Some(format!("The demo is damaged; {}", self.demo.locate(&error))),
+                Err(error) => {
+                    return Some(format!("The demo is damaged; {}", self.demo.locate(&error)));
+                }
             }
         }
         None

@@ -94,7 +94,9 @@ impl Seat {
     pub fn send(&mut self, command: String) -> Outcome {
         self.client()?;
         if self.held_commands.len() == MAX_HELD_COMMANDS {
-            return Err(format!("Not sent: {MAX_HELD_COMMANDS} commands wait for the server already"));
+            return Err(format!(
+                "Not sent: {MAX_HELD_COMMANDS} commands wait for the server already"
+            ));
         }
         self.held_commands.push_back(command);
         Ok(())
@@ -114,7 +116,10 @@ impl Seat {
         match &mut self.activity {
             Activity::Online(client) => {
                 while client.is_in_game()
-                    && self.held_commands.pop_front_if(|text| client.send_command(text).is_ok()).is_some()
+                    && self
+                        .held_commands
+                        .pop_front_if(|text| client.send_command(text).is_ok())
+                        .is_some()
                 {}
                 is_over = client.tick(self.controls.next_command()).is_err();
             }
@@ -171,14 +176,17 @@ impl Seat {
                     }
                 }
                 Event::SetAngles { angles, relative: false } => self.controls.look(angles),
-                Event::SetAngles { angles, .. } => self.controls.look(self.controls.angles + angles),
+                Event::SetAngles { angles, .. } => {
+                    self.controls.look(self.controls.angles + angles)
+                }
                 _ => {}
             }
         }
     }
 
     fn load_map(&mut self, name: &str) {
-        let loaded = load_map(&self.dir, name, |_, file| Ok(file)).map_err(|error| error.to_string());
+        let loaded =
+            load_map(&self.dir, name, |_, file| Ok(file)).map_err(|error| error.to_string());
         let checked = loaded.map(Arc::new).and_then(|map| match self.client() {
             Ok(client) => (client.predict_on(Arc::clone(&map)).then_some(map))
                 .ok_or_else(|| "the server has another version of the map".to_owned()),

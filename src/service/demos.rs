@@ -24,7 +24,8 @@ pub fn open(call: &Call<'_>) -> Result<DemoFile, String> {
     let path = call.dir.find(&with_extension(name)).or_else(|_| call.dir.find(name));
     let file = path.and_then(|path| File::open(path).map_err(FileError::from));
     let cannot = |cause: &dyn std::fmt::Display| format!("Cannot read {name}: {cause}");
-    Playback::new(BufReader::new(file.map_err(|error| cannot(&error))?)).map_err(|error| cannot(&error))
+    Playback::new(BufReader::new(file.map_err(|error| cannot(&error))?))
+        .map_err(|error| cannot(&error))
 }
 
 /// `listdemo`.

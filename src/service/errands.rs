@@ -19,7 +19,9 @@ impl Errands {
         work: impl FnOnce() -> String + Send + 'static,
     ) -> Outcome {
         if self.0.len() == MAX_ERRANDS {
-            return Err(format!("{MAX_ERRANDS} slow commands are running already; try again later"));
+            return Err(format!(
+                "{MAX_ERRANDS} slow commands are running already; try again later"
+            ));
         }
         let thread = thread::Builder::new().name("errand".into()).spawn(work);
         let thread = thread.map_err(|error| format!("Cannot start a thread: {error}"))?;

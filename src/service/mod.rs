@@ -13,7 +13,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 pub use builder::Builder;
-pub use program::{main, read_launch_line, run};
+pub(crate) use program::fail;
+pub use program::{read_launch_line, run};
 
 use self::desk::Line;
 use crate::console::launch::Launch;

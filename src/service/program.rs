@@ -12,25 +12,11 @@ use signal_hook::iterator::Signals;
 
 use super::startup;
 use crate::console::launch::Launch;
-use crate::game::Game;
 use crate::runtime::{Error, Stage, crew};
 use crate::server::rules::Rules;
-use crate::server::rules_of;
 
 /// The exit status for a launch line that is wrong in itself.
 const USAGE: u8 = 2;
-
-/// The whole `main` of a game's server. It behaves as the `headwater` program does: it reads the
-/// launch line, takes commands from standard input, handles signals and reports to supervisors.
-///
-/// ```no_run
-/// fn main() -> std::process::ExitCode {
-///     headwater::main(headwater::deathmatch::Deathmatch::default())
-/// }
-/// ```
-pub fn main(game: impl Game) -> ExitCode {
-    read_launch_line().map_or_else(|status| status, |launch| run(rules_of(game), launch))
-}
 
 /// The process's launch line. If that is wrong, or asks only for help or the version, it is
 /// answered here, and the error is the status to exit with.
@@ -47,11 +33,13 @@ pub fn read_launch_line() -> Result<Launch, ExitCode> {
 
 /// Serves until `quit`, SIGINT or SIGTERM. Any other end is explained on standard error.
 pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
-    match serve(rules, launch) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error @ Error::BadOption { .. }) => complain(error, USAGE.into()),
-        Err(error) => complain(error, ExitCode::FAILURE),
-    }
+    serve(rules, launch).map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+/// Explains `error` on standard error, and returns the status to exit with.
+pub(crate) fn fail(error: Error) -> ExitCode {
+    let is_usage = matches!(error, Error::BadOption { .. });
+    complain(error, if is_usage { USAGE.into() } else { ExitCode::FAILURE })
 }
 
 fn complain(error: impl Display, status: ExitCode) -> ExitCode {

@@ -30,9 +30,10 @@ pub struct FloorPlan {
 impl FloorPlan {
     pub fn prepare(&mut self, map: Option<&Arc<Map>>, side: f32, height: f32) {
         let storey = (height / STOREY).round() * STOREY;
-        let is_current = self.key.as_ref().zip(map).is_some_and(|(key, map)| {
-            Arc::ptr_eq(&key.0, map) && (key.1, key.2) == (side, storey)
-        });
+        let is_current =
+            self.key.as_ref().zip(map).is_some_and(|(key, map)| {
+                Arc::ptr_eq(&key.0, map) && (key.1, key.2) == (side, storey)
+            });
         if !is_current || self.squares.len() > MAX_SQUARES {
             self.key = map.map(|map| (Arc::clone(map), side, storey));
             self.squares.clear();

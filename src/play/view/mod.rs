@@ -73,12 +73,22 @@ impl View {
         terminal::enable_raw_mode()?;
         execute!(io::stdout(), terminal::EnterAlternateScreen)?;
         let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
-        Ok(Self { terminal, screen: Screen::default(), next_frame: Instant::now(), _restore: restore })
+        Ok(Self {
+            terminal,
+            screen: Screen::default(),
+            next_frame: Instant::now(),
+            _restore: restore,
+        })
     }
 }
 
 impl Front for View {
-    fn serve(&mut self, output: &str, seat: &mut Seat, console: &mut Console<Seat>) -> io::Result<()> {
+    fn serve(
+        &mut self,
+        output: &str,
+        seat: &mut Seat,
+        console: &mut Console<Seat>,
+    ) -> io::Result<()> {
         let screen = &mut self.screen;
         screen.log.extend(output.lines().map(|line| line.replace('\t', "    ")));
         screen.log.drain(..screen.log.len().saturating_sub(MAX_LOG_LINES));
@@ -103,7 +113,9 @@ impl Screen {
         let control = key.modifiers.contains(KeyModifiers::CONTROL);
         match key.code {
             KeyCode::Char('c') if control => seat.wants_quit = true,
-            KeyCode::PageUp => self.scroll = (self.scroll + 10).min(self.log.len().saturating_sub(1)),
+            KeyCode::PageUp => {
+                self.scroll = (self.scroll + 10).min(self.log.len().saturating_sub(1))
+            }
             KeyCode::PageDown => self.scroll = self.scroll.saturating_sub(10),
             _ if self.prompt.mode(seat).is_some() => {
                 self.scroll = 0;
@@ -163,7 +175,8 @@ impl Screen {
             return panels::progress(frame, game, seat);
         };
         let [map, sidebar] = Layout::horizontal([Fill(1), Length(SIDEBAR_COLUMNS)]).areas(game);
-        let [status, scores, net] = Layout::vertical([Length(5), Fill(1), Length(9)]).areas(sidebar);
+        let [status, scores, net] =
+            Layout::vertical([Length(5), Fill(1), Length(9)]).areas(sidebar);
         self.radar.draw(frame, map, &scene);
         panels::status(frame, status, &scene);
         panels::scores(frame, scores, &scene);

@@ -35,7 +35,8 @@ pub fn health_colour(health: i64) -> Color {
 pub fn log(frame: &mut Frame<'_>, area: Rect, lines: &VecDeque<String>, scroll: usize) {
     let block = frame_of("console");
     let inner = block.inner(area);
-    let folded = lines.iter().rev().skip(scroll).flat_map(|line| fold(line, inner.width).into_iter().rev());
+    let folded =
+        lines.iter().rev().skip(scroll).flat_map(|line| fold(line, inner.width).into_iter().rev());
     let mut rows: Vec<Line<'_>> = folded.take(inner.height.into()).map(Line::from).collect();
     rows.reverse();
     frame.render_widget(Paragraph::new(rows).block(block), area);
@@ -64,7 +65,10 @@ pub fn progress(frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
     };
     let gauge = Gauge::default().percent(percent).label(step).gauge_style(Color::Blue);
     let block = frame_of(&format!("Connecting to {}", client.server_addr()));
-    frame.render_widget(gauge.block(block), area.centered(Constraint::Max(60), Constraint::Length(3)));
+    frame.render_widget(
+        gauge.block(block),
+        area.centered(Constraint::Max(60), Constraint::Length(3)),
+    );
 }
 
 pub fn status(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
@@ -93,7 +97,8 @@ pub fn scores(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
     let (title, rows): (_, Vec<_>) = match board {
         Some(board) => {
             let places = (0..).map_while(|place| {
-                let name = board.text(&format!("m_szName{place}")).filter(|name| !name.is_empty())?;
+                let name =
+                    board.text(&format!("m_szName{place}")).filter(|name| !name.is_empty())?;
                 Some((label(&name), board.int(&format!("m_iScore{place}"))?.to_string()))
             });
             ("scores", places.collect())
@@ -104,7 +109,11 @@ pub fn scores(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
         }
     };
     let rows = rows.into_iter().zip(1..).map(|((name, score), place)| {
-        Row::new([format!("{place:>2}").gray().into(), name.into(), Line::from(score).right_aligned()])
+        Row::new([
+            format!("{place:>2}").gray().into(),
+            name.into(),
+            Line::from(score).right_aligned(),
+        ])
     });
     let widths = [Constraint::Length(3), Constraint::Fill(1), Constraint::Length(6)];
     frame.render_widget(Table::new(rows, widths).block(frame_of(title)), area);

@@ -64,14 +64,18 @@ impl Prompt {
             KeyCode::Char('`') if !is_chat && self.text.is_empty() => self.opened = None,
             KeyCode::Backspace => drop(self.text.pop()),
             KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => self.text.clear(),
-            KeyCode::Char('j') if key.modifiers == KeyModifiers::CONTROL => self.enter(seat, console),
+            KeyCode::Char('j') if key.modifiers == KeyModifiers::CONTROL => {
+                self.enter(seat, console)
+            }
             KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::CONTROL) => {}
             KeyCode::Char(letter) if printable(letter) && self.text.len() < MAX_COMMAND_BYTES => {
                 self.text.push(letter);
             }
             KeyCode::Enter => self.enter(seat, console),
             KeyCode::Up if !is_chat => self.recall(Some(self.recalled.map_or(0, |at| at + 1))),
-            KeyCode::Down if !is_chat => self.recall(self.recalled.and_then(|at| at.checked_sub(1))),
+            KeyCode::Down if !is_chat => {
+                self.recall(self.recalled.and_then(|at| at.checked_sub(1)))
+            }
             KeyCode::Tab if !is_chat => self.complete(seat, console),
             _ => {}
         }
@@ -118,10 +122,11 @@ impl Prompt {
 
     pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
         let Some(mode) = self.mode(seat) else {
-            let keys = if matches!(seat.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
-            let spans = keys.iter().flat_map(|(key, action)| {
-                [format!(" {key} ").bold(), format!("{action} ").gray()]
-            });
+            let keys =
+                if matches!(seat.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
+            let spans = keys
+                .iter()
+                .flat_map(|(key, action)| [format!(" {key} ").bold(), format!("{action} ").gray()]);
             return frame.render_widget(Line::from_iter(spans), area);
         };
         let label = if mode == Mode::Chat { "say: " } else { "] " };

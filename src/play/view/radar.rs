@@ -52,13 +52,16 @@ impl Radar {
         let others = world.players().count().saturating_sub(1);
         let block = frame_of(&title)
             .title(Line::from(format!(" {others} in view ")).right_aligned().gray())
-            .title_bottom(format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray());
+            .title_bottom(
+                format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray(),
+            );
         let inner = block.inner(area);
         frame.render_widget(block, area);
 
         let side = SIDES[self.zoom];
         let middle = (origin.truncate() / side).floor().clamp(Vec2::splat(-1e6), Vec2::splat(1e6));
-        let corner = middle.as_ivec2() + IVec2::new(-i32::from(inner.width / 2), inner.height.into());
+        let corner =
+            middle.as_ivec2() + IVec2::new(-i32::from(inner.width / 2), inner.height.into());
         let mut canvas = Canvas { buffer: frame.buffer_mut(), area: inner, side, corner };
         self.plan.prepare(scene.map, side, origin.z);
         canvas.floor(&mut self.plan);
@@ -69,7 +72,8 @@ impl Radar {
 impl Canvas<'_> {
     fn floor(&mut self, plan: &mut FloorPlan) {
         for at in self.area.positions() {
-            let offset = IVec2::new((at.x - self.area.x).into(), -2 * i32::from(at.y - self.area.y));
+            let offset =
+                IVec2::new((at.x - self.area.x).into(), -2 * i32::from(at.y - self.area.y));
             let upper = plan.colour(self.corner + offset);
             let lower = plan.colour(self.corner + offset - IVec2::Y);
             let cell = self.buffer[at].set_bg(lower);
@@ -84,9 +88,11 @@ impl Canvas<'_> {
         for step in (2..=AIM_LINE_SQUARES).step_by(2) {
             self.mark(scene.origin + aim * step as f32, '·', Color::Cyan.into());
         }
-        let is_player = |entity: &Entity| scene.world.players().any(|it| it.index() == entity.index());
+        let is_player =
+            |entity: &Entity| scene.world.players().any(|it| it.index() == entity.index());
         let mut players = Vec::new();
-        for entity in scene.world.entities().iter().filter(|it| it.index() != scene.subject.index()) {
+        for entity in scene.world.entities().iter().filter(|it| it.index() != scene.subject.index())
+        {
             let Some(pose) = scene.pose(entity) else { continue };
             if is_player(entity) {
                 players.push((entity, pose));

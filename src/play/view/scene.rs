@@ -38,7 +38,14 @@ impl<'a> Scene<'a> {
         };
         let origin = predicted.or(subject.origin()).filter(|origin| origin.is_finite());
         let yaw = yaw.or(subject.eye_angles().map(|angles| angles.y)).unwrap_or(0.0);
-        Some(Self { world, map: seat.map.as_ref(), subject, origin: origin.unwrap_or_default(), yaw, tick })
+        Some(Self {
+            world,
+            map: seat.map.as_ref(),
+            subject,
+            origin: origin.unwrap_or_default(),
+            yaw,
+            tick,
+        })
     }
 
     pub fn pose(&self, entity: &Entity) -> Option<Pose> {
