@@ -127,6 +127,10 @@ impl Call<'_> {
         if let Some(remark) = self.cvars.set(name, value)? {
             self.warn(remark);
         }
+        // Word processors and web pages curl quotes, and a password would silently include them.
+        if self.args.tail().starts_with(['“', '”', '„']) {
+            self.warn(format!("{name}: curly quotes are part of the value; use \" instead"));
+        }
         Ok(())
     }
 }

@@ -282,6 +282,9 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
         Some(cvar) if call.args.all().is_empty() => call.print(cvar.to_string()),
         Some(_) => call.set_cvar(&name, call.args.value())?,
         None if from_player => return Err(unknown),
+        None if name.starts_with('#') || name.starts_with("/*") => {
+            return Err(format!("{unknown}. A comment starts with //"));
+        }
         None => {
             return match nearest(&name, registry.names(call.cvars).into_iter()) {
                 Some(near) => Err(format!("{unknown}. Did you mean \"{near}\"?")),

@@ -121,6 +121,13 @@ fn numbers_are_read_leniently_but_never_silently_changed() {
 }
 
 #[test]
+fn habits_from_other_formats_get_a_hint() {
+    let mut desk = Desk::new();
+    assert_eq!(desk.run("# gravity 1"), "Unknown command \"#\". A comment starts with //\n");
+    assert!(desk.run("secret “hunter2”").contains("curly quotes are part of the value"));
+}
+
+#[test]
 fn exec_runs_a_file_before_what_follows_it() {
     let mut desk = Desk::new();
     desk.save("Outer.CFG", "echo 1; exec sub\\inner; echo 3");

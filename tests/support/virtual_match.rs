@@ -34,7 +34,14 @@ pub struct VirtualMatch {
 impl VirtualMatch {
     pub fn new(server: VirtualServer, seed: u64, weather: Weather) -> Self {
         let [uplink, downlink] = [seed, !seed].map(|seed| VirtualLink::new(seed, weather.clone()));
-        Self { server, clients: BTreeMap::new(), uplink, downlink, unclaimed: Vec::new(), connections: 0 }
+        Self {
+            server,
+            clients: BTreeMap::new(),
+            uplink,
+            downlink,
+            unclaimed: Vec::new(),
+            connections: 0,
+        }
     }
 
     /// Starts a client, in place of any that has the address.

@@ -33,12 +33,24 @@ impl VirtualServer {
     /// Runs the launch `commands`, and ticks until the server takes players.
     pub fn start(
         rules: Arc<dyn Rules>,
+        layout: (usize, usize),
+        max_players: usize,
+        commands: &[&str],
+    ) -> Self {
+        let nowhere = concat!(env!("CARGO_TARGET_TMPDIR"), "/no-game-directory");
+        Self::start_in(nowhere, rules, layout, max_players, commands)
+    }
+
+    /// As [`start`](Self::start), with configs and maps.
+    pub fn start_in(
+        game_dir: &str,
+        rules: Arc<dyn Rules>,
         (gates, shards): (usize, usize),
         max_players: usize,
         commands: &[&str],
     ) -> Self {
         let layout = Layout {
-            game_dir: concat!(env!("CARGO_TARGET_TMPDIR"), "/no-game-directory").into(),
+            game_dir: game_dir.into(),
             max_players,
             tick_interval: TICK,
             dedicated: true,
@@ -51,7 +63,8 @@ impl VirtualServer {
         parts.control.start(commands.iter().map(|&command| command.to_owned()).collect());
         let outbox = Collector { buffer: [0; _], sent: Vec::new(), overdue_at: usize::MAX };
         let send_budgets = vec![usize::MAX; shards];
-        let mut server = Self { parts, now: Time::ZERO, output: String::new(), send_budgets, outbox };
+        let mut server =
+            Self { parts, now: Time::ZERO, output: String::new(), send_budgets, outbox };
         while !server.parts.control.is_serving() {
             assert!(server.now < Time::ZERO + 100 * TICK, "no level started: {}", server.output);
             server.tick();

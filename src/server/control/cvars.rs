@@ -99,11 +99,7 @@ fn rates(tick_rate: f64) -> impl Iterator<Item = Cvar> {
         ("sv_minupdaterate", (*usual.update_rate.start()).into(), "The fewest snapshots a second."),
         ("sv_maxupdaterate", tick_rate, "The most snapshots a second. Defaults to the tick rate."),
         ("sv_mincmdrate", 10.0, "The fewest packets a second that clients are told to send."),
-        (
-            "sv_maxcmdrate",
-            tick_rate,
-            "The most that they are told to send. Defaults to the tick rate.",
-        ),
+        ("sv_maxcmdrate", tick_rate, "The most packets a second that clients are told to send."),
     ];
     let cvar = |(name, default, help)| Cvar::number(name, default, help).at_least(0);
     rates.into_iter().map(cvar).map(|cvar| cvar.with(Flags::REPLICATED))

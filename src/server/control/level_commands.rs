@@ -165,6 +165,7 @@ fn load(
     }
     permit(server, call, name)?;
     server.load(name).map_err(|error| {
+        server.levels.has_failed = true;
         let installed = maps::installed(&server.dir);
         match (&error, nearest(name, installed.iter().map(String::as_str))) {
             (LoadError::Missing(_), Some(near)) => format!("{failure}. Did you mean \"{near}\"?"),

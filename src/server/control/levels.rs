@@ -54,6 +54,8 @@ pub(super) struct Levels {
     pub paused: bool,
     /// Whether any level has got as far as taking players.
     pub has_opened: bool,
+    /// Whether a command has named a map that could not be loaded.
+    pub has_failed: bool,
     /// Whether the level is the default one, for want of a choice.
     pub is_stand_in: bool,
     /// The latest run of the server's config, and whether the host still waits for it.
@@ -126,6 +128,9 @@ impl Control {
         self.startup = None;
         let server = &mut self.context.server;
         if !server.levels.host.has_request() {
+            if server.levels.has_failed {
+                self.console.print(format!("Serving {DEFAULT_MAP} instead"));
+            }
             let map = server.load(DEFAULT_MAP).unwrap_or_else(|error| {
                 self.console.print(format!("Using the built-in {DEFAULT_MAP}: {error}"));
                 Arc::new(Map::builtin(DEFAULT_MAP).expect("the default map is built in"))

@@ -53,7 +53,9 @@ pub(super) fn poll(server: &mut Server, console: &mut ServerConsole) {
     if rotation.played >= ended_after + chat_time {
         let Some(Destination { map, mode, .. }) = levels.current.clone() else { return };
         let next = override_map(server, console).or_else(|| cycle_map(server, console, map.name()));
-        server.levels.host.change_level(Destination::new(next.unwrap_or(map), mode));
+        let next = next.unwrap_or(map);
+        console.print(format!("The game is over. Next map: {}", next.name()));
+        server.levels.host.change_level(Destination::new(next, mode));
     } else if !std::mem::replace(&mut rotation.announced, true) {
         let notice = format!("Game over. The map changes in {:.0} s.", chat_time.as_secs_f32());
         server.order(Order::Say(notice.into()));

@@ -66,6 +66,6 @@ move_settings! {
         "A slower player feels friction as if it had this speed.";
     step_size: "sv_stepsize" = 18.0 in 0.0..=256.0,
         "The highest ledge that a player walks up.";
-    max_velocity: "sv_maxvelocity" = 3500.0 in 0.0..=100_000.0,
+    max_velocity: "sv_maxvelocity" = 3500.0 in 0.0..=1_000_000.0,
         "The highest speed along each axis.";
 }

@@ -1,0 +1,194 @@
+//! Standard input and output: a real pseudo-terminal, pipes, end-of-file and a reader that stalls.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::SocketAddr;
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use headwater::unstable::admin::rcon;
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes, Winsize};
+
+use crate::game_dir::Install;
+use crate::process::{PATIENCE, ServerProcess, eventually, headwater};
+
+const ROWS: u16 = 50;
+const COLUMNS: u16 = 160;
+
+struct Killed(Child);
+
+impl Drop for Killed {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// The server on a pseudo-terminal, whose screen an emulator keeps.
+struct Seat {
+    server: Killed,
+    keyboard: File,
+    terminal: File,
+    screen: Arc<Mutex<vt100::Parser>>,
+    _install: Install,
+}
+
+impl Seat {
+    fn take() -> Self {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let keyboard = File::from(pty::openpt(flags).unwrap());
+        pty::unlockpt(&keyboard).unwrap();
+        let terminal = File::from(pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap());
+        let size = Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+        termios::tcsetwinsize(&terminal, size).unwrap();
+
+        let install = Install::with(&[("maps/pl_upward.bsp", "")]);
+        let end = || terminal.try_clone().unwrap();
+        let mut command = headwater(["-game", install.as_str()]);
+        command.env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end());
+        let server = Killed(command.spawn().unwrap());
+
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(
+            ROWS.try_into().unwrap(),
+            COLUMNS.try_into().unwrap(),
+            0,
+        )));
+        let (mut display, parser) = (keyboard.try_clone().unwrap(), Arc::clone(&screen));
+        thread::spawn(move || {
+            let mut bytes = [0; 4096];
+            while let Ok(read @ 1..) = display.read(&mut bytes) {
+                parser.lock().unwrap().process(&bytes[..read]);
+            }
+        });
+        let seat = Self { server, keyboard, terminal, screen, _install: install };
+        seat.shows(&["]"]);
+        seat
+    }
+
+    fn rows(&self) -> Vec<String> {
+        let contents = self.screen.lock().unwrap().screen().contents();
+        contents.trim_end().lines().map(|row| row.trim_end().to_owned()).collect()
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits until these are the last rows on the screen.
+    #[track_caller]
+    fn shows(&self, last: &[&str]) {
+        let last: Vec<_> = last.iter().map(|&row| row.to_owned()).collect();
+        eventually(&format!("the screen ends in {last:?}"), || {
+            self.rows().ends_with(&last).then_some(())
+        });
+    }
+
+    fn is_cooked(&self) -> bool {
+        let modes = termios::tcgetattr(&self.terminal).unwrap().local_modes;
+        modes.contains(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG)
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("The screen:\n{}", self.rows().join("\n"));
+        }
+    }
+}
+
+#[test]
+fn lines_can_be_edited_and_recalled() {
+    let mut seat = Seat::take();
+    assert!(seat.rows().iter().any(|row| row.starts_with("Listening on ")));
+    seat.press("cho tx\x7fo\x1b[Dw\x01e\r");
+    seat.shows(&["] echo two", "two", "]"]);
+    seat.press("\x1b[A more\r");
+    seat.shows(&["] echo two more", "two more", "]"]);
+}
+
+#[test]
+fn tab_completes_names_and_maps() {
+    let mut seat = Seat::take();
+    seat.press("map_back\tar\t");
+    seat.shows(&["] map_background arena"]);
+    seat.press("\x15changelevel pl\t\t");
+    seat.shows(&["pl_upward  plains", "] changelevel pl"]);
+}
+
+#[test]
+fn output_goes_above_a_half_typed_line() {
+    let mut seat = Seat::take();
+    seat.press("alias next \"wait; next\"; next\r");
+    seat.shows(&["]"]);
+    // The alias is redefined by the same burst of keys that leaves a line half typed.
+    seat.press("alias next \"wait 20; echo late\"\recho hal");
+    seat.shows(&["late", "] echo hal"]);
+    seat.press("f\r");
+    seat.shows(&["late", "] echo half", "half", "]"]);
+}
+
+#[test]
+fn no_pasted_line_is_lost_and_ctrl_d_does_not_end_it() {
+    let mut seat = Seat::take();
+    seat.press("\x04");
+    seat.shows(&["]", "]"]);
+    seat.press("echo 1\recho 2\recho 3\r");
+    seat.shows(&["] echo 1", "1", "] echo 2", "2", "] echo 3", "3", "]"]);
+}
+
+#[test]
+fn every_way_out_restores_the_terminal() {
+    let ways: [fn(&mut Seat); 4] = [
+        |seat| seat.press("quit\r"),
+        |seat| seat.press("half a line\x03"),
+        |seat| kill_process(Pid::from_child(&seat.server.0), Signal::TERM).unwrap(),
+        |seat| kill_process(Pid::from_child(&seat.server.0), Signal::INT).unwrap(),
+    ];
+    for (number, way) in ways.into_iter().enumerate() {
+        let mut seat = Seat::take();
+        assert!(!seat.is_cooked());
+        way(&mut seat);
+        let status = eventually("it ends", || seat.server.0.try_wait().unwrap());
+        assert!(status.success() && seat.is_cooked(), "way {number}: {status}");
+    }
+}
+
+#[test]
+fn piped_lines_all_run_in_order_and_the_end_of_input_is_survived() {
+    let mut server = ServerProcess::start(&["+rcon_password", "pw"]);
+    let numbers: String = (0..3000).map(|number| format!("echo {number}\n")).collect();
+    let printed = server.command(&format!("changelevel plains\n{numbers}{}", "x".repeat(70_000)));
+    assert!(printed.contains(&numbers.replace("echo ", "").replace('\n', " \n")));
+    assert!(printed.contains("Skipped a line"));
+
+    server.process.close_stdin();
+    let mut remote = rcon::Client::connect(server.address, "pw", PATIENCE).unwrap();
+    assert_eq!(remote.run("wait 10; echo alive").unwrap(), "alive \n");
+}
+
+#[test]
+fn a_blocked_stdout_stalls_neither_ticks_nor_commands_nor_the_end() {
+    let install = Install::with(&[]);
+    let mut command = headwater(["-game", install.as_str(), "+rcon_password", "pw"]);
+    let mut server = Killed(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let banner = lines.find(|line| line.starts_with("Listening on ")).unwrap();
+    let address: SocketAddr = banner.split(' ').nth(2).unwrap().parse().unwrap();
+
+    // Several megabytes, of which the pipe takes 64 KiB.
+    let flood = format!("{}; wait; ", ["cvarlist"; 40].join(";")).repeat(8);
+    writeln!(server.0.stdin.as_ref().unwrap(), "{flood} hostname flooded").unwrap();
+    let mut remote = rcon::Client::connect(address, "pw", PATIENCE).unwrap();
+    eventually("the flood is over", || {
+        remote.run("hostname").unwrap().contains("flooded").then_some(())
+    });
+    // A level change ends only when every shard has ticked.
+    assert!(remote.run("changelevel plains; status").unwrap().contains("plains"));
+
+    kill_process(Pid::from_child(&server.0), Signal::TERM).unwrap();
+    assert!(eventually("it ends", || server.0.try_wait().unwrap()).success());
+}
