@@ -1,5 +1,7 @@
 //! The parts of a client-tick, one at a time: `cargo bench --bench suite -- FILTER`.
 
+#[path = "../../tests/support/crowd.rs"]
+mod crowd;
 #[path = "../../tests/support/data.rs"]
 mod data;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -7,11 +9,15 @@ mod data;
 mod front;
 #[path = "../../tests/support/runner.rs"]
 mod runner;
+#[path = "../../tests/support/virtual_match.rs"]
+mod virtual_match;
 
 mod challenge;
 mod channel;
 mod commands;
 mod maps;
+mod tick;
+mod views;
 
 use std::time::Duration;
 
@@ -22,7 +28,9 @@ fn main() {
         .warm_up_time(Duration::from_secs(1))
         .measurement_time(Duration::from_secs(2))
         .configure_from_args();
-    for bench in [challenge::bench, channel::bench, commands::bench, maps::bench] {
+    for bench in
+        [challenge::bench, channel::bench, commands::bench, maps::bench, views::bench, tick::bench]
+    {
         bench(&mut criterion);
     }
     criterion.final_summary();

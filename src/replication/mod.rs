@@ -13,8 +13,8 @@
 pub mod inbox;
 mod names;
 mod records;
-mod roll;
-mod selection;
+pub mod roll;
+pub mod selection;
 pub mod tables;
 pub mod view;
 

@@ -18,7 +18,8 @@ use crate::world::profile::Profile;
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
 /// Rows that may be unconfirmed at once.
 const MAX_IN_FLIGHT: usize = 32;
-/// After this many snapshots without room for a row, some go anyway, in a split datagram.
+/// After this many snapshots without room for a row, some go anyway, in a split datagram. So
+/// they do in every snapshot of a view that is far too large for one.
 const PATIENCE: u8 = 16;
 const OVERDUE_ROWS: usize = 8;
 
@@ -147,7 +148,7 @@ impl Names {
         }
         let mut room = limit_bits.saturating_sub(out.bit_len()) / ROW_BITS;
         self.waited = if room == 0 { self.waited + 1 } else { 0 };
-        if self.waited > PATIENCE {
+        if self.waited > PATIENCE || out.bit_len() > 2 * limit_bits {
             (room, self.waited) = (OVERDUE_ROWS, 0);
         }
         let mut rows = ArrayVec::<(u8, &Profile), MAX_IN_FLIGHT>::new();
