@@ -1,0 +1,203 @@
+//! The terminal view on a real pseudo-terminal, whose screen an emulator keeps.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::net::UdpSocket;
+use std::num::NonZeroU16;
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use headwater::client::{Config, Event, UdpClient, UserCommand};
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes, Winsize};
+use tempfile::TempDir;
+
+use crate::process::{ServerProcess, eventually};
+
+const ROWS: NonZeroU16 = NonZeroU16::new(40).unwrap();
+const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
+
+struct Desk {
+    program: Child,
+    keyboard: File,
+    terminal: File,
+    screen: Arc<Mutex<vt100::Parser>>,
+    _game_dir: TempDir,
+}
+
+impl Desk {
+    fn open(args: &[&str]) -> Self {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let keyboard = File::from(pty::openpt(flags).unwrap());
+        pty::unlockpt(&keyboard).unwrap();
+        let terminal = File::from(pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap());
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
+        set_size(&terminal, ROWS.get(), COLUMNS.get());
+
+        let game_dir = TempDir::new().unwrap();
+        let end = || terminal.try_clone().unwrap();
+        // In a session of its own, so that /dev/tty is this terminal and not the developer's.
+        let mut command = Command::new("setsid");
+        command.args(["--ctty", env!("CARGO_BIN_EXE_headwater")]).args(args).current_dir(&game_dir);
+        let program = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+
+        let (mut display, parser) = (keyboard.try_clone().unwrap(), Arc::clone(&screen));
+        thread::spawn(move || {
+            let mut bytes = [0; 4096];
+            while let Ok(read @ 1..) = display.read(&mut bytes) {
+                parser.lock().unwrap().process(&bytes[..read]);
+            }
+        });
+        Self { program, keyboard, terminal, screen, _game_dir: game_dir }
+    }
+
+    fn text(&self) -> String {
+        self.screen.lock().unwrap().screen().contents()
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    fn shows(&self, text: &str) {
+        eventually(&format!("the screen shows {text:?}"), || {
+            self.text().contains(text).then_some(())
+        });
+    }
+
+    #[track_caller]
+    fn ends_restored(&mut self) -> Option<i32> {
+        let status = eventually("the program ends", || self.program.try_wait().unwrap());
+        eventually("the usual screen and the cursor are back", || {
+            let parser = self.screen.lock().unwrap();
+            (!parser.screen().alternate_screen() && !parser.screen().hide_cursor()).then_some(())
+        });
+        let modes = termios::tcgetattr(&self.keyboard).unwrap().local_modes;
+        assert!(modes.contains(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG));
+        status.code()
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("The screen:\n{}", self.text());
+        }
+        let _ = self.program.kill();
+        let _ = self.program.wait();
+    }
+}
+
+fn set_size(terminal: &File, ws_row: u16, ws_col: u16) {
+    termios::tcsetwinsize(terminal, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 })
+        .unwrap();
+}
+
+/// Lets `witness` play until `seen` says so.
+#[track_caller]
+fn watch(witness: &mut UdpClient, what: &str, mut seen: impl FnMut(&mut UdpClient) -> bool) {
+    eventually(what, || {
+        witness.tick(UserCommand::default()).unwrap();
+        seen(witness).then_some(())
+    });
+}
+
+fn other(witness: &UdpClient) -> Option<&headwater::client::Entity> {
+    witness.world().players().nth(1)
+}
+
+#[test]
+fn keys_move_turn_jump_fire_and_chat_as_another_player_sees_it() {
+    let server = ServerProcess::start(&["+hostname", "Testbed", "+sv_cheats", "1"]);
+    let address = server.address.to_string();
+    let mut desk = Desk::open(&["+name", "Ann", "+connect", &address]);
+    for text in ["arena · Testbed", "health 100", "ping", "loss", "kB/s", "scores"] {
+        desk.shows(text);
+    }
+    desk.press("---");
+    desk.shows("▀▀▀▀▀▀");
+    desk.press("+++");
+    let mut witness = UdpClient::connect(&address, Config::new("Witness")).unwrap();
+    let mut post = glam::Vec3::ZERO;
+    watch(&mut witness, "Ann stands on the floor", |witness| {
+        let Some(ann) = other(witness) else { return false };
+        post = ann.origin().unwrap();
+        ann.int("m_fFlags") == Some(1)
+    });
+    witness.send_command(&format!("setpos {} {} {}", post.x + 40.0, post.y, post.z + 1.0)).unwrap();
+    desk.press("`setang 0 0\r`");
+    let yaw = |witness: &UdpClient| other(witness).unwrap().eye_angles().unwrap().y;
+    watch(&mut witness, "Ann faces the witness", |witness| {
+        desk.text().contains("1 in view") && yaw(witness).abs() < 0.5
+    });
+
+    watch(&mut witness, "Ann shoots the witness dead", |witness| {
+        desk.press("f");
+        witness.world().viewer().unwrap().int("m_iDeaths") > Some(0)
+    });
+    desk.shows("Ann killed Witness");
+    desk.press("\x1b[D\x1b[D");
+    watch(&mut witness, "Ann turns left", |witness| (yaw(witness) - 30.0).abs() < 1.0);
+    watch(&mut witness, "Ann jumps", |witness| {
+        desk.press(" ");
+        other(witness).unwrap().origin().unwrap().z > post.z + 10.0
+    });
+    desk.press("w");
+    watch(&mut witness, "Ann runs", |witness| {
+        (other(witness).unwrap().origin().unwrap() - post).truncate().length() > 30.0
+    });
+    desk.press("xthello; quit\r");
+    watch(&mut witness, "Ann speaks", |witness| {
+        std::iter::from_fn(|| witness.poll_event())
+            .any(|event| matches!(event, Event::Chat { text, .. } if text == "hello; quit"))
+    });
+    desk.shows("Ann: hello; quit");
+
+    desk.press("\x03");
+    assert_eq!(desk.ends_restored(), Some(0));
+    watch(&mut witness, "Ann is gone", |witness| other(witness).is_none());
+}
+
+#[test]
+fn a_listen_server_records_and_plays_a_demo_and_survives_a_tiny_window() {
+    let mut desk =
+        Desk::open(&["-listen", "-ip", "127.0.0.1", "-port", "0", "-cpus", "none", "-shards", "1"]);
+    desk.shows("health 100");
+    desk.press("`record take; wait 150; stop\r");
+    desk.shows("Recorded ");
+    for (rows, columns) in [(1, 1), (3, 200), (30, 31), (ROWS.get(), COLUMNS.get())] {
+        set_size(&desk.terminal, rows, columns);
+        thread::sleep(std::time::Duration::from_millis(100));
+    }
+    desk.press("playd\t take\r`");
+    desk.shows("next player");
+    desk.shows("The demo has ended.");
+    desk.press("password hunter2\r");
+    desk.shows("] (a password)");
+    desk.press("quit\r");
+    assert_eq!(desk.ends_restored(), Some(0));
+}
+
+#[test]
+fn a_signal_while_connecting_restores_the_terminal() {
+    let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
+        let mut desk = Desk::open(&["+connect", &silent.local_addr().unwrap().to_string()]);
+        desk.shows("Waiting for an answer");
+        assert!(desk.screen.lock().unwrap().screen().alternate_screen());
+        kill_process(Pid::from_child(&desk.program), signal).unwrap();
+        assert_eq!(desk.ends_restored(), Some(0));
+    }
+}
+
+#[test]
+fn a_listen_server_that_cannot_start_says_why_on_the_usual_screen() {
+    let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    let mut desk = Desk::open(&["-listen", "-ip", "127.0.0.1", "-port", &port, "-cpus", "none"]);
+    assert_eq!(desk.ends_restored(), Some(1));
+    desk.shows(&port);
+}
