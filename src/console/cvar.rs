@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Flags, printable};
 
 /// The longest value: what the wire's `SetConVar` carries.
-pub const MAX_VALUE_BYTES: usize = 259;
+const MAX_VALUE_BYTES: usize = 259;
 
 type Check = fn(&str) -> Result<(), String>;
 
@@ -82,11 +82,6 @@ impl Cvar {
         Self { check: Some(check), ..self }
     }
 
-    /// The values that Tab offers.
-    pub fn offering(self, choices: &'static [&'static str]) -> Self {
-        Self { choices, ..self }
-    }
-
     /// The name, in lower case.
     pub fn name(&self) -> &str {
         &self.name
@@ -105,11 +100,6 @@ impl Cvar {
     /// The value that it starts with.
     pub fn default_value(&self) -> &str {
         &self.default
-    }
-
-    /// The least and the greatest value, where it has them.
-    pub fn bounds(&self) -> (Option<f64>, Option<f64>) {
-        (self.min, self.max)
     }
 
     /// The value as text.
@@ -136,11 +126,6 @@ impl Cvar {
         self.as_f64() as f32
     }
 
-    /// The number's whole part, saturated.
-    pub fn as_i32(&self) -> i32 {
-        self.as_f64() as i32
-    }
-
     /// The number's whole part, saturated; 0 if negative.
     pub fn as_u32(&self) -> u32 {
         self.as_f64() as u32
@@ -148,7 +133,7 @@ impl Cvar {
 
     /// Whether the number's whole part is other than 0.
     pub fn as_bool(&self) -> bool {
-        self.as_i32() != 0
+        self.as_f64().trunc() != 0.0
     }
 
     /// The number as seconds, from zero to 136 years.
@@ -262,7 +247,7 @@ impl Cvars {
     }
 
     /// Returns the cvars that have all of `flags` to their defaults.
-    pub fn reset(&mut self, flags: Flags) {
+    fn reset(&mut self, flags: Flags) {
         let altered = self.flagged(flags).filter(|cvar| cvar.text != cvar.default);
         for mut cvar in altered.cloned().collect::<Vec<_>>() {
             cvar.text.clone_from(&cvar.default);

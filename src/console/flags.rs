@@ -22,7 +22,7 @@ impl Flags {
     pub const CLIENT: Self = Self(1 << 4);
     /// Unlisted and refused unless `developer` is set.
     pub const DEVELOPMENT: Self = Self(1 << 5);
-    /// Left out of demos.
+    /// Must stay out of demos.
     pub const DONT_RECORD: Self = Self(1 << 6);
     /// Accepted so that existing configs run quietly, but without effect.
     pub const IGNORED: Self = Self(1 << 7);

@@ -20,7 +20,7 @@ mod text;
 pub use buffer::{Busy, JobId, MAX_JOBS, Reply};
 pub use command::{Call, Command, Outcome, Source};
 pub(crate) use cvar::leading_number;
-pub use cvar::{Cvar, Cvars, MAX_VALUE_BYTES};
+pub use cvar::{Cvar, Cvars};
 pub(crate) use files::strip_suffix;
 pub use files::{FileError, GameDir};
 pub use flags::Flags;

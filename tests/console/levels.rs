@@ -5,6 +5,7 @@ use std::time::Duration;
 use headwater::client::{Client, Config, Event};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{UserCommand, Vec3};
+use headwater::unstable::server::control::{self, Extension, Registrar, Server, ServerConsole};
 use headwater::unstable::server::rules_of;
 
 use crate::stage::{Stage, map_with_door_at};
@@ -71,6 +72,28 @@ fn a_level_is_spawned_in_sources_order() {
     stage.game.server.parts.control.finish(now);
     assert_eq!(stage.journal(), ["end yard", "shutdown"]);
     assert!(stage.player().disconnect_reason().unwrap().to_string().contains("shutting down"));
+}
+
+#[test]
+fn server_spawn_fires_after_the_default_hostname_and_before_the_config() {
+    struct Listener;
+    impl Extension for Listener {
+        fn register(_: &mut Registrar<'_, Self>) {}
+
+        fn handle(&mut self, event: &control::Event, _: &mut Server, console: &mut ServerConsole) {
+            let hostname = console.cvars()["hostname"].as_str().to_owned();
+            match event {
+                control::Event::ServerSpawn(map) => {
+                    console.print(format!("spawn {} {hostname}", map.name()))
+                }
+                control::Event::LevelStarted(_) => console.print(format!("started {hostname}")),
+                _ => {}
+            }
+        }
+    }
+    let mut stage = Stage::start(&[("cfg/server.cfg", "hostname Configured")], &[]);
+    stage.game.server.parts.control.extend(Listener);
+    assert_eq!(stage.run("hostname \"\"; map yard"), "spawn yard Witness\nstarted Configured\n");
 }
 
 #[test]

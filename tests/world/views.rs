@@ -188,7 +188,13 @@ fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
             .unwrap(),
     );
     let rules = rules_of(Deathmatch::default());
-    let server = VirtualServer::start_in(data.to_str().unwrap(), rules, (1, 2), 40, &[&format!("map {name}")]);
+    let server = VirtualServer::start_in(
+        data.to_str().unwrap(),
+        rules,
+        (1, 2),
+        40,
+        &[&format!("map {name}")],
+    );
     let mut game = VirtualMatch::new(server, 1, Weather::CLEAR);
     game.fill(40);
     game.wait(1.0);

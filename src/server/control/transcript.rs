@@ -38,7 +38,7 @@ impl Transcript {
     }
 }
 
-/// Output holds players' words, which must never land in a file that `exec` would run.
+/// Output holds players' words, which a slip must not append to a config.
 pub(super) fn check_name(name: &str) -> Result<(), String> {
     let is_log = [".log", ".txt"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
     if name.is_empty() || is_log { Ok(()) } else { Err("the name must end in .log or .txt".into()) }
