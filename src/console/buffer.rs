@@ -112,7 +112,9 @@ impl Job {
 
     /// The file and line of the current command, or of the alias call that led to it.
     pub fn location(&self) -> Option<(&str, usize)> {
-        self.stack.iter().rev().find_map(|script| match &script.origin {
+        // `stuffcmds` is called from valve.rc, but that is not where the launch line is written.
+        let mut scripts = self.stack.iter().rev().take_while(|it| it.origin != Origin::Launch);
+        scripts.find_map(|script| match &script.origin {
             Origin::File(name) => Some((name.as_str(), script.line)),
             _ => None,
         })

@@ -31,6 +31,8 @@ fn a_session_is_logged_in_order_with_a_file_for_each_map() {
     let who = format!("\"Alice<{user_id}><{id}>");
     alice.command("say hello");
     files_with(&site, "say \"hello\"");
+    alice.command("kill");
+    files_with(&site, "suicide");
     site.run("sv_gravity 600; kick Alice");
     files_with(&site, "disconnected");
     site.run("changelevel plains; quit");
@@ -47,6 +49,7 @@ fn a_session_is_logged_in_order_with_a_file_for_each_map() {
         &format!("{who}<>\" connected, address \"{}\"", alice.address),
         &format!("{who}<>\" entered the game"),
         &format!("{who}<Unassigned>\" say \"hello\""),
+        &format!("{who}<Unassigned>\" committed suicide with \""),
         "rcon from \"127.0.0.1:",
         "server_cvar: \"sv_gravity\" \"600\"",
         &format!("{who}<Unassigned>\" disconnected (reason \"Kicked by Console\")"),

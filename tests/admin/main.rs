@@ -7,6 +7,7 @@ mod process;
 
 mod ban_files;
 mod bans;
+mod control_thread;
 mod harness;
 mod logs;
 mod players;

@@ -7,7 +7,7 @@ use headwater::unstable::admin::rcon::{Client, Error};
 use socket2::{Domain, Socket, Type};
 
 use crate::harness::{PASSWORD, Site, loopback};
-use crate::process::{PATIENCE, ServerProcess};
+use crate::process::{PATIENCE, Process, ServerProcess, binary};
 
 const OUTPUT: i32 = 0;
 const COMMAND: i32 = 2;
@@ -233,4 +233,17 @@ fn our_client_tells_a_wrong_password_from_a_ban() {
     let attempt = |password| Client::connect(site.address(), password, PATIENCE).unwrap_err();
     assert!(matches!(attempt("wrong"), Error::Refused));
     assert!(matches!(attempt(PASSWORD), Error::Closed));
+}
+
+#[test]
+fn the_clients_rcon_command_goes_to_its_server_unless_rcon_address_names_another() {
+    let (played, other) = (Site::start("hostname Played"), Site::start("hostname Other"));
+    let mut command = binary("headwater");
+    command.args(["+connect", &played.address().to_string(), "+rcon_password", PASSWORD]);
+    let mut client = Process::spawn(command);
+    client.expect("Connected to");
+    client.send("rcon status");
+    assert_eq!(client.expect("hostname:"), "hostname: Played");
+    client.send(&format!("rcon_address {}; rcon status", other.address()));
+    assert_eq!(client.expect("hostname:"), "hostname: Other");
 }

@@ -39,7 +39,7 @@ fn tools_are_installed() -> bool {
             ["CI", "HEADWATER_TEST_TOOLS"].iter().any(|name| env::var_os(name).is_some());
         assert!(!required, "{problem}");
         // Not `eprintln!`, which the test harness would swallow.
-        writeln!(std::io::stderr(), "SKIPPED: {problem}").unwrap();
+        std::io::stderr().write_all(format!("SKIPPED: {problem}\n").as_bytes()).unwrap();
     }
     installed
 }

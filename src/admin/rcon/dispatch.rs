@@ -90,19 +90,13 @@ impl Dispatch {
 
 impl Admin {
     /// Decides the calls that have come in.
-    pub(in crate::admin) fn serve_rcon(
-        &mut self,
-        server: &mut Server,
-        console: &mut ServerConsole,
-    ) {
+    pub(in crate::admin) fn serve_rcon(&mut self, server: &Server, console: &mut ServerConsole) {
         self.rcon.now = server.now();
         self.close_complaint_window(console.cvars());
         let calls = self.rcon.listener.calls();
         let calls: Vec<_> = calls.try_iter().take(calls.len()).collect();
         self.rcon.access.set_password(console.cvars()["rcon_password"].as_str());
         for call in calls {
-            // A ban that one call earns must stop the guesses that came in beside it.
-            self.bans.enforce(server, console.cvars());
             let reply = match self.decide(&call, console.cvars()) {
                 Err(reply) => reply,
                 Ok(text) => match console.submit(&text, Source::Rcon(call.peer)) {
@@ -147,9 +141,7 @@ impl Admin {
     fn vet(&mut self, peer: SocketAddr, body: &[u8], is_login: bool, cvars: &Cvars) -> Reply {
         let (ip, network) = (peer.ip(), Network::of_subscriber(peer.ip()));
         let whitelisted = admission::addresses(&cvars["sv_rcon_whitelist_address"]).contains(ip);
-        if !whitelisted
-            && (!self.bans.admit(ip) || self.rcon.access.is_barred(network, self.rcon.now))
-        {
+        if !whitelisted && (!self.bans.admit(ip) || self.is_shut_out(network, cvars)) {
             return Reply::Close;
         }
         if !self.rcon.access.is_open() {
@@ -175,6 +167,12 @@ impl Admin {
             self.shut_out(network, "failed RCON logins", cvars);
         }
         Reply::Refused
+    }
+
+    /// The filter learns of a ban at the frame's end: too late for guesses that came in beside it.
+    fn is_shut_out(&self, network: Network, cvars: &Cvars) -> bool {
+        let listed = cvars["sv_filterban"].as_bool() && self.bans.addresses.term(network).is_some();
+        listed || self.rcon.access.is_barred(network, self.rcon.now)
     }
 
     fn shut_out(&mut self, network: Network, offence: &str, cvars: &Cvars) {

@@ -1,7 +1,7 @@
 //! The remote console: Source's RCON protocol, on TCP under the game port's number.
 //!
-//! The [`Listener`]'s thread owns the sockets and runs a [`Session`] for each. Passwords, bans and
-//! commands are the control thread's business: it answers each [`Call`].
+//! The listener's thread owns the sockets and runs a [`Session`] for each. Passwords, bans and
+//! commands are the control thread's business: it answers each request.
 
 mod access;
 mod client;
