@@ -3,6 +3,7 @@
 #![allow(missing_docs)]
 
 pub mod admin;
+mod cache;
 pub mod channel;
 pub mod client;
 pub mod console;

@@ -44,7 +44,7 @@ pub fn bench(criterion: &mut Criterion) {
         let mut partition = runners(1000);
         let mut workspace = Workspace::new(&partition.world);
         let mut views: Vec<_> = (0..1000).map(|_| View::new(&partition.scene.notices)).collect();
-        let (mut slots, mut packet) = ((0..1000).cycle(), [0; 4096]);
+        let (mut slots, mut packet) = ((0..1000).cycle(), vec![0; 1 << 16]);
         bencher.iter_custom(|count| {
             timed(count, &mut slots, &mut partition, 1, |slot, partition| {
                 let (scene, view) = (&partition.scene, &mut views[usize::from(slot)]);

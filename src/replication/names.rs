@@ -10,9 +10,12 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use super::MAX_CLIENTS;
 use super::tables::{USER_INFO_ID, USER_INFO_SHAPE};
+use crate::cache::prefetch;
 use crate::wire::bits::BitWriter;
-use crate::wire::string_table::{OpenUpdate, UpdateStringTable, UserInfo};
+use crate::wire::string_table::{UpdateStringTable, UserInfo};
+use crate::world::game::Game;
 use crate::world::profile::Profile;
+use crate::world::scene::Scene;
 
 /// A row with its entry's header, and the header of the message around it.
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
@@ -27,11 +30,13 @@ const OVERDUE_ROWS: usize = 8;
 struct RowSet([u64; 4]);
 
 impl RowSet {
+    #[inline]
     fn contains(&self, row: u8) -> bool {
         self.0[usize::from(row / 64)] >> (row % 64) & 1 != 0
     }
 
     /// Returns whether it was in the set.
+    #[inline]
     fn set(&mut self, row: u8, member: bool) -> bool {
         let was = self.contains(row);
         self.0[usize::from(row / 64)] ^= u64::from(was != member) << (row % 64);
@@ -75,6 +80,13 @@ impl Names {
             filled: RowSet::default(),
             clearing: RowSet::default(),
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(self.wanted.as_slice());
+        prefetch(self.clears.as_slice());
+        prefetch(self.flights.as_slice());
     }
 
     /// Starts a new list of the rows to send.
@@ -134,15 +146,17 @@ impl Names {
         update.finish(out);
     }
 
-    /// Writes as many rows as fit before `limit_bits`. `owner` knows who is in view in a row.
+    /// Writes as many rows as fit before `limit_bits`. `owner` gives the slot of the player who
+    /// is in view in a row.
     #[inline]
-    pub fn write_rows<'p>(
+    pub fn write_rows<G: Game>(
         &mut self,
-        tick: u32,
+        (scene, directory): (&Scene<G>, &mut Directory),
         limit_bits: usize,
-        owner: impl Fn(u8) -> Option<&'p Profile>,
+        owner: impl Fn(u8) -> Option<u32>,
         out: &mut BitWriter<'_>,
     ) {
+        let tick = scene.tick;
         if self.wanted.is_empty() && self.flights.is_empty() {
             return;
         }
@@ -151,17 +165,17 @@ impl Names {
         if self.waited > PATIENCE || out.bit_len() > 2 * limit_bits {
             (room, self.waited) = (OVERDUE_ROWS, 0);
         }
-        let mut rows = ArrayVec::<(u8, &Profile), MAX_IN_FLIGHT>::new();
+        let mut rows = ArrayVec::<(u8, u32), MAX_IN_FLIGHT>::new();
         self.flights.retain_mut(|flight| {
             if !flight.repeat {
                 return true;
             }
-            let Some(profile) = owner(flight.row) else {
+            let Some(slot) = owner(flight.row) else {
                 self.sent.set(flight.row, false);
                 return false;
             };
             if rows.len() < room {
-                rows.push((flight.row, profile));
+                rows.push((flight.row, slot));
                 (flight.first, flight.last) = (flight.first.min(tick), tick);
             } else {
                 // A run of snapshots has no gaps.
@@ -174,8 +188,8 @@ impl Names {
             if blocked || self.clearing.contains(row) {
                 return true;
             }
-            if let Some(profile) = owner(row) {
-                rows.push((row, profile));
+            if let Some(slot) = owner(row) {
+                rows.push((row, slot));
                 self.sent.set(row, true);
                 self.filled.set(row, true);
                 self.flights.push(Flight { row, repeat: false, first: tick, last: tick });
@@ -184,13 +198,36 @@ impl Names {
         });
         if !rows.is_empty() {
             let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
-            rows.iter().for_each(|&(row, profile)| write_row(&mut update, row, profile, out));
+            for (row, slot) in rows {
+                update.entries.write(out, row.into(), None, directory.row(slot, scene));
+            }
             update.finish(out);
         }
     }
 }
 
-fn write_row(update: &mut OpenUpdate, row: u8, profile: &Profile, out: &mut BitWriter<'_>) {
+/// Every player's row, encoded once for all of a shard's clients.
+#[derive(Default)]
+pub struct Directory {
+    /// By slot: the tick of the profile that it was made from, and the row.
+    rows: Vec<(u32, [u8; UserInfo::BYTES])>,
+}
+
+impl Directory {
+    fn row<G: Game>(&mut self, slot: u32, scene: &Scene<G>) -> &[u8] {
+        let Some((profile, named)) = scene.profile_at(slot) else { return &[] };
+        if self.rows.len() < scene.player_deltas.len() {
+            self.rows.resize(scene.player_deltas.len(), (0, [0; _]));
+        }
+        let (made_from, row) = &mut self.rows[slot as usize];
+        if *made_from != named {
+            (*made_from, *row) = (named, encode(profile));
+        }
+        row
+    }
+}
+
+fn encode(profile: &Profile) -> [u8; UserInfo::BYTES] {
     let mut id_text = ArrayString::<32>::new();
     write!(id_text, "[U:1:{}]", profile.account).expect("ten digits fit");
     let info = UserInfo {
@@ -199,5 +236,5 @@ fn write_row(update: &mut OpenUpdate, row: u8, profile: &Profile, out: &mut BitW
         id_text: id_text.as_str().into(),
         is_bot: false,
     };
-    update.entries.write(out, row.into(), None, &info.to_bytes());
+    info.to_bytes()
 }

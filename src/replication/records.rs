@@ -1,7 +1,8 @@
 //! Writes the records of svc_PacketEntities, mostly by copying bits that were encoded once.
 
+use super::MAX_VIEW_SIZE;
 use super::roll::{Entry, Tenant};
-use crate::wire::bits::BitWriter;
+use crate::wire::bits::{BURST_BYTES, BitWriter};
 use crate::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
 use crate::world::class::{Class, Reader};
 use crate::world::encoding::{Arena, Delta, prop_header};
@@ -27,39 +28,43 @@ impl<'a, 'b> Records<'a, 'b> {
 
     /// Writes the leading `entries` for which a ready-made delta suffices, and says how many those
     /// were. This loop is most of a snapshot.
-    #[inline]
+    #[inline(never)]
     pub fn copy_deltas<'d>(
         &mut self,
         entries: &[Entry],
         first_index: u16,
         delta_of: impl Fn(u32) -> &'d Delta,
     ) -> usize {
-        // Locals, so that the writer's state stays in registers.
-        let mut out = std::mem::replace(self.out, BitWriter::new(&mut []));
-        let (ack, mut count, mut next_index) = (self.ack, self.count, self.next_index);
-        let mut done = 0;
-        for &entry in entries {
-            let delta = delta_of(entry.key());
-            if entry.is_unsettled() || delta.suffices_from > ack {
-                break;
+        const _: () = assert!(MAX_VIEW_SIZE * (Delta::MAX_BITS as usize + 16) / 8 < BURST_BYTES);
+        let (ack, mut count) = (self.ack, self.count);
+        // Relative to the roll, and so at first negative.
+        let mut next_place = self.next_index.wrapping_sub(first_index.into());
+        let done = self.out.burst(|out| {
+            for (done, &entry) in entries.iter().enumerate() {
+                let delta = delta_of(entry.key());
+                let skipped = u32::from(entry.place()).wrapping_sub(next_place);
+                if entry.is_unsettled() || delta.suffices_from > ack || skipped > u8::MAX.into() {
+                    return done;
+                }
+                if delta.changed > ack {
+                    delta.write(RecordKind::Changed.header((skipped as u8).into()), out);
+                    (next_place, count) = (u32::from(entry.place()) + 1, count + 1);
+                }
             }
-            if delta.changed > ack {
-                let index = u32::from(first_index) + u32::from(entry.place());
-                delta.write(RecordKind::Changed.header(index - next_index), &mut out);
-                (next_index, count) = (index + 1, count + 1);
-            }
-            done += 1;
-        }
-        (*self.out, self.count, self.next_index) = (out, count, next_index);
-        done
+            entries.len()
+        });
+        (self.count, self.next_index) = (count, next_place.wrapping_add(first_index.into()));
+        done.unwrap_or(0)
     }
 
+    #[inline]
     pub fn begin(&mut self, index: u16, kind: RecordKind) {
         let (header, bits) = kind.header(u32::from(index) - self.next_index);
         self.out.write_bits(header, bits);
         (self.next_index, self.count) = (u32::from(index) + 1, self.count + 1);
     }
 
+    #[inline]
     pub fn begin_enter(&mut self, index: u16, class: u16, serial: u16) {
         self.begin(index, RecordKind::Enters);
         let identity = u64::from(class) | u64::from(serial) << self.class_bits;
@@ -68,6 +73,7 @@ impl<'a, 'b> Records<'a, 'b> {
 
     /// Begins the record of a tenant in view and writes its shared props, unless it needs none.
     /// Returns what [`end`](Self::end) needs.
+    #[inline]
     pub fn shared_props<S>(
         &mut self,
         index: u16,

@@ -4,6 +4,7 @@
 //! and is not let again before the leaving is acknowledged. So whichever tick a client has
 //! acknowledged, those two numbers say whether it has the entity.
 
+use crate::cache::prefetch;
 use crate::wire::entities::SERIAL_BITS;
 use crate::world::id::{EntityId, IdSpace};
 
@@ -49,6 +50,7 @@ pub struct Tenant {
 impl Tenant {
     const STAYING: u32 = u32::MAX;
 
+    #[inline]
     pub fn is_in_view(&self) -> bool {
         self.left == Self::STAYING
     }
@@ -103,8 +105,16 @@ impl Roll {
     }
 
     /// The entries that are in view.
+    #[inline]
     pub fn members(&self) -> impl Iterator<Item = Entry> {
         self.entries.iter().copied().filter(|&entry| self.is_member(entry))
+    }
+
+    /// Starts loading what admitting an entity reads.
+    pub fn prefetch_for_admission(&self) {
+        prefetch(self.keys.as_slice());
+        let oldest = &self.tenants[usize::from(self.hand).min(self.tenants.len())..];
+        prefetch(&oldest[..oldest.len().min(12)]);
     }
 
     /// The wire index and serial of `id`, if it is in view.

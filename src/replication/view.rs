@@ -5,7 +5,7 @@ use std::time::Duration;
 use glam::Vec3;
 
 use super::inbox::{Inbox, MAX_PICKED};
-use super::names::{Names, ROW_BITS};
+use super::names::{Directory, Names, ROW_BITS};
 use super::records::Records;
 use super::roll::{Admission, Roll};
 use super::selection::{Selector, Turn, Viewpoint};
@@ -13,6 +13,7 @@ use super::{
     ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
     NEAREST_ENTITIES, VIEWER_INDEX,
 };
+use crate::cache::prefetch;
 use crate::wire::bits::{BitWriter, bits_for};
 use crate::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
 use crate::wire::message::Tick;
@@ -48,6 +49,7 @@ pub struct Workspace {
     /// The notices for the client whose snapshot was written last, in order.
     pub picked: Vec<Ticket>,
     selector: Selector,
+    directory: Directory,
     /// Indices that entered and left again since the client's ack.
     deleted: Vec<u16>,
     class_bits: u32,
@@ -63,6 +65,7 @@ impl Workspace {
         Self {
             picked: Vec::with_capacity(MAX_PICKED),
             selector: Selector::new(dimensions.ids().indices()),
+            directory: Directory::default(),
             deleted: Vec::with_capacity(MAX_ENTRIES.into()),
             class_bits: bits_for(world.rules.setup.class_count()),
             seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
@@ -169,6 +172,17 @@ impl View {
         }
     }
 
+    /// Starts loading what the snapshot of `tick` will read.
+    #[inline]
+    pub fn prefetch(&self, tick: u32) {
+        self.rolls.iter().for_each(|roll| prefetch(roll.entries.as_slice()));
+        self.names.prefetch();
+        if tick >= self.next_selection {
+            self.rolls[Pool::Players as usize].prefetch_for_admission();
+        }
+    }
+
+    #[inline]
     pub fn expected_bits(&self) -> usize {
         self.last_bits
     }
@@ -226,11 +240,11 @@ impl View {
         self.last_bits = out.bit_len() - start;
         let players = &self.rolls[Pool::Players as usize];
         let owner = |row: u8| {
-            let Some(place) = row.checked_sub(1) else { return Some(&*viewer.profile) };
-            let tenant = Some(players.tenant(place)).filter(|tenant| tenant.is_in_view())?;
-            Some(&**scene.profile_at(tenant.id.index)?.0)
+            let Some(place) = row.checked_sub(1) else { return Some(me.index) };
+            let tenant = players.tenant(place);
+            tenant.is_in_view().then_some(tenant.id.index)
         };
-        self.names.write_rows(tick, subject.limit_bits, owner, out);
+        self.names.write_rows((scene, &mut workspace.directory), subject.limit_bits, owner, out);
 
         let (log, picked) = (&scene.notices, &mut workspace.picked);
         let seconds = (tick - self.last_sent) as f32 * workspace.seconds_per_tick;
@@ -285,7 +299,7 @@ impl View {
         self.names.start_over();
         self.names.want(0);
         selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
-        let id_of = |slot| scene.player_at(slot).map_or(EntityId::NOBODY, |(record, _)| record.id);
+        let id_of = |slot| scene.player_id(slot);
         let mut waiting =
             selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
                 match admission {

@@ -9,7 +9,8 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use super::class::{Class, MAX_TEXT_BYTES, Reader};
-use crate::wire::bits::{BitWriter, MAX_FIELD_BITS, ubitvar};
+use crate::cache::prefetch;
+use crate::wire::bits::{BitWriter, Burst, MAX_FIELD_BITS, ubitvar};
 
 /// Each prop's last value, and the tick in which it got that value.
 #[derive(Default)]
@@ -35,7 +36,7 @@ pub struct Encoding {
 #[derive(Clone, Copy, Debug)]
 #[repr(align(32))]
 pub struct Delta {
-    /// The recent props and the closing bit in three fields, each with its length in the top byte.
+    /// The recent props and the closing bit in three fields, each with its length in the low byte.
     fields: [u64; 3],
     /// The last tick in which any prop changed.
     pub changed: u32,
@@ -48,16 +49,18 @@ impl Delta {
     pub const NONE: Self = Self { fields: [0; 3], changed: u32::MAX, suffices_from: u32::MAX };
     /// The first field leaves room for a record's header, so that one store writes both.
     const FIRST_FIELD_BITS: u32 = MAX_FIELD_BITS - 16;
-    const MAX_BITS: u32 = Self::FIRST_FIELD_BITS + 2 * MAX_FIELD_BITS;
+    pub const MAX_BITS: u32 = Self::FIRST_FIELD_BITS + 2 * MAX_FIELD_BITS;
 
     /// Writes `header`, which has at most 16 bits, and then the prop list.
     #[inline(always)]
-    pub fn write(&self, (header, header_bits): (u64, u32), out: &mut BitWriter<'_>) {
-        let length = |field: u64| (field >> MAX_FIELD_BITS) as u32;
+    pub fn write(&self, (header, header_bits): (u64, u32), out: &mut Burst<'_>) {
+        let length = |field: u64| u32::from(field as u8);
         let [first, second, third] = self.fields;
-        out.write_bits(header | first << header_bits, header_bits + length(first));
-        out.write_bits(second, length(second));
-        out.write_bits(third, length(third));
+        out.put(header | first >> 8 << header_bits, header_bits + length(first));
+        out.put(second >> 8, length(second));
+        if third != 0 {
+            out.put(third >> 8, length(third));
+        }
     }
 
     fn fields(bytes: &[u8], bit_len: u32) -> [u64; 3] {
@@ -68,7 +71,7 @@ impl Delta {
             // The closing bit is a zero, but the bytes after the encoding are arbitrary.
             let value = word & ((1 << length.min(left.saturating_sub(1))) - 1);
             (at, left) = (at + room as usize / 8, left - length);
-            value | u64::from(length) << MAX_FIELD_BITS
+            value << 8 | u64::from(length)
         })
     }
 }
@@ -135,6 +138,11 @@ impl Arena {
 }
 
 impl Samples {
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(self.0.as_slice());
+    }
+
     /// Starts on a new entity, all of whose props count as changed in `tick`.
     pub fn reset<S>(&mut self, class: &Class<S>, tick: u32) {
         self.0.clear();

@@ -14,7 +14,8 @@ use super::profile::Profile;
 /// Stands for "in no cluster", which sees and is seen by everything.
 pub const NO_CLUSTER: u16 = u16::MAX;
 
-/// One entity in a frame.
+/// One entity in a frame. In this order, a snapshot finds all that it needs at the start.
+#[repr(C)]
 pub struct Record<S> {
     pub encoded: Encoded,
     pub id: EntityId,

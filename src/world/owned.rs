@@ -52,15 +52,17 @@ fn encode<G: Game, S>(
     samples.encode(class, state, (stage.tick(), recent_after), &mut stage.frame.arena)
 }
 
+/// In this order, a snapshot finds all that it needs at the start.
+#[repr(C)]
 pub struct OwnedPlayer<G: Game> {
     pub actor: Actor,
-    pub state: Player<G::Player>,
     pub samples: Samples,
+    cluster: Cluster,
+    pub state: Player<G::Player>,
     pub profile: Arc<Profile>,
     /// Commands that it may still run: one more each tick, up to a limit.
     budget: u32,
     alive_since: u32,
-    cluster: Cluster,
     neighbourhood: Neighbourhood,
 }
 

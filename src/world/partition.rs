@@ -15,6 +15,7 @@ use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::setup::Handler;
 use super::spawner::Spawner;
+use crate::cache::prefetch;
 
 /// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
 const FRAMES_IN_USE: usize = 3;
@@ -106,6 +107,16 @@ impl<G: Game> Partition<G> {
         std::mem::take(&mut self.requests)
     }
 
+    /// Starts loading a player, without reading it to check that it is there.
+    #[inline]
+    pub fn prefetch_player(&self, slot: u16) {
+        if let Some(player) = self.owned.players.get(self.owned.places[usize::from(slot)] as usize)
+        {
+            prefetch(&player.actor);
+            prefetch(&player.state.body);
+        }
+    }
+
     pub fn player_count(&self) -> usize {
         self.owned.players.len()
     }
@@ -135,7 +146,12 @@ impl<G: Game> Partition<G> {
         self.owned.apply_effects(stage);
         self.requests.drain(..).for_each(|request| self.owned.meet(request, stage));
         let mut tally = Tally::default();
-        for player in &mut self.owned.players {
+        let mut players = self.owned.players.iter_mut();
+        while let Some(player) = players.next() {
+            if let [next, after, ..] = players.as_slice() {
+                next.samples.prefetch();
+                prefetch(after);
+            }
             let slot = player.actor.id.index as u16;
             player.state.packets_lost = self.commands.waiting(slot).packets_lost;
             let commands = self.commands.take(slot);

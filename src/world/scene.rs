@@ -16,6 +16,7 @@ use super::level::World;
 use super::notice::{Log, Topic};
 use super::profile::Profile;
 use super::spatial::{Builder, Point, SpatialIndex};
+use crate::cache::prefetch;
 
 /// Entities that can be in every view at once. Further ones are sent by distance.
 pub const MAX_ALWAYS_IN_VIEW: usize = 32;
@@ -30,6 +31,7 @@ struct Place {
 #[derive(Clone, Default)]
 struct Seat {
     place: Place,
+    born: u32,
     /// `None` for an empty slot.
     profile: Option<Arc<Profile>>,
     /// The tick in which the profile arrived.
@@ -125,7 +127,7 @@ impl<G: Game> Scene<G> {
         for (frame, shard) in frames.iter().zip(0..) {
             for (record, position) in frame.players.iter().zip(0..) {
                 let seat = &mut self.seats[record.id.index as usize];
-                seat.place = Place { shard, position };
+                (seat.place, seat.born) = (Place { shard, position }, record.id.born);
                 self.player_deltas[record.id.index as usize] = with_news(record, seat.news);
             }
         }
@@ -180,6 +182,13 @@ impl<G: Game> Scene<G> {
         let seat = self.seats.get(slot as usize).filter(|seat| seat.profile.is_some())?;
         let frame = &self.frames[seat.place.shard as usize];
         Some((&frame.players[seat.place.position as usize], &frame.arena))
+    }
+
+    /// The id of the player in `slot`, which must be taken. Its record is fetched for what follows.
+    #[inline]
+    pub fn player_id(&self, slot: u32) -> EntityId {
+        self.player_at(slot).inspect(|(record, _)| prefetch(&record.encoded));
+        EntityId { index: slot, born: self.seats[slot as usize].born }
     }
 
     /// The entity at `index`, and the arena that holds its encodings.

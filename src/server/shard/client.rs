@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cache::prefetch;
 use crate::channel::{Channel, Limits};
 use crate::replication::view::View;
 use crate::server::link::{ConnectionId, Join, Path};
@@ -182,6 +183,12 @@ impl<D> Clients<D> {
     pub fn in_slot(&self, slot: u16) -> Option<&Client<D>> {
         let place = *self.places.get(usize::from(slot))?;
         self.list.get(place as usize).filter(|client| client.slot() == slot)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, connection: ConnectionId) {
+        let place = self.places.get(usize::from(connection.slot));
+        place.and_then(|&place| self.list.get(place as usize)).inspect(|&client| prefetch(client));
     }
 
     #[inline]

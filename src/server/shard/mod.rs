@@ -143,12 +143,15 @@ impl<G: Game> Shard<G> {
         core.stats().queued_batches.set(waiting as u64);
         for _ in 0..waiting {
             let Ok(mut batch) = core.links.batches.try_recv() else { break };
+            let mut coming = batch.datagrams().skip(2);
             for (connection, datagram) in batch.datagrams() {
+                coming.next().inspect(|&(connection, _)| self.clients.prefetch(connection));
                 match self.clients.get_mut(connection) {
                     Some(client) => core.handle_datagram(client, datagram, &mut self.scratch),
                     None => core.stats().dropped.connection_gone.add(1),
                 }
             }
+            drop(coming);
             batch.clear();
             // If the gate has batches to spare, this one is freed.
             let _ = core.links.spent[batch.gate()].try_send(batch);

@@ -6,6 +6,7 @@
 
 use super::client::{Client, Stage};
 use super::{Core, Running};
+use crate::cache::prefetch;
 use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
 use crate::replication::inbox;
 use crate::replication::view::Subject;
@@ -57,6 +58,7 @@ impl Sender {
         let mut served = 0;
         while served < count && (served < minimum || !outbox.overdue()) {
             self.cursor = if self.cursor < count { self.cursor } else { 0 };
+            core.prefetch(&clients[self.cursor + 1..]);
             self.serve_client(&mut clients[self.cursor], core, scratch, outbox);
             self.cursor += 1;
             served += 1;
@@ -236,6 +238,21 @@ impl Sender {
 }
 
 impl<G: Game> Core<G> {
+    /// Each step of a chain of pointers is fetched one client earlier than the next.
+    #[inline]
+    fn prefetch(&self, coming: &[Client<G::Player>]) {
+        let ([next, second, third, ..], Some(Running { partition, .. })) = (coming, &self.level)
+        else {
+            return;
+        };
+        prefetch(third);
+        partition.prefetch_player(second.slot());
+        if let (Some(view), Some(player)) = (&next.view, partition.player(next.slot())) {
+            view.prefetch(partition.scene.tick);
+            player.samples.prefetch();
+        }
+    }
+
     fn check_timeouts(&self, client: &mut Client<G::Player>) {
         let since = |moment: Time| self.now - moment.max(self.listening_since);
         // A client that is loading a map is silent, so only the sign-on's own limit applies.

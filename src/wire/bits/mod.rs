@@ -10,10 +10,12 @@
 //! ```
 
 mod buffer;
+mod burst;
 mod reader;
 mod writer;
 
 pub use buffer::BitBuffer;
+pub use burst::{BURST_BYTES, Burst};
 pub use reader::BitReader;
 pub use writer::{BitWriter, Mark};
 
@@ -26,7 +28,7 @@ const UBITVAR_WIDTHS: [u32; 4] = [4, 8, 12, 32];
 #[inline]
 pub const fn ubitvar(value: u32) -> (u64, u32) {
     let selector = (value >= 1 << 4) as u32 + (value >= 1 << 8) as u32 + (value >= 1 << 12) as u32;
-    ((value as u64) << 2 | selector as u64, 2 + UBITVAR_WIDTHS[selector as usize])
+    ((value as u64) << 2 | selector as u64, if selector == 3 { 34 } else { 6 + 4 * selector })
 }
 
 /// Width of a field that holds 0 to `max`: the protocol's `floor(log2(max)) + 1`.

@@ -1,6 +1,6 @@
 //! Writing bits into a caller's buffer.
 
-use super::{BitReader, MAX_FIELD_BITS, load, low_bits, store, ubitvar};
+use super::{BitReader, Burst, MAX_FIELD_BITS, load, low_bits, store, ubitvar};
 use crate::wire::WireError;
 
 /// Writes a bit stream with one unaligned 8-byte store per field.
@@ -138,6 +138,17 @@ impl<'a> BitWriter<'a> {
             bit_len -= MAX_FIELD_BITS as usize;
         }
         self.write_bits(load(bytes, at), bit_len as u32);
+    }
+
+    /// Lets `write` append a burst, if the buffer has room for the longest.
+    #[inline(always)]
+    pub fn burst<R>(&mut self, write: impl FnOnce(&mut Burst<'_>) -> R) -> Option<R> {
+        let start = self.position & !7;
+        let window = self.bytes.get_mut(start / 8..)?.first_chunk_mut()?;
+        let mut burst = Burst { window, position: self.position % 8, partial: self.partial };
+        let result = write(&mut burst);
+        (self.position, self.partial) = (start + burst.position, burst.partial);
+        Some(result)
     }
 
     /// Writes all that `reader` has left.

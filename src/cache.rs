@@ -1,0 +1,29 @@
+//! Asks the processor for memory ahead of its use.
+//!
+//! Between two turns of one client, the kernel moves a megabyte of datagrams through the caches.
+//! So every turn starts cold, and waiting for memory would be most of what it costs.
+
+#![allow(unsafe_code)]
+
+const LINE_BYTES: usize = 64;
+
+/// Starts loading all of `value`, and returns at once.
+#[inline(always)]
+pub fn prefetch<T: ?Sized>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    let skew = start.addr() % LINE_BYTES;
+    for line in 0..(skew + size_of_val(value)).div_ceil(LINE_BYTES) {
+        prefetch_line(start.wrapping_add(line * LINE_BYTES));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn prefetch_line(address: *const u8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is harmless.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: *const u8) {}
