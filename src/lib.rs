@@ -1,35 +1,57 @@
-//! A game server that holds thousands of players in one world.
+//! A game server that holds thousands of players in one world, on the Source engine's network
+//! model (protocol 24).
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write a game's rules | [`game`] |
+//! | Run them as a program like `headwater` | [`main`] |
+//! | Run them inside another program | [`Server::builder`] |
+//! | Join a server | [`client`] |
+//!
+//! Reactor threads answer strangers and pass players' datagrams to simulation shards. Each shard
+//! owns some of the players, runs the game for them on a fixed tick, and sends each the part of
+//! the world that is nearest to it. `docs/architecture.md` has the reasons.
 
-#![allow(missing_docs)]
-
-pub mod admin;
-mod cache;
-pub mod channel;
 pub mod client;
-pub mod console;
 pub mod deathmatch;
-mod entry;
 pub mod game;
-pub mod map;
+
+#[allow(missing_docs)]
+mod admin;
+mod cache;
+mod channel;
+mod console;
+mod entry;
+mod map;
 mod play;
-pub mod replication;
-pub mod runtime;
-pub mod server;
-pub mod service;
-pub mod time;
-pub mod wire;
-pub mod world;
+#[allow(missing_docs)]
+mod replication;
+#[allow(missing_docs)]
+mod runtime;
+#[allow(missing_docs)]
+mod server;
+mod service;
+mod time;
+#[allow(missing_docs)]
+mod wire;
+#[allow(missing_docs)]
+mod world;
 
 pub use entry::main;
 pub use runtime::Error;
 pub use service::{Builder, Server};
 
-/// Internals for `loadgen`, benchmarks and fuzzers. Unstable: any release may change them.
+/// Internals for `loadgen`, tests, benchmarks and fuzzers. Unstable: any release may change them.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::{
-        admin, channel, console, map, replication, runtime, server, service, time, wire, world,
-    };
+    macro_rules! open {
+        ($($layer:ident),*) => {$(
+            pub mod $layer {
+                pub use crate::$layer::*;
+            }
+        )*};
+    }
+    open!(admin, channel, console, map, replication, runtime, server, service, time, wire, world);
 
     pub mod client {
         pub use crate::client::bot::{Bot, Vitals, Workspace};

@@ -14,7 +14,7 @@ use headwater::unstable::replication::selection::{Selector, Turn, Viewpoint};
 use headwater::unstable::replication::view::{Subject, View, Workspace};
 use headwater::unstable::wire::bits::BitWriter;
 use headwater::unstable::world::input::Entrance;
-use headwater::unstable::world::level::{Dimensions, PrecacheTable, Ruleset, World};
+use headwater::unstable::world::level::{Dimensions, Ruleset, World};
 use headwater::unstable::world::partition::Partition;
 use headwater::unstable::world::settings::WorldSettings;
 
@@ -93,8 +93,7 @@ fn runners(players: u16) -> Partition<Deathmatch> {
         tick_interval: Duration::from_millis(15),
     };
     let map = Arc::new(Map::builtin("arena").expect("it is built in"));
-    let world =
-        World::spawn(&rules, dimensions, (map, 1), &settings, &mut PrecacheTable::all(), || ());
+    let world = World::spawn(&rules, dimensions, (map, 1), &settings, &mut |_| ());
     let mut partition = Partition::new(Arc::new(world), 0, settings);
     for slot in 0..players {
         let who = Profile::new(&format!("bot{slot}"), slot, 0, ([10, 0, 0, 1], slot).into());

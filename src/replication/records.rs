@@ -5,8 +5,8 @@ use super::roll::{Entry, Tenant};
 use crate::wire::bits::{BURST_BYTES, BitWriter};
 use crate::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
 use crate::world::class::{Class, Reader};
-use crate::world::encoding::{Arena, Delta, prop_header};
-use crate::world::frame::Record;
+use crate::world::encoding::{Delta, prop_header};
+use crate::world::frame::Located;
 use crate::world::id::EntityId;
 
 /// An entity handle: the serial above the index.
@@ -78,7 +78,7 @@ impl<'a, 'b> Records<'a, 'b> {
         &mut self,
         index: u16,
         tenant: &Tenant,
-        (record, arena): (&Record<S>, &Arena),
+        (record, arena): Located<'_, S>,
     ) -> Option<u8> {
         let encoded = &record.encoded;
         let encoding = if tenant.entered > self.ack {

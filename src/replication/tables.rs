@@ -11,7 +11,7 @@ use crate::wire::send_table::{PropType, SendProp, SendTable, flags};
 use crate::wire::string_table::{BASELINE_TABLE, CreateStringTable, TableShape, USER_INFO_TABLE};
 use crate::world::class::{Class, Form, Precision};
 use crate::world::game::Game;
-use crate::world::level::PrecacheTable;
+use crate::world::level::{Precache, PrecacheTable};
 use crate::world::setup::Setup;
 
 /// Its place among [`string_tables`], which is where Source has it.
@@ -19,14 +19,11 @@ pub const USER_INFO_ID: u8 = 7;
 pub const USER_INFO_SHAPE: TableShape = TableShape::new(256);
 
 /// One svc_CreateStringTable for each table, in Source's order.
-pub fn string_tables(
-    map_file: &str,
-    precache: &[PrecacheTable; 4],
-    classes: usize,
-) -> Vec<BitBuffer> {
+pub fn string_tables(precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBuffer> {
     const NO_DATA: &[u8] = &[];
     /// Entering entities bring all their props, so the baseline is the empty prop list.
     const EMPTY_BASELINE: &[u8] = &[0];
+    let map_file = &precache[Precache::Model as usize].entries[1];
     let numbered = |count: usize, data| (0..count).map(move |number| (number.to_string(), data));
 
     let mut tables = vec![CreateStringTable::encode(

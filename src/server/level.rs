@@ -11,7 +11,7 @@ use crate::replication::tables;
 use crate::wire::bits::BitBuffer;
 use crate::wire::message::{NetMessage, SignonState};
 use crate::world::game::Game;
-use crate::world::level::{Dimensions, Precache, PrecacheTable, Ruleset, World};
+use crate::world::level::{Dimensions, Ruleset, World};
 use crate::world::settings::{CommandSpec, CvarSpec};
 
 /// A level with all that shards need to sign clients on to it.
@@ -61,32 +61,13 @@ impl<G: Game> Rules for Hosted<G> {
         plan: LevelPlan,
         done: &mut dyn FnMut(SpawnPhase),
     ) -> Level {
-        // Ids for every slot and level entity, and the first tick, follow from these.
         let dimensions = Dimensions {
             max_players: shared.max_players,
             shards: shared.stats.shards.len(),
             tick_interval: shared.tick_interval,
         };
-        done(SpawnPhase::ReserveEntities);
-        done(SpawnPhase::StartClock);
-        let map = Arc::clone(&plan.map);
-        done(SpawnPhase::LoadWorld);
-        let mut precache = PrecacheTable::all();
-        done(SpawnPhase::CreateStringTables);
-
-        let map_file = format!("maps/{}.bsp", map.name());
-        let submodels = (1..=map.submodel_count()).map(|number| format!("*{number}"));
-        for model in std::iter::once(map_file.clone()).chain(submodels) {
-            // A map has far fewer models than the table has room for.
-            let _ = precache[Precache::Model as usize].add(&model);
-        }
-        done(SpawnPhase::Precache);
-        done(SpawnPhase::ServerSpawn);
-
-        let (source, settings) = ((map, plan.spawn_count as u64), &plan.settings.world);
-        let initialised = || done(SpawnPhase::LevelInit);
-        let world =
-            World::spawn(&self.rules, dimensions, source, settings, &mut precache, initialised);
+        let source = (Arc::clone(&plan.map), plan.spawn_count as u64);
+        let world = World::spawn(&self.rules, dimensions, source, &plan.settings.world, done);
 
         let batch = |parts: &[BitBuffer], state| {
             let mut messages = BitBuffer::new();
@@ -95,8 +76,7 @@ impl<G: Game> Rules for Hosted<G> {
             messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
             Arc::new(Transfer::new(messages.as_bytes()))
         };
-        let string_tables =
-            tables::string_tables(&map_file, &precache, self.rules.setup.class_count());
+        let string_tables = tables::string_tables(&world.precache, self.rules.setup.class_count());
         let string_tables = batch(&string_tables, SignonState::New);
         let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
         done(SpawnPhase::Activate);

@@ -13,6 +13,7 @@ use super::settings::Settings;
 use super::stats::Stats;
 use crate::map::Map;
 use crate::time::Time;
+pub use crate::world::level::SpawnPhase;
 use crate::world::settings::{CommandSpec, CvarSpec};
 
 /// What stays fixed while a server runs, and the tables that its threads share.
@@ -44,20 +45,6 @@ pub struct LevelPlan {
 #[derive(Clone)]
 pub struct Level(pub(super) Arc<dyn Any + Send + Sync>);
 
-/// The steps of [`Rules::spawn_level`], in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SpawnPhase {
-    ReserveEntities,
-    StartClock,
-    LoadWorld,
-    CreateStringTables,
-    Precache,
-    /// The host's turn: it defaults `hostname` and fires `server_spawn`.
-    ServerSpawn,
-    LevelInit,
-    Activate,
-}
-
 /// The game, for the control thread.
 pub trait Rules: Send + Sync {
     fn description(&self) -> &str;
@@ -82,6 +69,9 @@ pub trait Rules: Send + Sync {
     fn shards(&self, shared: &Arc<Shared>, links: Vec<ShardLinks>) -> Vec<Box<dyn Simulation>>;
 }
 
+/// A player in a view: its wire index, user id and origin.
+pub type Sighting = (u16, u16, Vec3);
+
 /// One simulation shard. A tick is these calls in order, and no shard may call
 /// [`index`](Self::index) before all have returned from [`simulate`](Self::simulate).
 pub trait Simulation: Send {
@@ -97,7 +87,7 @@ pub trait Simulation: Send {
     fn stopped(&self) -> bool;
     /// Of every entity's state, as of the last `index`.
     fn world_hash(&self) -> u64;
-    /// The tick, and the other players in the view of the client in `slot`: wire index, user id
-    /// and origin. For tests; `None` unless this shard sent that client a snapshot in this tick.
-    fn view_of(&self, slot: u16) -> Option<(u32, Vec<(u16, u16, Vec3)>)>;
+    /// The tick, and the other players in the view of the client in `slot`. For tests; `None`
+    /// unless this shard sent that client a snapshot in this tick.
+    fn view_of(&self, slot: u16) -> Option<(u32, Vec<Sighting>)>;
 }

@@ -28,6 +28,9 @@ pub struct Record<S> {
     pub state: S,
 }
 
+/// A record, and the arena that holds its encodings.
+pub type Located<'a, S> = (&'a Record<S>, &'a Arena);
+
 pub struct SentEffect<E> {
     pub target: EntityId,
     pub source: EntityId,

@@ -175,12 +175,27 @@ impl Dimensions {
     }
 }
 
+/// The steps of [`World::spawn`], in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpawnPhase {
+    ReserveEntities,
+    StartClock,
+    LoadWorld,
+    CreateStringTables,
+    Precache,
+    /// The host's turn: it defaults `hostname` and fires `server_spawn`.
+    ServerSpawn,
+    LevelInit,
+    Activate,
+}
+
 /// What all shards share of one level.
 pub struct World<G: Game> {
     pub rules: Arc<Ruleset<G>>,
     pub dimensions: Dimensions,
     pub map: Arc<Map>,
     pub state: G::Level,
+    pub precache: [PrecacheTable; 4],
     /// Level entities as they start, in the order of their ids.
     pub entities: Vec<Entity<G::Entity>>,
     /// Differs from level to level, so that chance does not repeat.
@@ -192,37 +207,48 @@ pub struct World<G: Game> {
 }
 
 impl<G: Game> World<G> {
-    /// Has the game build a level. `initialised` is called between its two steps.
+    /// Has the game build a level. `done` hears of each phase as it ends, but for the last.
     pub fn spawn(
         rules: &Arc<Ruleset<G>>,
         dimensions: Dimensions,
         (map, seed): (Arc<Map>, u64),
         settings: &WorldSettings,
-        tables: &mut [PrecacheTable; 4],
-        initialised: impl FnOnce(),
+        done: &mut dyn FnMut(SpawnPhase),
     ) -> Self {
-        let mut level = LevelSetup {
-            map: &map,
-            setup: &rules.setup,
-            settings,
-            ids: dimensions.ids(),
-            tables,
-            entities: Vec::new(),
-        };
+        let (ids, frames) = (dimensions.ids(), Exchange::new(dimensions.shards, Arc::default()));
+        done(SpawnPhase::ReserveEntities);
+        let first_tick = dimensions.tick_interval.as_secs_f64().recip().round() as u32;
+        let history = History::new(dimensions.tick_interval);
+        done(SpawnPhase::StartClock);
+        // The host has read the map already, so that a bad one cannot end the running level.
+        let submodels = (1..=map.submodel_count()).map(|number| format!("*{number}"));
+        let models = std::iter::once(format!("maps/{}.bsp", map.name())).chain(submodels);
+        done(SpawnPhase::LoadWorld);
+        let mut precache = PrecacheTable::all();
+        done(SpawnPhase::CreateStringTables);
+        // What does not fit is of use only to a client that draws the map.
+        models.for_each(|model| _ = precache[Precache::Model as usize].add(&model));
+        done(SpawnPhase::Precache);
+        done(SpawnPhase::ServerSpawn);
+
+        let (setup, tables) = (&rules.setup, &mut precache);
+        let mut level =
+            LevelSetup { map: &map, setup, settings, ids, tables, entities: Vec::new() };
         let mut state = rules.game.level_init(&mut level);
-        initialised();
+        done(SpawnPhase::LevelInit);
         rules.game.level_activate(&mut level, &mut state);
-        let entities = level.entities;
+        let (rules, entities) = (Arc::clone(rules), level.entities);
         Self {
-            rules: Arc::clone(rules),
+            rules,
             dimensions,
             map,
             state,
+            precache,
             entities,
             seed,
-            first_tick: dimensions.tick_interval.as_secs_f64().recip().round() as u32,
-            frames: Exchange::new(dimensions.shards, Arc::default()),
-            history: History::new(dimensions.tick_interval),
+            first_tick,
+            frames,
+            history,
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use siphasher::sip::SipHasher13;
 
 use super::class::Class;
-use super::encoding::{Arena, Delta, digest};
+use super::encoding::{Delta, digest};
 use super::entity::{Entity, Player};
-use super::frame::{Frame, Record, within_world};
+use super::frame::{Frame, Located, Record, within_world};
 use super::game::Game;
 use super::id::{EntityId, IdSpace};
 use super::level::World;
@@ -176,9 +176,8 @@ impl<G: Game> Scene<G> {
         self.builder.build(&mut self.entity_index);
     }
 
-    /// The player in `slot`, and the arena that holds its encodings.
     #[inline]
-    pub fn player_at(&self, slot: u32) -> Option<(&Record<Player<G::Player>>, &Arena)> {
+    pub fn player_at(&self, slot: u32) -> Option<Located<'_, Player<G::Player>>> {
         let seat = self.seats.get(slot as usize).filter(|seat| seat.profile.is_some())?;
         let frame = &self.frames[seat.place.shard as usize];
         Some((&frame.players[seat.place.position as usize], &frame.arena))
@@ -191,9 +190,8 @@ impl<G: Game> Scene<G> {
         EntityId { index: slot, born: self.seats[slot as usize].born }
     }
 
-    /// The entity at `index`, and the arena that holds its encodings.
     #[inline]
-    pub fn entity_at(&self, index: u32) -> Option<(&Record<Entity<G::Entity>>, &Arena)> {
+    pub fn entity_at(&self, index: u32) -> Option<Located<'_, Entity<G::Entity>>> {
         let number = self.entity_lookup.get(index as usize)?.0.checked_sub(1)?;
         let (_, place) = self.entities[number as usize];
         let frame = &self.frames[place.shard as usize];

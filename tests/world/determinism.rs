@@ -9,7 +9,7 @@ use headwater::game::{Profile, UserCommand, buttons};
 use headwater::unstable::map::Map;
 use headwater::unstable::world::context::Happening;
 use headwater::unstable::world::input::{Entrance, Request};
-use headwater::unstable::world::level::{Dimensions, PrecacheTable, Ruleset, World};
+use headwater::unstable::world::level::{Dimensions, Ruleset, World};
 use headwater::unstable::world::partition::Partition;
 use headwater::unstable::world::settings::WorldSettings;
 
@@ -67,14 +67,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
     let dimensions =
         Dimensions { max_players: SLOTS, shards, tick_interval: Duration::from_millis(15) };
     let map = Arc::new(Map::builtin("arena").unwrap());
-    let world = Arc::new(World::spawn(
-        &rules,
-        dimensions,
-        (map, 1),
-        &settings,
-        &mut PrecacheTable::all(),
-        || (),
-    ));
+    let world = Arc::new(World::spawn(&rules, dimensions, (map, 1), &settings, &mut |_| ()));
     let partition = |shard| Partition::new(Arc::clone(&world), shard, settings.clone());
     let mut partitions: Vec<_> = (0..shards).map(partition).collect();
 

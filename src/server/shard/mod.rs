@@ -10,8 +10,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::Vec3;
-
 use self::client::{Client, Clients, Stage};
 use self::sending::Sender;
 use super::level::Spawned;
@@ -19,7 +17,7 @@ use super::link::{
     Arrival, BATCH_QUEUE, ConnectionId, Join, Leave, Order, Outbox, Report, ShardLinks,
 };
 use super::roster::Occupant;
-use super::rules::{Shared, Simulation};
+use super::rules::{Shared, Sighting, Simulation};
 use super::settings::Settings;
 use super::stats::ShardStats;
 use crate::channel::Scratch;
@@ -259,7 +257,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.core.level.as_ref().map_or(0, |it| it.partition.scene.hash(&it.partition.world))
     }
 
-    fn view_of(&self, slot: u16) -> Option<(u32, Vec<(u16, u16, Vec3)>)> {
+    fn view_of(&self, slot: u16) -> Option<(u32, Vec<Sighting>)> {
         let scene = &self.core.level.as_ref()?.partition.scene;
         let view =
             self.clients.in_slot(slot)?.view.as_ref().filter(|it| it.last_sent() == scene.tick)?;

@@ -1,32 +1,30 @@
 //! One client's view of the world, and the snapshots that keep the client up to date with it.
 
+mod choosing;
+mod entities;
+
 use std::time::Duration;
 
 use glam::Vec3;
 
 use super::inbox::{Inbox, MAX_PICKED};
 use super::names::{Directory, Names, ROW_BITS};
-use super::records::Records;
-use super::roll::{Admission, Roll};
-use super::selection::{Selector, Turn, Viewpoint};
+use super::roll::Roll;
+use super::selection::Selector;
 use super::{
     ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
-    NEAREST_ENTITIES, VIEWER_INDEX,
+    VIEWER_INDEX,
 };
 use crate::cache::prefetch;
 use crate::wire::bits::{BitWriter, bits_for};
-use crate::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
 use crate::wire::message::Tick;
-use crate::world::class::Class;
-use crate::world::encoding::Arena;
-use crate::world::frame::{NO_CLUSTER, Record, within_world};
+use crate::world::frame::within_world;
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::level::World;
 use crate::world::notice::{Kind, Log, Ticket};
 use crate::world::owned::OwnedPlayer;
 use crate::world::scene::Scene;
-use crate::world::setup::{PLAYER_CLASS, WORLD_CLASS};
 
 /// How often a view is chosen anew. In this time two runners close in by 128 units.
 const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
@@ -43,6 +41,8 @@ const MAX_UNACKNOWLEDGED: u8 = 128;
 const ENTER_BITS: usize = 24 * 8;
 /// A view too large for one datagram must still fill, so this many may always enter.
 const MIN_ALLOWANCE: usize = 2;
+/// A guess at a full update before anybody has entered it: the viewer's own props.
+const FULL_UPDATE_BITS: usize = 160 * 8;
 
 /// What all the views of a shard share.
 pub struct Workspace {
@@ -275,165 +275,4 @@ impl View {
             self.next_selection = self.next_selection.min(scene.tick + 1);
         }
     }
-
-    #[inline(never)]
-    fn select<G: Game>(
-        &mut self,
-        subject: &Subject<'_, G>,
-        origin: Vec3,
-        allowance: usize,
-        workspace: &mut Workspace,
-    ) {
-        let Subject { world, scene, viewer, view_size, .. } = *subject;
-        let Workspace { selector, picked, .. } = workspace;
-        let (tick, slot) = (scene.tick, viewer.actor.id.index);
-        let visible = match viewer.cluster() {
-            NO_CLUSTER => &[],
-            cluster => world.map.visible_from(cluster),
-        };
-        let from = Viewpoint { origin, visible, viewer: slot };
-        let mut turn = Turn { tick, ack: self.ack, allowance };
-        let ([players, entities], [player_radius, entity_radius]) =
-            (&mut self.rolls, &mut self.radii);
-
-        self.names.start_over();
-        self.names.want(0);
-        selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
-        let id_of = |slot| scene.player_id(slot);
-        let mut waiting =
-            selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
-                match admission {
-                    Some((slot, Admission::Returned { left, .. })) => {
-                        if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
-                            self.names.outdate(place + 1);
-                        }
-                    }
-                    Some((slot, _)) => {
-                        self.names.disown(place + 1);
-                        let id = id_of(slot);
-                        if tick - id.born < workspace.newcomer_ticks {
-                            self.inbox.pick_up_about(id, true, &scene.notices, picked);
-                        }
-                    }
-                    None => {}
-                }
-                self.names.want(place + 1);
-            });
-
-        turn.allowance = turn.allowance.max(1);
-        let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
-        selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
-        let id_of =
-            |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        waiting |=
-            selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
-
-        // Each slot has its own beat, so that every tick sees the same share of selections.
-        let beat = workspace.selection_ticks;
-        self.next_selection = tick + if waiting { 1 } else { beat - (tick + slot) % beat };
-        self.selected_at = origin;
-    }
-
-    #[inline]
-    fn write_entities<G: Game>(
-        &mut self,
-        subject: &Subject<'_, G>,
-        full: bool,
-        workspace: &mut Workspace,
-        out: &mut BitWriter<'_>,
-    ) {
-        let Subject { world, scene, viewer, .. } = *subject;
-        let (setup, me) = (&world.rules.setup, viewer.actor.id);
-        let message = PacketEntities::begin(out, MAX_ENTRIES, (!full).then_some(self.ack as i32));
-        let records = &mut Records::new(out, self.ack, workspace.class_bits);
-        if full {
-            records.begin_enter(0, WORLD_CLASS, 0);
-            records.out.write_bit(false);
-            records.begin_enter(VIEWER_INDEX, PLAYER_CLASS, 0);
-        } else {
-            records.begin(VIEWER_INDEX, RecordKind::Changed);
-        }
-        let (class, state) = (&setup.player_class, &viewer.state);
-        let next_prop = viewer.samples.write_changes(class, state, self.ack, records.out);
-        records.end(next_prop, (class, state), true, |id| self.find(id, me));
-
-        let (deltas, mut position) = (scene.player_deltas.as_slice(), 0);
-        while let Some(slot) = {
-            let entries = &self.rolls[Pool::Players as usize].entries;
-            let delta_of = |slot| &deltas[slot as usize];
-            position += records.copy_deltas(&entries[position..], FIRST_PLAYER_INDEX, delta_of);
-            entries.get(position).map(|entry| entry.key())
-        } {
-            let found = scene.player_at(slot).map(|found| (found, class));
-            self.write_record((Pool::Players, position), found, subject, workspace, records);
-            position += 1;
-        }
-        position = 0;
-        while let Some(index) = {
-            let entries = &self.rolls[Pool::Entities as usize].entries;
-            let delta_of = |index| scene.entity_delta(index);
-            position += records.copy_deltas(&entries[position..], FIRST_ENTITY_INDEX, delta_of);
-            entries.get(position).map(|entry| entry.key())
-        } {
-            let found = scene.entity_at(index);
-            let found = found.and_then(|found| Some((found, setup.game_class(found.0.class?)?)));
-            self.write_record((Pool::Entities, position), found, subject, workspace, records);
-            position += 1;
-        }
-
-        let count = records.count;
-        if !full {
-            for index in workspace.deleted.drain(..) {
-                out.write_optional(Some(index.into()), INDEX_BITS);
-            }
-            out.write_bit(false);
-        }
-        message.finish(out, count);
-    }
-
-    /// Writes an entry that takes more than a copy: it enters, leaves, is gone or has news.
-    #[inline(never)]
-    fn write_record<G: Game, S>(
-        &mut self,
-        (pool, position): (Pool, usize),
-        found: Option<((&Record<S>, &Arena), &Class<S>)>,
-        subject: &Subject<'_, G>,
-        workspace: &mut Workspace,
-        records: &mut Records<'_, '_>,
-    ) {
-        let (scene, roll) = (subject.scene, &mut self.rolls[pool as usize]);
-        let place = roll.entries[position].place();
-        let (index, mut tenant) = (roll.first_index + u16::from(place), *roll.tenant(place));
-        let is_player = matches!(pool, Pool::Players);
-        if tenant.is_in_view() {
-            let known = tenant.entered < scene.tick;
-            let is_newcomer = is_player && scene.tick - tenant.id.born < workspace.newcomer_ticks;
-            if known || !is_newcomer {
-                self.inbox.pick_up_about(tenant.id, false, &scene.notices, &mut workspace.picked);
-            }
-            if let Some((found, class)) = found.filter(|((record, _), _)| record.id == tenant.id) {
-                if is_player && known {
-                    self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
-                }
-                if let Some(next_prop) = records.shared_props(index, &tenant, found) {
-                    let find = |id| self.find(id, subject.viewer.actor.id);
-                    records.end(next_prop, (class, &found.0.state), false, find);
-                }
-                return;
-            }
-            roll.dismiss(position, scene.tick, true);
-            tenant.destroyed = true;
-            if is_player {
-                self.names.disown(place + 1);
-            }
-        }
-        match (tenant.entered <= self.ack, tenant.destroyed) {
-            (true, true) => records.begin(index, RecordKind::Destroyed),
-            (true, false) => records.begin(index, RecordKind::Leaves),
-            (false, _) => workspace.deleted.push(index),
-        }
-    }
 }
-
-/// A guess at a full update before anybody has entered it: the viewer's own props.
-const FULL_UPDATE_BITS: usize = 160 * 8;

@@ -1,0 +1,72 @@
+//! Brings a view's members up to date with who is near.
+
+use glam::Vec3;
+
+use super::{Subject, View, Workspace};
+use crate::replication::NEAREST_ENTITIES;
+use crate::replication::roll::Admission;
+use crate::replication::selection::{Turn, Viewpoint};
+use crate::world::frame::NO_CLUSTER;
+use crate::world::game::Game;
+use crate::world::id::EntityId;
+
+impl View {
+    /// Lets at most `allowance` enter. If more should, the next snapshot chooses again.
+    #[inline(never)]
+    pub(super) fn select<G: Game>(
+        &mut self,
+        subject: &Subject<'_, G>,
+        origin: Vec3,
+        allowance: usize,
+        workspace: &mut Workspace,
+    ) {
+        let Subject { world, scene, viewer, view_size, .. } = *subject;
+        let Workspace { selector, picked, .. } = workspace;
+        let (tick, slot) = (scene.tick, viewer.actor.id.index);
+        let visible = match viewer.cluster() {
+            NO_CLUSTER => &[],
+            cluster => world.map.visible_from(cluster),
+        };
+        let from = Viewpoint { origin, visible, viewer: slot };
+        let mut turn = Turn { tick, ack: self.ack, allowance };
+        let ([players, entities], [player_radius, entity_radius]) =
+            (&mut self.rolls, &mut self.radii);
+
+        self.names.start_over();
+        self.names.want(0);
+        selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
+        let id_of = |slot| scene.player_id(slot);
+        let mut waiting =
+            selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
+                match admission {
+                    Some((slot, Admission::Returned { left, .. })) => {
+                        if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
+                            self.names.outdate(place + 1);
+                        }
+                    }
+                    Some((slot, _)) => {
+                        self.names.disown(place + 1);
+                        let id = id_of(slot);
+                        if tick - id.born < workspace.newcomer_ticks {
+                            self.inbox.pick_up_about(id, true, &scene.notices, picked);
+                        }
+                    }
+                    None => {}
+                }
+                self.names.want(place + 1);
+            });
+
+        turn.allowance = turn.allowance.max(1);
+        let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
+        selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
+        let id_of =
+            |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
+        waiting |=
+            selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
+
+        // Each slot has its own beat, so that every tick sees the same share of selections.
+        let beat = workspace.selection_ticks;
+        self.next_selection = tick + if waiting { 1 } else { beat - (tick + slot) % beat };
+        self.selected_at = origin;
+    }
+}
