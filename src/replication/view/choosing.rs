@@ -35,15 +35,15 @@ impl View {
         self.names.start_over();
         self.names.want(0);
         selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
+        let renamed_since = |slot, tick| scene.profile_at(slot).is_some_and(|(_, at)| at >= tick);
         let id_of = |slot| scene.player_id(slot);
         let mut waiting =
             selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
                 match admission {
-                    Some((slot, Admission::Returned { left, .. })) => {
-                        if scene.profile_at(slot).is_some_and(|(_, named)| named >= left) {
-                            self.names.outdate(place + 1);
-                        }
+                    Some((slot, Admission::Returned { left, .. })) if renamed_since(slot, left) => {
+                        self.names.outdate(place + 1);
                     }
+                    Some((_, Admission::Returned { .. })) | None => {}
                     Some((slot, _)) => {
                         self.names.disown(place + 1);
                         let id = id_of(slot);
@@ -51,7 +51,6 @@ impl View {
                             self.inbox.pick_up_about(id, true, &scene.notices, picked);
                         }
                     }
-                    None => {}
                 }
                 self.names.want(place + 1);
             });
