@@ -37,7 +37,7 @@ impl VirtualServer {
         max_players: usize,
         commands: &[&str],
     ) -> Self {
-        let nowhere = concat!(env!("CARGO_TARGET_TMPDIR"), "/no-game-directory");
+        let nowhere = concat!(env!("CARGO_MANIFEST_DIR"), "/target/no-game-directory");
         Self::start_in(nowhere, rules, layout, max_players, commands)
     }
 

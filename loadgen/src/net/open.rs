@@ -7,7 +7,9 @@ use std::ops::Range;
 use anyhow::{Context, Result, ensure};
 use headwater::unstable::runtime::io::socket::enable;
 use rustix::event::epoll;
-use rustix::net::sockopt::set_socket_recv_buffer_size_force;
+use rustix::net::sockopt::{
+    Ipv4PathMtuDiscovery, set_ip_mtu_discover, set_socket_recv_buffer_size_force,
+};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 
@@ -124,6 +126,10 @@ impl Layout {
     fn socket(&self) -> io::Result<Socket> {
         let socket = Socket::new(Domain::for_address(self.server), Type::DGRAM, None)?;
         enable(&socket, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS)?;
+        if self.server.is_ipv4() {
+            // What may not be fragmented needs no IP id, and drawing one costs 5% of our time.
+            set_ip_mtu_discover(&socket, Ipv4PathMtuDiscovery::PROBE)?;
+        }
         Ok(socket)
     }
 }

@@ -134,7 +134,8 @@ fn draw(title: &str, axis: &Axis, lines: &[Line]) -> Result<String> {
             .y_labels(8)
             .y_label_formatter(&plain)
             .draw()?;
-        for (line, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
+        let colours = [1.0, 0.4].map(|opacity| COLOURS.map(|colour| colour.mix(opacity)));
+        for (line, colour) in lines.iter().zip(colours.as_flattened().iter().cycle()) {
             let style = colour.stroke_width(2);
             chart
                 .draw_series(LineSeries::new(line.points.iter().copied(), style))?

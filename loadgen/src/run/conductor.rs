@@ -141,7 +141,9 @@ impl<'a> Conductor<'a> {
             if now >= end {
                 return true;
             }
-            let Some(progress) = self.step(end.min(now + STEP)) else { return false };
+            let Some(progress) = self.step(end.min(now + STEP)) else {
+                return self.clock.now() >= end;
+            };
             if progress.lost >= progress.joined {
                 return false;
             }

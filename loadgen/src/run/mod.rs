@@ -1,7 +1,7 @@
 //! One run: start the workers, lead them through joining, warming up and measuring, and write up.
 
 mod conductor;
-mod describe;
+pub mod describe;
 mod worker;
 
 use std::fs::File;

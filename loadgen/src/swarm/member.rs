@@ -229,9 +229,10 @@ impl Member {
         let Some(server) = &commons.server else { return };
         let period =
             packet_period(Duration::from_secs_f64(server.tick_ms / 1e3), commons.load.updaterate);
-        let due = self.time_played.div_duration_f64(period) as u64;
-        if let Some(thousandths) = (1000 * self.snapshots).checked_div(due) {
-            commons.census.delivery.count(thousandths.min(1000) as u16, 1);
+        let due = self.time_played.div_duration_f64(period);
+        if due >= 1.0 {
+            let share = (self.snapshots as f64 / due).min(1.0);
+            commons.census.delivery.count((share * 1e3).round() as u16, 1);
         }
     }
 

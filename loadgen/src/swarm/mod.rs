@@ -11,6 +11,8 @@ mod outbox;
 mod play;
 mod schedule;
 mod steering;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::fs::File;
