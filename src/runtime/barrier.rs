@@ -2,7 +2,7 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::time::Time;
+use super::schedule::Plan;
 
 /// A barrier that parks, since cores may be shared, and that can be broken, since a shard may die.
 pub struct Barrier {
@@ -15,8 +15,8 @@ pub struct Barrier {
 struct State {
     waiting: usize,
     round: u64,
-    latest: Time,
-    agreed: Time,
+    latest: Plan,
+    agreed: Plan,
     broken: bool,
 }
 
@@ -25,11 +25,11 @@ impl Barrier {
         Self { shards, state: Mutex::default(), opened: Condvar::new() }
     }
 
-    /// Waits for the other shards, and returns the latest of the times for which they had planned
-    /// this tick. That keeps them in step when only some have skipped ahead. `None` once broken.
-    pub fn meet(&self, planned: Time) -> Option<Time> {
+    /// Waits for the other shards, and returns the latest of their plans for the next tick. That
+    /// keeps them in step when only some have skipped ahead. `None` once broken.
+    pub fn meet(&self, plan: Plan) -> Option<Plan> {
         let mut state = self.lock();
-        state.latest = state.latest.max(planned);
+        state.latest = state.latest.max(plan);
         state.waiting += 1;
         if state.waiting < self.shards {
             let round = state.round;
@@ -66,6 +66,11 @@ mod tests {
     use std::thread;
 
     use super::*;
+    use crate::time::Time;
+
+    fn plan(nanos: u64) -> Plan {
+        Plan { due: Time::from_nanos(nanos), start: Time::from_nanos(nanos) }
+    }
 
     #[test]
     fn every_shard_leaves_with_the_latest_plan_of_its_round() {
@@ -74,11 +79,9 @@ mod tests {
             for shard in 0..3 {
                 scope.spawn(move || {
                     let agreed: Vec<_> = (0..300)
-                        .map(|round| {
-                            barrier.meet(Time::from_nanos(10 * round + (round + shard) % 3))
-                        })
+                        .map(|round| barrier.meet(plan(10 * round + (round + shard) % 3)))
                         .collect();
-                    let latest = (0..300).map(|round| Some(Time::from_nanos(10 * round + 2)));
+                    let latest = (0..300).map(|round| Some(plan(10 * round + 2)));
                     assert!(agreed.into_iter().eq(latest));
                 });
             }
@@ -89,13 +92,13 @@ mod tests {
     fn nobody_waits_for_a_shard_that_died() {
         let barrier = Barrier::new(2);
         thread::scope(|scope| {
-            let waiter = scope.spawn(|| barrier.meet(Time::ZERO));
+            let waiter = scope.spawn(|| barrier.meet(plan(0)));
             while barrier.lock().waiting == 0 {
                 thread::yield_now();
             }
             barrier.break_open();
             assert_eq!(waiter.join().unwrap(), None);
         });
-        assert_eq!(barrier.meet(Time::ZERO), None);
+        assert_eq!(barrier.meet(plan(0)), None);
     }
 }

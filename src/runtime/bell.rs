@@ -12,7 +12,7 @@ use rustix::thread::futex::{self, Flags, Timespec};
 use super::clock::Clock;
 use crate::time::Time;
 
-/// How often [`Bell::nudge`] must be called.
+/// How often [`Bell::nudge`] must be called, at least while there are clients or datagrams.
 pub const NUDGE_INTERVAL: Duration = Duration::from_millis(15);
 
 /// One for each reactor. No call here can hold the reactor up.

@@ -162,6 +162,11 @@ impl Layout {
         self.cpus.as_ref().map_or(Ok(()), CpuList::confine).map_err(Error::system("pin a thread"))
     }
 
+    /// Whether every CPU, and so each reactor's, has a shard on it.
+    pub fn reactors_share_with_shards(&self) -> bool {
+        self.cpus.as_ref().is_some_and(|cpus| cpus.0.len() <= self.shards)
+    }
+
     pub fn shard_cpu(&self, shard: usize) -> Option<usize> {
         self.cpus.as_ref().map(|cpus| cpus.nth(shard))
     }

@@ -7,10 +7,11 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::bell::{Bell, NUDGE_INTERVAL};
 use super::reactor::Reactor;
-use super::{Error, Runtime, Stage, cpus, shard};
+use super::{DOZE, Error, Runtime, Stage, cpus, shard};
 use crate::server::gate::Gate;
 use crate::server::rules::Simulation;
 
@@ -113,25 +114,24 @@ impl Crew {
     /// Nudges the reactors and takes pulses until every thread has ended, or has had its grace.
     fn watch(mut self) -> Result<(), Error> {
         let runtime = &*self.runtime;
-        // Counted in rounds, since a deadline would pass while the process is stopped.
         let (mut stopping_for, mut halted_for) = (Duration::ZERO, Duration::ZERO);
         while let Some(thread) = self.threads.iter().flatten().next() {
             if halted_for >= GRACE {
                 runtime.fail(Error::Stuck(thread.thread().name().unwrap_or_default().to_owned()));
                 break;
             }
-            thread::sleep(NUDGE_INTERVAL);
+            let passed = rest(runtime);
             for (index, outcome) in self.exits.1.try_iter() {
                 outcome.unwrap_or_else(|error| runtime.fail(error));
                 // It has caught any panic, and has nothing left to do but return.
                 let _ = self.threads[index].take().map(JoinHandle::join);
             }
-            runtime.take_pulses();
+            runtime.take_pulses(passed);
             runtime.bells.iter().for_each(Bell::nudge);
             match runtime.stage() {
                 Stage::Starting | Stage::Serving => {}
-                Stage::Stopping => stopping_for += NUDGE_INTERVAL,
-                Stage::Halted => halted_for += NUDGE_INTERVAL,
+                Stage::Stopping => stopping_for += passed,
+                Stage::Halted => halted_for += passed,
             }
             let shards_ended = self.threads.iter().take(runtime.layout.shards).all(Option::is_none);
             if shards_ended || stopping_for >= GRACE {
@@ -140,6 +140,20 @@ impl Crew {
         }
         runtime.take_failure().map_or(Ok(()), Err)
     }
+}
+
+/// The warden's pause. Returns its length, but no more than was meant, so that a process which was
+/// stopped as a whole does not wake up unhealthy or out of grace.
+fn rest(runtime: &Runtime) -> Duration {
+    let began = runtime.clock.now();
+    if runtime.is_dozing() {
+        // A datagram that its reactor fails to take ends this, and so is nudged on in good time.
+        let mut sockets: Vec<_> =
+            runtime.sockets.iter().map(|it| PollFd::new(it, PollFlags::IN)).collect();
+        let _ = poll(&mut sockets, Timespec::try_from(DOZE - NUDGE_INTERVAL).ok().as_ref());
+    }
+    thread::sleep(NUDGE_INTERVAL);
+    (runtime.clock.now() - began).min(DOZE)
 }
 
 /// The error for a panic on the calling thread.

@@ -5,6 +5,8 @@
 //! | [`reactor`] | one for each socket | for a datagram when quiet; else after a nap, or for a tick |
 //! | shard | one for each `Simulation` | for each tick |
 //! | warden, in [`crew`] | one | every 15 ms, to nudge the reactors and take pulses |
+//!
+//! With no clients and a quiet console they all wake only once in a [`DOZE`], or for a datagram.
 
 mod barrier;
 pub mod bell;
@@ -20,11 +22,12 @@ mod shard;
 pub mod timings;
 
 use std::net::UdpSocket;
-use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 pub use error::Error;
+pub use schedule::DOZE;
 
 use self::barrier::Barrier;
 use self::bell::Bell;
@@ -34,7 +37,6 @@ use self::io::Backend;
 use self::pulse::Pulse;
 use self::timings::Timings;
 use crate::server::rules::Shared;
-use crate::time::Time;
 
 /// A server's life. It only moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,10 +63,10 @@ pub struct Runtime {
     /// For each reactor and then each shard, with its thread's name.
     pub pulses: Box<[(String, Pulse)]>,
     nap: Duration,
-    first_tick: Time,
     bells: Box<[Bell]>,
     barrier: Barrier,
     stage: AtomicU8,
+    may_doze: AtomicBool,
     failure: Mutex<Option<Error>>,
 }
 
@@ -86,10 +88,10 @@ impl Runtime {
             timings: (0..layout.shards).map(|_| Timings::default()).collect(),
             pulses: names.map(|name| (name, Pulse::default())).collect(),
             nap,
-            first_tick: Time::ZERO + shared.tick_interval,
             bells: (0..layout.reactors).map(|_| Bell::default()).collect(),
             barrier: Barrier::new(layout.shards),
             stage: AtomicU8::new(Stage::Starting as u8),
+            may_doze: AtomicBool::new(false),
             failure: Mutex::default(),
             shared,
             layout,
@@ -122,6 +124,20 @@ impl Runtime {
         self.shared.stats.shards.iter().map(|shard| shard.clients.get()).sum()
     }
 
+    /// Whether nobody is connected, or on the way from a gate to a shard.
+    pub fn is_empty(&self) -> bool {
+        self.clients() == 0 && self.shared.stats.gates.iter().all(|gate| gate.routes.get() == 0)
+    }
+
+    /// Says whether the control thread can do without prompt ticks while the server is empty.
+    pub fn allow_doze(&self, allowed: bool) {
+        self.may_doze.store(allowed, SeqCst);
+    }
+
+    fn is_dozing(&self) -> bool {
+        self.may_doze.load(SeqCst) && self.stage() == Stage::Serving && self.is_empty()
+    }
+
     fn halt(&self) {
         self.reach(Stage::Halted);
         self.barrier.break_open();
@@ -132,10 +148,10 @@ impl Runtime {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
-    fn take_pulses(&self) {
+    fn take_pulses(&self, passed: Duration) {
         let reactors = self.shared.stats.traffic[..self.layout.reactors].iter();
         let beats = reactors.map(|traffic| &traffic.turns);
         let beats = beats.chain(self.timings.iter().map(|timings| &timings.completed));
-        self.pulses.iter().zip(beats).for_each(|((_, pulse), beat)| pulse.look(beat.get()));
+        self.pulses.iter().zip(beats).for_each(|((_, pulse), beat)| pulse.look(beat.get(), passed));
     }
 }

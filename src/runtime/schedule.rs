@@ -4,35 +4,50 @@ use std::time::Duration;
 
 use crate::time::Time;
 
+/// How long the threads of an empty server sleep at a time. Waking is nearly all that it costs.
+pub const DOZE: Duration = Duration::from_millis(100);
 /// Lateness up to this, or up to one interval, is made good by ticking back to back. Beyond it
 /// the missed ticks are skipped.
 const MAX_LAG: Duration = Duration::from_millis(50);
+
+/// When a tick is to run. Of the shards' plans, the greatest holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Plan {
+    /// Its place on the grid.
+    pub due: Time,
+    /// Later than `due` in a doze, whose ticks all run together at its end.
+    pub start: Time,
+}
 
 /// A fixed grid of ticks. It is told the time.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
     pub interval: Duration,
-    /// When the present tick was, or the next one is, to begin.
-    pub due: Time,
+    /// Of the present tick, or between ticks of the next.
+    pub plan: Plan,
 }
 
 impl Schedule {
+    pub fn new(interval: Duration, first_tick: Time) -> Self {
+        Self { interval, plan: Plan { due: first_tick, start: first_tick } }
+    }
+
     /// Begins a tick, and returns how many were skipped to get to it.
     pub fn begin(&mut self, now: Time) -> u64 {
-        let lag = now - self.due;
-        if lag <= MAX_LAG.max(self.interval) {
+        if now - self.plan.start <= MAX_LAG.max(self.interval) {
             return 0;
         }
         let interval = self.interval.as_nanos() as u64;
-        let skipped = lag.as_nanos() as u64 / interval;
-        self.due += Duration::from_nanos(skipped * interval);
+        let skipped = (now - self.plan.due).as_nanos() as u64 / interval;
+        self.plan.due += Duration::from_nanos(skipped * interval);
+        self.plan.start = self.plan.due;
         skipped
     }
 
     /// The moment from which a tick that `began` then, and sends from `now` on, sheds snapshots.
     pub fn send_deadline(&self, began: Time, now: Time) -> Time {
         // The last sixteenth is for the batch under way, and for threads that share the core.
-        let on_time = self.due + self.interval * 15 / 16;
+        let on_time = self.plan.due + self.interval * 15 / 16;
         // A late tick catches up over the next few, rather than by sending nothing.
         let late = began + self.interval * 3 / 4;
         // Sooner than leave clients to time out, let the clock slip.
@@ -40,9 +55,12 @@ impl Schedule {
         on_time.max(late).max(least)
     }
 
-    /// Ends a tick for which the shards have agreed on `planned`.
-    pub fn end(&mut self, planned: Time) {
-        self.due = planned + self.interval;
+    /// This shard's plan for the next tick.
+    pub fn propose(&self, dozing: bool) -> Plan {
+        let Plan { due, start } = self.plan;
+        let next = due + self.interval;
+        let start = if dozing && next > start { due + DOZE } else { start };
+        Plan { due: next, start: start.max(next) }
     }
 }
 
@@ -58,14 +76,14 @@ mod tests {
 
     /// Ticks that take no time and run without a pause after a stall, and ticks skipped.
     fn after_stall(ms: u64) -> (u64, u64) {
-        let mut schedule = Schedule { interval: INTERVAL, due: Time::ZERO };
+        let mut schedule = Schedule::new(INTERVAL, Time::ZERO);
         let (mut run, mut skipped) = (0, 0);
-        while schedule.due <= at(ms) {
+        while schedule.plan.start <= at(ms) {
             skipped += schedule.begin(at(ms));
-            schedule.end(schedule.due);
+            schedule.plan = schedule.propose(false);
             run += 1;
         }
-        assert_eq!(schedule.due, at((ms / 16 + 1) * 16), "still on the grid");
+        assert_eq!(schedule.plan.due, at((ms / 16 + 1) * 16), "still on the grid");
         (run, skipped)
     }
 
@@ -76,8 +94,21 @@ mod tests {
     }
 
     #[test]
+    fn a_doze_keeps_every_tick_and_runs_them_together() {
+        let mut schedule = Schedule::new(INTERVAL, Time::ZERO);
+        let starts: Vec<_> = (1..=14)
+            .map(|tick| {
+                schedule.plan = schedule.propose(tick <= 8);
+                assert_eq!(schedule.begin(schedule.plan.start), 0);
+                schedule.plan.start
+            })
+            .collect();
+        assert_eq!(starts, [&[at(100); 6][..], &[at(196); 6], &[at(208), at(224)]].concat());
+    }
+
+    #[test]
     fn sending_ends_before_the_next_tick_but_always_gets_a_share() {
-        let schedule = Schedule { interval: INTERVAL, due: at(160) };
+        let schedule = Schedule::new(INTERVAL, at(160));
         assert_eq!(schedule.send_deadline(at(160), at(163)), at(175));
         assert_eq!(schedule.send_deadline(at(180), at(183)), at(192));
         assert_eq!(schedule.send_deadline(at(160), at(200)), at(202));

@@ -23,13 +23,13 @@ pub fn run(
     let mut sender = Sender::new(runtime.backend, socket, traffic, *clock)?;
     let timings = &runtime.timings[index];
     let mut recorder = timings.recorder();
-    let mut schedule = Schedule { interval: shared.tick_interval, due: runtime.first_tick };
+    let mut schedule = Schedule::new(shared.tick_interval, Time::ZERO + shared.tick_interval);
     ready();
 
     while !shard.stopped() {
-        clock.sleep_until(schedule.due);
+        clock.sleep_until(schedule.plan.start);
         let began = clock.now();
-        let lateness = began - schedule.due;
+        let lateness = began - schedule.plan.start;
         timings.skipped.add(schedule.begin(began));
 
         bell::drain(bells, clock, began + schedule.interval / 4);
@@ -38,7 +38,7 @@ pub fn run(
         let received = clock.now();
         shard.simulate();
         let simulated = clock.now();
-        let Some(planned) = barrier.meet(schedule.due) else { break };
+        let Some(next) = barrier.meet(schedule.propose(runtime.is_dozing())) else { break };
         let met = clock.now();
         shard.index();
         let indexed = clock.now();
@@ -48,7 +48,7 @@ pub fn run(
 
         let marks = [began, drained, received, simulated, met, indexed, clock.now()];
         recorder.record(Sample { lateness, phases: gaps(&marks) });
-        schedule.end(planned);
+        schedule.plan = next;
     }
     Ok(())
 }

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
+use crate::admin::Admin;
 use crate::admin::terminal::Terminal;
 use crate::console::{JobId, MAX_JOBS, Source};
-use crate::runtime::{Error, Runtime, Stage};
+use crate::runtime::{DOZE, Error, Runtime, Stage};
 use crate::server::control::{self, Control, Event, Extension, Registrar, ServerConsole};
 use crate::server::host::State;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(15);
+/// How long an empty server must have had nothing to do before it dozes.
+const SETTLING_TIME: Duration = Duration::from_millis(500);
 /// Requests that may wait. A program that makes more waits with them.
 const REQUEST_QUEUE: usize = 256;
 
@@ -89,9 +92,10 @@ impl Desk {
     /// Runs until the server halts.
     pub fn run(self, mut control: Control, runtime: &Runtime) {
         let Self { mut front, banner, requests } = self;
-        control.extend(Requests { waiting: requests, running: Vec::new() });
+        control.extend(Requests { waiting: requests.clone(), running: Vec::new() });
         let clock = runtime.clock;
         control.set_stopwatch(move || clock.now());
+        let mut idle_for = Duration::ZERO;
         while runtime.stage() < Stage::Halted {
             if runtime.stage() == Stage::Stopping {
                 control.quit();
@@ -105,11 +109,33 @@ impl Desk {
                 runtime.reach(Stage::Stopping);
             }
             front.serve(&mut control);
-            std::thread::sleep(FRAME_INTERVAL);
+
+            let idle = runtime.stage() == Stage::Serving
+                && runtime.is_empty()
+                && control.state() == State::Run
+                && control.console().unfinished() == 0;
+            idle_for = if idle { idle_for + FRAME_INTERVAL } else { Duration::ZERO };
+            runtime.allow_doze(idle_for >= SETTLING_TIME);
+            if idle_for < SETTLING_TIME {
+                std::thread::sleep(FRAME_INTERVAL);
+            } else if await_input(&front, &requests, control.extension()) {
+                idle_for = Duration::ZERO;
+            }
         }
         control.finish(clock.now());
         front.serve(&mut control);
     }
+}
+
+/// Sleeps for a [`DOZE`], unless an operator or a program wants something. Returns whether one does.
+fn await_input(front: &Front, requests: &Receiver<Request>, admin: &mut Admin) -> bool {
+    let mut inputs = Select::new();
+    inputs.recv(requests);
+    admin.watch(&mut inputs);
+    if let Front::Terminal(terminal) = front {
+        terminal.watch(&mut inputs);
+    }
+    inputs.ready_timeout(DOZE).is_ok()
 }
 
 /// Takes requests to the console, and their output back.

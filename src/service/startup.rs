@@ -24,7 +24,9 @@ use crate::server::{self, Parts};
 const DEFAULT_PORT: u16 = 27015;
 const DEFAULT_MAX_PLAYERS: u16 = 4096;
 const DEFAULT_TICK_INTERVAL: Duration = Duration::from_millis(15);
-const DEFAULT_NAP: Duration = Duration::from_millis(4);
+const NAP: Duration = Duration::from_millis(4);
+/// On a shard's CPU, reading between ticks gains nothing and interrupts them. This outlasts one.
+const LONG_NAP: Duration = Duration::from_millis(20);
 /// A receive buffer of the usual default size overflows during a longer one.
 const SHORT_NAP: Duration = Duration::from_millis(1);
 
@@ -66,8 +68,7 @@ pub fn spawn(
     let owns_process = print.is_none();
     let front = print.map_or_else(|| take_over_process(&layout), |it| Ok(Front::Callback(it)))?;
     let (desk, line) = Desk::new(front, banner(port.address, backend, &layout, metrics_address));
-    let roomy = port.receive_buffer_bytes >= BUFFER_BYTES;
-    let nap = nap.unwrap_or(if roomy { DEFAULT_NAP } else { SHORT_NAP });
+    let nap = nap.unwrap_or_else(|| default_nap(&port, &layout));
     let log_socket = port.udp[0].try_clone().map_err(Error::system("share the game socket"))?;
     let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
 
@@ -113,6 +114,14 @@ fn report_to_supervisors(crew: &mut Crew, notices: Line) {
 fn tick_interval(hertz: f64) -> Result<Duration, Error> {
     let interval = (10.0..=1000.0).contains(&hertz).then(|| Duration::from_secs_f64(1.0 / hertz));
     interval.ok_or_else(|| Error::bad_option("tickrate", hertz, "give 10 to 1000"))
+}
+
+fn default_nap(port: &Port, layout: &Layout) -> Duration {
+    match (port.receive_buffer_bytes >= BUFFER_BYTES, layout.reactors_share_with_shards()) {
+        (false, _) => SHORT_NAP,
+        (true, false) => NAP,
+        (true, true) => LONG_NAP,
+    }
 }
 
 fn parse_nap(text: &str) -> Result<Duration, Error> {

@@ -57,3 +57,26 @@ fn a_server_that_was_stopped_skips_the_missed_ticks_and_keeps_its_players() {
     server.quit();
     assert_eq!(player.farewell(), "Server shutting down");
 }
+
+#[test]
+fn an_empty_server_rarely_wakes_but_keeps_its_clock_and_still_answers() {
+    let mut server = ServerProcess::start(&["-metrics", "0"]);
+    let tasks = format!("/proc/{}/task", server.process.id());
+    let sleeps = || -> u64 {
+        let statuses =
+            fs::read_dir(&tasks).unwrap().map(|task| task.unwrap().path().join("status"));
+        let statuses: String = statuses.filter_map(|path| fs::read_to_string(path).ok()).collect();
+        let counts = statuses.lines().filter_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+        counts.map(|count| count.trim().parse::<u64>().unwrap()).sum()
+    };
+    let ticks = || server.metric("headwater_tick_duration_seconds_count");
+    // Awake, each of four threads sleeps once a tick. A count, unlike a time, holds under load.
+    eventually("there are fewer sleeps than 1.5 a tick", || {
+        let before = (ticks(), sleeps());
+        thread::sleep(Duration::from_secs(1));
+        let slept = sleeps().saturating_sub(before.1) as f64;
+        (slept < 1.5 * (ticks() - before.0)).then_some(())
+    });
+    Player::join(server.address);
+    assert!(server.command("status").contains("tester"));
+}

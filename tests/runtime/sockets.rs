@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -243,5 +244,34 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
         assert_eq!(got, HashSet::from(["b", "e"].map(String::from)));
         let counts = [&traffic.datagrams_sent, &traffic.bytes_sent, &traffic.send_failed];
         assert_eq!(counts.map(|counter| counter.get()), [2, 2, 4]);
+    }
+}
+
+#[test]
+fn a_path_too_narrow_for_a_full_datagram_costs_only_the_first() {
+    const NAME: &str = "sockets::a_path_too_narrow_for_a_full_datagram_costs_only_the_first";
+    if std::env::var_os("NARROW_LOOPBACK").is_none() {
+        // This test again, in a network namespace of its own.
+        let script = r#"ip link set lo up mtu 1280 && exec "$0" --exact "$1""#;
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--net", "sh", "-c", script]).env("NARROW_LOOPBACK", "1");
+        let output = command.arg(std::env::current_exe().unwrap()).arg(NAME).output().unwrap();
+        if output.stdout.is_empty() && std::env::var_os("CI").is_none() {
+            eprintln!("skipped, for want of a network namespace: {output:?}");
+        } else {
+            assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+        }
+        return;
+    }
+    for backend in backends() {
+        let (rig, client) = (Rig::bind(None, 1), client("127.0.0.1"));
+        let traffic = &rig.traffic[0];
+        let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
+        for _ in 0..3 {
+            sender.send(&Path { peer: client.local_addr().unwrap(), local: None }, 1260);
+            sender.submit();
+        }
+        assert_eq!([traffic.send_failed.get(), traffic.datagrams_sent.get()], [1, 2]);
+        assert_eq!(client.recv(&mut [0; 2000]).unwrap(), 1260);
     }
 }

@@ -89,6 +89,11 @@ impl Dispatch {
 }
 
 impl Admin {
+    /// Makes `inputs` ready when a call has come in.
+    pub fn watch<'a>(&'a self, inputs: &mut crossbeam_channel::Select<'a>) {
+        inputs.recv(self.rcon.listener.calls());
+    }
+
     /// Decides the calls that have come in.
     pub(in crate::admin) fn serve_rcon(&mut self, server: &Server, console: &mut ServerConsole) {
         self.rcon.now = server.now();

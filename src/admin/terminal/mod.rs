@@ -8,7 +8,7 @@ mod printer;
 
 use std::io;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
 use self::printer::Printer;
 use crate::console::MAX_JOBS;
@@ -32,8 +32,9 @@ enum Request {
 pub struct Terminal {
     printer: Printer,
     requests: Receiver<Request>,
-    /// Until reading starts.
-    sender: Option<Sender<Request>>,
+    /// Kept, so that the end of input does not leave `requests` ready for ever.
+    sender: Sender<Request>,
+    reading: bool,
     was_serving: bool,
     prompt: Option<Sender<()>>,
 }
@@ -44,12 +45,17 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         let (sender, requests) = bounded(LINES_AHEAD);
         let printer = Printer::start()?;
-        Ok(Self { printer, requests, sender: Some(sender), was_serving: false, prompt: None })
+        Ok(Self { printer, requests, sender, reading: false, was_serving: false, prompt: None })
     }
 
     /// Prints whole lines. It never blocks: what standard output is too slow for is dropped.
     pub fn print(&mut self, text: &str) {
         self.printer.print(text);
+    }
+
+    /// Makes `inputs` ready when something has been typed.
+    pub fn watch<'a>(&'a self, inputs: &mut Select<'a>) {
+        inputs.recv(&self.requests);
     }
 
     /// Prints the console's output and hands it what was typed. Call it once a frame.
@@ -59,8 +65,8 @@ impl Terminal {
         if !was_serving || !control.is_serving() {
             return;
         }
-        if let Some(sender) = self.sender.take() {
-            self.printer.then_read(sender);
+        if !std::mem::replace(&mut self.reading, true) {
+            self.printer.then_read(self.sender.clone());
         }
         if let Some(prompt) = self.prompt.take() {
             self.printer.then_signal(prompt);

@@ -4,6 +4,7 @@ use std::io;
 use std::net::UdpSocket;
 
 use super::mmsg::{self, SEND_BATCH, SendQueue};
+use super::socket::allow_fragments;
 use super::{Backend, uring};
 use crate::runtime::clock::Clock;
 use crate::server::link::{Outbox, Path};
@@ -49,12 +50,16 @@ impl<'a> Sender<'a> {
         if self.queue.len() == 0 {
             return;
         }
-        let traffic = self.traffic;
+        let (socket, traffic) = (self.socket, self.traffic);
         let mut refused = [false; SEND_BATCH];
         let failed = |index: usize, error: io::Error| {
             refused[index % SEND_BATCH] = true;
             match error.raw_os_error() {
                 Some(libc::EAGAIN | libc::ENOBUFS) => traffic.send_buffer_full.add(1),
+                Some(libc::EMSGSIZE) => {
+                    allow_fragments(socket);
+                    traffic.send_failed.add(1);
+                }
                 _ => traffic.send_failed.add(1),
             }
         };

@@ -8,6 +8,7 @@ use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use libc::c_int;
+use rustix::net::sockopt::{Ipv4PathMtuDiscovery, set_ip_mtu_discover};
 use socket2::{Domain, Socket, Type};
 
 use crate::runtime::Error;
@@ -114,6 +115,9 @@ fn udp_socket(address: SocketAddr) -> io::Result<Socket> {
     let socket = open(address, Type::DGRAM)?;
     socket.set_recv_buffer_size(BUFFER_BYTES)?;
     socket.set_send_buffer_size(BUFFER_BYTES)?;
+    // A datagram that may not be fragmented needs no IPv4 id, which costs a keyed hash and an
+    // atomic that all senders share: 5% of a send. Without this the server is only slower.
+    let _ = set_ip_mtu_discover(&socket, Ipv4PathMtuDiscovery::DO);
     // Clients ignore an answer from any address but the one that they asked.
     if address.ip().is_unspecified() {
         enable(&socket, libc::IPPROTO_IP, libc::IP_PKTINFO)?;
@@ -122,6 +126,11 @@ fn udp_socket(address: SocketAddr) -> io::Result<Socket> {
         }
     }
     Ok(socket)
+}
+
+/// Lets the kernel fragment from now on. For when some path turns out too narrow for a datagram.
+pub(super) fn allow_fragments(socket: &UdpSocket) {
+    let _ = set_ip_mtu_discover(socket, Ipv4PathMtuDiscovery::WANT);
 }
 
 /// A non-blocking listener, which on `[::]` takes IPv4 as well.
