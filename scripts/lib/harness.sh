@@ -150,7 +150,7 @@ finish_loadgen() {
     local status=0
     wait "$2" || status=$?
     [[ $status == [034] && -s $work/$1.json ]] ||
-        fail "loadgen could not run:"$'\n'"$(tail "$work/$1.log" "$work/$1.progress")"
+        fail "loadgen could not run:"$'\n'"$(tail -q "$work/$1.log" "$work/$1.progress")"
 }
 
 # Adds the time, the server's open descriptors and its metrics to the record that `analyse` reads.

@@ -146,13 +146,14 @@ impl Crew {
 /// stopped as a whole does not wake up unhealthy or out of grace.
 fn rest(runtime: &Runtime) -> Duration {
     let began = runtime.clock.now();
-    if runtime.is_dozing() {
-        // A datagram that its reactor fails to take ends this, and so is nudged on in good time.
-        let mut sockets: Vec<_> =
-            runtime.sockets.iter().map(|it| PollFd::new(it, PollFlags::IN)).collect();
-        let _ = poll(&mut sockets, Timespec::try_from(DOZE - NUDGE_INTERVAL).ok().as_ref());
+    // A datagram that its reactor fails to take ends a doze, and so is nudged on in good time.
+    let dozed = runtime.is_dozing() && {
+        let sockets = runtime.sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN));
+        poll(&mut sockets.collect::<Vec<_>>(), Timespec::try_from(DOZE).ok().as_ref()) == Ok(0)
+    };
+    if !dozed {
+        thread::sleep(NUDGE_INTERVAL);
     }
-    thread::sleep(NUDGE_INTERVAL);
     (runtime.clock.now() - began).min(DOZE)
 }
 
