@@ -26,9 +26,7 @@ static uint16_t open_host(struct load wanted) {
     require(!enet_initialize(), "enet_initialize");
     host = enet_host_create(&address, load.clients, 1, 0, 0);
     require(host != NULL, "enet_host_create");
-    require(!enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, SOCKET_BUFFER_BYTES) &&
-                !enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, SOCKET_BUFFER_BYTES),
-            "socket buffers");
+    tune_socket(host->socket);
     return host->address.port;
 }
 

@@ -19,16 +19,22 @@ static struct iovec vectors[BATCH];
 static struct sockaddr_in names[BATCH];
 static char buffers[BATCH][MAX_DATAGRAM_BYTES];
 
+/* Buffers for a whole tick, and no fragmenting, which spares each send the choice of an IP id. */
+void tune_socket(int fd) {
+    int bytes = 4 << 20, discovery = IP_PMTUDISC_PROBE;
+    require(!setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes), "SO_RCVBUF");
+    require(!setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes), "SO_SNDBUF");
+    require(!setsockopt(fd, IPPROTO_IP, IP_MTU_DISCOVER, &discovery, sizeof discovery), "IP_MTU_DISCOVER");
+}
+
 static uint16_t open_socket(struct load wanted) {
     load = wanted;
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t length = sizeof address;
-    int bytes = SOCKET_BUFFER_BYTES;
     sock = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
     require(sock >= 0 && !bind(sock, (struct sockaddr *)&address, length), "bind");
     require(!getsockname(sock, (struct sockaddr *)&address, &length), "getsockname");
-    require(!setsockopt(sock, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes), "SO_RCVBUF");
-    require(!setsockopt(sock, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes), "SO_SNDBUF");
+    tune_socket(sock);
     return ntohs(address.sin_port);
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_DATAGRAM_BYTES = 1400, SOCKET_BUFFER_BYTES = 4 << 20 };
+enum { MAX_DATAGRAM_BYTES = 1400 };
 
 /* The sizes are those of whole datagrams: a peer's own header comes out of them. */
 struct load {
@@ -34,3 +34,6 @@ static inline void require(int holds, const char *what) {
         exit(1);
     }
 }
+
+/* In floor.c, for every peer's server. */
+void tune_socket(int fd);

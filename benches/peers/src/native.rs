@@ -1,6 +1,7 @@
 //! The peers that are written in C, as `c/peer.h` declares them.
 
 use std::ops::Range;
+use std::os::fd::BorrowedFd;
 
 use crate::{Generator, Load, Server, Tally};
 
@@ -12,11 +13,12 @@ pub struct Native {
     exchange: extern "C" fn(u32, u32, &mut Tally),
 }
 
-// SAFETY: both are constants of this layout. Their functions keep static state, and this program
-// has one thread, which makes one server or one generator, with a load that it has checked.
+// SAFETY: the types match the header. The peers keep static state, and this program has one
+// thread, which makes one server or one generator, with a load that it has checked.
 unsafe extern "C" {
     pub safe static FLOOR: Native;
     pub safe static ENET: Native;
+    pub safe fn tune_socket(socket: BorrowedFd);
 }
 
 impl Native {

@@ -3,6 +3,7 @@
 
 use std::net::{Ipv4Addr, UdpSocket};
 use std::ops::Range;
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,10 +12,9 @@ use renet_netcode::{
     ClientAuthentication, NetcodeClientTransport, NetcodeServerTransport, ServerAuthentication,
     ServerConfig,
 };
-use rustix::net::sockopt;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-use crate::{Generator, Load, Server, Tally};
+use crate::{Generator, Load, Server, Tally, native};
 
 const CHANNEL: u8 = 0;
 /// Roughly, since sequence numbers vary in length: netcode's 19 and renet's 8.
@@ -52,8 +52,7 @@ struct Host {
 
 pub fn listen(load: Load) -> Result<(Box<dyn Server>, u16)> {
     let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
-    sockopt::set_socket_recv_buffer_size(&socket, 4 << 20)?;
-    sockopt::set_socket_send_buffer_size(&socket, 4 << 20)?;
+    native::tune_socket(socket.as_fd());
     let address = socket.local_addr()?;
     let netcode = ServerConfig {
         current_time: Duration::ZERO,
