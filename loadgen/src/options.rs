@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use glam::Vec2;
 use headwater::unstable::runtime::cpus::CpuList;
@@ -11,7 +12,7 @@ use crate::net::AddressRange;
 use crate::threshold::Threshold;
 
 /// The most players that a server can have.
-const MAX_CLIENTS: i64 = 65_535;
+const MAX_CLIENTS: u32 = 65_535;
 const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
 /// Beyond this a client would count as lost.
 const MAX_DELAY: Duration = Duration::from_secs(2);
@@ -42,7 +43,7 @@ pub enum Command {
 #[derive(Args, Clone)]
 pub struct RunOptions {
     /// How many clients play
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=MAX_CLIENTS))]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clients())]
     pub clients: u32,
     /// Measured time
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = measured_time)]
@@ -65,10 +66,10 @@ pub struct RunOptions {
 #[derive(Args)]
 pub struct CapacityOptions {
     /// Clients in the first run
-    #[arg(long, value_name = "N", default_value_t = 250, value_parser = value_parser!(u32).range(1..=MAX_CLIENTS))]
+    #[arg(long, value_name = "N", default_value_t = 250, value_parser = clients())]
     pub from: u32,
     /// The most clients to try
-    #[arg(long, value_name = "N", default_value_t = MAX_CLIENTS as u32, value_parser = value_parser!(u32).range(1..=MAX_CLIENTS))]
+    #[arg(long, value_name = "N", default_value_t = MAX_CLIENTS, value_parser = clients())]
     pub to: u32,
     /// Stop when the answer is known this closely
     #[arg(long, value_name = "N%", default_value = "5%", value_parser = share)]
@@ -119,7 +120,8 @@ pub struct Load {
     #[arg(long, value_name = "N", value_parser = packet_rate)]
     pub updaterate: Option<f64>,
     /// The server's sv_password
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, value_parser = password)]
+    #[arg(long, value_name = "TEXT", default_value = "", value_parser = password)]
+    #[arg(hide_default_value = true)]
     pub password: String,
     /// Decides the bots' paths and the simulated network's choices
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -129,23 +131,29 @@ pub struct Load {
     pub thresholds: Vec<Threshold>,
 
     /// crowd: where the bots gather
-    #[arg(long, value_name = "X,Y", default_value = "0,0", value_parser = spot, allow_hyphen_values = true, help_heading = "Scenarios")]
+    #[arg(long, value_name = "X,Y", default_value = "0,0", value_parser = spot)]
+    #[arg(allow_hyphen_values = true, help_heading = "Scenarios")]
     pub spot: Vec2,
     /// churn: the share of clients that leaves and joins again each second
-    #[arg(long, value_name = "N%", default_value = "5%", value_parser = share, help_heading = "Scenarios")]
+    #[arg(long, value_name = "N%", default_value = "5%", value_parser = share)]
+    #[arg(help_heading = "Scenarios")]
     pub churn: f64,
     /// query-flood: challenge and browser requests a second
-    #[arg(long, value_name = "N", default_value_t = 10_000.0, value_parser = rate, help_heading = "Scenarios")]
+    #[arg(long, value_name = "N", default_value_t = 10_000.0, value_parser = rate)]
+    #[arg(help_heading = "Scenarios")]
     pub query_rate: f64,
 
     /// Added to each round trip, half each way
-    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = delay, help_heading = "Simulated network")]
+    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = delay)]
+    #[arg(help_heading = "Simulated network")]
     pub delay: Duration,
     /// Up to this much more for each round trip, at random
-    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = delay, help_heading = "Simulated network")]
+    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = delay)]
+    #[arg(help_heading = "Simulated network")]
     pub jitter: Duration,
     /// The share of datagrams dropped, each way
-    #[arg(long, value_name = "N%", default_value = "0%", value_parser = share, help_heading = "Simulated network")]
+    #[arg(long, value_name = "N%", default_value = "0%", value_parser = share)]
+    #[arg(help_heading = "Simulated network")]
     pub loss: f64,
 
     /// Run one pinned worker on each of these CPUs, as in 1 or 2-5,8
@@ -200,6 +208,10 @@ pub struct Outputs {
     /// Write that page's main plot alone
     #[arg(long, value_name = "FILE")]
     pub svg: Option<PathBuf>,
+}
+
+fn clients() -> impl TypedValueParser<Value = u32> {
+    value_parser!(u32).range(1..=i64::from(MAX_CLIENTS))
 }
 
 fn time(text: &str) -> Result<Duration, String> {

@@ -69,7 +69,10 @@ fn find_figure(name: &str) -> Result<String, String> {
             let group = name.split('.').next().and_then(|group| figures.get(group));
             let keys = group.unwrap_or(&figures).as_object().into_iter().flat_map(|map| map.keys());
             let keys = keys.map(String::as_str).collect::<Vec<_>>().join(", ");
-            format!("'{name}' is no figure. Use p50, p90, p99, p999, max, or a path in the JSON report, such as join_ms.p99. Keys there: {keys}")
+            format!(
+                "'{name}' is no figure. Use p50, p90, p99, p999, max, or a path in the JSON \
+                 report, such as join_ms.p99. Keys there: {keys}"
+            )
         })
 }
 

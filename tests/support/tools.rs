@@ -32,5 +32,5 @@ pub fn is_installed(tool: &str, check: &mut Command) -> bool {
 
 /// Not by `eprintln!`, which the test harness would swallow.
 pub fn skip(reason: &str) {
-    writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();
 }

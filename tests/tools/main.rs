@@ -3,45 +3,29 @@
 
 #[path = "../support/process.rs"]
 mod process;
+#[path = "../support/tools.rs"]
+mod tools;
 
 use std::collections::HashSet;
-use std::env;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use process::{Process, ServerProcess, eventually, loadgen};
 use serde_json::{Value, json};
+use tools::{in_project, is_installed, python};
 
 const BOTS: usize = 300;
 const HOSTNAME: &str = "Café <300> & more";
 const PASSWORD: &str = "hush-rcon";
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-fn python() -> Command {
-    Command::new(in_project("target/tools/python/bin/python"))
-}
 
 fn gamedig() -> PathBuf {
     in_project("target/tools/npm/node_modules/.bin/gamedig")
 }
 
 fn tools_are_installed() -> bool {
-    let installed = python().arg("--version").output().is_ok()
-        && gamedig().exists()
-        && Command::new("quakestat").arg("--help").output().is_ok();
-    if !installed {
-        let problem = "the outside tools are not installed; scripts/test installs them";
-        let required =
-            ["CI", "HEADWATER_TEST_TOOLS"].iter().any(|name| env::var_os(name).is_some());
-        assert!(!required, "{problem}");
-        // Not `eprintln!`, which the test harness would swallow.
-        std::io::stderr().write_all(format!("SKIPPED: {problem}\n").as_bytes()).unwrap();
-    }
-    installed
+    is_installed("python-a2s", python().args(["-c", "import a2s"]))
+        && is_installed("gamedig", Command::new("test").arg("-x").arg(gamedig()))
+        && is_installed("qstat", Command::new("sh").args(["-c", "command -v quakestat"]))
 }
 
 #[track_caller]

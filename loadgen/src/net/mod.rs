@@ -93,14 +93,14 @@ impl Transport {
         refused
     }
 
-    /// Passes on a batch of the server's datagrams, each with its endpoint and the time at which the
-    /// kernel took it in. Returns whether more may be waiting.
+    /// Passes on a batch of the server's datagrams, each with its endpoint and the time at which
+    /// the kernel took it in. Returns whether more may be waiting.
     pub fn receive(
         &mut self,
         clock: &Clock,
         mut deliver: impl FnMut(usize, &[u8], Time),
     ) -> io::Result<bool> {
-        // The kernel stamps by the wall clock, which may be stepped, so it is matched anew each time.
+        // The kernel stamps by the wall clock, which may be stepped: match it anew each time.
         let wall = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let now = clock.now();
         let server = (self.server.ip(), self.server.port());

@@ -37,7 +37,7 @@ impl Layout {
         Self { server, range, own_sockets }
     }
 
-    /// Generators on one machine take different loopback blocks, to stay clear of per-address limits.
+    /// Generators on one machine take different loopback blocks, so as to share no address.
     fn addresses(&self) -> Option<AddressRange> {
         let is_loopback = self.server.is_ipv4() && self.server.ip().is_loopback();
         self.range.or(is_loopback.then(|| AddressRange::loopback(std::process::id())))
@@ -82,7 +82,7 @@ impl Layout {
             .context("cannot open the clients' sockets")
     }
 
-    /// Opens as many as it takes to hold two snapshots for everybody: one, unless buffers are small.
+    /// Opens enough to hold two snapshots for everybody: one, unless buffers are small.
     fn open_shared(&self, range: AddressRange) -> io::Result<(Vec<UdpSocket>, Endpoints)> {
         let (mut sockets, mut room) = (Vec::new(), 0);
         while room <= 2 * range.len() * BYTES_PER_SNAPSHOT && sockets.len() < MAX_SHARED_SOCKETS {
@@ -147,21 +147,22 @@ fn check_ownership(range: AddressRange, server: SocketAddr, endpoints: usize) ->
     );
     (0..range.len().min(endpoints)).map(|index| range.nth(index)).try_for_each(|address| {
         UdpSocket::bind((address, 0)).map(drop).with_context(|| {
-            format!("{address} in --source-range is not this host's. Narrow the range, or add it with `ip address add`")
+            format!(
+                "{address} in --source-range is not this host's. Narrow the range, or add it \
+                 with `ip address add`"
+            )
         })
     })
 }
 
 fn allow_open_files(needed: u64) -> Result<()> {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < needed) {
-        setrlimit(Resource::Nofile, Rlimit { current: Some(needed), maximum }).ok().with_context(|| {
-            format!(
-                "a socket for each client takes {needed} open files, and the limit is {}. Raise it \
-                 (ulimit -Hn), or give --source-range an address for each client",
-                maximum.unwrap_or(u64::MAX)
-            )
-        })?;
-    }
+    let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(needed), maximum }).is_ok();
+    ensure!(
+        current.is_none_or(|current| current >= needed) || raise(),
+        "a socket for each client takes {needed} open files, and the limit is {}. Raise it \
+         (ulimit -Hn), or give --source-range an address for each client",
+        maximum.unwrap_or(u64::MAX)
+    );
     Ok(())
 }

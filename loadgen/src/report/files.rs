@@ -1,7 +1,7 @@
 //! Reports on disk.
 //!
 //! ```text
-//! one run       { "schema": 1, <the figures>, "verdict", "window", "settings", "server", "hosts", "raw" }
+//! one run       { "schema": 1, <the figures>, <the fields of a Report> }
 //! several runs  { "schema": 1, "capacity": {…} or null, "runs": [ <one run>, … ] }
 //! ```
 //!

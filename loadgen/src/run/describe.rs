@@ -9,8 +9,8 @@ use crate::report::{Host, Report, Settings, Status, WallWindow};
 
 /// At high tick rates, an ordinary scheduler's hiccups would void every run.
 const MIN_DEFAULT_MAX_LAG_MS: f64 = 15.0;
-const TRUST_CURE: &str = "The clients share addresses, and the server limits each address. Add them \
-    to sv_trusted_addresses, or give --source-range an address for each client";
+const TRUST_CURE: &str = "The clients share addresses, and the server limits each address. \
+    Add them to sv_trusted_addresses, or give --source-range an address for each client";
 
 pub fn host(workers: &[Option<usize>], sockets: usize) -> Host {
     let cpu_info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();

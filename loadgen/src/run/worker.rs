@@ -16,7 +16,7 @@ use crate::measure::{Tally, Window};
 use crate::net::Transport;
 use crate::swarm::{Outcome, Progress, Swarm};
 
-/// Batches that are received between two sends even when a send is overdue, so that neither starves.
+/// Batches received between two sends even when a send is overdue, so that neither starves.
 const MIN_RECEIVE_BATCHES: usize = 4;
 const NEWS_INTERVAL: Duration = Duration::from_millis(20);
 

@@ -1,8 +1,8 @@
 //! Whether the players that a client ought to see are the ones that it sees.
 //!
 //! Each bot is told its own true position, so the generator knows the whole world. About every
-//! 50 ms of server time is a *survey*: every bot notes where it is, and each sampled bot keeps a copy
-//! of its view. One survey later, when all have reported, that copy is checked by brute force.
+//! 50 ms of server time is a *survey*: every bot notes where it is, and each sampled bot keeps a
+//! copy of its view. One survey later, when all have reported, it is checked by brute force.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
