@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::clock::TickClock;
 use super::handshake::{Handshake, Login};
-use super::{Config, DisconnectReason, MAX_DATAGRAM_BYTES};
+use super::{Config, DisconnectReason, MAX_DATAGRAM_BYTES, NetStats};
 use crate::channel::{Channel, FRAGMENT_BYTES, KEEP_ALIVE, Limits, Scratch};
 use crate::time::Time;
 use crate::wire::WireError;
@@ -41,30 +41,6 @@ pub(super) trait Observer {
 
     /// Called after the last message of a packet.
     fn end_packet(&mut self) {}
-}
-
-/// Totals and gauges of a connection.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct NetStats {
-    /// The smoothed time from sending a packet to hearing its acknowledgement.
-    pub ping: Duration,
-    /// The share of the server's recent packets that were lost, 0 to 1.
-    pub loss: f32,
-    /// Packets accepted from the server.
-    pub packets_received: u64,
-    /// Packets from the server that never came, or came too late.
-    pub packets_lost: u64,
-    /// Packets sent since the handshake.
-    pub packets_sent: u64,
-    /// UDP payload bytes received since the handshake.
-    pub bytes_received: u64,
-    /// UDP payload bytes sent since the handshake.
-    pub bytes_sent: u64,
-    /// Snapshots received.
-    pub snapshots: u64,
-    /// Entity records in them.
-    pub records: u64,
 }
 
 /// The server has not taken earlier reliable messages yet, or there is no connection to carry one.

@@ -35,16 +35,18 @@ pub(crate) mod playback;
 mod prediction;
 mod recorder;
 mod session;
+mod stats;
 pub(crate) mod udp;
 mod world;
 
 pub use config::Config;
-pub use connection::{CannotSend, NetStats};
+pub use connection::CannotSend;
 pub use event::{DisconnectReason, Event};
 pub use handshake::HandshakeError;
 pub use interpolation::Pose;
 pub use prediction::Prediction;
 pub use session::Client;
+pub use stats::NetStats;
 pub use udp::{ConnectError, UdpClient};
 pub use world::{Player, World};
 

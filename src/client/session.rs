@@ -4,10 +4,10 @@ use std::io::{self, Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::connection::{CannotSend, Connection, NetStats, Observer};
+use super::connection::{CannotSend, Connection, Observer};
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
-use super::{Config, DisconnectReason, Event, MAX_DATAGRAM_BYTES, Pose, World};
+use super::{Config, DisconnectReason, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, World};
 use crate::channel::Scratch;
 use crate::console::leading_number;
 use crate::map::Map;

@@ -68,7 +68,7 @@ impl<C> Console<C> {
         command.completer = Some(Box::new(all));
     }
 
-    /// Offers unknown commands to `fallback`, but not slips for known ones: those may hold a secret.
+    /// Offers unknown commands to `fallback`, unless they look like a slip for a protected cvar.
     pub fn set_fallback(&mut self, fallback: builtin::Fallback<C>) {
         self.registry.fallback = Some(fallback);
     }
@@ -286,12 +286,12 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
             return Err(format!("{unknown}. A comment starts with //"));
         }
         None => {
-            return match nearest(&name, registry.names(call.cvars).into_iter()) {
-                Some(near) => Err(format!("{unknown}. Did you mean \"{near}\"?")),
-                None => {
-                    registry.fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown))
-                }
-            };
+            let near = nearest(&name, registry.names(call.cvars).into_iter());
+            let meant = near.and_then(|near| call.cvars.get(near));
+            let may_be_secret = meant.is_some_and(|cvar| cvar.flags().contains(Flags::PROTECTED));
+            let hint = near.map_or(String::new(), |near| format!(". Did you mean \"{near}\"?"));
+            let fallback = registry.fallback.filter(|_| !may_be_secret);
+            return fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown + &hint));
         }
     }
     Ok(())

@@ -15,6 +15,8 @@ use crate::service::{Builder, Server};
 const MAX_WAITING_TEXTS: usize = 1024;
 /// How often a player who is not connected looks for a new map.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a server that is busy with a command gets to quit.
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct LocalGame {
     rules: Arc<dyn Rules>,
@@ -100,11 +102,15 @@ impl LocalGame {
 
     /// Ends the server, if it runs, and says how it ended.
     pub fn stop(&mut self) -> Result<(), Error> {
-        match self.server.take().map(Arc::try_unwrap) {
-            Some(Ok(server)) => server.stop(),
-            // A command still waits on it, and lets go when it has quit.
-            Some(Err(server)) => server.submit("quit"),
-            None => Ok(()),
+        let Some(server) = self.server.take() else { return Ok(()) };
+        // Commands that still wait for their output let go once the server has quit.
+        if Arc::strong_count(&server) > 1 {
+            let _ = server.submit("quit");
         }
+        let deadline = Instant::now() + STOP_PATIENCE;
+        while Arc::strong_count(&server) > 1 && Instant::now() < deadline {
+            std::thread::sleep(WATCH_INTERVAL);
+        }
+        Arc::into_inner(server).map_or(Ok(()), Server::stop)
     }
 }

@@ -24,6 +24,9 @@ use crate::runtime::Error;
 use crate::server::rules::Rules;
 use crate::service;
 
+/// The commands that give a player something to look at.
+const ENTRANCES: [&str; 2] = ["connect", "playdemo"];
+
 /// Where the player's input comes from and the console's output goes.
 trait Front {
     /// Shows `output`, which is whole lines, and hands over what was typed. Called once a tick.
@@ -37,7 +40,7 @@ trait Front {
 
 /// Whether `launch` asks for a player's seat rather than a dedicated server.
 pub fn is_wanted(launch: &Launch) -> bool {
-    launch.listen || launch.has_command("connect") || launch.has_command("playdemo")
+    launch.listen || ENTRANCES.into_iter().any(|name| launch.has_command(name))
 }
 
 /// Plays until `quit` or a signal. `rules` are those of the local game, if there is to be one.
@@ -60,8 +63,13 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     let mut local = None;
     if launch.listen {
         (launch.commands, script) = split_script(script);
+        if !script.iter().any(|command| ENTRANCES.contains(&Args::parse(command).name())) {
+            script.insert(0, "connect localhost".to_owned());
+        }
         local = Some(LocalGame::start(rules, launch)?);
     }
+    // `+connect HOST +password X` means both at once.
+    script.sort_by_key(|command| console.cvars().get(Args::parse(command).name()).is_none());
     console.set_launch_commands(script);
     console.submit("stuffcmds", Source::Terminal).expect("a new console has room");
     let mut seat = Seat::new(dir, local);
@@ -71,16 +79,16 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     } else {
         Box::new(plain::Plain::open().map_err(Error::system("read standard input"))?)
     };
-    while !seat.wants_quit && !signalled.load(Ordering::Relaxed) {
+    let mut served = Ok(());
+    while served.is_ok() && !seat.wants_quit && !signalled.load(Ordering::Relaxed) {
         seat.tick(&mut console);
-        front
-            .serve(&console.take_output(), &mut seat, &mut console)
-            .map_err(Error::system("use the terminal"))?;
+        served = front.serve(&console.take_output(), &mut seat, &mut console);
     }
     let outcome = seat.close(&mut console);
-    // A terminal that has hung up has no use for last words.
-    let _ = front.serve(&console.take_output(), &mut seat, &mut console);
-    outcome
+    let served = served.and_then(|()| front.serve(&console.take_output(), &mut seat, &mut console));
+    // A closed window sends SIGHUP, and then the terminal is expected to fail.
+    let served = if signalled.load(Ordering::Relaxed) { Ok(()) } else { served };
+    outcome.and(served.map_err(Error::system("use the terminal")))
 }
 
 /// Divides a listen server's `+` commands into the server's and the player's.

@@ -115,12 +115,7 @@ impl Seat {
         let mut is_over = false;
         match &mut self.activity {
             Activity::Online(client) => {
-                while client.is_in_game()
-                    && self
-                        .held_commands
-                        .pop_front_if(|text| client.send_command(text).is_ok())
-                        .is_some()
-                {}
+                send_held(client, &mut self.held_commands);
                 is_over = client.tick(self.controls.next_command()).is_err();
             }
             Activity::Demo(replay) => {
@@ -231,7 +226,8 @@ impl Seat {
     /// Ends the connection or demo.
     pub fn leave(&mut self) {
         self.stop_recording();
-        if let Ok(client) = self.client() {
+        if let Activity::Online(client) = &mut self.activity {
+            send_held(client, &mut self.held_commands);
             client.disconnect();
             self.hear_events(false);
         }
@@ -252,5 +248,12 @@ impl Seat {
         let outcome = self.end_local_game();
         self.print_notes(console);
         outcome
+    }
+}
+
+fn send_held(client: &mut UdpClient, held: &mut VecDeque<String>) {
+    while client.is_in_game() && held.front().is_some_and(|text| client.send_command(text).is_ok())
+    {
+        held.pop_front();
     }
 }

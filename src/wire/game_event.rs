@@ -5,7 +5,6 @@
 //! event       u9 id, then the values in the order of their keys, without tags
 //! ```
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::WireError;
@@ -37,9 +36,9 @@ pub enum KeyType {
 /// The value of one key of a game event.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum EventValue<'a> {
+pub enum EventValue {
     /// A text.
-    String(Cow<'a, str>),
+    String(String),
     /// A float.
     Float(f32),
     /// 32 bits.
@@ -87,27 +86,6 @@ pub fn write_list<'k>(
     Ok(())
 }
 
-/// Writes an `svc_GameEvent`, or nothing if its values take more than 254 bytes.
-pub fn write_event(
-    writer: &mut BitWriter<'_>,
-    event: u16,
-    values: &[EventValue<'_>],
-) -> Result<(), WireError> {
-    write_sized(writer, (id::GAME_EVENT.into(), id::BITS), |writer| {
-        writer.write_bits(event.into(), ID_BITS);
-        for value in values {
-            match value {
-                EventValue::String(text) => writer.write_str(text),
-                EventValue::Float(value) => writer.write_f32(*value),
-                EventValue::Long(value) => writer.write_i32(*value),
-                EventValue::Short(value) => writer.write_u16(*value),
-                EventValue::Byte(value) => writer.write_u8(*value),
-                EventValue::Bool(value) => writer.write_bit(*value),
-            }
-        }
-    })
-}
-
 /// Writes a whole svc_GameEvent whose `values` are encoded already, and known to fit.
 pub fn write_encoded(writer: &mut BitWriter<'_>, event: u16, values: BitReader<'_>) {
     let written = write_sized(writer, (id::GAME_EVENT.into(), id::BITS), |writer| {
@@ -147,7 +125,7 @@ impl EventList {
         let kind = self.0.get(body.read_bits(ID_BITS)? as usize);
         let kind = kind.ok_or(WireError::Invalid("a game event's id was never announced"))?;
         let values = kind.keys.iter().map(|(_, key_type)| match key_type {
-            KeyType::String => body.read_string().map(|text| EventValue::String(text.into())),
+            KeyType::String => body.read_string().map(EventValue::String),
             KeyType::Float => body.read_f32().map(EventValue::Float),
             KeyType::Long => body.read_i32().map(EventValue::Long),
             KeyType::Short => body.read_u16().map(EventValue::Short),
@@ -162,7 +140,7 @@ impl EventList {
 #[derive(Clone, Debug, PartialEq)]
 pub struct GameEvent {
     kind: Arc<EventKind>,
-    values: Vec<EventValue<'static>>,
+    values: Vec<EventValue>,
 }
 
 impl GameEvent {
@@ -172,7 +150,7 @@ impl GameEvent {
     }
 
     /// The value of `key`.
-    pub fn get(&self, key: &str) -> Option<&EventValue<'static>> {
+    pub fn get(&self, key: &str) -> Option<&EventValue> {
         self.values.get(self.kind.keys.iter().position(|(name, _)| name == key)?)
     }
 

@@ -56,8 +56,6 @@ impl Snapshot {
 pub struct Tally {
     /// Messages.
     pub snapshots: u64,
-    /// Those of them that were not deltas.
-    pub full_updates: u64,
     /// Records, by [`RecordKind`].
     pub records: [u64; 4],
     /// Entries of deletion lists.
@@ -189,7 +187,6 @@ impl SnapshotDecoder {
             baseline_slots[usize::from(!message.baseline_slot)] = next_slot;
         }
         tally.snapshots += 1;
-        tally.full_updates += u64::from(message.from_tick.is_none());
         self.keep(next);
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::roam;
 
 fn client_of(server: &ServerProcess, more: &[&str]) -> Process {
     let mut command = binary("headwater");
-    command.args(more).args(["+connect", &server.address.to_string(), "invite"]);
+    command.args(["+connect", &server.address.to_string(), "invite"]).args(more);
     Process::spawn(command)
 }
 
@@ -44,7 +44,8 @@ fn the_blocking_client_plays_predicts_and_says_goodbye() {
 
 #[test]
 fn a_refused_player_sets_the_password_retries_chats_and_leaves() {
-    let mut server = ServerProcess::start(&["+sv_password", "sesame", "+rcon_password", "boss"]);
+    let mut server =
+        ServerProcess::start(&["+sv_password", "sesame", "+rcon_password", "boss", "+log", "on"]);
     let mut client = client_of(&server, &["+developer", "1", "+name", "Ann"]);
     client.expect("client_beginconnect");
     assert!(!client.expect("Disconnected: ").contains("#GameUI"));
@@ -55,6 +56,8 @@ fn a_refused_player_sets_the_password_retries_chats_and_leaves() {
 
     client.send("passwrd secret");
     client.expect("Did you mean \"password\"?");
+    client.send("setpos 0 0 0");
+    client.expect("sv_cheats");
     client.send("connect 127.0.0.1:99999");
     client.expect("Cannot find");
     client.send("name Bea");
@@ -69,7 +72,8 @@ fn a_refused_player_sets_the_password_retries_chats_and_leaves() {
     client.expect("wrong RCON password");
     client.expect("t wo");
     client.expect("after");
-    client.send("disconnect; say anyone");
+    client.send("say so long; disconnect; say anyone");
+    server.process.expect("so long");
     client.expect("Not connected");
     client.send(&format!("rcon_address {}; rcon sv_gravity", server.address));
     client.expect("\"sv_gravity\" = ");
@@ -150,13 +154,15 @@ fn a_server_lists_real_and_damaged_demos_before_its_next_command() {
 
 #[test]
 fn a_listen_server_is_joined_after_each_map_and_ends_when_the_player_goes_elsewhere() {
-    let args = ["-listen", "+name", "Host", "+sv_password", "sesame", "+map", "plains"];
+    let args =
+        ["-listen", "+say", "mine", "+name", "Host", "+sv_password", "sesame", "+map", "plains"];
     let mut host = Process::spawn(headwater(args));
     let banner = host.expect("Listening on ");
     let address = banner.split(' ').nth(2).unwrap().to_owned();
     host.expect("Playing plains");
-    host.send("say mine");
     host.expect("Host: mine");
+    host.send("sv_version");
+    host.expect("\"sv_version\" = ");
     host.send("map arena");
     host.expect("Playing arena");
     host.send("changelevel plains");

@@ -19,6 +19,9 @@ use crate::process::{ServerProcess, eventually};
 const ROWS: NonZeroU16 = NonZeroU16::new(40).unwrap();
 const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
 
+/// In an escape sequence.
+const WALL_COLOUR: &str = "8;5;60";
+
 struct Desk {
     program: Child,
     keyboard: File,
@@ -29,20 +32,9 @@ struct Desk {
 
 impl Desk {
     fn open(args: &[&str]) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let keyboard = File::from(pty::openpt(flags).unwrap());
-        pty::unlockpt(&keyboard).unwrap();
-        let terminal = File::from(pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap());
-        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
-        set_size(&terminal, ROWS.get(), COLUMNS.get());
-
         let game_dir = TempDir::new().unwrap();
-        let end = || terminal.try_clone().unwrap();
-        // In a session of its own, so that /dev/tty is this terminal and not the developer's.
-        let mut command = Command::new("setsid");
-        command.args(["--ctty", env!("CARGO_BIN_EXE_headwater")]).args(args).current_dir(&game_dir);
-        let program = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-
+        let (program, keyboard, terminal) = spawn_on_terminal(args, &game_dir);
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0)));
         let (mut display, parser) = (keyboard.try_clone().unwrap(), Arc::clone(&screen));
         thread::spawn(move || {
             let mut bytes = [0; 4096];
@@ -91,6 +83,22 @@ impl Drop for Desk {
     }
 }
 
+/// The program, and the two ends of its terminal.
+fn spawn_on_terminal(args: &[&str], game_dir: &TempDir) -> (Child, File, File) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let keyboard = File::from(pty::openpt(flags).unwrap());
+    pty::unlockpt(&keyboard).unwrap();
+    let terminal = File::from(pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap());
+    set_size(&terminal, ROWS.get(), COLUMNS.get());
+
+    let end = || terminal.try_clone().unwrap();
+    // In a session of its own, so that /dev/tty is this terminal and not the developer's.
+    let mut command = Command::new("setsid");
+    command.args(["--ctty", env!("CARGO_BIN_EXE_headwater")]).args(args).current_dir(game_dir);
+    let program = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+    (program, keyboard, terminal)
+}
+
 fn set_size(terminal: &File, ws_row: u16, ws_col: u16) {
     termios::tcsetwinsize(terminal, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 })
         .unwrap();
@@ -118,7 +126,10 @@ fn keys_move_turn_jump_fire_and_chat_as_another_player_sees_it() {
         desk.shows(text);
     }
     desk.press("---");
-    desk.shows("▀▀▀▀▀▀");
+    eventually("walls are drawn", || {
+        let drawn = desk.screen.lock().unwrap().screen().contents_formatted();
+        drawn.contains(WALL_COLOUR).then_some(())
+    });
     desk.press("+++");
     let mut witness = UdpClient::connect(&address, Config::new("Witness")).unwrap();
     let mut post = glam::Vec3::ZERO;
@@ -200,4 +211,21 @@ fn a_listen_server_that_cannot_start_says_why_on_the_usual_screen() {
     let mut desk = Desk::open(&["-listen", "-ip", "127.0.0.1", "-port", &port, "-cpus", "none"]);
     assert_eq!(desk.ends_restored(), Some(1));
     desk.shows(&port);
+}
+
+#[test]
+fn closing_the_window_tells_the_server_and_ends_the_program() {
+    let mut server = ServerProcess::start(&["+log", "on"]);
+    let game_dir = TempDir::new().unwrap();
+    let (mut program, mut keyboard, _terminal) =
+        spawn_on_terminal(&["+connect", &server.address.to_string()], &game_dir);
+    let (mut screen, mut bytes) = (vt100::Parser::new(ROWS, COLUMNS, 0), [0; 4096]);
+    eventually("the game is on the screen", || {
+        let read = keyboard.read(&mut bytes).unwrap();
+        screen.process(&bytes[..read]);
+        screen.screen().contents().contains("health").then_some(())
+    });
+    drop(keyboard);
+    server.process.expect("Disconnect by user.");
+    eventually("the program ends", || program.try_wait().unwrap());
 }

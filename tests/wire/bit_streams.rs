@@ -1,5 +1,5 @@
 use headwater::unstable::wire::WireError;
-use headwater::unstable::wire::bits::{BitBuffer, BitReader, BitWriter};
+use headwater::unstable::wire::bits::{BitBuffer, BitReader, BitWriter, ubitvar};
 
 use crate::fields::Fields;
 
@@ -87,7 +87,8 @@ fn variable_length_numbers_change_width_at_their_limits() {
     let limits = [(15, 0, 4), (16, 1, 8), (255, 1, 8), (256, 2, 12), (4095, 2, 12), (4096, 3, 32)];
     for (value, selector, width) in limits {
         let fields = Fields::new().u(2, selector).u(width, value);
-        fields.assert_written_by(|writer| writer.write_ubitvar(value));
+        let (bits, count) = ubitvar(value);
+        fields.assert_written_by(|writer| writer.write_bits(bits, count));
         assert_eq!(fields.reader().read_ubitvar(), Ok(value));
     }
     let varints: [(u32, &[u8]); 3] =

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3};
 use headwater::unstable::wire::WireError;
 use headwater::unstable::wire::bits::{BitBuffer, BitReader};
 use headwater::unstable::wire::entities::{PacketEntities, RecordKind};
-use headwater::unstable::wire::game_event::{self, EventKind, EventList, EventValue, KeyType};
+use headwater::unstable::wire::game_event::{self, EventKind, EventList, KeyType};
 use headwater::unstable::wire::message::*;
 use headwater::unstable::wire::prop::{Codec, FloatCodec, PropValue, Scale};
 use headwater::unstable::wire::user_message::SayText2;
@@ -184,19 +184,14 @@ fn game_events_follow_their_list() {
     listing.assert_written_by(|writer| game_event::write_list(writer, &kinds).unwrap());
 
     let body = Fields::new().u(9, 0).u(16, 40_000).str("tea");
-    let values = [EventValue::Short(40_000), EventValue::String("tea".into())];
     let message = id(25).body(11, &body);
-    message.assert_written_by(|writer| game_event::write_event(writer, 0, &values).unwrap());
+    let values = Fields::new().then(&body.bits[9..]);
+    message.assert_written_by(|writer| game_event::write_encoded(writer, 0, values.reader()));
     let event = EventList::read(list.reader(), 1).unwrap().decode(body.reader()).unwrap();
     assert_eq!(
         (event.name(), event.int("userid"), event.text("why")),
         ("left", Some(40_000), Some("tea"))
     );
-
-    let too_long = [EventValue::String("x".repeat(300).into())];
-    Fields::new().assert_written_by(|writer| {
-        assert_eq!(game_event::write_event(writer, 0, &too_long), Err(WireError::Overflow));
-    });
 }
 
 #[test]

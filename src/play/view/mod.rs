@@ -8,11 +8,13 @@ mod radar;
 mod scene;
 
 use std::collections::VecDeque;
-use std::io;
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use crossbeam_channel::{Receiver, bounded};
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::crossterm::{cursor, execute, terminal};
 use ratatui::layout::{Constraint, Layout};
 use ratatui::{Frame, Terminal};
@@ -37,7 +39,9 @@ const LOG_ROWS: u16 = 7;
 
 /// Owns the terminal. Dropping it, or a panic on any thread, restores that.
 pub struct View {
-    terminal: Terminal<CrosstermBackend<io::Stdout>>,
+    /// Its own `drop` panics on a terminal that has hung up, and [`Restore`] does that job anyway.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<io::Stdout>>>,
+    keys: Receiver<KeyEvent>,
     screen: Screen,
     next_frame: Instant,
     _restore: Restore,
@@ -72,9 +76,18 @@ impl View {
         let restore = Restore;
         terminal::enable_raw_mode()?;
         execute!(io::stdout(), terminal::EnterAlternateScreen)?;
-        let terminal = Terminal::new(CrosstermBackend::new(io::stdout()))?;
+        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?);
+        // On a thread, because reading never returns once the terminal has hung up.
+        let (sender, keys) = bounded(MAX_KEYS);
+        thread::Builder::new().name("keys".into()).spawn(move || {
+            let events = std::iter::from_fn(|| event::read().ok());
+            events
+                .filter_map(|event| event.as_key_press_event())
+                .try_for_each(|key| sender.send(key))
+        })?;
         Ok(Self {
             terminal,
+            keys,
             screen: Screen::default(),
             next_frame: Instant::now(),
             _restore: restore,
@@ -92,13 +105,8 @@ impl Front for View {
         let screen = &mut self.screen;
         screen.log.extend(output.lines().map(|line| line.replace('\t', "    ")));
         screen.log.drain(..screen.log.len().saturating_sub(MAX_LOG_LINES));
-        for _ in 0..MAX_KEYS {
-            if !event::poll(Duration::ZERO)? {
-                break;
-            }
-            if let Event::Key(key) = event::read()? {
-                screen.press(key, seat, console);
-            }
+        for key in self.keys.try_iter().take(MAX_KEYS) {
+            screen.press(key, seat, console);
         }
         if Instant::now() >= self.next_frame {
             self.next_frame = Instant::now() + FRAME_INTERVAL;
@@ -175,8 +183,10 @@ impl Screen {
             return panels::progress(frame, game, seat);
         };
         let [map, sidebar] = Layout::horizontal([Fill(1), Length(SIDEBAR_COLUMNS)]).areas(game);
+        // In a low window the graph gives way to the scores, and its numbers stay.
+        let net_rows = if sidebar.height < 22 { 6 } else { 9 };
         let [status, scores, net] =
-            Layout::vertical([Length(5), Fill(1), Length(9)]).areas(sidebar);
+            Layout::vertical([Length(5), Fill(1), Length(net_rows)]).areas(sidebar);
         self.radar.draw(frame, map, &scene);
         panels::status(frame, status, &scene);
         panels::scores(frame, scores, &scene);

@@ -53,7 +53,8 @@ impl NetGraph {
         let intervals = self.0.iter().zip(self.0.iter().skip(1));
         let bars = intervals.map(|((start, old), (end, new))| {
             let bytes = new.bytes_received.saturating_sub(old.bytes_received);
-            let colour = if new.packets_lost > old.packets_lost { Color::Red } else { Color::Blue };
+            let colour =
+                if new.packets_lost > old.packets_lost { Color::Red } else { Color::Indexed(67) };
             let rate = bytes as f32 / (*end - *start).as_secs_f32();
             SparklineBar::from(rate as u64).style(Style::new().fg(colour))
         });

@@ -15,7 +15,7 @@ use super::scene::{Scene, label};
 use crate::client::Entity;
 
 /// The side of a square at each zoom, in world units.
-const SIDES: [f32; 7] = [4.0, 8.0, 14.0, 24.0, 48.0, 128.0, 384.0];
+const SIDES: [f32; 7] = [4.0, 10.0, 22.0, 36.0, 64.0, 128.0, 384.0];
 const ARROWS: [char; 8] = ['→', '↗', '↑', '↖', '←', '↙', '↓', '↘'];
 /// How many of the nearest players are named.
 const NAMED: usize = 12;

@@ -1,6 +1,6 @@
 //! Writing bits into a caller's buffer.
 
-use super::{BitReader, Burst, MAX_FIELD_BITS, load, low_bits, store, ubitvar};
+use super::{BitReader, Burst, MAX_FIELD_BITS, load, low_bits, store};
 use crate::wire::WireError;
 
 /// Writes a bit stream with one unaligned 8-byte store per field.
@@ -89,13 +89,6 @@ impl<'a> BitWriter<'a> {
             Some(value) => self.write_bits(value << 1 | 1, count + 1),
             None => self.write_bit(false),
         }
-    }
-
-    /// Writes the shortest ubitvar that holds `value`.
-    #[inline]
-    pub fn write_ubitvar(&mut self, value: u32) {
-        let (bits, count) = ubitvar(value);
-        self.write_bits(bits, count);
     }
 
     /// Writes the shortest varint that holds `value`.
