@@ -120,6 +120,17 @@ fn a_repeat_is_accepted_again_a_new_connect_replaces_and_a_late_old_one_does_not
 }
 
 #[test]
+fn a_late_copy_of_a_refused_connect_does_not_replace_the_next_connection() {
+    let mut front = Front::new(1);
+    let holder = front.join(peer(9), 1);
+    assert_eq!(front.try_join(peer(1), 1), "ServerFull");
+    front.leave(&holder);
+    front.join(peer(1), 2);
+    assert_eq!(front.try_join(peer(1), 1), "ignored");
+    assert!(front.arrivals().is_empty());
+}
+
+#[test]
 fn a_reconnect_to_a_full_server_waits_for_its_own_old_slot() {
     let mut front = Front::new(1);
     let old = front.join(peer(1), 1);

@@ -65,6 +65,9 @@ impl Door {
                 return Err(Dropped::EarlyConnect);
             }
             Err(refusal) => {
+                if !replaces {
+                    self.routes.note_ended(server_challenge);
+                }
                 self.stats().rejected.add(refusal, 1);
                 reject(refusal)
             }

@@ -19,7 +19,7 @@ const WRAPPED_RATE: Rate = Rate::per_second(32.0, 1.0);
 const FLOOD_FACTOR: u16 = 5;
 /// Long enough that a stalled reactor's backlog is not mistaken for one: in seconds of budget.
 const FLOOD_TOLERANCE: f64 = 20.0;
-const ENDED_CHALLENGES: usize = 1 << 14;
+const ENDED_CHALLENGES: usize = 4096;
 
 pub struct Route {
     pub connection: ConnectionId,
@@ -38,8 +38,9 @@ pub struct Routes {
     by_peer: FxHashMapSeed<SocketAddr, Route>,
     packet_rate: Rate,
     max_excess: u16,
-    /// The challenges of connections that ended lately, each at its own low bits.
+    /// A ring of the challenges of the latest connections that ended or were refused.
     ended: Box<[u32]>,
+    oldest_ended: usize,
 }
 
 impl Routes {
@@ -51,6 +52,7 @@ impl Routes {
             packet_rate: Rate::per_second(packets_per_second, 0.5),
             max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
             ended: vec![0; ENDED_CHALLENGES].into(),
+            oldest_ended: 0,
         }
     }
 
@@ -123,8 +125,9 @@ impl Routes {
     pub fn evict(&mut self, peer: SocketAddr) -> Option<(usize, ConnectionId)> {
         let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted)?;
         route.evicted = true;
-        self.ended[route.challenge as usize % ENDED_CHALLENGES] = route.challenge;
-        Some((route.shard.into(), route.connection))
+        let Route { shard, connection, challenge, .. } = *route;
+        self.note_ended(challenge);
+        Some((shard.into(), connection))
     }
 
     /// Forgets `connection`, unless its address has a newer one by now.
@@ -135,9 +138,14 @@ impl Routes {
         }
     }
 
-    /// Whether a connection with this challenge has come and gone.
+    /// Keeps a late copy of this challenge's connect from replacing its address's next connection.
+    pub fn note_ended(&mut self, challenge: u32) {
+        self.ended[self.oldest_ended] = challenge;
+        self.oldest_ended = (self.oldest_ended + 1) % ENDED_CHALLENGES;
+    }
+
     pub fn has_ended(&self, challenge: u32) -> bool {
-        self.ended[challenge as usize % ENDED_CHALLENGES] == challenge
+        self.ended.contains(&challenge)
     }
 
     pub fn len(&self) -> usize {
