@@ -114,6 +114,8 @@ pub struct View {
     /// The client's latest snapshot, or 0.
     ack: u32,
     last_sent: u32,
+    /// Full updates are dear, so a request for one is not heard before this tick.
+    next_full: u32,
     unacknowledged: u8,
     /// The last snapshot's length without its names: the best guess at the next one's.
     last_bits: usize,
@@ -132,6 +134,7 @@ impl View {
             base: Base::Nothing,
             ack: 0,
             last_sent: 0,
+            next_full: 0,
             unacknowledged: 0,
             last_bits: 0,
             next_selection: 0,
@@ -150,7 +153,9 @@ impl View {
     #[inline]
     pub fn acknowledge(&mut self, tick: i32) {
         match (self.base, u32::try_from(tick)) {
-            (Base::Acknowledged, Err(_)) => self.base = Base::Nothing,
+            (Base::Acknowledged, Err(_)) if self.last_sent >= self.next_full => {
+                self.base = Base::Nothing
+            }
             (Base::Acknowledged, Ok(tick)) if tick > self.ack && tick <= self.last_sent => {
                 (self.ack, self.unacknowledged) = (tick, 0);
             }
@@ -218,6 +223,7 @@ impl View {
         let full = self.base != Base::Acknowledged || self.unacknowledged == MAX_UNACKNOWLEDGED;
         if full {
             self.start_afresh();
+            self.next_full = tick + workspace.patience_ticks;
         }
         self.rolls.iter_mut().for_each(|roll| roll.settle(self.ack));
         self.names.acknowledge(self.ack);
