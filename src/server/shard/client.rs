@@ -72,6 +72,8 @@ pub struct Rest<D> {
     pub signon_began: Time,
     pub wishes: Wishes,
     pub events: EventMask,
+    /// It has missed a change of replicated cvars.
+    pub cvars_outdated: bool,
     /// Its player from the last level, on its way to this one.
     pub carried: Option<Box<Player<D>>>,
     pub renamed_at: Option<Time>,
@@ -111,6 +113,7 @@ impl<D> Client<D> {
                     interpolation_seconds: DEFAULT_INTERPOLATION_SECONDS,
                 },
                 events: EventMask::default(),
+                cvars_outdated: false,
                 carried: None,
                 renamed_at: None,
                 quota: (now, 0),
@@ -183,6 +186,11 @@ impl<D> Clients<D> {
     pub fn in_slot(&self, slot: u16) -> Option<&Client<D>> {
         let place = *self.places.get(usize::from(slot))?;
         self.list.get(place as usize).filter(|client| client.slot() == slot)
+    }
+
+    pub fn in_slot_mut(&mut self, slot: u16) -> Option<&mut Client<D>> {
+        let place = *self.places.get(usize::from(slot))?;
+        self.list.get_mut(place as usize).filter(|client| client.slot() == slot)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! A simulation shard: some of the clients, their part of the world, and the tick that serves them.
 
 mod client;
+mod cvars;
 mod messages;
 mod orders;
 mod sending;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::client::{Client, Clients, Stage};
+use self::cvars::CvarMessages;
 use self::sending::Sender;
 use super::level::Spawned;
 use super::link::{
@@ -55,6 +57,8 @@ struct Core<G: Game> {
     shared: Arc<Shared>,
     links: ShardLinks,
     settings: Arc<Settings>,
+    /// Every replicated cvar of `settings`.
+    cvars: CvarMessages,
     level: Option<Running<G>>,
     /// Clients whose sign-on has yet to begin, oldest first. At most one entry for each.
     queued: VecDeque<ConnectionId>,
@@ -90,6 +94,7 @@ impl<G: Game> Shard<G> {
                 shared: Arc::clone(shared),
                 links,
                 settings: Arc::default(),
+                cvars: CvarMessages::default(),
                 level: None,
                 queued: VecDeque::new(),
                 unsent: VecDeque::new(),
@@ -242,6 +247,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.core.now = now;
         self.release_departing(outbox);
         self.sender.serve(&mut self.clients.list, &mut self.core, &mut self.scratch, outbox);
+        self.core.look_after(&mut self.clients);
         let stats = self.core.stats();
         let players = self.core.level.as_ref().map_or(0, |level| level.partition.player_count());
         stats.clients.set(self.clients.list.len() as u64);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::client::Stage;
-use super::signon::write_cvars;
+use super::cvars::CvarMessages;
 use super::{Running, Shard};
 use crate::replication::view::Workspace;
 use crate::server::level::Spawned;
@@ -80,13 +80,17 @@ impl<G: Game> Shard<G> {
         if let Some(level) = &mut self.core.level {
             level.partition.settings.clone_from(&settings.world);
         }
-        let changed = settings.replicated.iter().filter(|cvar| !before.replicated.contains(cvar));
-        let changed: Vec<_> = changed.cloned().collect();
+        let changed = settings.replicated.iter().enumerate();
+        let changed = changed.filter(|&(place, cvar)| before.replicated.get(place) != Some(cvar));
+        let changed: Vec<_> = changed.map(|(_, cvar)| cvar.clone()).collect();
+        if !changed.is_empty() {
+            self.core.cvars = CvarMessages::new(&settings.replicated);
+        }
+        let changes = CvarMessages::new(&changed);
         for client in &mut self.clients.list {
             client.apply_rates(&settings, self.core.shared.tick_interval);
-            // The others have all the values yet to come.
-            if client.stage >= Stage::Spawning && !changed.is_empty() {
-                client.queue(|out| write_cvars(&changed, out));
+            if !changed.is_empty() {
+                changes.send_changes(client);
             }
         }
     }

@@ -4,7 +4,7 @@
 //! there in the next tick, which lowers every client's rate alike. Only when even a minimal share
 //! of the clients overruns the tick does the clock slip.
 
-use super::client::{Client, Stage};
+use super::client::{Client, Clients, Stage};
 use super::{Core, Running};
 use crate::cache::prefetch;
 use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
@@ -75,13 +75,6 @@ impl Sender {
             core.stats().snapshots_shed.add(shed as u64);
         }
         core.stats().overloaded.set((self.overloaded_ticks > 0).into());
-
-        // Each tick looks after its share of the clients, so each client once a second.
-        let share = (core.step % core.ticks_per_second) as usize;
-        for client in clients.iter_mut().skip(share).step_by(core.ticks_per_second as usize) {
-            core.check_timeouts(client);
-            core.publish_standing(client);
-        }
     }
 
     #[inline]
@@ -250,6 +243,19 @@ impl<G: Game> Core<G> {
         if let (Some(view), Some(player)) = (&next.view, partition.player(next.slot())) {
             view.prefetch(partition.scene.tick);
             player.samples.prefetch();
+        }
+    }
+
+    /// Each tick looks after its share of the slots, so each client once a second. Places in the
+    /// list would not do: they change as clients leave, and a client could miss turn after turn.
+    pub(super) fn look_after(&self, clients: &mut Clients<G::Player>) {
+        let share = (self.step % self.ticks_per_second) as usize;
+        for slot in (share..self.shared.max_players).step_by(self.ticks_per_second as usize) {
+            if let Some(client) = clients.in_slot_mut(slot as u16) {
+                self.check_timeouts(client);
+                self.catch_up_cvars(client);
+                self.publish_standing(client);
+            }
         }
     }
 

@@ -15,7 +15,6 @@ use super::{Core, Shard};
 use crate::replication::view::View;
 use crate::replication::{MAX_CLIENTS, VIEWER_INDEX};
 use crate::server::link::Report;
-use crate::wire::bits::BitWriter;
 use crate::wire::connectionless::PROTOCOL;
 use crate::wire::message::{NetMessage, ServerInfo, ServerMessage, SignonState, Tick};
 use crate::world::game::Game;
@@ -89,13 +88,14 @@ impl<G: Game> Core<G> {
                 client.stage = Stage::ReadingClasses;
             }
             (Stage::ReadingClasses, SignonState::Prespawn) => {
+                let (paused, tick) = (partition.paused, partition.scene.tick);
+                self.send_all_cvars(client);
                 client.queue(|out| {
-                    write_cvars(&self.settings.replicated, out);
-                    if partition.paused {
+                    if paused {
                         ServerMessage::SetPause(true).write(out);
                     }
                     ServerMessage::SetView(VIEWER_INDEX).write(out);
-                    Tick::new(partition.scene.tick as i32).write(out);
+                    Tick::new(tick as i32).write(out);
                     NetMessage::SignonState { state: SignonState::Spawn, spawn_count }.write(out);
                 });
                 client.stage = Stage::Spawning;
@@ -136,12 +136,5 @@ impl<G: Game> Core<G> {
         (client.stage, client.view) = (Stage::Connecting, None);
         client.apply_rates(&self.settings, self.shared.tick_interval);
         self.publish_standing(client);
-    }
-}
-
-/// As many net_SetConVar messages as `cvars` need.
-pub(super) fn write_cvars(cvars: &[(String, String)], out: &mut BitWriter<'_>) {
-    for part in cvars.chunks(u8::MAX.into()) {
-        NetMessage::SetConVar(part.to_vec()).write(out);
     }
 }

@@ -1,0 +1,67 @@
+//! Keeps clients' copies of the replicated cvars current, however many there are and however fast
+//! they change, without overflowing anybody's reliable data.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::Core;
+use super::client::{Client, Stage};
+use crate::channel::Transfer;
+use crate::wire::bits::BitBuffer;
+use crate::wire::message::NetMessage;
+use crate::world::game::Game;
+
+/// Values are copied into a client's reliable data as long as that stays below this.
+const MAX_BACKLOG_BYTES: usize = 32 << 10;
+
+/// Some cvars, as net_SetConVar messages.
+#[derive(Default)]
+pub struct CvarMessages {
+    bits: BitBuffer,
+    /// The same, for clients that have no room for a copy.
+    shared: OnceCell<Arc<Transfer>>,
+}
+
+impl CvarMessages {
+    pub fn new(cvars: &[(String, String)]) -> Self {
+        let parts = cvars.chunks(u8::MAX.into()).map(|part| NetMessage::SetConVar(part.to_vec()));
+        let mut bits = BitBuffer::new();
+        parts.for_each(|message| bits.append(|out| message.write(out)));
+        Self { bits, shared: OnceCell::new() }
+    }
+
+    /// Returns false, and queues nothing, if the client has no room for them.
+    fn copy_to<D>(&self, client: &mut Client<D>) -> bool {
+        let fits = client.channel.backlog() + self.bits.as_bytes().len() < MAX_BACKLOG_BYTES;
+        if fits {
+            client.queue(|out| out.write_remaining(self.bits.reader()));
+        }
+        fits
+    }
+
+    /// Queues these changes. A client without room for them gets every value later instead.
+    pub fn send_changes<D>(&self, client: &mut Client<D>) {
+        // One that is earlier in its sign-on has every value yet to come.
+        if client.stage >= Stage::Spawning && !client.rest.cvars_outdated {
+            client.rest.cvars_outdated = !self.copy_to(client);
+        }
+    }
+}
+
+impl<G: Game> Core<G> {
+    pub(super) fn send_all_cvars(&self, client: &mut Client<G::Player>) {
+        client.rest.cvars_outdated = false;
+        if !self.cvars.copy_to(client) {
+            let CvarMessages { bits, shared } = &self.cvars;
+            let transfer = shared.get_or_init(|| Arc::new(Transfer::new(bits.as_bytes())));
+            client.rest.cvars_outdated =
+                client.channel.queue_transfer(Arc::clone(transfer)).is_err();
+        }
+    }
+
+    pub(super) fn catch_up_cvars(&self, client: &mut Client<G::Player>) {
+        if client.rest.cvars_outdated && client.channel.backlog() < MAX_BACKLOG_BYTES {
+            self.send_all_cvars(client);
+        }
+    }
+}
