@@ -2,7 +2,7 @@
 
 #![allow(dead_code)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -25,6 +25,10 @@ impl Weather {
 
 pub struct VirtualLink {
     pub weather: Weather,
+    /// The share of datagrams of which another copy arrives one to three seconds late.
+    pub stragglers: f32,
+    /// Clients whose datagrams are all lost.
+    pub cut: BTreeSet<SocketAddr>,
     rng: Rng,
     /// By time of arrival, then by order of sending.
     in_flight: BTreeMap<(Time, u64), (SocketAddr, Vec<u8>)>,
@@ -33,13 +37,26 @@ pub struct VirtualLink {
 
 impl VirtualLink {
     pub fn new(seed: u64, weather: Weather) -> Self {
-        Self { weather, rng: Rng::with_seed(seed), in_flight: BTreeMap::new(), sent: 0 }
+        Self {
+            weather,
+            stragglers: 0.0,
+            cut: BTreeSet::new(),
+            rng: Rng::with_seed(seed),
+            in_flight: BTreeMap::new(),
+            sent: 0,
+        }
     }
 
     /// `client` is the sender or the receiver, whichever is not the server.
     pub fn send(&mut self, now: Time, client: SocketAddr, datagram: Vec<u8>) {
-        if self.rng.f32() < self.weather.loss {
+        if self.cut.contains(&client) || self.rng.f32() < self.weather.loss {
             return;
+        }
+        // The handshake's few packets are where a late copy can do most harm.
+        let odds = if datagram.starts_with(&[0xFF; 4]) { 50.0 } else { 1.0 };
+        if self.rng.f32() < self.stragglers * odds {
+            let delay = Duration::from_millis(self.rng.u64(1000..3000));
+            self.deliver_at(now + delay, client, datagram.clone());
         }
         let copies = 1 + usize::from(self.rng.f32() < self.weather.duplication);
         for copy in std::iter::repeat_n(datagram, copies) {

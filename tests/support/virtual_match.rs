@@ -28,6 +28,8 @@ pub struct VirtualMatch {
     pub downlink: VirtualLink,
     /// What the server sent in the last tick to addresses without a library client.
     pub unclaimed: Vec<Datagram>,
+    /// While set, time passes and the gates run, but no shard does.
+    pub stalled: bool,
     connections: u64,
 }
 
@@ -40,6 +42,7 @@ impl VirtualMatch {
             uplink,
             downlink,
             unclaimed: Vec::new(),
+            stalled: false,
             connections: 0,
         }
     }
@@ -72,7 +75,8 @@ impl VirtualMatch {
         while let Some((from, datagram)) = self.uplink.poll(self.server.now + TICK) {
             self.server.receive(from, &datagram);
         }
-        for (to, datagram) in self.server.tick() {
+        let sent = if self.stalled { self.server.stall() } else { self.server.tick() };
+        for (to, datagram) in sent {
             self.downlink.send(self.server.now, to, datagram);
         }
         self.unclaimed.clear();

@@ -1,0 +1,59 @@
+//! The whole server and hundreds of clients on a virtual clock, under faults of the network, the
+//! clients and the server. One seed replays a run: `scripts/simulate --seed 7`.
+
+#[path = "../support/allocations.rs"]
+mod allocations;
+#[path = "../support/forge.rs"]
+mod forge;
+#[path = "../support/virtual_match.rs"]
+mod virtual_match;
+
+mod faults;
+mod invariants;
+mod member;
+mod rogue;
+mod storm;
+mod witness;
+
+mod extremes;
+mod misbehaviour;
+
+use headwater::game::Game;
+use headwater::unstable::server::rules_of;
+
+use self::virtual_match::VirtualMatch;
+use self::virtual_match::link::Weather;
+use self::virtual_match::server::VirtualServer;
+
+/// One gate and one shard on a perfect network, with `players` in the game.
+fn quiet_match(game: impl Game, slots: usize, players: usize, commands: &[&str]) -> VirtualMatch {
+    let server = VirtualServer::start(rules_of(game), (1, 1), slots, commands);
+    let mut game = VirtualMatch::new(server, 0, Weather::CLEAR);
+    game.fill(players);
+    game
+}
+
+#[test]
+fn a_storm_over_the_witness_game_breaks_nothing_and_reaches_every_rare_branch() {
+    assert_eq!(storm::run(1), [""; 0]);
+}
+
+#[test]
+fn a_storm_over_deathmatch_breaks_nothing_and_reaches_every_rare_branch() {
+    assert_eq!(storm::run(3), [""; 0]);
+}
+
+#[test]
+fn a_seed_replays_its_run_exactly() {
+    assert_eq!(storm::opening(4), storm::opening(4));
+    assert_ne!(storm::opening(4), storm::opening(5));
+}
+
+#[test]
+#[ignore = "runs the seeds in HEADWATER_SEEDS, for scripts/simulate"]
+fn chosen_seeds() {
+    let seeds = std::env::var("HEADWATER_SEEDS").expect("HEADWATER_SEEDS lists the seeds");
+    for seed in seeds.split_whitespace() {
+        storm::run(seed.parse().expect("a seed is a number"));
+    }
+}
