@@ -95,7 +95,7 @@ impl Handshake {
                 protocol: PROTOCOL,
                 server_challenge,
                 client_challenge,
-                name: login.name[..login.name.floor_char_boundary(MAX_TEXT_BYTES)].as_bytes(),
+                name: &login.name.as_bytes()[..login.name.floor_char_boundary(MAX_TEXT_BYTES)],
                 password,
                 version,
                 credential: Credential::CdKey(format!("{:032x}", login.key).as_bytes()),

@@ -131,6 +131,16 @@ fn a_late_copy_of_a_refused_connect_does_not_replace_the_next_connection() {
 }
 
 #[test]
+fn a_late_copy_that_gets_a_slot_does_not_lock_out_a_client_that_was_refused_since() {
+    let mut front = Front::new(2);
+    let holders = [8, 9].map(|n| front.join(peer(n), 1));
+    assert_eq!([1, 2].map(|challenge| front.try_join(peer(1), challenge)), ["ServerFull"; 2]);
+    holders.iter().for_each(|holder| front.leave(holder));
+    let verdicts = [1, 2, 1].map(|challenge| front.try_join(peer(1), challenge));
+    assert_eq!(verdicts, ["accepted", "accepted", "ignored"]);
+}
+
+#[test]
 fn a_reconnect_to_a_full_server_waits_for_its_own_old_slot() {
     let mut front = Front::new(1);
     let old = front.join(peer(1), 1);

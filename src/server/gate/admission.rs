@@ -48,7 +48,7 @@ impl Door {
                 self.routes.admit_repeat(now, path.peer)?;
                 return self.replies.owe(path, Owed::Accept { client_challenge });
             }
-            Some(_) if self.routes.has_ended(server_challenge) => {
+            Some(current) if self.routes.is_older(server_challenge, current) => {
                 return Err(Dropped::StaleConnect);
             }
             _ if settings.admitting == Admitting::Nobody => return Err(Dropped::EarlyConnect),

@@ -1,5 +1,6 @@
 //! Which connection an address has, and how much it may send.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -38,9 +39,8 @@ pub struct Routes {
     by_peer: FxHashMapSeed<SocketAddr, Route>,
     packet_rate: Rate,
     max_excess: u16,
-    /// A ring of the challenges of the latest connections that ended or were refused.
-    ended: Box<[u32]>,
-    oldest_ended: usize,
+    /// The challenges of the latest connections that ended or were refused, oldest first.
+    ended: VecDeque<u32>,
 }
 
 impl Routes {
@@ -51,8 +51,7 @@ impl Routes {
             by_peer: FxHashMapSeed::with_hasher(FxSeededState::with_seed(key as usize)),
             packet_rate: Rate::per_second(packets_per_second, 0.5),
             max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
-            ended: vec![0; ENDED_CHALLENGES].into(),
-            oldest_ended: 0,
+            ended: VecDeque::with_capacity(ENDED_CHALLENGES),
         }
     }
 
@@ -140,12 +139,16 @@ impl Routes {
 
     /// Keeps a late copy of this challenge's connect from replacing its address's next connection.
     pub fn note_ended(&mut self, challenge: u32) {
-        self.ended[self.oldest_ended] = challenge;
-        self.oldest_ended = (self.oldest_ended + 1) % ENDED_CHALLENGES;
+        if self.ended.len() == ENDED_CHALLENGES {
+            self.ended.pop_front();
+        }
+        self.ended.push_back(challenge);
     }
 
-    pub fn has_ended(&self, challenge: u32) -> bool {
-        self.ended.contains(&challenge)
+    /// Whether a connect with `challenge` is known to be older than the one with `current`. That
+    /// may itself have been a late copy, which must not lock its address out.
+    pub fn is_older(&self, challenge: u32, current: u32) -> bool {
+        self.ended.iter().find(|&&ended| ended == challenge || ended == current) == Some(&challenge)
     }
 
     pub fn len(&self) -> usize {
