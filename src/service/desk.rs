@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Select, Sender, bounded};
+use crossbeam_channel::{Receiver, Select, Sender, bounded, select_biased};
 
 use crate::admin::Admin;
 use crate::admin::terminal::Terminal;
@@ -48,16 +48,21 @@ enum Request {
 
 /// How other threads reach the control thread.
 #[derive(Clone)]
-pub struct Line(Sender<Request>);
+pub struct Line {
+    requests: Sender<Request>,
+    /// Disconnects when the control thread ends. A request that is still queued by then is not
+    /// dropped, so its own channel would never tell.
+    desk_gone: Receiver<()>,
+}
 
 impl Line {
     /// Prints a line on the console, unless too many requests are waiting.
     pub fn print(&self, text: String) {
-        let _ = self.0.try_send(Request::Print(text));
+        let _ = self.requests.try_send(Request::Print(text));
     }
 
     pub fn submit(&self, text: &str) -> Result<(), Error> {
-        self.0.send(Request::Run(text.to_owned(), None)).map_err(|_| Error::Stopped)
+        self.requests.send(Request::Run(text.to_owned(), None)).map_err(|_| Error::Stopped)
     }
 
     pub fn command(&self, text: &str) -> Result<String, Error> {
@@ -70,8 +75,11 @@ impl Line {
 
     fn ask<T>(&self, request: impl FnOnce(Sender<T>) -> Request) -> Result<T, Error> {
         let (answer, answered) = bounded(1);
-        self.0.send(request(answer)).map_err(|_| Error::Stopped)?;
-        answered.recv().map_err(|_| Error::Stopped)
+        self.requests.send(request(answer)).map_err(|_| Error::Stopped)?;
+        select_biased! {
+            recv(answered) -> answer => answer.map_err(|_| Error::Stopped),
+            recv(self.desk_gone) -> _ => Err(Error::Stopped),
+        }
     }
 }
 
@@ -81,17 +89,19 @@ pub struct Desk {
     /// Printed once the server is serving.
     banner: String,
     requests: Receiver<Request>,
+    presence: Sender<()>,
 }
 
 impl Desk {
     pub fn new(front: Front, banner: String) -> (Self, Line) {
         let (line, requests) = bounded(REQUEST_QUEUE);
-        (Self { front, banner, requests }, Line(line))
+        let (presence, desk_gone) = bounded(0);
+        (Self { front, banner, requests, presence }, Line { requests: line, desk_gone })
     }
 
     /// Runs until the server halts.
     pub fn run(self, mut control: Control, runtime: &Runtime) {
-        let Self { mut front, banner, requests } = self;
+        let Self { mut front, banner, requests, presence: _presence } = self;
         control.extend(Requests { waiting: requests.clone(), running: Vec::new() });
         let clock = runtime.clock;
         control.set_stopwatch(move || clock.now());
@@ -168,5 +178,22 @@ impl Extension for Requests {
         {
             let _ = self.running.swap_remove(at).1.send(reply.text.clone());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_is_still_queued_when_the_server_ends_fails() {
+        let (desk, line) = Desk::new(Front::Callback(Box::new(|_| ())), String::new());
+        let (outcome, finished) = bounded(1);
+        std::thread::spawn(move || outcome.send(line.command("status")));
+        while desk.requests.is_empty() {
+            std::thread::yield_now();
+        }
+        drop(desk);
+        assert!(matches!(finished.recv_timeout(Duration::from_secs(60)), Ok(Err(Error::Stopped))));
     }
 }
