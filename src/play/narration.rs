@@ -3,6 +3,9 @@
 use crate::client::{Event, GameEvent, World};
 use crate::world::profile::plain_text;
 
+/// With more players in view, only the viewer's kills and deaths are told, or they would bury the chat.
+const CROWD: usize = 32;
+
 /// The line for `event`, if it deserves one. Other people's text cannot start a line of its own.
 pub fn narrate(event: &Event, world: &World) -> Option<String> {
     let line = match event {
@@ -20,6 +23,11 @@ pub fn narrate(event: &Event, world: &World) -> Option<String> {
 
 fn death(event: &GameEvent, world: &World) -> Option<String> {
     let (victim, attacker) = (event.int("userid")?, event.int("attacker").unwrap_or(0));
+    let own = world.viewer().and_then(|viewer| world.player(viewer.index()));
+    let is_own = own.is_some_and(|own| [victim, attacker].contains(&own.user_id.into()));
+    if !is_own && world.players().count() > CROWD {
+        return None;
+    }
     let name = |user_id: i64| match world.player_by_user_id(user_id as u32) {
         Some(player) => player.name,
         None => format!("#{user_id}"),
