@@ -31,7 +31,9 @@ def main() -> None:
     def add(action: int, name: str, comparisons: list[Comparison]) -> None:
         call = library.seccomp_syscall_resolve_name(name.encode())
         array = (Comparison * len(comparisons))(*comparisons)
-        failed = library.seccomp_rule_add_array(context, action, call, len(array), array)
+        failed = library.seccomp_rule_add_array(
+            context, action, call, len(array), array
+        )
         assert call != -1 and not failed, name
 
     profile = json.loads(Path(sys.argv[1]).read_text())
@@ -41,7 +43,9 @@ def main() -> None:
         assert rule["action"] == "SCMP_ACT_ALLOW"
         args = rule.get("args", [])
         assert all(arg["op"] == "SCMP_CMP_MASKED_EQ" for arg in args)
-        masks = [Comparison(a["index"], MASKED_EQ, a["value"], a["valueTwo"]) for a in args]
+        masks = [
+            Comparison(a["index"], MASKED_EQ, a["value"], a["valueTwo"]) for a in args
+        ]
         for name in rule["names"]:
             add(ALLOW, name, masks)
     assert library.seccomp_load(context) == 0
