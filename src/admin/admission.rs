@@ -20,7 +20,8 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
         Cvar::number(
             "sv_max_clients_per_address",
             0,
-            "Slots that one address may hold. 0 is three quarters of them, but from 16 to 64.",
+            "Slots that one address may hold. 0 is three quarters of them, from 16 to 64, \
+             but never all of two or more, except from loopback.",
         )
         .at_least(0),
         Cvar::text("sv_trusted_addresses", "", "CIDR blocks exempt from per-address limits.")

@@ -132,8 +132,8 @@ fn a_late_copy_of_a_refused_connect_does_not_replace_the_next_connection() {
 
 #[test]
 fn a_late_copy_that_gets_a_slot_does_not_lock_out_a_client_that_was_refused_since() {
-    let mut front = Front::new(2);
-    let holders = [8, 9].map(|n| front.join(peer(n), 1));
+    let mut front = Front::new(3);
+    let holders = [7, 8, 9].map(|n| front.join(peer(n), 1));
     assert_eq!([1, 2].map(|challenge| front.try_join(peer(1), challenge)), ["ServerFull"; 2]);
     holders.iter().for_each(|holder| front.leave(holder));
     let verdicts = [1, 2, 1].map(|challenge| front.try_join(peer(1), challenge));
@@ -208,7 +208,9 @@ fn two_thousand_connects_on_four_threads_fill_a_hundred_slots_exactly() {
 #[test]
 fn one_address_or_one_ipv6_subscriber_cannot_hold_all_the_slots_unless_trusted() {
     let v6 = |n: u16| format!("[2001:db8::{n:x}]:5").parse().unwrap();
-    for (max_players, share, source) in [(100, 64, port as fn(u16) -> _), (32, 24, v6)] {
+    let v4 = port as fn(u16) -> _;
+    let cases = [(100, 64, v4), (32, 24, v6), (17, 16, v4), (16, 15, v4), (4, 3, v6), (2, 1, v4)];
+    for (max_players, share, source) in cases {
         let mut front = Front::new(max_players);
         let mut verdicts = Vec::new();
         for n in 0..=share {
@@ -217,9 +219,23 @@ fn one_address_or_one_ipv6_subscriber_cannot_hold_all_the_slots_unless_trusted()
         }
         assert!(verdicts.pop().unwrap().contains("from your address"));
         assert!(verdicts.iter().all(|verdict| verdict == "accepted"));
-        assert_eq!(front.try_join(peer(2), 1), "accepted");
+        let stranger = front.join(peer(2), 1);
+        front.leave(&stranger);
         front.set(|settings| settings.trusted = networks(&["240.0.0.0/30", "2001:db8::/32"]));
         assert_eq!(front.try_join(source(share), 1), "accepted");
+    }
+}
+
+#[test]
+fn loopback_can_fill_a_small_server_but_not_a_larger_one() {
+    let cases = [(2, 2, "ServerFull"), (16, 16, "ServerFull"), (17, 16, "from your address")];
+    for ip in ["127.0.0.1", "::ffff:127.0.0.1", "::1"] {
+        let source = |n: u16| SocketAddr::new(ip.parse().unwrap(), 1000 + n);
+        for (max_players, share, refusal) in cases {
+            let mut front = Front::new(max_players);
+            (0..share).for_each(|n| assert_eq!(front.try_join(source(n), 1), "accepted"));
+            assert!(front.try_join(source(share), 1).contains(refusal), "{ip}, {max_players}");
+        }
     }
 }
 

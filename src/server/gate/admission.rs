@@ -123,7 +123,10 @@ impl Door {
         require(self.slots.taken() < max_players, Refusal::ServerFull)?;
         let household = settings.household_to_limit(path.peer.ip());
         let held = household.map_or(0, |household| self.slots.held_by(household));
-        require(held < settings.slots_per_address(max_players), Refusal::AddressFull)
+        require(
+            held < settings.slots_per_address(path.peer.ip(), max_players),
+            Refusal::AddressFull,
+        )
     }
 }
 

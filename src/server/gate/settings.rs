@@ -44,7 +44,7 @@ pub struct GateSettings {
     pub lan_only: bool,
     /// Turns new players away while snapshots are being shed.
     pub refuse_when_overloaded: bool,
-    /// Slots that one address may hold. 0 means three quarters of them, but from 16 to 64.
+    /// Slots that one address may hold. 0 leaves it to `slots_per_address`.
     pub max_clients_per_address: usize,
     /// `sv_max_connects_sec`, `_sec_global` and `_window`.
     pub connects: RateLimit,
@@ -92,9 +92,13 @@ impl GateSettings {
         (!self.trusted.contains(address)).then(|| Household::of(address))
     }
 
-    pub(super) fn slots_per_address(&self, max_players: usize) -> usize {
+    /// Unless the operator has chosen, only a tester on this machine can fill a server alone, and
+    /// only a small one.
+    pub(super) fn slots_per_address(&self, address: IpAddr, max_players: usize) -> usize {
+        let share = (max_players * 3 / 4).clamp(16, 64);
         match self.max_clients_per_address {
-            0 => (max_players * 3 / 4).clamp(16, 64),
+            0 if address.to_canonical().is_loopback() => share,
+            0 => share.min(max_players.saturating_sub(1)).max(1),
             chosen => chosen,
         }
     }
