@@ -4,6 +4,8 @@
 //! A game declares what it networks in [`Setup`], fills each level through [`LevelSetup`], and
 //! runs as one entity at a time with a [`Context`]. `docs/games.md` walks through a whole one.
 //!
+//! [`Vec3`] is the `glam` crate's, re-exported so that a game need not match its version.
+//!
 //! Other entities are only ever lent by shared reference, so this does not compile:
 //!
 //! ```compile_fail,E0594

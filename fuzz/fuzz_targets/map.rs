@@ -11,7 +11,8 @@ headwater_fuzz::target!(run, seeds);
 
 fn run(file: &[u8]) {
     let Ok(map) = Map::from_bytes("fuzzed", file) else { return };
-    let mut state = MoveState { origin: map.spawn_points()[0].origin, ..MoveState::default() };
+    let mut state = MoveState::default();
+    state.origin = map.spawn_points()[0].origin;
     let mut nearby = Neighbourhood::default();
     for step in 0..32 {
         let angles = vec3(0.0, if step < 8 { 0.0 } else { 215.0 }, 0.0);

@@ -28,6 +28,7 @@ pub struct Config {
     pub key: Option<u128>,
     /// Makes the client's random choices repeatable, for tests. Each connection from one address
     /// needs another. `None` asks the operating system.
+    #[doc(hidden)]
     pub seed: Option<u64>,
 }
 

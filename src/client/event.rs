@@ -16,6 +16,7 @@ const MAX_EVENTS: usize = 1024;
 #[non_exhaustive]
 pub enum Event {
     /// `client_beginconnect`: the handshake starts.
+    #[non_exhaustive]
     BeginConnect {
         /// [`Config::source_tag`](super::Config::source_tag).
         source_tag: String,
@@ -29,6 +30,7 @@ pub enum Event {
     /// Text for the console.
     Print(String),
     /// A line of chat.
+    #[non_exhaustive]
     Chat {
         /// The speaker's entity index, or 0 if this client has none for it.
         sender: u16,
@@ -40,6 +42,7 @@ pub enum Event {
     /// A game event.
     Game(GameEvent),
     /// A user message other than chat.
+    #[non_exhaustive]
     UserMessage {
         /// The game's number for it.
         kind: u8,
@@ -47,6 +50,7 @@ pub enum Event {
         bytes: Vec<u8>,
     },
     /// The server turns the player's view, as at a spawn.
+    #[non_exhaustive]
     SetAngles {
         /// Pitch, yaw and roll, from 0 to 360 degrees.
         angles: Vec3,

@@ -50,7 +50,9 @@ pub use stats::NetStats;
 pub use udp::{ConnectError, UdpClient};
 pub use world::{Player, World};
 
-pub use crate::map::Map;
+pub use glam::Vec3;
+
+pub use crate::map::{Map, MapError, SpawnPoint};
 pub use crate::time::Time;
 pub use crate::wire::WireError;
 pub use crate::wire::connectionless::RejectToken;

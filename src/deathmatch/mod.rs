@@ -33,14 +33,14 @@ mod state {
     /// Times count down rather than name a moment, so they stay right in the next level.
     #[derive(Clone, Default)]
     pub struct Fighter {
-        pub deaths: u32,
-        pub shots: u32,
-        pub hits: u32,
-        pub rifle_wait: f32,
-        pub rocket_wait: f32,
-        pub respawn_wait: f32,
+        pub(super) deaths: u32,
+        pub(super) shots: u32,
+        pub(super) hits: u32,
+        pub(super) rifle_wait: f32,
+        pub(super) rocket_wait: f32,
+        pub(super) respawn_wait: f32,
         /// Lines of chat that the player has said and not yet waited for.
-        pub chat_debt: f32,
+        pub(super) chat_debt: f32,
     }
 
     #[derive(Clone)]

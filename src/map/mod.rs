@@ -123,6 +123,7 @@ impl Map {
     }
 
     /// How many brush models (`*1`, `*2`, …) there are beside the world.
+    #[doc(hidden)]
     pub fn submodel_count(&self) -> usize {
         self.submodel_count
     }
@@ -163,23 +164,27 @@ impl Map {
     }
 
     /// Whether the map says which clusters see each other. Without that, all may.
+    #[doc(hidden)]
     pub fn has_visibility(&self) -> bool {
         self.cluster_count() > 0
     }
 
     /// How many clusters the visibility data covers.
+    #[doc(hidden)]
     pub fn cluster_count(&self) -> usize {
         self.visibility.cluster_count()
     }
 
     /// The cluster that holds `point`. `None` in a solid, or without visibility data.
     #[inline]
+    #[doc(hidden)]
     pub fn cluster_at(&self, point: Vec3) -> Option<u16> {
         self.visibility.cluster_at(point)
     }
 
     /// What `cluster` may see: cluster k is bit k % 8 of byte k / 8. Empty for an unknown cluster.
     #[inline]
+    #[doc(hidden)]
     pub fn visible_from(&self, cluster: u16) -> &[u8] {
         self.visibility.row(cluster)
     }

@@ -9,6 +9,7 @@ use std::net::SocketAddr;
 pub enum Error {
     /// An option has a value that it cannot take.
     #[error("bad value {value:?} for -{option}: {expected}")]
+    #[non_exhaustive]
     BadOption {
         /// Its name on the launch line, without the dash.
         option: &'static str,
@@ -19,6 +20,7 @@ pub enum Error {
     },
     /// An address could not be bound.
     #[error("cannot listen on {address} ({protocol}): {}", explain_bind(.cause, .protocol))]
+    #[non_exhaustive]
     Bind {
         /// `UDP`, `TCP` or `metrics`.
         protocol: &'static str,
@@ -32,6 +34,7 @@ pub enum Error {
     UringUnavailable(String),
     /// The system refused something that a server needs.
     #[error("cannot {action}: {cause}")]
+    #[non_exhaustive]
     System {
         /// What was being done.
         action: &'static str,
@@ -40,6 +43,7 @@ pub enum Error {
     },
     /// One of the server's threads panicked, and the others were stopped.
     #[error("thread {thread} panicked: {message}")]
+    #[non_exhaustive]
     Panicked {
         /// Such as `shard-0`.
         thread: String,

@@ -198,6 +198,7 @@ macro_rules! reject_tokens {
     ($($name:ident => $sentence:literal,)*) => {
         /// A reject reason that the client puts into its own language.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         pub enum RejectToken {
             $(#[doc = $sentence] $name,)*
         }
@@ -244,6 +245,7 @@ reject_tokens! {
 
 impl RejectToken {
     /// Recognises a reject's reason; `None` if it is free text.
+    #[doc(hidden)]
     pub fn parse(reason: &[u8]) -> Option<Self> {
         Self::ALL.iter().copied().find(|token| token.as_str().as_bytes() == reason)
     }

@@ -134,17 +134,23 @@ fn events_tell_the_story_of_a_connection_across_a_level_change() {
     story.retain(|event| {
         !matches!(event, Event::Game(_) | Event::Print(_) | Event::SetAngles { .. })
     });
-    let expected = [
-        Event::BeginConnect { source_tag: "invite".into() },
+    let [
+        Event::BeginConnect { source_tag, .. },
         Event::Connected,
-        Event::LevelLoading("arena".into()),
+        Event::LevelLoading(first),
         Event::InGame,
-        Event::LevelLoading("plains".into()),
+        Event::LevelLoading(second),
         Event::InGame,
-        Event::Chat { sender: 1, name: "Bea".into(), text: "hello".into() },
+        Event::Chat { sender: 1, name, text, .. },
         Event::Disconnected(DisconnectReason::ByClient),
-    ];
-    assert_eq!(story, expected);
+    ] = &story[..]
+    else {
+        panic!("{story:?}");
+    };
+    assert_eq!(
+        [source_tag, first, second, name, text],
+        ["invite", "arena", "plains", "Bea", "hello"]
+    );
     assert_eq!(
         [story[0].name(), story[1].name()],
         [Some("client_beginconnect"), Some("client_connected")]

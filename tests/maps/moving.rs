@@ -22,9 +22,11 @@ struct Player {
 
 impl Player {
     fn at(origin: Vec3) -> Self {
+        let mut state = MoveState::default();
+        (state.origin, state.flags) = (origin, ON_GROUND);
         Self {
             map: Map::builtin("arena").unwrap(),
-            state: MoveState { origin, flags: ON_GROUND, ..MoveState::default() },
+            state,
             command: UserCommand::default(),
             settings: MoveSettings::default(),
             dt: 0.015,

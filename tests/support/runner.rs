@@ -16,8 +16,13 @@ pub struct Runner {
 impl Runner {
     /// `count` of them, shared out over the map's spawn points.
     pub fn crowd(map: &Map, count: u64) -> Vec<Self> {
+        let at = |origin| {
+            let mut state = MoveState::default();
+            state.origin = origin;
+            state
+        };
         let spawn = |(seed, origin)| Self {
-            state: MoveState { origin, ..MoveState::default() },
+            state: at(origin),
             command: UserCommand { movement: glam::Vec3::X * 400.0, ..UserCommand::default() },
             nearby: Neighbourhood::default(),
             random: fastrand::Rng::with_seed(seed),

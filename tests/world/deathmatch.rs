@@ -12,7 +12,7 @@ const EAST: f32 = 0.0;
 
 fn chat(game: &mut VirtualMatch, n: usize) -> Vec<(u16, String, String)> {
     let line = |event| match event {
-        Event::Chat { sender, name, text } => Some((sender, name, text)),
+        Event::Chat { sender, name, text, .. } => Some((sender, name, text)),
         _ => None,
     };
     game.events(n).into_iter().filter_map(line).collect()

@@ -178,7 +178,7 @@ fn events_messages_and_cvars_reach_the_client_and_an_oversized_event_does_not() 
     game.events(0);
     game.type_in(0, "tell");
     game.wait(0.2);
-    let [ClientEvent::Game(event), ClientEvent::UserMessage { kind: 200, bytes }] =
+    let [ClientEvent::Game(event), ClientEvent::UserMessage { kind: 200, bytes, .. }] =
         &game.events(0)[..]
     else {
         panic!("one event and one message were due");

@@ -214,7 +214,8 @@ mod tests {
         let (ticks, mut strides) = (60_000 / tick_ms as u32, Vec::new());
         for (bot, spawn) in map.spawn_points().iter().cycle().take(bots).enumerate() {
             let mut steering = Steering::new(Rng::with_seed(bot as u64));
-            let mut state = MoveState { origin: spawn.origin, ..MoveState::default() };
+            let mut state = MoveState::default();
+            state.origin = spawn.origin;
             let (mut nearby, mut in_flight) = (Neighbourhood::default(), VecDeque::new());
             for number in 1..ticks {
                 let command = steering.next_command(&course);

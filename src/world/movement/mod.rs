@@ -36,6 +36,7 @@ const MAX_COMMAND_SECONDS: f32 = 0.1;
 
 /// All that movement remembers about a player.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct MoveState {
     /// The middle of the feet.
     pub origin: Vec3,
@@ -44,8 +45,10 @@ pub struct MoveState {
     /// [`ON_GROUND`] and [`DUCKING`].
     pub flags: u8,
     /// The jump button, if the last command held it.
+    #[doc(hidden)]
     pub old_buttons: u32,
     /// How far into a duck the player is: from 0, upright, to 0.4 seconds.
+    #[doc(hidden)]
     pub duck_time: f32,
 }
 
