@@ -175,7 +175,7 @@ fn a_listen_server_is_joined_after_each_map_and_ends_when_the_player_goes_elsewh
     let elsewhere = ServerProcess::start(&["+hostname", "Elsewhere"]);
     host.send(&format!("connect {}", elsewhere.address));
     host.expect("Playing arena on Elsewhere");
-    assert!(UdpSocket::bind(&address).is_ok(), "the local game has let go of its port");
+    eventually("the local game has let go of its port", || UdpSocket::bind(&address).ok());
     host.send("map arena");
     host.expect("Listening on ");
     assert!(!host.expect("Playing arena").contains("Elsewhere"));

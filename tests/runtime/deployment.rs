@@ -13,25 +13,14 @@ use crate::process::{ServerProcess, headwater};
 use crate::sockets::backends;
 use crate::start_up::io_option;
 use crate::supervisors::Sidecar;
+use crate::tools::is_installed;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const NOBODY: u32 = 65_534;
 
-/// Whether this command line succeeds. Where tools are required, it must.
-fn have(tool: &[&str]) -> bool {
-    let works = Command::new(tool[0]).args(&tool[1..]).output().is_ok_and(|it| it.status.success());
-    let required =
-        ["CI", "HEADWATER_TEST_TOOLS"].iter().any(|name| std::env::var_os(name).is_some());
-    assert!(works || !required, "{tool:?} does not work; scripts/test installs it");
-    if !works {
-        eprintln!("skipped, since {tool:?} does not work");
-    }
-    works
-}
-
 #[test]
 fn systemd_accepts_the_unit_and_finds_it_hardened() {
-    if !have(&["systemd-analyze", "--version"]) {
+    if !is_installed("systemd", Command::new("systemd-analyze").arg("--version")) {
         return;
     }
     let dir = tempfile::tempdir().unwrap();
@@ -71,7 +60,8 @@ fn an_unprivileged_user_can_serve_with_each_back_end() {
 
 #[test]
 fn the_seccomp_profile_allows_all_that_a_server_does() {
-    if !have(&["python3", "-c", "import ctypes; ctypes.CDLL('libseccomp.so.2')"]) {
+    let load = "import ctypes; ctypes.CDLL('libseccomp.so.2')";
+    if !is_installed("libseccomp", Command::new("python3").args(["-c", load])) {
         return;
     }
     for backend in backends() {

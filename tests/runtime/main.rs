@@ -2,6 +2,8 @@
 
 #[path = "../support/process.rs"]
 mod process;
+#[path = "../support/tools.rs"]
+mod tools;
 
 mod deployment;
 mod embedding;

@@ -15,6 +15,9 @@ use headwater::unstable::server::link::{Outbox, Path};
 use headwater::unstable::server::stats::Traffic;
 use headwater::unstable::time::Time;
 
+use crate::process::eventually;
+use crate::tools::{has_ipv6, skip};
+
 const PATIENCE: Duration = Duration::from_secs(30);
 const NAP: Duration = Duration::from_millis(2);
 
@@ -24,7 +27,7 @@ pub fn backends() -> Vec<Backend> {
         Ok(_) => vec![Backend::Uring, Backend::Mmsg],
         Err(error) => {
             assert!(std::env::var_os("CI").is_none(), "{error}");
-            eprintln!("skipping io_uring: {error}");
+            skip(&format!("io_uring cases: {error}"));
             vec![Backend::Mmsg]
         }
     }
@@ -107,15 +110,16 @@ fn answer(client: &UdpSocket) -> (String, SocketAddr) {
 
 #[test]
 fn answers_come_from_the_address_that_was_asked() {
-    let cases = [
+    let mut cases = vec![
         (None, "127.0.0.1", "127.9.8.7"),
-        (None, "::1", "::1"),
         (Some("0.0.0.0"), "127.0.0.1", "127.9.8.7"),
         (Some("127.0.0.5"), "127.0.0.1", "127.0.0.5"),
-        (Some("::1"), "::1", "::1"),
     ];
+    if has_ipv6() {
+        cases.extend([(None, "::1", "::1"), (Some("::1"), "::1", "::1")]);
+    }
     for backend in backends() {
-        for (bound, from, asked) in cases {
+        for &(bound, from, asked) in &cases {
             let (rig, client) = (Rig::bind(bound, 1), client(from));
             rig.serve(backend, NAP, || {
                 client.send_to(b"hello", rig.at(asked)).unwrap();
@@ -199,7 +203,10 @@ fn a_group_of_sockets_shares_the_clients_and_keeps_a_second_server_out() {
         // Without its listener, so that it is UDP that objects.
         let Port { udp: _udp, tcp, address, .. } = rig.port;
         drop(tcp);
-        let error = Port::bind(None, address.port(), 3).err().unwrap().to_string();
+        let error = eventually("no other test has the TCP port", || {
+            let error = Port::bind(None, address.port(), 3).err().unwrap().to_string();
+            (!error.contains("(TCP)")).then_some(error)
+        });
         assert!(error.contains("(UDP): the port is already in use"), "{error}");
     }
 }
@@ -257,7 +264,7 @@ fn a_path_too_narrow_for_a_full_datagram_costs_only_the_first() {
         command.args(["--map-root-user", "--net", "sh", "-c", script]).env("NARROW_LOOPBACK", "1");
         let output = command.arg(std::env::current_exe().unwrap()).arg(NAME).output().unwrap();
         if output.stdout.is_empty() && std::env::var_os("CI").is_none() {
-            eprintln!("skipped, for want of a network namespace: {output:?}");
+            skip(&format!("no network namespace can be made: {output:?}"));
         } else {
             assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
         }

@@ -12,6 +12,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use crate::player::Player;
 use crate::process::{Process, ServerProcess, binary, eventually, headwater};
 use crate::sockets::backends;
+use crate::tools::has_ipv6;
 
 pub fn io_option(backend: Backend) -> &'static str {
     if backend == Backend::Uring { "uring" } else { "mmsg" }
@@ -41,16 +42,19 @@ fn without_io_uring(scenario: impl FnOnce() + Send + 'static) {
 
 #[test]
 fn by_default_players_join_at_any_address_of_either_family() {
+    let ipv6 = has_ipv6();
     for backend in backends() {
         let mut command = binary("headwater");
         command.args(["-port", "0", "-reactors", "2", "-shards", "2", "-io", io_option(backend)]);
         let server = ServerProcess::from_command(command);
         let port = server.address.port();
-        let expected =
-            format!("Listening on 0.0.0.0:{port} and [::]:{port} with {backend}, 2 reactors");
-        assert!(server.banner.starts_with(&expected), "{}", server.banner);
-        let players = ["127.0.0.1", "127.3.2.1", "::1"]
-            .map(|ip| Player::join(SocketAddr::new(ip.parse().unwrap(), port)));
+        let banner = &server.banner;
+        assert!(banner.starts_with(&format!("Listening on 0.0.0.0:{port} ")), "{banner}");
+        assert!(!ipv6 || banner.contains(&format!(" and [::]:{port} ")), "{banner}");
+        assert!(banner.contains(&format!(" with {backend}, 2 reactors")), "{banner}");
+        let ips = ["127.0.0.1", "127.3.2.1"].into_iter().chain(ipv6.then_some("::1"));
+        let players: Vec<_> =
+            ips.map(|ip| Player::join(SocketAddr::new(ip.parse().unwrap(), port))).collect();
         server.quit();
         for mut player in players {
             assert_eq!(player.farewell(), "Server shutting down");
@@ -61,8 +65,9 @@ fn by_default_players_join_at_any_address_of_either_family() {
 #[test]
 fn where_io_uring_is_blocked_auto_says_so_and_serves_and_uring_is_refused() {
     without_io_uring(|| {
-        let server = ServerProcess::start(&["-ip", "::1"]);
-        assert!(server.banner.starts_with("Listening on [::1]:"), "{}", server.banner);
+        let ip = if has_ipv6() { "[::1]" } else { "127.0.0.1" };
+        let server = ServerProcess::start(&["-ip", ip]);
+        assert!(server.banner.starts_with(&format!("Listening on {ip}:")), "{}", server.banner);
         assert!(server.banner.contains("with mmsg"), "{}", server.banner);
         Player::join(server.address);
         assert!(server.quit().contains("Falling back to mmsg: io_uring is blocked"));
@@ -87,6 +92,11 @@ fn too_little_locked_memory_means_mmsg() {
 
 #[test]
 fn a_taken_port_is_refused_and_is_free_again_at_once_after_a_kill() {
+    // Another test may be handed the freed port. Starting over, unlike waiting, keeps "at once".
+    assert!((0..5).any(|_| a_successor_gets_the_port()));
+}
+
+fn a_successor_gets_the_port() -> bool {
     let first = ServerProcess::start(&["-reactors", "2"]);
     let port = first.address.port().to_string();
     let (status, output) = refusal(headwater(["-port", &port, "-reactors", "2"]));
@@ -95,7 +105,21 @@ fn a_taken_port_is_refused_and_is_free_again_at_once_after_a_kill() {
     Player::join(first.address);
 
     drop(first);
-    ServerProcess::start(&["-port", &port]).quit();
+    let mut successor = Process::spawn(headwater(["-port", &port]));
+    successor.expect(&format!("127.0.0.1:{port}")).contains("Listening on")
+}
+
+#[test]
+fn help_and_version_are_answered_without_starting_a_server() {
+    let version = format!("headwater {}\n", env!("CARGO_PKG_VERSION"));
+    for dashes in ["-", "--"] {
+        assert_eq!(refusal(headwater([format!("{dashes}version")])), (Some(0), version.clone()));
+        let (status, help) = refusal(headwater([format!("{dashes}help")]));
+        assert_eq!(status, Some(0));
+        for option in ["-port", "-maxplayers", "-tickrate", "-shards", "-version"] {
+            assert!(help.contains(option), "no {option} in:\n{help}");
+        }
+    }
 }
 
 #[test]

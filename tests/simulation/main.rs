@@ -17,6 +17,7 @@ mod witness;
 
 mod extremes;
 mod misbehaviour;
+mod wishes;
 
 use headwater::game::Game;
 use headwater::unstable::server::rules_of;

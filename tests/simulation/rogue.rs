@@ -20,6 +20,8 @@ pub struct Rogue {
     pub furthest: SignonState,
     /// Each snapshot's tick, and the tick that it was a delta from.
     pub snapshots: Vec<(i32, Option<i32>)>,
+    /// The id of each game event.
+    pub events: Vec<u16>,
     pub refused_files: usize,
     pub parting: Option<String>,
     spawn_count: i32,
@@ -29,6 +31,15 @@ pub struct Rogue {
 impl Rogue {
     /// Gets a slot, and sends nothing more.
     pub fn connect(game: &mut VirtualMatch, address: SocketAddr) -> Self {
+        Self::connect_at_rate(game, address, Some("66"))
+    }
+
+    /// With this `cl_updaterate`, or with none.
+    pub fn connect_at_rate(
+        game: &mut VirtualMatch,
+        address: SocketAddr,
+        rate: Option<&str>,
+    ) -> Self {
         let mut handshake = Handshake::new(Login { name: NAME.into(), ..Login::default() }, 1);
         let mut request = Vec::new();
         let challenge = loop {
@@ -51,12 +62,15 @@ impl Rogue {
             state: SignonState::Challenge,
             furthest: SignonState::Full,
             snapshots: Vec::new(),
+            events: Vec::new(),
             refused_files: 0,
             parting: None,
             spawn_count: -1,
             scratch: Scratch::default(),
         };
-        rogue.queue(&NetMessage::SetConVar(vec![("cl_updaterate".into(), "66".into())]));
+        if let Some(rate) = rate {
+            rogue.queue(&NetMessage::SetConVar(vec![("cl_updaterate".into(), rate.into())]));
+        }
         rogue.enter(SignonState::Connected);
         rogue
     }
@@ -117,6 +131,9 @@ impl Rogue {
                 ServerMessage::Net(NetMessage::SignonState { state, spawn_count }) => {
                     self.spawn_count = spawn_count;
                     self.enter(state);
+                }
+                ServerMessage::GameEvent(mut body) => {
+                    self.events.push(body.read_bits(9).unwrap() as u16)
                 }
                 ServerMessage::PacketEntities(entities) => {
                     self.snapshots.push((tick, entities.from_tick));

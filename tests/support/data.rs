@@ -1,5 +1,6 @@
 //! Real maps, configs and captures, which are not ours to ship.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// The directory of real data: `$HEADWATER_TEST_DATA`, or `../shared/data` beside the project.
@@ -12,6 +13,8 @@ pub fn shared_data() -> Option<PathBuf> {
         return Some(dir);
     }
     assert!(std::env::var_os("CI").is_none(), "CI needs the real data in {}", dir.display());
-    eprintln!("skipped: no real data in {}", dir.display());
+    // Not by `eprintln!`, which the test harness would swallow.
+    let notice = format!("SKIPPED: no real data in {}\n", dir.display());
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
     None
 }

@@ -1,8 +1,9 @@
-//! Programs that are not ours, which `scripts/test` installs.
+//! What a host may lack: IPv6, and the outside programs that `scripts/test` installs.
 
 #![allow(dead_code)]
 
 use std::io::Write;
+use std::net::{Ipv6Addr, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -28,6 +29,12 @@ pub fn is_installed(tool: &str, check: &mut Command) -> bool {
         skip(&problem);
     }
     installed
+}
+
+/// Whether this host has `::1`. If not, the caller leaves out its IPv6 cases.
+pub fn has_ipv6() -> bool {
+    let probe = UdpSocket::bind((Ipv6Addr::LOCALHOST, 0));
+    probe.inspect_err(|error| skip(&format!("IPv6 cases, as ::1 cannot be bound: {error}"))).is_ok()
 }
 
 /// Not by `eprintln!`, which the test harness would swallow.

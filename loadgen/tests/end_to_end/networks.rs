@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::process::{ServerProcess, headwater, loadgen};
-use crate::tools::skip;
+use crate::tools::{has_ipv6, skip};
 use crate::{BRIEF, Generator};
 
 /// `command`, run by the program that `wrapper` starts.
@@ -61,31 +61,37 @@ impl Drop for Namespace {
 #[test]
 fn two_namespaces_play_over_veth() {
     let Some((near, far)) = Namespace::create("loadgen").zip(Namespace::create("server")) else {
+        let promised = std::env::var_os("CI").is_some() && rustix::process::geteuid().is_root();
+        assert!(!promised, "CI runs as root, yet `ip netns add` failed");
         return skip("making network namespaces takes root and iproute2");
     };
     near.ip(&format!("link add veth0 type veth peer name veth0 netns {}", far.0));
     far.ip("address add 10.77.0.1/24 dev veth0");
-    far.ip("address add fd77::1/64 dev veth0 nodad");
     for host in 10..22 {
         near.ip(&format!("address add 10.77.0.{host}/24 dev veth0"));
-        near.ip(&format!("address add fd77::{host:x}/64 dev veth0 nodad"));
+    }
+    let ipv6 = has_ipv6();
+    if ipv6 {
+        far.ip("address add fd77::1/64 dev veth0 nodad");
+        (10..22)
+            .for_each(|host| near.ip(&format!("address add fd77::{host:x}/64 dev veth0 nodad")));
     }
     near.ip("link set veth0 up");
     far.ip("link set veth0 up");
 
-    let options =
-        ["-ip", "::", "-port", "27015", "+sv_trusted_addresses", "10.77.0.0/24,fd77::/64"];
+    let ip = if ipv6 { "::" } else { "0.0.0.0" };
+    let options = ["-ip", ip, "-port", "27015", "+sv_trusted_addresses", "10.77.0.0/24,fd77::/64"];
     let _server = ServerProcess::from_command(far.inside(&headwater(options)));
     let run = |words: &str| {
         let command = loadgen(format!("run {BRIEF} --clients 12 {words}").split_whitespace());
         Generator::from_command(near.inside(&command))
     };
-    let runs = [
-        (run("10.77.0.1"), 12),
-        (run("10.77.0.1 --source-range 10.77.0.10-10.77.0.21"), 1),
-        (run("[fd77::1]:27015"), 12),
-        (run("fd77::1 --source-range fd77::a-fd77::15"), 1),
-    ];
+    let mut runs =
+        vec![(run("10.77.0.1"), 12), (run("10.77.0.1 --source-range 10.77.0.10-10.77.0.21"), 1)];
+    if ipv6 {
+        runs.push((run("[fd77::1]:27015"), 12));
+        runs.push((run("fd77::1 --source-range fd77::a-fd77::15"), 1));
+    }
     for (generator, sockets) in runs {
         let ended = generator.exits_with(0);
         assert_eq!(ended.figure("clients.joined"), 12.0);

@@ -62,6 +62,22 @@ fn ctrl_c_disconnects_the_bots_and_reports_every_promised_figure() {
 }
 
 #[test]
+fn bots_in_a_crowd_hit_one_another() {
+    let server = ServerProcess::start(&["-tickrate", "20"]);
+    let words = "--warmup 0s --duration 3s --max-lag 1m --clients 100 --scenario crowd";
+    // Bots do not aim, so a run without a hit is only unlikely.
+    let run = eventually("a shot hits", || {
+        let run = Generator::run(&server, words).exits_with(0);
+        (run.figure("combat.hits") > 0.0).then_some(run)
+    });
+    run.says(&[&format!(
+        "{} shots, {} hits",
+        run.figure("combat.shots"),
+        run.figure("combat.hits")
+    )]);
+}
+
+#[test]
 fn a_stopped_server_fails_a_threshold() {
     let server = ServerProcess::start(&[]);
     let mut generator = Generator::run(
