@@ -1,5 +1,4 @@
-//! A game server that holds thousands of players in one world, on the Source engine's network
-//! model (protocol 24).
+//! A thread-per-core game server that speaks Source's protocol 24, and lets thousands share a map.
 //!
 //! | To | Use |
 //! |---|---|

@@ -22,8 +22,8 @@ const MAX_DELAY: Duration = Duration::from_secs(2);
 #[command(
     name = "loadgen",
     version,
-    after_help = "Exit status: 0 passed; 1 could not run; \
-    2 usage; 3 a threshold failed or clients were lost; 4 void, the generator fell behind."
+    after_help = "Exits with 0 on a pass, 1 if the run was not possible, 2 for a wrong command line, \
+    3 for a missed threshold or lost clients, and 4 if loadgen was too slow for its figures to count."
 )]
 pub struct Cli {
     #[command(subcommand)]

@@ -1,7 +1,7 @@
 //! Replication: what each client is told about the world.
 //!
-//! The wire has 255 player slots and 2048 entity indices, but they are local to a connection. So
-//! each client has a [`view::View`] with its own numbering, and world ids never reach the wire:
+//! No two clients need agree on who is in the protocol's 255 player slots and 2048 entity indices.
+//! A [`view::View`] hands them out for one client, and translates the world's ids into them:
 //!
 //! | Wire index | |
 //! |---|---|

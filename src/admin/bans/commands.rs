@@ -32,9 +32,11 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
                 "Saves the permanent id bans in `cfg/banned_user.cfg`.",
                 |admin, _, call| write(&mut admin.bans.ids, call),
             ),
-            ("writeip", "Saves those on addresses in `cfg/banned_ip.cfg`.", |admin, _, call| {
-                write(&mut admin.bans.addresses, call)
-            }),
+            (
+                "writeip",
+                "Saves the permanent address bans in `cfg/banned_ip.cfg`.",
+                |admin, _, call| write(&mut admin.bans.addresses, call),
+            ),
         ],
     );
     let help = "1 shuts out the addresses of `listip`; 0 admits only them.";

@@ -25,17 +25,37 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
     for cvar in [
         Cvar::text("rcon_password", "", "The RCON password. While it is empty nobody can log in.")
             .with(Flags::PROTECTED | Flags::DONT_RECORD),
-        failures("sv_rcon_maxfailures", 10, "Failed logins that ban an address."),
-        failures("sv_rcon_minfailures", 5, "The same, within `sv_rcon_minfailuretime`."),
-        Cvar::number("sv_rcon_minfailuretime", 30, "Seconds, for `sv_rcon_minfailures`.")
-            .at_least(1),
-        Cvar::number("sv_rcon_banpenalty", 0, "Minutes that such a ban lasts. 0 is permanent.")
-            .at_least(0),
+        failures(
+            "sv_rcon_maxfailures",
+            10,
+            "Failed RCON logins since its last good one that ban an address.",
+        ),
+        failures(
+            "sv_rcon_minfailures",
+            5,
+            "Failed RCON logins within `sv_rcon_minfailuretime` that ban an address.",
+        ),
+        Cvar::number(
+            "sv_rcon_minfailuretime",
+            30,
+            "Seconds in which `sv_rcon_minfailures` are counted.",
+        )
+        .at_least(1),
+        Cvar::number(
+            "sv_rcon_banpenalty",
+            0,
+            "Minutes that a ban for RCON abuse lasts. 0 is permanent.",
+        )
+        .at_least(0),
         Cvar::text("sv_rcon_whitelist_address", "", "Addresses never shut out of RCON, as CIDR.")
             .checked(admission::check_addresses),
         Cvar::number("sv_rcon_maxpacketsize", 1024, "The largest RCON request, in bytes.")
             .within(512..=MAX_FRAME_SIZE as u32),
-        Cvar::switch("sv_rcon_maxpacketbans", true, "Bans who sends more without logging in."),
+        Cvar::switch(
+            "sv_rcon_maxpacketbans",
+            true,
+            "Bans an address that exceeds `sv_rcon_maxpacketsize` without logging in.",
+        ),
         Cvar::switch("sv_rcon_log", true, "Logs RCON commands."),
     ] {
         registrar.cvar(cvar);
