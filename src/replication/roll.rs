@@ -40,7 +40,7 @@ impl Entry {
 pub struct Tenant {
     pub id: EntityId,
     pub entered: u32,
-    /// [`Tenant::STAYING`] while it is in view.
+    /// `Tenant::STAYING` while it is in view.
     pub left: u32,
     pub serial: u16,
     /// It left because it no longer exists.
