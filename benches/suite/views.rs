@@ -34,7 +34,7 @@ pub fn bench(criterion: &mut Criterion) {
                     let turn = &mut Turn { tick: scene.tick, ack: scene.tick - 1, allowance: 64 };
                     roll.settle(turn.ack);
                     selector.rank(roll, (&[], &scene.player_index), &from, 64, radius);
-                    selector.apply(roll, 64, turn, |slot| player(slot).id, |_, _| ());
+                    selector.apply(roll, 64, turn, |slot| player(slot).id, |_, _, _| ());
                 })
             });
         });

@@ -8,7 +8,6 @@ use std::fmt::Write;
 
 use arrayvec::{ArrayString, ArrayVec};
 
-use super::MAX_CLIENTS;
 use super::tables::{USER_INFO_ID, USER_INFO_SHAPE};
 use crate::cache::prefetch;
 use crate::wire::bits::BitWriter;
@@ -20,7 +19,9 @@ use crate::world::scene::Scene;
 /// A row with its entry's header, and the header of the message around it.
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
 /// Rows that may be unconfirmed at once.
-const MAX_IN_FLIGHT: usize = 32;
+const MAX_IN_FLIGHT: usize = 24;
+/// Rows that one selection may ask for: about what the snapshots until the next have room for.
+const MAX_WANTED: usize = 40;
 /// After this many snapshots without room for a row, some go anyway, in a split datagram. So
 /// they do in every snapshot of a view that is far too large for one.
 const PATIENCE: u8 = 16;
@@ -42,6 +43,35 @@ impl RowSet {
         self.0[usize::from(row / 64)] ^= u64::from(was != member) << (row % 64);
         was
     }
+
+    #[inline]
+    fn iter(&self) -> impl Iterator<Item = u8> {
+        self.0.into_iter().zip([0, 64, 128, 192]).flat_map(|(word, first)| {
+            let lowest =
+                std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+            lowest
+                .take_while(|&word| word != 0)
+                .map(move |word| first + word.trailing_zeros() as u8)
+        })
+    }
+}
+
+/// Rows that every snapshot from `since` on clears.
+#[derive(Clone, Copy, Default)]
+struct Clears {
+    /// 0 if there are none, and [`UNSENT`] until a snapshot has had them all.
+    since: u32,
+    rows: RowSet,
+}
+
+/// Later than any tick.
+const UNSENT: u32 = u32::MAX;
+
+/// A row, and the slot of the player whose name belongs in it.
+#[derive(Clone, Copy)]
+struct Assignment {
+    row: u8,
+    slot: u16,
 }
 
 /// A row that every snapshot from `first` to `last` carried.
@@ -49,44 +79,37 @@ impl RowSet {
 /// An ack proves only the one snapshot that it names. Most are named, so a row is sent once; if
 /// the acks pass over it, it is sent again in every snapshot until one of those is.
 struct Flight {
-    row: u8,
+    name: Assignment,
     repeat: bool,
     first: u32,
     last: u32,
 }
 
+/// In this order, a snapshot usually reads only the start.
+#[repr(C)]
 pub struct Names {
-    /// Rows to send, from the front.
-    wanted: Vec<u8>,
-    /// Rows to clear, each with the first snapshot that did so, or `u32::MAX`.
-    clears: Vec<(u8, u32)>,
-    flights: Vec<Flight>,
     waited: u8,
+    /// The earlier set takes no more rows once it is sent, so that an ack can catch up with it.
+    clears: [Clears; 2],
     /// Rows whose present owner's name has arrived or is on its way.
     sent: RowSet,
     /// Rows in which the client may have some name.
     filled: RowSet,
-    clearing: RowSet,
+    /// Nearest first.
+    wanted: ArrayVec<Assignment, MAX_WANTED>,
+    flights: ArrayVec<Flight, MAX_IN_FLIGHT>,
 }
 
 impl Names {
     pub fn new() -> Self {
         Self {
-            wanted: Vec::with_capacity(MAX_CLIENTS.into()),
-            clears: Vec::with_capacity(MAX_CLIENTS.into()),
-            flights: Vec::with_capacity(MAX_IN_FLIGHT),
             waited: 0,
+            clears: Default::default(),
             sent: RowSet::default(),
             filled: RowSet::default(),
-            clearing: RowSet::default(),
+            wanted: ArrayVec::new(),
+            flights: ArrayVec::new(),
         }
-    }
-
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch(self.wanted.as_slice());
-        prefetch(self.clears.as_slice());
-        prefetch(self.flights.as_slice());
     }
 
     /// Starts a new list of the rows to send.
@@ -94,39 +117,46 @@ impl Names {
         self.wanted.clear();
     }
 
-    /// Adds a row to the end of the list, unless it has been sent.
+    /// Adds a row to the end of the list, unless it has been sent or the list is full.
     #[inline]
-    pub fn want(&mut self, row: u8) {
-        if !self.sent.contains(row) {
-            self.wanted.push(row);
+    pub fn want(&mut self, row: u8, slot: u32) {
+        if !self.sent.contains(row) && !self.wanted.is_full() {
+            self.wanted.push(Assignment { row, slot: slot as u16 });
         }
     }
 
     /// The row's owner has a new name.
     pub fn outdate(&mut self, row: u8) {
         if self.sent.set(row, false) {
-            self.flights.retain(|flight| flight.row != row);
+            self.flights.retain(|flight| flight.name.row != row);
         }
     }
 
-    /// The row has a new owner, or none.
+    /// The row has a new owner.
     pub fn disown(&mut self, row: u8) {
         self.outdate(row);
         if self.filled.set(row, false) {
-            self.clearing.set(row, true);
-            self.clears.push((row, u32::MAX));
+            let is_closed = !matches!(self.clears[0].since, 0 | UNSENT);
+            let clears = &mut self.clears[usize::from(is_closed)];
+            clears.rows.set(row, true);
+            clears.since = UNSENT;
         }
+    }
+
+    /// The row's owner has left the server.
+    pub fn vacate(&mut self, row: u8) {
+        self.disown(row);
+        self.wanted.retain(|name| name.row != row);
     }
 
     #[inline]
     pub fn acknowledge(&mut self, ack: u32) {
-        self.clears.retain(|&(row, first)| {
-            self.clearing.set(row, ack < first);
-            ack < first
-        });
-        self.flights.retain_mut(|flight| {
+        while (1..=ack).contains(&self.clears[0].since) {
+            self.clears = [self.clears[1], Clears::default()];
+        }
+        self.flights.retain(|flight| {
             if ack > flight.last {
-                *flight = Flight { repeat: true, first: u32::MAX, last: u32::MAX, ..*flight };
+                *flight = Flight { repeat: true, first: UNSENT, last: UNSENT, ..*flight };
             }
             ack < flight.first
         });
@@ -135,28 +165,53 @@ impl Names {
     /// Goes before the entities, so that no reader pairs an entity with its forerunner's name.
     #[inline]
     pub fn write_clears(&mut self, tick: u32, out: &mut BitWriter<'_>) {
-        if self.clears.is_empty() {
+        if self.clears[0].since == 0 {
             return;
         }
         let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
-        for (row, first) in &mut self.clears {
-            *first = tick.min(*first);
-            update.entries.write(out, (*row).into(), None, &[]);
+        for clears in self.clears.iter_mut().filter(|clears| clears.since != 0) {
+            clears.since = tick.min(clears.since);
+            clears.rows.iter().for_each(|row| update.entries.write(out, row.into(), None, &[]));
         }
         update.finish(out);
     }
 
-    /// Writes as many rows as fit before `limit_bits`. `owner` gives the slot of the player who
-    /// is in view in a row.
+    /// Chooses the rows for the snapshot of `tick`, of which `room` fit.
+    #[inline]
+    fn take_turn(&mut self, tick: u32, room: usize) -> ArrayVec<Assignment, MAX_IN_FLIGHT> {
+        let mut names = ArrayVec::new();
+        for flight in self.flights.iter_mut().filter(|flight| flight.repeat) {
+            if names.len() < room {
+                names.push(flight.name);
+                (flight.first, flight.last) = (flight.first.min(tick), tick);
+            } else {
+                // A run of snapshots has no gaps.
+                flight.repeat = flight.first == UNSENT;
+            }
+        }
+        self.wanted.retain(|&mut name| {
+            let waits = names.len() == room
+                || self.flights.is_full()
+                || self.clears.iter().any(|clears| clears.rows.contains(name.row));
+            if !waits {
+                names.push(name);
+                self.sent.set(name.row, true);
+                self.filled.set(name.row, true);
+                self.flights.push(Flight { name, repeat: false, first: tick, last: tick });
+            }
+            waits
+        });
+        names
+    }
+
+    /// Writes as many rows as fit before `limit_bits`.
     #[inline]
     pub fn write_rows<G: Game>(
         &mut self,
         (scene, directory): (&Scene<G>, &mut Directory),
         limit_bits: usize,
-        owner: impl Fn(u8) -> Option<u32>,
         out: &mut BitWriter<'_>,
     ) {
-        let tick = scene.tick;
         if self.wanted.is_empty() && self.flights.is_empty() {
             return;
         }
@@ -165,44 +220,24 @@ impl Names {
         if self.waited > PATIENCE || out.bit_len() > 2 * limit_bits {
             (room, self.waited) = (OVERDUE_ROWS, 0);
         }
-        let mut rows = ArrayVec::<(u8, u32), MAX_IN_FLIGHT>::new();
-        self.flights.retain_mut(|flight| {
-            if !flight.repeat {
-                return true;
-            }
-            let Some(slot) = owner(flight.row) else {
-                self.sent.set(flight.row, false);
-                return false;
-            };
-            if rows.len() < room {
-                rows.push((flight.row, slot));
-                (flight.first, flight.last) = (flight.first.min(tick), tick);
-            } else {
-                // A run of snapshots has no gaps.
-                flight.repeat = flight.first == u32::MAX;
-            }
-            true
-        });
-        self.wanted.retain(|&row| {
-            let blocked = rows.len() == room || self.flights.len() == MAX_IN_FLIGHT;
-            if blocked || self.clearing.contains(row) {
-                return true;
-            }
-            if let Some(slot) = owner(row) {
-                rows.push((row, slot));
-                self.sent.set(row, true);
-                self.filled.set(row, true);
-                self.flights.push(Flight { row, repeat: false, first: tick, last: tick });
-            }
-            false
-        });
-        if !rows.is_empty() {
+        let names = self.take_turn(scene.tick, room);
+        if !names.is_empty() {
+            names.iter().for_each(|name| directory.prefetch(name.slot));
             let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
-            for (row, slot) in rows {
-                update.entries.write(out, row.into(), None, directory.row(slot, scene));
+            for Assignment { row, slot } in names {
+                update.entries.write(out, row.into(), None, directory.row(slot.into(), scene));
             }
             update.finish(out);
         }
+    }
+
+    /// Gives up on the rows of those who have left the view: their slots may change hands unseen.
+    pub fn forget_unconfirmed(&mut self, is_in_view: impl Fn(u8) -> bool) {
+        self.flights.retain(|flight| {
+            let row = flight.name.row;
+            self.sent.set(row, is_in_view(row));
+            is_in_view(row)
+        });
     }
 }
 
@@ -214,6 +249,11 @@ pub struct Directory {
 }
 
 impl Directory {
+    #[inline]
+    fn prefetch(&self, slot: u16) {
+        self.rows.get(usize::from(slot)).inspect(|&row| prefetch(row));
+    }
+
     fn row<G: Game>(&mut self, slot: u32, scene: &Scene<G>) -> &[u8] {
         let Some((profile, named)) = scene.profile_at(slot) else { return &[] };
         if self.rows.len() < scene.player_deltas.len() {

@@ -4,6 +4,9 @@
 //! and is not let again before the leaving is acknowledged. So whichever tick a client has
 //! acknowledged, those two numbers say whether it has the entity.
 
+use arrayvec::ArrayVec;
+
+use super::MAX_VIEW_SIZE;
 use crate::cache::prefetch;
 use crate::wire::entities::SERIAL_BITS;
 use crate::world::id::{EntityId, IdSpace};
@@ -12,15 +15,16 @@ use crate::world::id::{EntityId, IdSpace};
 #[derive(Clone, Copy)]
 pub struct Entry(u32);
 
-const _: () = assert!(IdSpace::INDEX_BITS + 9 <= u32::BITS);
+const _: () = assert!(IdSpace::INDEX_BITS + 10 <= u32::BITS);
 
 impl Entry {
-    const UNSETTLED: u32 = 1 << 8;
+    const ENTERING: u32 = 1 << 8;
+    const LEAVING: u32 = 1 << 9;
 
     /// The tenant's index in the world.
     #[inline(always)]
     pub fn key(self) -> u32 {
-        self.0 >> 9
+        self.0 >> 10
     }
 
     /// Its place in the roll.
@@ -32,7 +36,12 @@ impl Entry {
     /// Whether the client has yet to acknowledge its entering or leaving.
     #[inline(always)]
     pub fn is_unsettled(self) -> bool {
-        self.0 & Self::UNSETTLED != 0
+        self.0 & (Self::ENTERING | Self::LEAVING) != 0
+    }
+
+    #[inline(always)]
+    fn is_leaving(self) -> bool {
+        self.0 & Self::LEAVING != 0
     }
 }
 
@@ -60,31 +69,34 @@ impl Tenant {
 pub enum Admission {
     /// It has an index that was somebody else's, or nobody's.
     New { place: u8 },
-    /// It has the index again that it left at that tick.
-    Returned { place: u8, left: u32 },
+    /// It has the index again that it last entered with at that tick.
+    Returned { place: u8, entered: u32 },
     /// Its own leaving is not yet acknowledged.
     TooSoon,
     /// Every index is in use.
     NoIndex,
 }
 
+/// In this order, a snapshot reads only the start.
+#[repr(C)]
 pub struct Roll {
-    /// By rising place, which is the order of records on the wire.
-    pub entries: Vec<Entry>,
-    pub first_index: u16,
-    unsettled: u16,
-    /// Where the search for an index to reuse goes on: round robin reuses roughly the oldest.
-    hand: u8,
-    capacity: u8,
     /// Each tenant's world index again, dense, to be searched with vector compares.
     keys: Vec<u32>,
     tenants: Vec<Tenant>,
+    /// The tick of the latest entering or leaving that is unsettled, or 0.
+    unsettled: u32,
+    pub first_index: u16,
+    /// Where the search for an index to reuse goes on: round robin reuses roughly the oldest.
+    hand: u8,
+    capacity: u8,
+    /// By rising place, which is the order of records on the wire.
+    pub entries: ArrayVec<Entry, MAX_VIEW_SIZE>,
 }
 
 impl Roll {
     pub fn new(first_index: u16, capacity: usize) -> Self {
         Self {
-            entries: Vec::with_capacity(capacity),
+            entries: ArrayVec::new(),
             first_index,
             unsettled: 0,
             hand: 0,
@@ -99,18 +111,14 @@ impl Roll {
         &self.tenants[usize::from(place)]
     }
 
-    #[inline]
-    pub fn is_member(&self, entry: Entry) -> bool {
-        !entry.is_unsettled() || self.tenant(entry.place()).is_in_view()
-    }
-
     /// The entries that are in view.
     #[inline]
     pub fn members(&self) -> impl Iterator<Item = Entry> {
-        self.entries.iter().copied().filter(|&entry| self.is_member(entry))
+        self.entries.iter().copied().filter(|entry| !entry.is_leaving())
     }
 
     /// Starts loading what admitting an entity reads.
+    #[inline]
     pub fn prefetch_for_admission(&self) {
         prefetch(self.keys.as_slice());
         let oldest = &self.tenants[usize::from(self.hand).min(self.tenants.len())..];
@@ -136,23 +144,23 @@ impl Roll {
             return Admission::TooSoon;
         }
         let (admission, serial) = if tenant.id == id {
-            (Admission::Returned { place, left: tenant.left }, tenant.serial)
+            (Admission::Returned { place, entered: tenant.entered }, tenant.serial)
         } else {
             (Admission::New { place }, (tenant.serial + 1) % (1 << SERIAL_BITS))
         };
         *tenant = Tenant { id, entered: tick, left: Tenant::STAYING, serial, destroyed: false };
         self.keys[usize::from(place)] = id.index;
         let position = self.entries.partition_point(|entry| entry.place() < place);
-        self.entries.insert(position, Entry(id.index << 9 | Entry::UNSETTLED | u32::from(place)));
-        self.unsettled += 1;
+        self.entries.insert(position, Entry(id.index << 10 | Entry::ENTERING | u32::from(place)));
+        self.unsettled = tick;
         admission
     }
 
     /// Takes the member at `position` in `entries` out of view as of `tick`.
     pub fn dismiss(&mut self, position: usize, tick: u32, destroyed: bool) {
         let entry = &mut self.entries[position];
-        self.unsettled += u16::from(!entry.is_unsettled());
-        entry.0 |= Entry::UNSETTLED;
+        entry.0 |= Entry::LEAVING;
+        self.unsettled = tick;
         let tenant = &mut self.tenants[usize::from(entry.place())];
         (tenant.left, tenant.destroyed) = (tick, destroyed);
     }
@@ -163,17 +171,20 @@ impl Roll {
         if self.unsettled == 0 {
             return;
         }
-        self.entries.retain_mut(|entry| {
-            if !entry.is_unsettled() {
-                return true;
-            }
-            let tenant = &self.tenants[usize::from(entry.place())];
-            if ack >= if tenant.is_in_view() { tenant.entered } else { tenant.left } {
-                entry.0 &= !Entry::UNSETTLED;
-                self.unsettled -= 1;
-            }
-            tenant.left > ack
-        });
+        // Usually the client knows of them all, and no tenant has to be looked at.
+        let (all, mut kept) = (ack >= self.unsettled, 0);
+        for position in 0..self.entries.len() {
+            let entry = self.entries[position];
+            let known = all
+                || entry.is_unsettled() && {
+                    let tenant = self.tenant(entry.place());
+                    ack >= if entry.is_leaving() { tenant.left } else { tenant.entered }
+                };
+            self.entries[kept] = if known { Entry(entry.0 & !Entry::ENTERING) } else { entry };
+            kept += usize::from(!(known & entry.is_leaving()));
+        }
+        self.entries.truncate(kept);
+        self.unsettled = if all { 0 } else { self.unsettled };
     }
 
     /// Empties the view for a full update, which makes the client forget every entity.

@@ -102,27 +102,28 @@ impl Selector {
 
     /// Makes the best `size` of the ranking the roll's members, as far as `turn` allows. A member
     /// stays until there is one to replace it. `chosen` hears of each member that belongs there,
-    /// nearest first, with how it came in if it just did. Returns whether any had to wait.
+    /// nearest first: its place, its world index, and how it came in if it just did. Returns
+    /// whether any had to wait.
     pub fn apply(
         &mut self,
         roll: &mut Roll,
         size: usize,
         turn: &mut Turn,
         id_of: impl Fn(u32) -> EntityId,
-        mut chosen: impl FnMut(u8, Option<(u32, Admission)>),
+        mut chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
         let size = size.min(self.ranked.len());
         let (mut places_left, mut waiting) = (size, false);
         for &key in &self.ranked[..size] {
             if let Some(place) = std::mem::take(&mut self.marks[key as usize]).checked_sub(1) {
-                chosen(place, None);
+                chosen(place, key, None);
             } else if turn.allowance == 0 {
                 waiting = true;
                 continue;
             } else {
                 match roll.admit(id_of(key), turn.tick, turn.ack) {
                     admission @ (Admission::New { place } | Admission::Returned { place, .. }) => {
-                        chosen(place, Some((key, admission)));
+                        chosen(place, key, Some(admission));
                     }
                     Admission::TooSoon => continue,
                     // Its place is cleared all the same, which frees an index for the next try.

@@ -6,17 +6,18 @@
 
 use std::hash::{Hash, Hasher};
 
+use arrayvec::ArrayVec;
 use rustc_hash::FxHasher;
 
-use super::class::{Class, MAX_TEXT_BYTES, Reader};
-use crate::cache::prefetch;
+use super::class::{Class, MAX_PROPS, MAX_TEXT_BYTES, Reader};
 use crate::wire::bits::{BitWriter, Burst, MAX_FIELD_BITS, ubitvar};
 
 /// Each prop's last value, and the tick in which it got that value.
-#[derive(Default)]
-pub struct Samples(Vec<Sample>);
+pub struct Samples(ArrayVec<Sample, MAX_PROPS>);
 
+/// Packed, since every snapshot reads its viewer's.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 struct Sample {
     /// The bits for the wire; of a text, a hash.
     value: u64,
@@ -138,15 +139,9 @@ impl Arena {
 }
 
 impl Samples {
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch(self.0.as_slice());
-    }
-
-    /// Starts on a new entity, all of whose props count as changed in `tick`.
-    pub fn reset<S>(&mut self, class: &Class<S>, tick: u32) {
-        self.0.clear();
-        self.0.resize(class.first_handle, Sample { value: 0, changed: tick });
+    /// For a new entity with this many props, all of which count as changed in `tick`.
+    pub fn new(props: usize, tick: u32) -> Self {
+        Self(std::iter::repeat_n(Sample { value: 0, changed: tick }, props).collect())
     }
 
     /// Notes which props have changed in `tick`, and encodes the entity. Changes after
@@ -167,7 +162,7 @@ impl Samples {
                     digest(other, state)
                 }
             };
-            sample.changed = if value == sample.value { sample.changed } else { tick };
+            sample.changed = if value == { sample.value } { sample.changed } else { tick };
             sample.value = value;
         }
         max_bytes += class.shared * 10;

@@ -15,6 +15,7 @@ use super::input::{Entrance, MAX_WAITING_COMMANDS, tamed};
 use super::movement::{self, Neighbourhood};
 use super::profile::Profile;
 use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
+use crate::cache::prefetch_start;
 use crate::map::Map;
 use crate::wire::usercmd::UserCommand;
 
@@ -52,18 +53,18 @@ fn encode<G: Game, S>(
     samples.encode(class, state, (stage.tick(), recent_after), &mut stage.frame.arena)
 }
 
-/// In this order, a snapshot finds all that it needs at the start.
+/// In this order, what a tick usually reads is in one piece.
 #[repr(C)]
 pub struct OwnedPlayer<G: Game> {
-    pub actor: Actor,
-    pub samples: Samples,
-    cluster: Cluster,
-    pub state: Player<G::Player>,
+    neighbourhood: Neighbourhood,
     pub profile: Arc<Profile>,
     /// Commands that it may still run: one more each tick, up to a limit.
     budget: u32,
     alive_since: u32,
-    neighbourhood: Neighbourhood,
+    pub actor: Actor,
+    cluster: Cluster,
+    pub state: Player<G::Player>,
+    pub samples: Samples,
 }
 
 impl<G: Game> OwnedPlayer<G> {
@@ -77,14 +78,13 @@ impl<G: Game> OwnedPlayer<G> {
         let mut player = Self {
             actor: Actor::new(EntityId { index: slot.into(), born: tick }),
             state: Player::new(G::Player::default()),
-            samples: Samples::default(),
+            samples: Samples::new(world.rules.setup.player_class.first_handle, tick),
             profile,
             budget: MAX_WAITING_COMMANDS,
             alive_since: tick,
             cluster: Cluster::UNKNOWN,
             neighbourhood: Neighbourhood::default(),
         };
-        player.samples.reset(&world.rules.setup.player_class, tick);
         let (state, mut context) = player.act(stage);
         match entrance {
             Entrance::New { origin, angles } => {
@@ -106,6 +106,15 @@ impl<G: Game> OwnedPlayer<G> {
             }
         }
         player
+    }
+
+    /// Starts loading what a snapshot reads, and if it is `about_to_play`, what that does.
+    #[inline]
+    pub fn prefetch(&self, about_to_play: bool) {
+        prefetch_start::<384>(&self.profile);
+        if about_to_play {
+            prefetch_start::<48>(&self.neighbourhood);
+        }
     }
 
     /// What a call into the game needs.
@@ -180,24 +189,17 @@ impl<G: Game> OwnedPlayer<G> {
 pub struct OwnedEntity<G: Game> {
     pub actor: Actor,
     pub state: Entity<G::Entity>,
-    pub samples: Samples,
+    samples: Samples,
     class: Option<u16>,
     cluster: Cluster,
 }
 
 impl<G: Game> OwnedEntity<G> {
-    /// Takes over `samples` for their memory.
-    pub fn new(
-        id: EntityId,
-        state: Entity<G::Entity>,
-        mut samples: Samples,
-        stage: &Stage<'_, G>,
-    ) -> Self {
+    pub fn new(id: EntityId, state: Entity<G::Entity>, stage: &Stage<'_, G>) -> Self {
         let mut classes = stage.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
-        let class = classes.find(|(class, _)| (class.includes)(&state)).map(|(class, id)| {
-            samples.reset(class, stage.tick());
-            id
-        });
+        let class = classes.find(|(class, _)| (class.includes)(&state));
+        let samples = Samples::new(class.map_or(0, |(class, _)| class.first_handle), stage.tick());
+        let class = class.map(|(_, id)| id);
         Self { actor: Actor::new(id), state, samples, class, cluster: Cluster::UNKNOWN }
     }
 

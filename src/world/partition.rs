@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::context::{Actor, Happening, Outcome, Stage};
-use super::encoding::Samples;
 use super::frame::Frame;
 use super::game::Game;
 use super::id::EntityId;
@@ -15,7 +14,6 @@ use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::setup::Handler;
 use super::spawner::Spawner;
-use crate::cache::prefetch;
 
 /// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
 const FRAMES_IN_USE: usize = 3;
@@ -44,13 +42,15 @@ pub struct Tally {
     pub skipped: usize,
 }
 
+#[allow(clippy::vec_box, reason = "entities are large, and sorting moves them")]
 struct Owned<G: Game> {
     players: Vec<OwnedPlayer<G>>,
     /// By slot, a place in `players`.
     places: Vec<u32>,
     /// By rising index, so that a spawner's descendants take their turns in a fixed order.
-    entities: Vec<OwnedEntity<G>>,
-    spare_samples: Vec<Samples>,
+    entities: Vec<Box<OwnedEntity<G>>>,
+    /// Removed ones, kept for their memory.
+    spare: Vec<Box<OwnedEntity<G>>>,
     /// The effects for this shard: their source, and where they are in its frame.
     due: Vec<(EntityId, u32, u32)>,
 }
@@ -76,7 +76,7 @@ impl<G: Game> Partition<G> {
                 players: Vec::new(),
                 places: vec![0; world.dimensions.max_players],
                 entities: Vec::new(),
-                spare_samples: Vec::new(),
+                spare: Vec::new(),
                 due: Vec::with_capacity(1024),
             },
             frames: std::array::from_fn(|_| Arc::default()),
@@ -112,8 +112,7 @@ impl<G: Game> Partition<G> {
     pub fn prefetch_player(&self, slot: u16) {
         if let Some(player) = self.owned.players.get(self.owned.places[usize::from(slot)] as usize)
         {
-            prefetch(&player.actor);
-            prefetch(&player.state.body);
+            player.prefetch(false);
         }
     }
 
@@ -148,10 +147,7 @@ impl<G: Game> Partition<G> {
         let mut tally = Tally::default();
         let mut players = self.owned.players.iter_mut();
         while let Some(player) = players.next() {
-            if let [next, after, ..] = players.as_slice() {
-                next.samples.prefetch();
-                prefetch(after);
-            }
+            players.as_slice().get(1).inspect(|coming| coming.prefetch(true));
             let slot = player.actor.id.index as u16;
             player.state.packets_lost = self.commands.waiting(slot).packets_lost;
             let commands = self.commands.take(slot);
@@ -191,7 +187,7 @@ impl<G: Game> Owned<G> {
 
     fn entity_mut(&mut self, index: u32) -> Option<&mut OwnedEntity<G>> {
         let place = self.entities.binary_search_by_key(&index, |it| it.actor.id.index).ok()?;
-        Some(&mut self.entities[place]).filter(|it| !it.actor.removed)
+        Some(&mut *self.entities[place]).filter(|it| !it.actor.removed)
     }
 
     fn apply_effects(&mut self, stage: &mut Stage<'_, G>) {
@@ -294,11 +290,14 @@ impl<G: Game> Owned<G> {
     fn publish_entities(&mut self, stage: &mut Stage<'_, G>) {
         for entity in self.entities.extract_if(.., |it| it.actor.removed) {
             stage.outcome.spawner.release(entity.actor.id);
-            self.spare_samples.push(entity.samples);
+            self.spare.push(entity);
         }
         while let Some((id, state)) = stage.outcome.spawner.newborn.pop() {
-            let samples = self.spare_samples.pop().unwrap_or_default();
-            self.entities.push(OwnedEntity::new(id, state, samples, stage));
+            let entity = OwnedEntity::new(id, state, stage);
+            match self.spare.pop() {
+                Some(spare) => **self.entities.push_mut(spare) = entity,
+                None => self.entities.push(Box::new(entity)),
+            }
         }
         self.entities.sort_unstable_by_key(|it| it.actor.id.index);
         self.entities.iter_mut().for_each(|entity| entity.publish(stage));

@@ -33,18 +33,18 @@ impl View {
             (&mut self.rolls, &mut self.radii);
 
         self.names.start_over();
-        self.names.want(0);
+        self.names.want(0, slot);
         selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
-        let renamed_since = |slot, tick| scene.profile_at(slot).is_some_and(|(_, at)| at >= tick);
+        let renamed_since = |slot, tick| scene.profile_at(slot).is_some_and(|(_, at)| at > tick);
         let id_of = |slot| scene.player_id(slot);
         let mut waiting =
-            selector.apply(players, view_size, &mut turn, id_of, |place, admission| {
+            selector.apply(players, view_size, &mut turn, id_of, |place, slot, admission| {
                 match admission {
-                    Some((slot, Admission::Returned { left, .. })) if renamed_since(slot, left) => {
-                        self.names.outdate(place + 1);
+                    Some(Admission::Returned { entered, .. }) if renamed_since(slot, entered) => {
+                        self.names.outdate(place + 1)
                     }
-                    Some((_, Admission::Returned { .. })) | None => {}
-                    Some((slot, _)) => {
+                    Some(Admission::Returned { .. }) | None => {}
+                    Some(_) => {
                         self.names.disown(place + 1);
                         let id = id_of(slot);
                         if tick - id.born < workspace.newcomer_ticks {
@@ -52,16 +52,22 @@ impl View {
                         }
                     }
                 }
-                self.names.want(place + 1);
+                self.names.want(place + 1, slot);
             });
+        self.names.forget_unconfirmed(|row| row == 0 || players.tenant(row - 1).is_in_view());
 
         turn.allowance = turn.allowance.max(1);
         let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
         selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
         let id_of =
             |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        waiting |=
-            selector.apply(entities, always.len() + NEAREST_ENTITIES, &mut turn, id_of, |_, _| ());
+        waiting |= selector.apply(
+            entities,
+            always.len() + NEAREST_ENTITIES,
+            &mut turn,
+            id_of,
+            |_, _, _| (),
+        );
 
         // Each slot has its own beat, so that every tick sees the same share of selections.
         let beat = workspace.selection_ticks;

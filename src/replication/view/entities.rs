@@ -100,7 +100,7 @@ impl View {
             roll.dismiss(position, scene.tick, true);
             tenant.destroyed = true;
             if is_player {
-                self.names.disown(place + 1);
+                self.names.vacate(place + 1);
             }
         } else if is_player && tenant.left == scene.tick {
             // Its row stays cached, and on its return only later changes of name are looked for.

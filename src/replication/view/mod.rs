@@ -15,7 +15,7 @@ use super::{
     ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
     VIEWER_INDEX,
 };
-use crate::cache::prefetch;
+use crate::cache::prefetch_start;
 use crate::wire::bits::{BitWriter, bits_for};
 use crate::wire::message::Tick;
 use crate::world::frame::within_world;
@@ -109,6 +109,8 @@ enum Pool {
     Entities,
 }
 
+/// Nothing that every snapshot reads is behind a pointer, and the fields are in the order of use.
+#[repr(C)]
 pub struct View {
     base: Base,
     /// The client's latest snapshot, or 0.
@@ -123,9 +125,9 @@ pub struct View {
     selected_at: Vec3,
     /// By [`Pool`].
     radii: [f32; 2],
-    rolls: [Roll; 2],
     inbox: Inbox,
     names: Names,
+    rolls: [Roll; 2],
 }
 
 impl View {
@@ -177,11 +179,18 @@ impl View {
         }
     }
 
-    /// Starts loading what the snapshot of `tick` will read.
+    /// Starts loading what a snapshot reads of the view itself, without reading any of it.
     #[inline]
-    pub fn prefetch(&self, tick: u32) {
-        self.rolls.iter().for_each(|roll| prefetch(roll.entries.as_slice()));
-        self.names.prefetch();
+    pub fn prefetch(&self) {
+        let [players, entities] = &self.rolls;
+        prefetch_start::<448>(self);
+        prefetch_start::<384>(players);
+        prefetch_start::<128>(entities);
+    }
+
+    /// Starts loading what else the snapshot of `tick` will read.
+    #[inline]
+    pub fn prefetch_tenants(&self, tick: u32) {
         if tick >= self.next_selection {
             self.rolls[Pool::Players as usize].prefetch_for_admission();
         }
@@ -244,13 +253,7 @@ impl View {
         self.names.write_clears(tick, out);
         self.write_entities(subject, full, workspace, out);
         self.last_bits = out.bit_len() - start;
-        let players = &self.rolls[Pool::Players as usize];
-        let owner = |row: u8| {
-            let Some(place) = row.checked_sub(1) else { return Some(me.index) };
-            let tenant = players.tenant(place);
-            tenant.is_in_view().then_some(tenant.id.index)
-        };
-        self.names.write_rows((scene, &mut workspace.directory), subject.limit_bits, owner, out);
+        self.names.write_rows((scene, &mut workspace.directory), subject.limit_bits, out);
 
         let (log, picked) = (&scene.notices, &mut workspace.picked);
         let seconds = (tick - self.last_sent) as f32 * workspace.seconds_per_tick;

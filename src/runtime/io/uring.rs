@@ -95,9 +95,7 @@ impl Ring {
         let headers = queue.headers();
         let mut submissions = self.0.submission();
         for (index, header) in headers.iter().enumerate() {
-            let entry = opcode::SendMsg::new(SOCKET, &header.msg_hdr)
-                .flags(libc::MSG_DONTWAIT as u32)
-                .build()
+            let entry = send_entry(&header.msg_hdr)
                 .flags(squeue::Flags::SKIP_SUCCESS)
                 .user_data(index as u64);
             // SAFETY: with MSG_DONTWAIT a send is over, one way or the other, once it has been
@@ -118,6 +116,21 @@ impl Ring {
             failed(refusal.user_data() as usize, io::Error::from_raw_os_error(-refusal.result()));
         }
     }
+}
+
+/// A plain send spares the kernel two copies from our memory, but cannot name a source address.
+#[inline]
+fn send_entry(header: &libc::msghdr) -> squeue::Entry {
+    if header.msg_controllen != 0 {
+        return opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build();
+    }
+    // SAFETY: each header of a send queue points to one vector.
+    let payload = unsafe { *header.msg_iov };
+    opcode::Send::new(SOCKET, payload.iov_base.cast(), payload.iov_len as u32)
+        .dest_addr(header.msg_name.cast())
+        .dest_addr_len(header.msg_namelen)
+        .flags(libc::MSG_DONTWAIT)
+        .build()
 }
 
 impl Drop for Ring {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cache::prefetch;
+use crate::cache::prefetch_start;
 use crate::channel::{Channel, Limits};
 use crate::replication::view::View;
 use crate::server::link::{ConnectionId, Join, Path};
@@ -45,7 +45,8 @@ pub struct Ending {
     pub tell_client: bool,
 }
 
-/// What every tick touches.
+/// What every tick touches, with the long tail of the view at the end.
+#[repr(C)]
 pub struct Client<D> {
     pub connection: ConnectionId,
     pub stage: Stage,
@@ -58,10 +59,10 @@ pub struct Client<D> {
     /// Ticks between snapshots, and the tick of the next. Both need not be whole.
     pub snapshot_period: f64,
     pub snapshot_due: f64,
-    /// While it has a player.
-    pub view: Option<View>,
     pub is_ending: bool,
     pub rest: Box<Rest<D>>,
+    /// While it has a player.
+    pub view: Option<View>,
 }
 
 /// What few ticks touch.
@@ -120,6 +121,12 @@ impl<D> Client<D> {
                 ending: None,
             }),
         }
+    }
+
+    /// Starts loading the channel, and the first fields of the view.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_start::<208>(self);
     }
 
     pub fn slot(&self) -> u16 {
@@ -196,7 +203,7 @@ impl<D> Clients<D> {
     #[inline]
     pub fn prefetch(&self, connection: ConnectionId) {
         let place = self.places.get(usize::from(connection.slot));
-        place.and_then(|&place| self.list.get(place as usize)).inspect(|&client| prefetch(client));
+        place.and_then(|&place| self.list.get(place as usize)).inspect(|client| client.prefetch());
     }
 
     #[inline]

@@ -6,10 +6,9 @@
 
 use super::client::{Client, Clients, Stage};
 use super::{Core, Running};
-use crate::cache::prefetch;
 use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
 use crate::replication::inbox;
-use crate::replication::view::Subject;
+use crate::replication::view::{Subject, View};
 use crate::server::link::Outbox;
 use crate::server::roster::Standing;
 use crate::time::Time;
@@ -238,12 +237,10 @@ impl<G: Game> Core<G> {
         else {
             return;
         };
-        prefetch(third);
+        third.prefetch();
+        second.view.iter().for_each(View::prefetch);
         partition.prefetch_player(second.slot());
-        if let (Some(view), Some(player)) = (&next.view, partition.player(next.slot())) {
-            view.prefetch(partition.scene.tick);
-            player.samples.prefetch();
-        }
+        next.view.iter().for_each(|view| view.prefetch_tenants(partition.scene.tick));
     }
 
     /// Each tick looks after its share of the slots, so each client once a second. Places in the
