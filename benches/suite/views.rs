@@ -43,6 +43,7 @@ pub fn bench(criterion: &mut Criterion) {
     criterion.bench_function("snapshot assembly/1000", |bencher| {
         let mut partition = runners(1000);
         let mut workspace = Workspace::new(&partition.world);
+        workspace.take_in(&partition.scene);
         let mut views: Vec<_> = (0..1000).map(|_| View::new(&partition.scene.notices)).collect();
         let (mut slots, mut packet) = ((0..1000).cycle(), vec![0; 1 << 16]);
         bencher.iter_custom(|count| {

@@ -12,8 +12,12 @@ use crate::world::notice::{Kind, Log, Notice, Ticket, Topic};
 /// Of what is sent to everyone, a client gets this many a second, and a burst of this many.
 const BROADCASTS_PER_SECOND: f32 = 4.0;
 const BROADCAST_BURST: f32 = 16.0;
-/// Notices that a client picks up for one snapshot.
-pub const MAX_PICKED: usize = 256;
+/// Notices that a client picks up for one snapshot, newest first: about one entity or for
+/// everyone; about all the entities in view; and for itself, which no others can crowd out.
+const MAX_PER_TOPIC: usize = 32;
+const MAX_ABOUT_OTHERS: usize = 256;
+const MAX_OWN: usize = 256;
+pub const MAX_PICKED: usize = MAX_ABOUT_OTHERS + MAX_OWN + 2 * MAX_PER_TOPIC;
 
 /// A client's place in the notice log.
 pub struct Inbox {
@@ -29,7 +33,8 @@ impl Inbox {
     /// Picks up what is new about an entity in view, or all that is known of it.
     #[inline]
     pub fn pick_up_about(&self, id: EntityId, all: bool, log: &Log, picked: &mut Vec<Ticket>) {
-        add(picked, log.after(Topic::Viewers(id), if all { 0 } else { self.seen }));
+        let room = MAX_ABOUT_OTHERS.saturating_sub(picked.len()).min(MAX_PER_TOPIC);
+        picked.extend(log.after(Topic::Viewers(id), if all { 0 } else { self.seen }, room));
     }
 
     /// Picks up what is new for the viewer and for everyone, `seconds` after the last time. That
@@ -42,27 +47,21 @@ impl Inbox {
         log: &Log,
         picked: &mut Vec<Ticket>,
     ) -> usize {
-        add(picked, log.after(Topic::Player(viewer), self.seen));
-        add(picked, log.after(Topic::Announcements, self.seen));
+        picked.extend(log.after(Topic::Player(viewer), self.seen, MAX_OWN));
+        picked.extend(log.after(Topic::Announcements, self.seen, MAX_PER_TOPIC));
 
         let credit = (self.broadcast_credit + seconds * BROADCASTS_PER_SECOND).min(BROADCAST_BURST);
-        let (mut broadcasts, before) = (log.after(Topic::Everyone, self.seen), picked.len());
-        add(picked, broadcasts.by_ref().take(credit as usize));
+        let (mut broadcasts, before) =
+            (log.after(Topic::Everyone, self.seen, MAX_PER_TOPIC), picked.len());
+        picked.extend(broadcasts.by_ref().take(credit as usize));
         self.broadcast_credit = credit - (picked.len() - before) as f32;
         self.seen = log.last();
 
         if !picked.is_empty() {
-            picked.retain(|&ticket| log.get(ticket).0.except != Some(viewer.index as u16));
+            picked.retain(|&ticket| log.get(ticket).0.except != Some(viewer));
             picked.sort_unstable();
         }
         broadcasts.count()
-    }
-}
-
-#[inline]
-fn add(picked: &mut Vec<Ticket>, tickets: impl Iterator<Item = Ticket>) {
-    for ticket in tickets.take(MAX_PICKED - picked.len()) {
-        picked.push(ticket);
     }
 }
 
@@ -79,7 +78,7 @@ pub fn write_message(
         Kind::UserMessage { kind } => ServerMessage::UserMessage { kind, body }.write(out),
         Kind::Chat { sender } => {
             let (name, text) = text().split_once('\0').unwrap_or_default();
-            let sender = index_of(sender).unwrap_or(0) as u8;
+            let sender = index_of(sender).and_then(|index| u8::try_from(index).ok()).unwrap_or(0);
             SayText2 { sender, name: name.into(), text: text.into() }.write(out);
         }
         Kind::Print => ServerMessage::Print(format!("{}\n", text()).into()).write(out),

@@ -9,12 +9,10 @@ use std::fmt::Write;
 use arrayvec::{ArrayString, ArrayVec};
 
 use super::tables::{USER_INFO_ID, USER_INFO_SHAPE};
-use crate::cache::prefetch;
+use crate::cache::{prefetch, prefetch_start};
 use crate::wire::bits::BitWriter;
 use crate::wire::string_table::{UpdateStringTable, UserInfo};
-use crate::world::game::Game;
 use crate::world::profile::Profile;
-use crate::world::scene::Scene;
 
 /// A row with its entry's header, and the header of the message around it.
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
@@ -23,7 +21,7 @@ const MAX_IN_FLIGHT: usize = 24;
 /// Rows that one selection may ask for: about what the snapshots until the next have room for.
 const MAX_WANTED: usize = 40;
 /// After this many snapshots without room for a row, some go anyway, in a split datagram. So
-/// they do in every snapshot of a view that is far too large for one.
+/// they do in every snapshot of a view that is too large for one anyway.
 const PATIENCE: u8 = 16;
 const OVERDUE_ROWS: usize = 8;
 
@@ -110,6 +108,21 @@ impl Names {
             wanted: ArrayVec::new(),
             flights: ArrayVec::new(),
         }
+    }
+
+    /// Starts loading the one list that does not begin near the start.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_start::<32>(&self.flights);
+    }
+
+    /// Starts loading the rows that the next snapshot is likely to have room for.
+    #[inline]
+    pub fn prefetch_rows(&self, directory: &Directory) {
+        self.wanted
+            .iter()
+            .take(3)
+            .for_each(|name| prefetch(&directory.rows[usize::from(name.slot)]));
     }
 
     /// Starts a new list of the rows to send.
@@ -206,9 +219,10 @@ impl Names {
 
     /// Writes as many rows as fit before `limit_bits`.
     #[inline]
-    pub fn write_rows<G: Game>(
+    pub fn write_rows(
         &mut self,
-        (scene, directory): (&Scene<G>, &mut Directory),
+        tick: u32,
+        directory: &Directory,
         limit_bits: usize,
         out: &mut BitWriter<'_>,
     ) {
@@ -217,15 +231,14 @@ impl Names {
         }
         let mut room = limit_bits.saturating_sub(out.bit_len()) / ROW_BITS;
         self.waited = if room == 0 { self.waited + 1 } else { 0 };
-        if self.waited > PATIENCE || out.bit_len() > 2 * limit_bits {
+        if self.waited > PATIENCE || out.bit_len() > limit_bits {
             (room, self.waited) = (OVERDUE_ROWS, 0);
         }
-        let names = self.take_turn(scene.tick, room);
+        let names = self.take_turn(tick, room);
         if !names.is_empty() {
-            names.iter().for_each(|name| directory.prefetch(name.slot));
             let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
             for Assignment { row, slot } in names {
-                update.entries.write(out, row.into(), None, directory.row(slot.into(), scene));
+                update.entries.write(out, row.into(), None, &directory.rows[usize::from(slot)]);
             }
             update.finish(out);
         }
@@ -244,26 +257,15 @@ impl Names {
 /// Every player's row, encoded once for all of a shard's clients.
 #[derive(Default)]
 pub struct Directory {
-    /// By slot: the tick of the profile that it was made from, and the row.
-    rows: Vec<(u32, [u8; UserInfo::BYTES])>,
+    /// By slot.
+    rows: Vec<[u8; UserInfo::BYTES]>,
 }
 
 impl Directory {
-    #[inline]
-    fn prefetch(&self, slot: u16) {
-        self.rows.get(usize::from(slot)).inspect(|&row| prefetch(row));
-    }
-
-    fn row<G: Game>(&mut self, slot: u32, scene: &Scene<G>) -> &[u8] {
-        let Some((profile, named)) = scene.profile_at(slot) else { return &[] };
-        if self.rows.len() < scene.player_deltas.len() {
-            self.rows.resize(scene.player_deltas.len(), (0, [0; _]));
-        }
-        let (made_from, row) = &mut self.rows[slot as usize];
-        if *made_from != named {
-            (*made_from, *row) = (named, encode(profile));
-        }
-        row
+    pub fn enter(&mut self, slot: u16, profile: &Profile) {
+        let slot = usize::from(slot);
+        self.rows.resize(self.rows.len().max(slot + 1), [0; _]);
+        self.rows[slot] = encode(profile);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::MAX_VIEW_SIZE;
 use super::roll::{Entry, Tenant};
-use crate::wire::bits::{BURST_BYTES, BitWriter};
+use crate::wire::bits::{BURST_BYTES, BitWriter, Snippet};
 use crate::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
 use crate::world::class::{Class, Reader};
 use crate::world::encoding::{Delta, prop_header};
@@ -35,26 +35,39 @@ impl<'a, 'b> Records<'a, 'b> {
         first_index: u16,
         delta_of: impl Fn(u32) -> &'d Delta,
     ) -> usize {
-        const _: () = assert!(MAX_VIEW_SIZE * (Delta::MAX_BITS as usize + 16) / 8 < BURST_BYTES);
-        let (ack, mut count) = (self.ack, self.count);
+        const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 16) / 8 < BURST_BYTES);
+        let (ack, mut unchanged) = (self.ack, 0);
         // Relative to the roll, and so at first negative.
         let mut next_place = self.next_index.wrapping_sub(first_index.into());
         let done = self.out.burst(|out| {
-            for (done, &entry) in entries.iter().enumerate() {
+            let mut rest = entries;
+            while let [entry, after @ ..] = rest {
                 let delta = delta_of(entry.key());
-                let skipped = u32::from(entry.place()).wrapping_sub(next_place);
-                if entry.is_unsettled() || delta.suffices_from > ack || skipped > u8::MAX.into() {
-                    return done;
+                if entry.is_unsettled() || delta.suffices_from > ack {
+                    break;
                 }
-                if delta.changed > ack {
-                    delta.write(RecordKind::Changed.header((skipped as u8).into()), out);
-                    (next_place, count) = (u32::from(entry.place()) + 1, count + 1);
+                rest = after;
+                if delta.changed <= ack {
+                    unchanged += 1;
+                    continue;
+                }
+                let skipped = u32::from(entry.place()).wrapping_sub(next_place);
+                next_place = u32::from(entry.place()) + 1;
+                if skipped < 16 {
+                    out.copy(RecordKind::Changed.header(skipped).0 as u8, &delta.props);
+                } else {
+                    // Only a short gap makes a header of one byte.
+                    let (header, bits) = RecordKind::Changed.header(skipped);
+                    out.put(header & ((1 << (bits - 8)) - 1), bits - 8);
+                    out.copy((header >> (bits - 8)) as u8, &delta.props);
                 }
             }
-            entries.len()
+            entries.len() - rest.len()
         });
-        (self.count, self.next_index) = (count, next_place.wrapping_add(first_index.into()));
-        done.unwrap_or(0)
+        let done = done.unwrap_or(0);
+        self.count += (done - unchanged) as u16;
+        self.next_index = next_place.wrapping_add(first_index.into());
+        done
     }
 
     #[inline]

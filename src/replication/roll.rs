@@ -117,12 +117,18 @@ impl Roll {
         self.entries.iter().copied().filter(|entry| !entry.is_leaving())
     }
 
-    /// Starts loading what admitting an entity reads.
+    /// Starts loading the tenants that a snapshot reads, and what `admitting` more of them does.
     #[inline]
-    pub fn prefetch_for_admission(&self) {
-        prefetch(self.keys.as_slice());
-        let oldest = &self.tenants[usize::from(self.hand).min(self.tenants.len())..];
-        prefetch(&oldest[..oldest.len().min(12)]);
+    pub fn prefetch_tenants(&self, admitting: bool) {
+        if self.unsettled != 0 {
+            let unsettled = self.entries.iter().filter(|entry| entry.is_unsettled());
+            unsettled.for_each(|entry| prefetch(self.tenant(entry.place())));
+        }
+        if admitting {
+            prefetch(self.keys.as_slice());
+            let oldest = &self.tenants[usize::from(self.hand).min(self.tenants.len())..];
+            prefetch(&oldest[..oldest.len().min(12)]);
+        }
     }
 
     /// The wire index and serial of `id`, if it is in view.

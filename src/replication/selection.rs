@@ -3,7 +3,7 @@
 //! Each view remembers the radius that held enough candidates last time, and no search examines
 //! more than a fixed number. So the work depends on the view's size, not on the world's.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use glam::Vec3;
 
@@ -16,9 +16,11 @@ const EXAMINED_PER_PLACE: usize = 8;
 /// Searches in one selection. The radius carries over, so the next goes on where this one stopped.
 const MAX_SEARCHES: usize = 5;
 /// A member's squared distance counts for this much, so that nobody flickers on the edge.
-const HYSTERESIS: f32 = 0.8;
-/// The next radius, over the distance of the farthest member.
-const HEADROOM: f32 = 1.2;
+const HYSTERESIS: f32 = 0.64;
+/// The next radius, over the distance from which the last place could be won.
+const HEADROOM: f32 = 1.25;
+/// Tries at a radius that takes in neither too many candidates nor too few.
+const MAX_BISECTIONS: usize = 8;
 const MIN_RADIUS: f32 = 16.0;
 /// Longer than the world's diagonal.
 const MAX_RADIUS: f32 = 60_000.0;
@@ -81,7 +83,7 @@ impl Selector {
             *radius = MAX_RADIUS;
         }
         for search in 1..=MAX_SEARCHES {
-            let examined = self.find_runs(index, from.origin, radius, limit);
+            let examined = self.find_runs(index, from.origin, radius, 2 * wanted..=limit);
             self.gather(index, from, *radius, examined);
             let found = self.candidates.len();
             if found < wanted && *radius < MAX_RADIUS && examined < limit * 2 / 3 {
@@ -103,7 +105,8 @@ impl Selector {
     /// Makes the best `size` of the ranking the roll's members, as far as `turn` allows. A member
     /// stays until there is one to replace it. `chosen` hears of each member that belongs there,
     /// nearest first: its place, its world index, and how it came in if it just did. Returns
-    /// whether any had to wait.
+    /// whether the rest cannot wait for the next regular selection: a place is empty, or one of the
+    /// nearest quarter had to stay out.
     pub fn apply(
         &mut self,
         roll: &mut Roll,
@@ -114,11 +117,11 @@ impl Selector {
     ) -> bool {
         let size = size.min(self.ranked.len());
         let (mut places_left, mut waiting) = (size, false);
-        for &key in &self.ranked[..size] {
+        for (rank, &key) in self.ranked[..size].iter().enumerate() {
             if let Some(place) = std::mem::take(&mut self.marks[key as usize]).checked_sub(1) {
                 chosen(place, key, None);
             } else if turn.allowance == 0 {
-                waiting = true;
+                waiting |= rank < size / 4;
                 continue;
             } else {
                 match roll.admit(id_of(key), turn.tick, turn.ack) {
@@ -149,35 +152,51 @@ impl Selector {
                 }
             }
         }
-        waiting
+        waiting || places_left > 0
     }
 
-    /// Finds the runs within `radius`, which shrinks if they are too long. Returns their length.
+    /// Finds the runs within `radius`, and returns their length. If that is more than `allowed`,
+    /// the radius shrinks, but not so far that it misses a crowd which is some way off.
     fn find_runs(
         &mut self,
         index: &SpatialIndex,
         centre: Vec3,
         radius: &mut f32,
-        limit: usize,
+        allowed: RangeInclusive<usize>,
     ) -> usize {
-        let mut total = 0;
-        for _ in 0..3 {
+        let mut measure = |radius| {
             self.runs.clear();
-            self.runs.extend(index.around(centre, *radius));
-            total = self.runs.iter().map(Range::len).sum();
-            if total <= limit {
+            self.runs.extend(index.around(centre, radius));
+            self.runs.iter().map(Range::len).sum::<usize>()
+        };
+        let (limit, mut too_short, mut too_long) = (*allowed.end(), 0.0, None);
+        for _ in 0..MAX_BISECTIONS {
+            let total = measure(*radius);
+            let mut guess = 0.0;
+            if total > limit {
+                too_long = Some(*radius);
+                // A radius that reaches far past the last entry would hardly shrink by the count.
+                guess = radius.min(index.extent()) * 0.9 * (limit as f32 / total as f32).sqrt();
+                guess = guess.max(MIN_RADIUS);
+            } else if too_long.is_none() || allowed.contains(&total) {
                 return total;
+            } else {
+                too_short = *radius;
             }
-            // A radius that reaches far past the last entry would hardly shrink by the count.
-            let shrunk = radius.min(index.extent()) * 0.9 * (limit as f32 / total as f32).sqrt();
-            *radius = shrunk.max(MIN_RADIUS);
+            let Some(too_long) = too_long.filter(|&it| it > MIN_RADIUS) else { break };
+            *radius = if guess > too_short { guess } else { (too_short * too_long).sqrt() };
         }
-        // So many so close that any of them will do: those in the middle of each run.
-        for run in &mut self.runs {
-            let surplus = run.len() - run.len() * limit / total;
-            *run = run.start + surplus / 2..run.end - surplus.div_ceil(2);
+
+        // So many at one distance that any of them will do: the near end of each run.
+        *radius = too_long.unwrap_or(*radius);
+        let total = measure(*radius).max(limit);
+        for run in self.runs.iter_mut().filter(|run| run.start < run.end) {
+            let kept = (run.len() * limit).div_ceil(total);
+            let level = index.x[run.clone()].partition_point(|&x| x < centre.x);
+            let start = run.start + level.saturating_sub(kept / 2).min(run.len() - kept);
+            *run = start..start + kept;
         }
-        limit
+        self.runs.iter().map(Range::len).sum()
     }
 
     fn gather(&mut self, index: &SpatialIndex, from: &Viewpoint<'_>, radius: f32, examined: usize) {

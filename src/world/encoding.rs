@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHasher;
 
 use super::class::{Class, MAX_PROPS, MAX_TEXT_BYTES, Reader};
-use crate::wire::bits::{BitWriter, Burst, MAX_FIELD_BITS, ubitvar};
+use crate::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet, ubitvar};
 
 /// Each prop's last value, and the tick in which it got that value.
 pub struct Samples(ArrayVec<Sample, MAX_PROPS>);
@@ -37,45 +37,21 @@ pub struct Encoding {
 #[derive(Clone, Copy, Debug)]
 #[repr(align(32))]
 pub struct Delta {
-    /// The recent props and the closing bit in three fields, each with its length in the low byte.
-    fields: [u64; 3],
+    /// The recent props and the closing bit.
+    pub props: Snippet,
     /// The last tick in which any prop changed.
     pub changed: u32,
-    /// The fields are all that a client needs if it has acknowledged this tick or a later one.
+    /// `props` is all that a client needs if it has acknowledged this tick or a later one.
     pub suffices_from: u32,
 }
 
 impl Delta {
     /// Suffices for nobody.
-    pub const NONE: Self = Self { fields: [0; 3], changed: u32::MAX, suffices_from: u32::MAX };
-    /// The first field leaves room for a record's header, so that one store writes both.
-    const FIRST_FIELD_BITS: u32 = MAX_FIELD_BITS - 16;
-    pub const MAX_BITS: u32 = Self::FIRST_FIELD_BITS + 2 * MAX_FIELD_BITS;
-
-    /// Writes `header`, which has at most 16 bits, and then the prop list.
-    #[inline(always)]
-    pub fn write(&self, (header, header_bits): (u64, u32), out: &mut Burst<'_>) {
-        let length = |field: u64| u32::from(field as u8);
-        let [first, second, third] = self.fields;
-        out.put(header | first >> 8 << header_bits, header_bits + length(first));
-        out.put(second >> 8, length(second));
-        if third != 0 {
-            out.put(third >> 8, length(third));
-        }
-    }
-
-    fn fields(bytes: &[u8], bit_len: u32) -> [u64; 3] {
-        let (mut at, mut left) = (0, bit_len + 1);
-        [Self::FIRST_FIELD_BITS, MAX_FIELD_BITS, MAX_FIELD_BITS].map(|room| {
-            let word = u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"));
-            let length = room.min(left);
-            // The closing bit is a zero, but the bytes after the encoding are arbitrary.
-            let value = word & ((1 << length.min(left.saturating_sub(1))) - 1);
-            (at, left) = (at + room as usize / 8, left - length);
-            value << 8 | u64::from(length)
-        })
-    }
+    pub const NONE: Self =
+        Self { props: Snippet::EMPTY, changed: u32::MAX, suffices_from: u32::MAX };
 }
+
+const _: () = assert!(size_of::<Delta>() == 32);
 
 /// An entity as all its viewers get it in one tick.
 #[derive(Clone, Copy, Debug)]
@@ -115,6 +91,18 @@ impl Arena {
         out.write_run(self.from(encoding), encoding.bit_len as usize);
     }
 
+    /// A short encoding with its closing bit, which is a zero.
+    #[inline]
+    fn snippet(&self, encoding: Encoding) -> Snippet {
+        let (bytes, used) = (self.from(encoding), encoding.bit_len.div_ceil(8) as u8);
+        let mut bits = *bytes.first_chunk().expect("the arena has slack");
+        for (byte, place) in std::iter::zip(&mut bits, 0..) {
+            *byte = if place < used { *byte } else { 0 };
+        }
+        Snippet::new(&bits, encoding.bit_len + 1)
+    }
+
+    #[inline]
     fn from(&self, encoding: Encoding) -> &[u8] {
         &self.bytes[encoding.start as usize..]
     }
@@ -175,13 +163,12 @@ impl Samples {
             recent_from = if is_recent { recent_from } else { sample.changed.max(recent_from) };
         }
         let shared_props = u64::MAX >> (u64::BITS as usize - class.shared);
-        let recent = arena.append(max_bytes, |out| self.write(class, state, recent_props, out));
         let all = arena.append(max_bytes, |out| self.write(class, state, shared_props, out));
+        let recent = arena.append(max_bytes, |out| self.write(class, state, recent_props, out));
 
         let has_handles = class.props[class.first_handle..].iter().any(|prop| !prop.owner_only);
-        let delta = if recent.bit_len < Delta::MAX_BITS && !has_handles {
-            let fields = Delta::fields(arena.from(recent), recent.bit_len);
-            Delta { fields, changed, suffices_from: recent_from }
+        let delta = if recent.bit_len < Snippet::MAX_BITS && !has_handles {
+            Delta { props: arena.snippet(recent), changed, suffices_from: recent_from }
         } else {
             Delta { changed: if has_handles { tick } else { changed }, ..Delta::NONE }
         };

@@ -7,8 +7,6 @@ use super::id::EntityId;
 
 /// What the length field of an event or user message allows.
 pub const MAX_NOTICE_BYTES: usize = 255;
-/// Notices that a client picks up from one entity for one snapshot. Older ones are passed over.
-const MAX_PICKED_UP: usize = 32;
 
 /// Who gets an event or a message.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +31,8 @@ impl Audience {
         Self { main: Topic::Everyone, also: None }
     }
 
-    /// Also one more player, who gets it once even if it was in the audience already.
+    /// Also one more player, who gets it once even if it was in the audience already. A second
+    /// call replaces the first.
     pub fn and(self, player: EntityId) -> Self {
         Self { also: Some(player), ..self }
     }
@@ -75,8 +74,8 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Notice {
     pub topic: Topic,
-    /// A slot that gets this under another topic, and so must skip it here.
-    pub except: Option<u16>,
+    /// A player who gets this under another topic, and so must skip it here.
+    pub except: Option<EntityId>,
     pub kind: Kind,
     pub bit_len: u16,
 }
@@ -194,9 +193,9 @@ impl Log {
         self.last
     }
 
-    /// The notices filed under `topic` since `seen`, newest first.
+    /// The notices filed under `topic` since `seen`, newest first, and no more than `most`.
     #[inline]
-    pub fn after(&self, topic: Topic, seen: Ticket) -> impl Iterator<Item = Ticket> {
+    pub fn after(&self, topic: Topic, seen: Ticket, most: usize) -> impl Iterator<Item = Ticket> {
         let mut ticket = self.newest[self.topic_number(topic)];
         let chain = std::iter::from_fn(move || {
             if ticket <= seen || self.last - ticket >= self.capacity as u64 {
@@ -207,10 +206,7 @@ impl Log {
             intact.then(|| (std::mem::replace(&mut ticket, filed.previous), filed.notice.topic))
         });
         // An earlier entity may have had the same index.
-        chain
-            .take(MAX_PICKED_UP)
-            .filter(move |&(_, filed)| filed == topic)
-            .map(|(ticket, _)| ticket)
+        chain.take(most).filter(move |&(_, filed)| filed == topic).map(|(ticket, _)| ticket)
     }
 
     /// A notice that [`after`](Self::after) has just found.

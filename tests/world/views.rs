@@ -141,7 +141,7 @@ fn under_heavy_loss_every_decoded_view_is_the_servers_and_chat_arrives_once_in_o
 #[test]
 fn views_follow_sv_viewsize_up_to_the_wires_limit() {
     let mut crowd = Crowd::gather(stage::server(Deathmatch::default(), 2, 400), 400, 2);
-    for size in [254, 0, 10] {
+    for size in [254, 0, 130, 10] {
         crowd.server.command(&format!("sv_viewsize {size}"));
         crowd.run(300);
         let view = others(crowd.bots[0].client().unwrap());
@@ -163,6 +163,12 @@ fn hundreds_on_one_spot_have_full_views_that_hold_still() {
     game.wait(1.0);
     assert!(before.len() == 64 && before.iter().all(|it| it.1.is_some()), "{before:?}");
     assert_eq!(others(game.client(5)), before);
+
+    for (n, place) in [(6, "750 0"), (7, "-1900 1500")] {
+        game.type_in(n, &format!("setpos {place} 1"));
+        game.wait(1.0);
+        assert_eq!(others(game.client(n)).len(), 64, "from outside the crowd, at {place}");
+    }
 }
 
 #[test]

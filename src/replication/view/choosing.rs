@@ -11,7 +11,7 @@ use crate::world::game::Game;
 use crate::world::id::EntityId;
 
 impl View {
-    /// Lets at most `allowance` enter. If more should, the next snapshot chooses again.
+    /// Lets at most `allowance` enter. If that is too few, the next snapshot chooses again.
     #[inline(never)]
     pub(super) fn select<G: Game>(
         &mut self,
@@ -32,6 +32,11 @@ impl View {
         let ([players, entities], [player_radius, entity_radius]) =
             (&mut self.rolls, &mut self.radii);
 
+        let mut greet = |id: EntityId| {
+            if tick - id.born < workspace.newcomer_ticks {
+                self.inbox.pick_up_about(id, true, &scene.notices, picked);
+            }
+        };
         self.names.start_over();
         self.names.want(0, slot);
         selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
@@ -46,10 +51,7 @@ impl View {
                     Some(Admission::Returned { .. }) | None => {}
                     Some(_) => {
                         self.names.disown(place + 1);
-                        let id = id_of(slot);
-                        if tick - id.born < workspace.newcomer_ticks {
-                            self.inbox.pick_up_about(id, true, &scene.notices, picked);
-                        }
+                        greet(id_of(slot));
                     }
                 }
                 self.names.want(place + 1, slot);
@@ -61,13 +63,12 @@ impl View {
         selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
         let id_of =
             |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        waiting |= selector.apply(
-            entities,
-            always.len() + NEAREST_ENTITIES,
-            &mut turn,
-            id_of,
-            |_, _, _| (),
-        );
+        let size = always.len() + NEAREST_ENTITIES;
+        waiting |= selector.apply(entities, size, &mut turn, id_of, |_, index, admission| {
+            if let Some(Admission::New { .. }) = admission {
+                greet(id_of(index));
+            }
+        });
 
         // Each slot has its own beat, so that every tick sees the same share of selections.
         let beat = workspace.selection_ticks;

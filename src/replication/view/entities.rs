@@ -81,14 +81,19 @@ impl View {
         let place = roll.entries[position].place();
         let (index, mut tenant) = (roll.first_index + u16::from(place), *roll.tenant(place));
         let is_player = matches!(pool, Pool::Players);
+        let delta = match pool {
+            Pool::Players => &scene.player_deltas[tenant.id.index as usize],
+            Pool::Entities => scene.entity_delta(tenant.id.index),
+        };
+        let has_news = delta.suffices_from > self.last_sent;
         if tenant.is_in_view() {
             let known = tenant.entered < scene.tick;
-            let is_newcomer = is_player && scene.tick - tenant.id.born < workspace.newcomer_ticks;
-            if known || !is_newcomer {
+            let is_newcomer = scene.tick - tenant.id.born < workspace.newcomer_ticks;
+            if has_news && (known || !is_newcomer) {
                 self.inbox.pick_up_about(tenant.id, false, &scene.notices, &mut workspace.picked);
             }
             if let Some((found, class)) = found.filter(|((record, _), _)| record.id == tenant.id) {
-                if is_player && known {
+                if has_news && is_player && known {
                     self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
                 }
                 if let Some(next_prop) = records.shared_props(index, &tenant, found) {
@@ -102,7 +107,7 @@ impl View {
             if is_player {
                 self.names.vacate(place + 1);
             }
-        } else if is_player && tenant.left == scene.tick {
+        } else if has_news && is_player && tenant.left == scene.tick {
             // Its row stays cached, and on its return only later changes of name are looked for.
             self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
         }

@@ -30,12 +30,13 @@ use crate::world::scene::Scene;
 const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
 /// A viewer that is this far from where its view was chosen gets a new one at once.
 const TELEPORT_DISTANCE: f32 = 256.0;
-/// Who sees a player within this time of its joining also hears what it joined with.
+/// Who comes to see an entity within this time of its birth hears all that was told of it.
 const NEWCOMER_TIME: Duration = Duration::from_millis(500);
 /// The wait for a full update's ack. It doubles, or a longer round trip would never get through.
 const FULL_UPDATE_PATIENCE: Duration = Duration::from_millis(600);
 const MAX_DOUBLINGS: u8 = 3;
-/// Deltas sent without a new ack, after which the client may have dropped their base.
+/// Deltas sent without a new ack, after which the client may have dropped their base. Then the
+/// server waits, and in the end starts afresh.
 const MAX_UNACKNOWLEDGED: u8 = 128;
 /// What a player's entering adds to a snapshot, with its row's clearing and another's leaving.
 const ENTER_BITS: usize = 24 * 8;
@@ -72,6 +73,13 @@ impl Workspace {
             selection_ticks: dimensions.ticks_in(SELECTION_INTERVAL),
             newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
             patience_ticks: dimensions.ticks_in(FULL_UPDATE_PATIENCE),
+        }
+    }
+
+    /// To be called for every scene, before its snapshots.
+    pub fn take_in<G: Game>(&mut self, scene: &Scene<G>) {
+        for (slot, profile) in scene.frames.iter().flat_map(|frame| &frame.profiles) {
+            self.directory.enter(*slot, profile);
         }
     }
 }
@@ -126,8 +134,8 @@ pub struct View {
     /// By [`Pool`].
     radii: [f32; 2],
     inbox: Inbox,
-    names: Names,
     rolls: [Roll; 2],
+    names: Names,
 }
 
 impl View {
@@ -175,6 +183,9 @@ impl View {
             Base::Awaited { doublings } => {
                 tick - self.last_sent >= workspace.patience_ticks << doublings
             }
+            Base::Acknowledged if self.unacknowledged == MAX_UNACKNOWLEDGED => {
+                tick - self.last_sent >= workspace.patience_ticks
+            }
             _ => true,
         }
     }
@@ -183,17 +194,17 @@ impl View {
     #[inline]
     pub fn prefetch(&self) {
         let [players, entities] = &self.rolls;
-        prefetch_start::<448>(self);
-        prefetch_start::<384>(players);
-        prefetch_start::<128>(entities);
+        prefetch_start::<352>(players);
+        prefetch_start::<112>(entities);
+        prefetch_start::<176>(&self.names);
+        self.names.prefetch();
     }
 
     /// Starts loading what else the snapshot of `tick` will read.
     #[inline]
-    pub fn prefetch_tenants(&self, tick: u32) {
-        if tick >= self.next_selection {
-            self.rolls[Pool::Players as usize].prefetch_for_admission();
-        }
+    pub fn prefetch_the_rest(&self, tick: u32, workspace: &Workspace) {
+        self.rolls[Pool::Players as usize].prefetch_tenants(tick >= self.next_selection);
+        self.names.prefetch_rows(&workspace.directory);
     }
 
     #[inline]
@@ -253,7 +264,7 @@ impl View {
         self.names.write_clears(tick, out);
         self.write_entities(subject, full, workspace, out);
         self.last_bits = out.bit_len() - start;
-        self.names.write_rows((scene, &mut workspace.directory), subject.limit_bits, out);
+        self.names.write_rows(tick, &workspace.directory, subject.limit_bits, out);
 
         let (log, picked) = (&scene.notices, &mut workspace.picked);
         let seconds = (tick - self.last_sent) as f32 * workspace.seconds_per_tick;

@@ -101,6 +101,7 @@ impl Gate {
         let door = &mut self.door;
         let unsent = door.forwarder.flush();
         door.stats().dropped.add(Dropped::ShardBusy, unsent);
+        door.routes.end_run();
         door.take_leaves();
         door.replies.send(now, &door.challenges, &self.settings.load().replies, outbox)
     }

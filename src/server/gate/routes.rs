@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMapSeed, FxSeededState};
 
 use super::limiter::{Bucket, Rate};
 use super::stats::Dropped;
+use crate::cache::prefetch;
 use crate::channel::challenge_of;
 use crate::server::link::ConnectionId;
 use crate::time::Time;
@@ -39,6 +40,9 @@ pub struct Routes {
     by_peer: FxHashMapSeed<SocketAddr, Route>,
     packet_rate: Rate,
     max_excess: u16,
+    /// Look-ups in the present run of datagrams, and in the last.
+    run: usize,
+    last_run: usize,
     /// The challenges of the latest connections that ended or were refused, oldest first.
     ended: VecDeque<u32>,
 }
@@ -51,6 +55,8 @@ impl Routes {
             by_peer: FxHashMapSeed::with_hasher(FxSeededState::with_seed(key as usize)),
             packet_rate: Rate::per_second(packets_per_second, 0.5),
             max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
+            run: 0,
+            last_run: 0,
             ended: VecDeque::with_capacity(ENDED_CHALLENGES),
         }
     }
@@ -65,6 +71,14 @@ impl Routes {
         kind: Kind,
         datagram: &[u8],
     ) -> Result<(usize, ConnectionId), Dropped> {
+        if self.run == 0 && self.last_run > self.len() / 2 {
+            // Most routes are about to be read, cold. In one sweep they load side by side.
+            self.by_peer.iter().for_each(|(peer, route)| {
+                prefetch(peer);
+                prefetch(route);
+            });
+        }
+        self.run += 1;
         let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted);
         let route = route.ok_or(Dropped::NotConnected)?;
         let within_budget = if kind == Kind::Channel {
@@ -88,6 +102,13 @@ impl Routes {
         within_budget
             .then_some((route.shard.into(), route.connection))
             .ok_or(Dropped::ConnectionRate)
+    }
+
+    /// The reactor has emptied its socket.
+    pub fn end_run(&mut self) {
+        if self.run > 0 {
+            self.last_run = std::mem::take(&mut self.run);
+        }
     }
 
     /// Charges a repeated connect to the connection that it made.

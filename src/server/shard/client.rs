@@ -126,7 +126,7 @@ impl<D> Client<D> {
     /// Starts loading the channel, and the first fields of the view.
     #[inline]
     pub fn prefetch(&self) {
-        prefetch_start::<208>(self);
+        prefetch_start::<272>(self);
     }
 
     pub fn slot(&self) -> u16 {
@@ -168,13 +168,15 @@ impl<D> Client<D> {
 /// A shard's clients, dense for the loops over them.
 pub struct Clients<D> {
     pub list: Vec<Client<D>>,
-    /// By slot, a place in `list`.
+    /// By slot, a place in `list`, or `ABSENT`.
     places: Vec<u32>,
 }
 
 impl<D> Clients<D> {
+    const ABSENT: u32 = u32::MAX;
+
     pub fn new(max_players: usize) -> Self {
-        Self { list: Vec::new(), places: vec![0; max_players] }
+        Self { list: Vec::new(), places: vec![Self::ABSENT; max_players] }
     }
 
     pub fn add(&mut self, client: Client<D>) {
@@ -184,20 +186,32 @@ impl<D> Clients<D> {
 
     pub fn remove(&mut self, place: usize) -> Client<D> {
         let client = self.list.swap_remove(place);
+        self.places[usize::from(client.slot())] = Self::ABSENT;
         if let Some(moved) = self.list.get(place) {
             self.places[usize::from(moved.slot())] = place as u32;
         }
         client
     }
 
+    /// Lists every client's place: those with a player in the order of `players`, then the rest.
+    pub fn line_up(&self, players: &[u32], order: &mut Vec<u32>) {
+        order.clear();
+        let places = players.iter().map(|&slot| self.places[slot as usize]);
+        order.extend(places.filter(|&place| place != Self::ABSENT));
+        if order.len() < self.list.len() {
+            let waiting = self.list.iter().zip(0..).filter(|(client, _)| client.view.is_none());
+            order.extend(waiting.map(|(_, place)| place));
+        }
+    }
+
     pub fn in_slot(&self, slot: u16) -> Option<&Client<D>> {
         let place = *self.places.get(usize::from(slot))?;
-        self.list.get(place as usize).filter(|client| client.slot() == slot)
+        self.list.get(place as usize)
     }
 
     pub fn in_slot_mut(&mut self, slot: u16) -> Option<&mut Client<D>> {
         let place = *self.places.get(usize::from(slot))?;
-        self.list.get_mut(place as usize).filter(|client| client.slot() == slot)
+        self.list.get_mut(place as usize)
     }
 
     #[inline]

@@ -146,7 +146,7 @@ impl<G: Game> Shard<G> {
         core.stats().queued_batches.set(waiting as u64);
         for _ in 0..waiting {
             let Ok(mut batch) = core.links.batches.try_recv() else { break };
-            let mut coming = batch.datagrams().skip(2);
+            let mut coming = batch.datagrams().skip(4);
             for (connection, datagram) in batch.datagrams() {
                 coming.next().inspect(|&(connection, _)| self.clients.prefetch(connection));
                 match self.clients.get_mut(connection) {
@@ -239,6 +239,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.orders.extend(self.relay.collect(self.core.step).flatten());
         if let Some(level) = &mut self.core.level {
             level.partition.index();
+            level.workspace.take_in(&level.partition.scene);
         }
         self.core.send_awaited_reports();
     }
@@ -246,7 +247,7 @@ impl<G: Game> Simulation for Shard<G> {
     fn send(&mut self, now: Time, outbox: &mut dyn Outbox) {
         self.core.now = now;
         self.release_departing(outbox);
-        self.sender.serve(&mut self.clients.list, &mut self.core, &mut self.scratch, outbox);
+        self.sender.serve(&mut self.clients, &mut self.core, &mut self.scratch, outbox);
         self.core.look_after(&mut self.clients);
         let stats = self.core.stats();
         let players = self.core.level.as_ref().map_or(0, |level| level.partition.player_count());

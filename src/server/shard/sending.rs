@@ -1,5 +1,8 @@
 //! The last phase of a tick: a packet for every client that is due one, until time runs out.
 //!
+//! Clients are served in the order of the spatial index. Neighbours see the same entities, so each
+//! finds in the cache what the last one fetched.
+//!
 //! Overload sheds snapshots, not simulation. The round stops at its deadline and goes on from
 //! there in the next tick, which lowers every client's rate alike. Only when even a minimal share
 //! of the clients overruns the tick does the clock slip.
@@ -17,6 +20,7 @@ use crate::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
 use crate::wire::message::NetMessage;
 use crate::world::game::Game;
 use crate::world::notice::Kind;
+use crate::world::spatial::SpatialIndex;
 
 /// However late a tick is, every client is served this many times a second.
 const MIN_ROUNDS_PER_SECOND: usize = 4;
@@ -34,7 +38,9 @@ const MAX_REASON_BYTES: usize = 255;
 pub struct Sender {
     /// Packets are assembled here, where their length is no concern, and it stays in cache.
     packet: Box<[u8]>,
-    /// The client that the next round begins with.
+    /// Places in the list of clients, in the order of serving.
+    order: Vec<u32>,
+    /// Where in that order the next round begins.
     cursor: usize,
     /// Ticks left until the last shedding is a second ago.
     overloaded_ticks: u32,
@@ -42,38 +48,50 @@ pub struct Sender {
 
 impl Sender {
     pub fn new() -> Self {
-        Self { packet: vec![0; MAX_PACKET_BYTES].into(), cursor: 0, overloaded_ticks: 0 }
+        Self {
+            packet: vec![0; MAX_PACKET_BYTES].into(),
+            order: Vec::new(),
+            cursor: 0,
+            overloaded_ticks: 0,
+        }
     }
 
     pub(super) fn serve<G: Game>(
         &mut self,
-        clients: &mut [Client<G::Player>],
+        clients: &mut Clients<G::Player>,
         core: &mut Core<G>,
         scratch: &mut Scratch,
         outbox: &mut dyn Outbox,
     ) {
-        let count = clients.len();
+        let nobody = &SpatialIndex::default();
+        let players = core.level.as_ref().map_or(nobody, |it| &it.partition.scene.player_index);
+        let mut order = std::mem::take(&mut self.order);
+        clients.line_up(&players.index, &mut order);
+        let (clients, count) = (clients.list.as_mut_slice(), order.len());
+        order.rotate_left(self.cursor % count.max(1));
+
         let minimum = (count * MIN_ROUNDS_PER_SECOND).div_ceil(core.ticks_per_second as usize);
         let mut served = 0;
         while served < count && (served < minimum || !outbox.overdue()) {
-            self.cursor = if self.cursor < count { self.cursor } else { 0 };
-            core.prefetch(&clients[self.cursor + 1..]);
-            self.serve_client(&mut clients[self.cursor], core, scratch, outbox);
-            self.cursor += 1;
+            if let Some(coming) = order[served + 1..].first_chunk() {
+                core.prefetch(coming.map(|place| &clients[place as usize]));
+            }
+            self.serve_client(&mut clients[order[served] as usize], core, scratch, outbox);
             served += 1;
         }
+        self.cursor = (self.cursor + served) % count.max(1);
 
         self.overloaded_ticks = self.overloaded_ticks.saturating_sub(1);
         if served < count {
             self.overloaded_ticks = core.ticks_per_second;
             let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
-            let passed_over =
-                (self.cursor..).take(count - served).map(|place| &clients[place % count]);
+            let passed_over = order[served..].iter().map(|&place| &clients[place as usize]);
             let shed =
                 passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
             core.stats().snapshots_shed.add(shed as u64);
         }
         core.stats().overloaded.set((self.overloaded_ticks > 0).into());
+        self.order = order;
     }
 
     #[inline]
@@ -89,7 +107,9 @@ impl Sender {
             let tick = level.partition.scene.tick;
             let due =
                 client.snapshot_due <= tick.into() && view.wants_snapshot(tick, &level.workspace);
-            due.then(|| (f64::from(tick), view.expected_bits() / 8))
+            // One client answers each state before it has read the tables that come with it.
+            let is_ready = view.last_sent() > 0 || client.channel.backlog() == 0;
+            (due && is_ready).then(|| (f64::from(tick), view.expected_bits() / 8))
         });
         let Some((tick, expected_bytes)) = due else {
             if client.channel.needs_packet(now) && client.channel.can_send(now) {
@@ -153,10 +173,10 @@ impl Sender {
             };
             let index_of = |id| Some(view.find(id, viewer.actor.id)?.0);
             let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
-            if wanted
-                && (channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
-                    || channel.queue_reliable(write).is_err())
-            {
+            // Nothing would make up for a turn that the client missed.
+            let is_behind = channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
+                && !matches!(notice.0.kind, Kind::FixAngles { .. });
+            if wanted && (is_behind || channel.queue_reliable(write).is_err()) {
                 skipped += 1;
             }
         }
@@ -232,15 +252,12 @@ impl Sender {
 impl<G: Game> Core<G> {
     /// Each step of a chain of pointers is fetched one client earlier than the next.
     #[inline]
-    fn prefetch(&self, coming: &[Client<G::Player>]) {
-        let ([next, second, third, ..], Some(Running { partition, .. })) = (coming, &self.level)
-        else {
-            return;
-        };
+    fn prefetch(&self, [next, second, third]: [&Client<G::Player>; 3]) {
+        let Some(Running { partition, workspace, .. }) = &self.level else { return };
         third.prefetch();
         second.view.iter().for_each(View::prefetch);
         partition.prefetch_player(second.slot());
-        next.view.iter().for_each(|view| view.prefetch_tenants(partition.scene.tick));
+        next.view.iter().for_each(|view| view.prefetch_the_rest(partition.scene.tick, workspace));
     }
 
     /// Each tick looks after its share of the slots, so each client once a second. Places in the

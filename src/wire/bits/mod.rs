@@ -15,7 +15,7 @@ mod reader;
 mod writer;
 
 pub use buffer::BitBuffer;
-pub use burst::{BURST_BYTES, Burst};
+pub use burst::{BURST_BYTES, Burst, Snippet};
 pub use reader::BitReader;
 pub use writer::{BitWriter, Mark};
 

@@ -1,6 +1,6 @@
 //! Writing bits into a caller's buffer.
 
-use super::{BitReader, Burst, MAX_FIELD_BITS, load, low_bits, store};
+use super::{BURST_BYTES, BitReader, Burst, MAX_FIELD_BITS, load, low_bits, store};
 use crate::wire::WireError;
 
 /// Writes a bit stream with one unaligned 8-byte store per field.
@@ -138,9 +138,11 @@ impl<'a> BitWriter<'a> {
     pub fn burst<R>(&mut self, write: impl FnOnce(&mut Burst<'_>) -> R) -> Option<R> {
         let start = self.position & !7;
         let window = self.bytes.get_mut(start / 8..)?.first_chunk_mut()?;
-        let mut burst = Burst { window, position: self.position % 8, partial: self.partial };
+        let mut burst = Burst { window, position: self.position % 8 };
+        burst.window[0] = self.partial as u8;
         let result = write(&mut burst);
-        (self.position, self.partial) = (start + burst.position, burst.partial);
+        self.partial = burst.window[burst.position / 8 % BURST_BYTES].into();
+        self.position = start + burst.position;
         Some(result)
     }
 

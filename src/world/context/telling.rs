@@ -113,7 +113,7 @@ impl<G: Game> Context<'_, G> {
                 self.stage.frame.notices.push(notice, payload);
             }
         };
-        file(audience.main, also.map(|id| id.index as u16));
+        file(audience.main, also);
         if let Some(id) = also {
             file(Topic::Player(id), None);
         }
