@@ -111,6 +111,12 @@ impl Roll {
         &self.tenants[usize::from(place)]
     }
 
+    /// Whether the client knows of every entering and leaving.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.unsettled == 0
+    }
+
     /// The entries that are in view.
     #[inline]
     pub fn members(&self) -> impl Iterator<Item = Entry> {

@@ -83,10 +83,13 @@ impl Selector {
             *radius = MAX_RADIUS;
         }
         for search in 1..=MAX_SEARCHES {
+            let before = *radius;
             let examined = self.find_runs(index, from.origin, radius, 2 * wanted..=limit);
-            self.gather(index, from, *radius, examined);
+            // Where the search cannot widen, all that it examines compete, however far.
+            let is_widest = examined >= limit * 2 / 3 || *radius < before;
+            self.gather(index, from, if is_widest { MAX_RADIUS } else { *radius }, examined);
             let found = self.candidates.len();
-            if found < wanted && *radius < MAX_RADIUS && examined < limit * 2 / 3 {
+            if found < wanted && *radius < MAX_RADIUS && !is_widest {
                 let growth = (1.5 * wanted as f32 / (found + 1) as f32).sqrt().clamp(1.2, 4.0);
                 *radius = (*radius * growth).min(MAX_RADIUS);
                 if search < MAX_SEARCHES {

@@ -28,10 +28,21 @@ struct Place {
     position: u32,
 }
 
+/// What finding a player takes, in one word, since views look them up all over the table.
+#[derive(Clone, Copy)]
+struct Locator {
+    born: u32,
+    shard: u16,
+    position: u16,
+}
+
+impl Locator {
+    /// There is no such shard.
+    const VACANT: Self = Self { born: 0, shard: u16::MAX, position: 0 };
+}
+
 #[derive(Clone, Default)]
 struct Seat {
-    place: Place,
-    born: u32,
     /// `None` for an empty slot.
     profile: Option<Arc<Profile>>,
     /// The tick in which the profile arrived.
@@ -51,6 +62,10 @@ pub struct Scene<G: Game> {
     pub entity_index: SpatialIndex,
     pub always_in_view: Vec<u32>,
     pub notices: Log,
+    /// The last tick in which an entity that is no player came, went, changed or had news.
+    pub entities_stirred: u32,
+    /// Both by slot.
+    locators: Vec<Locator>,
     seats: Vec<Seat>,
     /// The entities that are not players, by rising index.
     entities: Vec<(EntityId, Place)>,
@@ -74,6 +89,8 @@ impl<G: Game> Scene<G> {
             entity_index: SpatialIndex::default(),
             always_in_view: Vec::with_capacity(MAX_ALWAYS_IN_VIEW),
             notices: Log::new(ids.players as usize, ids.indices()),
+            entities_stirred: 0,
+            locators: Vec::new(),
             seats: Vec::new(),
             entities: Vec::new(),
             entity_deltas: vec![Delta::NONE],
@@ -102,6 +119,7 @@ impl<G: Game> Scene<G> {
             let slot = usize::from(*slot);
             if slot >= self.seats.len() {
                 self.seats.resize(slot + 1, Seat::default());
+                self.locators.resize(slot + 1, Locator::VACANT);
                 self.player_deltas.resize(slot + 1, Delta::NONE);
             }
             let seat = &mut self.seats[slot];
@@ -110,6 +128,7 @@ impl<G: Game> Scene<G> {
         }
         for &slot in &frame.departures {
             self.seats[usize::from(slot)].profile = None;
+            self.locators[usize::from(slot)] = Locator::VACANT;
             self.player_deltas[usize::from(slot)] = Delta::NONE;
         }
         for (notice, payload) in frame.notices.iter() {
@@ -125,15 +144,16 @@ impl<G: Game> Scene<G> {
 
     fn place_players(&mut self, frames: &[Arc<Frame<G>>]) {
         for (frame, shard) in frames.iter().zip(0..) {
-            for (record, position) in frame.players.iter().zip(0..) {
-                let seat = &mut self.seats[record.id.index as usize];
-                (seat.place, seat.born) = (Place { shard, position }, record.id.born);
-                self.player_deltas[record.id.index as usize] = with_news(record, seat.news);
+            for (record, position) in frame.players.iter().zip(0..=u16::MAX) {
+                let (slot, born) = (record.id.index as usize, record.id.born);
+                self.locators[slot] = Locator { born, shard, position };
+                self.player_deltas[slot] = with_news(record, self.seats[slot].news);
             }
         }
         // By slot, so that the index does not depend on which shard owns whom.
-        for seat in self.seats.iter().filter(|seat| seat.profile.is_some()) {
-            let record = &frames[seat.place.shard as usize].players[seat.place.position as usize];
+        for locator in &self.locators {
+            let Some(frame) = frames.get(usize::from(locator.shard)) else { continue };
+            let record = &frame.players[usize::from(locator.position)];
             let body = &record.state.body;
             self.builder.push(Point {
                 origin: within_world(body.origin),
@@ -146,6 +166,7 @@ impl<G: Game> Scene<G> {
     }
 
     fn place_entities(&mut self, frames: &[Arc<Frame<G>>], world: &World<G>) {
+        let count_before = self.entities.len();
         for (id, _) in self.entities.drain(..) {
             self.entity_lookup[id.index as usize].0 = 0;
         }
@@ -155,6 +176,9 @@ impl<G: Game> Scene<G> {
         }
         self.entities.sort_unstable_by_key(|(id, _)| id.index);
 
+        if self.entities.len() != count_before {
+            self.entities_stirred = self.tick;
+        }
         self.entity_deltas.truncate(1);
         self.always_in_view.clear();
         for &(EntityId { index, .. }, place) in &self.entities {
@@ -163,6 +187,8 @@ impl<G: Game> Scene<G> {
             *number = self.entity_deltas.len() as u32;
             *news = record.id.born.max(*news);
             self.entity_deltas.push(with_news(record, *news));
+            let changed = record.class.map_or(0, |_| record.encoded.delta.changed);
+            self.entities_stirred = self.entities_stirred.max(changed).max(*news);
             let Some(class) = record.class.and_then(|id| world.rules.setup.game_class(id)) else {
                 continue;
             };
@@ -178,16 +204,16 @@ impl<G: Game> Scene<G> {
 
     #[inline]
     pub fn player_at(&self, slot: u32) -> Option<Located<'_, Player<G::Player>>> {
-        let seat = self.seats.get(slot as usize).filter(|seat| seat.profile.is_some())?;
-        let frame = &self.frames[seat.place.shard as usize];
-        Some((&frame.players[seat.place.position as usize], &frame.arena))
+        let locator = self.locators.get(slot as usize)?;
+        let frame = self.frames.get(usize::from(locator.shard))?;
+        Some((&frame.players[usize::from(locator.position)], &frame.arena))
     }
 
     /// The id of the player in `slot`, which must be taken. Its record is fetched for what follows.
     #[inline]
     pub fn player_id(&self, slot: u32) -> EntityId {
         self.player_at(slot).inspect(|(record, _)| prefetch(&record.encoded));
-        EntityId { index: slot, born: self.seats[slot as usize].born }
+        EntityId { index: slot, born: self.locators[slot as usize].born }
     }
 
     #[inline]

@@ -60,15 +60,19 @@ impl View {
 
         turn.allowance = turn.allowance.max(1);
         let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
-        selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
-        let id_of =
-            |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-        let size = always.len() + NEAREST_ENTITIES;
-        waiting |= selector.apply(entities, size, &mut turn, id_of, |_, index, admission| {
-            if let Some(Admission::New { .. }) = admission {
-                greet(id_of(index));
-            }
-        });
+        let has_all =
+            entities.is_settled() && entities.entries.len() == always.len() + nearest.len();
+        if !has_all || world.map.has_visibility() || scene.entities_stirred > self.ack {
+            selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
+            let id_of =
+                |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
+            let size = always.len() + NEAREST_ENTITIES;
+            waiting |= selector.apply(entities, size, &mut turn, id_of, |_, index, admission| {
+                if let Some(Admission::New { .. }) = admission {
+                    greet(id_of(index));
+                }
+            });
+        }
 
         // Each slot has its own beat, so that every tick sees the same share of selections.
         let beat = workspace.selection_ticks;

@@ -46,15 +46,20 @@ impl View {
             position += 1;
         }
         position = 0;
-        loop {
-            let entries = &self.rolls[Pool::Entities as usize].entries;
-            let delta_of = |index| scene.entity_delta(index);
-            position += records.copy_deltas(&entries[position..], FIRST_ENTITY_INDEX, delta_of);
-            let Some(entry) = entries.get(position) else { break };
-            let found = scene.entity_at(entry.key());
-            let found = found.and_then(|found| Some((found, setup.game_class(found.0.class?)?)));
-            self.write_record((Pool::Entities, position), found, subject, workspace, records);
-            position += 1;
+        // Pickups and the like lie still for many ticks on end.
+        let is_settled = self.rolls[Pool::Entities as usize].is_settled();
+        if scene.entities_stirred > self.ack || !is_settled {
+            loop {
+                let entries = &self.rolls[Pool::Entities as usize].entries;
+                let delta_of = |index| scene.entity_delta(index);
+                position += records.copy_deltas(&entries[position..], FIRST_ENTITY_INDEX, delta_of);
+                let Some(entry) = entries.get(position) else { break };
+                let found = scene.entity_at(entry.key());
+                let found =
+                    found.and_then(|found| Some((found, setup.game_class(found.0.class?)?)));
+                self.write_record((Pool::Entities, position), found, subject, workspace, records);
+                position += 1;
+            }
         }
 
         let count = records.count;
