@@ -193,17 +193,6 @@ impl<D> Clients<D> {
         client
     }
 
-    /// Lists every client's place: those with a player in the order of `players`, then the rest.
-    pub fn line_up(&self, players: &[u32], order: &mut Vec<u32>) {
-        order.clear();
-        let places = players.iter().map(|&slot| self.places[slot as usize]);
-        order.extend(places.filter(|&place| place != Self::ABSENT));
-        if order.len() < self.list.len() {
-            let waiting = self.list.iter().zip(0..).filter(|(client, _)| client.view.is_none());
-            order.extend(waiting.map(|(_, place)| place));
-        }
-    }
-
     pub fn in_slot(&self, slot: u16) -> Option<&Client<D>> {
         let place = *self.places.get(usize::from(slot))?;
         self.list.get(place as usize)

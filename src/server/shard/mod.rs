@@ -247,7 +247,7 @@ impl<G: Game> Simulation for Shard<G> {
     fn send(&mut self, now: Time, outbox: &mut dyn Outbox) {
         self.core.now = now;
         self.release_departing(outbox);
-        self.sender.serve(&mut self.clients, &mut self.core, &mut self.scratch, outbox);
+        self.sender.serve(&mut self.clients.list, &mut self.core, &mut self.scratch, outbox);
         self.core.look_after(&mut self.clients);
         let stats = self.core.stats();
         let players = self.core.level.as_ref().map_or(0, |level| level.partition.player_count());

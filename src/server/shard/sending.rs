@@ -1,8 +1,5 @@
 //! The last phase of a tick: a packet for every client that is due one, until time runs out.
 //!
-//! Clients are served in the order of the spatial index. Neighbours see the same entities, so each
-//! finds in the cache what the last one fetched.
-//!
 //! Overload sheds snapshots, not simulation. The round stops at its deadline and goes on from
 //! there in the next tick, which lowers every client's rate alike. Only when even a minimal share
 //! of the clients overruns the tick does the clock slip.
@@ -20,7 +17,6 @@ use crate::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
 use crate::wire::message::NetMessage;
 use crate::world::game::Game;
 use crate::world::notice::Kind;
-use crate::world::spatial::SpatialIndex;
 
 /// However late a tick is, every client is served this many times a second.
 const MIN_ROUNDS_PER_SECOND: usize = 4;
@@ -38,9 +34,7 @@ const MAX_REASON_BYTES: usize = 255;
 pub struct Sender {
     /// Packets are assembled here, where their length is no concern, and it stays in cache.
     packet: Box<[u8]>,
-    /// Places in the list of clients, in the order of serving.
-    order: Vec<u32>,
-    /// Where in that order the next round begins.
+    /// The client that the next round begins with.
     cursor: usize,
     /// Ticks left until the last shedding is a second ago.
     overloaded_ticks: u32,
@@ -48,50 +42,38 @@ pub struct Sender {
 
 impl Sender {
     pub fn new() -> Self {
-        Self {
-            packet: vec![0; MAX_PACKET_BYTES].into(),
-            order: Vec::new(),
-            cursor: 0,
-            overloaded_ticks: 0,
-        }
+        Self { packet: vec![0; MAX_PACKET_BYTES].into(), cursor: 0, overloaded_ticks: 0 }
     }
 
     pub(super) fn serve<G: Game>(
         &mut self,
-        clients: &mut Clients<G::Player>,
+        clients: &mut [Client<G::Player>],
         core: &mut Core<G>,
         scratch: &mut Scratch,
         outbox: &mut dyn Outbox,
     ) {
-        let nobody = &SpatialIndex::default();
-        let players = core.level.as_ref().map_or(nobody, |it| &it.partition.scene.player_index);
-        let mut order = std::mem::take(&mut self.order);
-        clients.line_up(&players.index, &mut order);
-        let (clients, count) = (clients.list.as_mut_slice(), order.len());
-        order.rotate_left(self.cursor % count.max(1));
-
+        let count = clients.len();
         let minimum = (count * MIN_ROUNDS_PER_SECOND).div_ceil(core.ticks_per_second as usize);
         let mut served = 0;
         while served < count && (served < minimum || !outbox.overdue()) {
-            if let Some(coming) = order[served + 1..].first_chunk() {
-                core.prefetch(coming.map(|place| &clients[place as usize]));
-            }
-            self.serve_client(&mut clients[order[served] as usize], core, scratch, outbox);
+            self.cursor = if self.cursor < count { self.cursor } else { 0 };
+            clients[self.cursor + 1..].first_chunk().inspect(|coming| core.prefetch(coming));
+            self.serve_client(&mut clients[self.cursor], core, scratch, outbox);
+            self.cursor += 1;
             served += 1;
         }
-        self.cursor = (self.cursor + served) % count.max(1);
 
         self.overloaded_ticks = self.overloaded_ticks.saturating_sub(1);
         if served < count {
             self.overloaded_ticks = core.ticks_per_second;
             let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
-            let passed_over = order[served..].iter().map(|&place| &clients[place as usize]);
+            let passed_over =
+                (self.cursor..).take(count - served).map(|place| &clients[place % count]);
             let shed =
                 passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
             core.stats().snapshots_shed.add(shed as u64);
         }
         core.stats().overloaded.set((self.overloaded_ticks > 0).into());
-        self.order = order;
     }
 
     #[inline]
@@ -252,7 +234,7 @@ impl Sender {
 impl<G: Game> Core<G> {
     /// Each step of a chain of pointers is fetched one client earlier than the next.
     #[inline]
-    fn prefetch(&self, [next, second, third]: [&Client<G::Player>; 3]) {
+    fn prefetch(&self, [next, second, third]: &[Client<G::Player>; 3]) {
         let Some(Running { partition, workspace, .. }) = &self.level else { return };
         third.prefetch();
         second.view.iter().for_each(View::prefetch);
