@@ -9,6 +9,10 @@ pub const DOZE: Duration = Duration::from_millis(100);
 /// Lateness up to this, or up to one interval, is made good by ticking back to back. Beyond it
 /// the missed ticks are skipped.
 const MAX_LAG: Duration = Duration::from_millis(50);
+/// A shard that has shed nothing for a while may run this late before it does: the cause is then
+/// likely a hiccup, and the next ticks have time to make it good.
+const CREDIT: Duration = Duration::from_millis(30);
+const CREDIT_AFTER: Duration = Duration::from_secs(1);
 
 /// When a tick is to run. Of the shards' plans, the greatest holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,11 +29,16 @@ pub struct Schedule {
     pub interval: Duration,
     /// Of the present tick, or between ticks of the next.
     pub plan: Plan,
+    credit_from: Time,
 }
 
 impl Schedule {
     pub fn new(interval: Duration, first_tick: Time) -> Self {
-        Self { interval, plan: Plan { due: first_tick, start: first_tick } }
+        Self {
+            interval,
+            plan: Plan { due: first_tick, start: first_tick },
+            credit_from: first_tick,
+        }
     }
 
     /// Begins a tick, and returns how many were skipped to get to it.
@@ -47,12 +56,18 @@ impl Schedule {
     /// The moment from which a tick that `began` then, and sends from `now` on, sheds snapshots.
     pub fn send_deadline(&self, began: Time, now: Time) -> Time {
         // The last sixteenth is for the batch under way, and for threads that share the core.
-        let on_time = self.plan.due + self.interval * 15 / 16;
+        let credit = if began >= self.credit_from { CREDIT } else { Duration::ZERO };
+        let on_time = self.plan.due + self.interval * 15 / 16 + credit;
         // A late tick catches up over the next few, rather than by sending nothing.
         let late = began + self.interval * 3 / 4;
         // Sooner than leave clients to time out, let the clock slip.
         let least = now + self.interval / 8;
         on_time.max(late).max(least)
+    }
+
+    /// Sending has run into its deadline.
+    pub fn note_overrun(&mut self, now: Time) {
+        self.credit_from = now + CREDIT_AFTER;
     }
 
     /// This shard's plan for the next tick.
@@ -108,7 +123,9 @@ mod tests {
 
     #[test]
     fn sending_ends_before_the_next_tick_but_always_gets_a_share() {
-        let schedule = Schedule::new(INTERVAL, at(160));
+        let mut schedule = Schedule::new(INTERVAL, at(160));
+        assert_eq!(schedule.send_deadline(at(160), at(163)), at(205), "on credit");
+        schedule.note_overrun(at(150));
         assert_eq!(schedule.send_deadline(at(160), at(163)), at(175));
         assert_eq!(schedule.send_deadline(at(180), at(183)), at(192));
         assert_eq!(schedule.send_deadline(at(160), at(200)), at(202));

@@ -7,6 +7,7 @@ use super::io::Sender;
 use super::schedule::Schedule;
 use super::timings::Sample;
 use super::{Runtime, bell};
+use crate::server::link::Outbox;
 use crate::server::rules::Simulation;
 use crate::time::Time;
 
@@ -44,6 +45,9 @@ pub fn run(
         let indexed = clock.now();
         sender.set_deadline(schedule.send_deadline(began, indexed));
         shard.send(indexed, &mut sender);
+        if sender.overdue() {
+            schedule.note_overrun(indexed);
+        }
         sender.submit();
 
         let marks = [began, drained, received, simulated, met, indexed, clock.now()];
