@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::time::Time;
 
 /// How long the threads of an empty server sleep at a time. Waking is nearly all that it costs.
-pub const DOZE: Duration = Duration::from_millis(100);
+pub const DOZE: Duration = Duration::from_millis(200);
 /// Lateness up to this, or up to one interval, is made good by ticking back to back. Beyond it
 /// the missed ticks are skipped.
 const MAX_LAG: Duration = Duration::from_millis(50);
@@ -111,14 +111,14 @@ mod tests {
     #[test]
     fn a_doze_keeps_every_tick_and_runs_them_together() {
         let mut schedule = Schedule::new(INTERVAL, Time::ZERO);
-        let starts: Vec<_> = (1..=14)
+        let starts: Vec<_> = (1..=26)
             .map(|tick| {
-                schedule.plan = schedule.propose(tick <= 8);
+                schedule.plan = schedule.propose(tick <= 14);
                 assert_eq!(schedule.begin(schedule.plan.start), 0);
                 schedule.plan.start
             })
             .collect();
-        assert_eq!(starts, [&[at(100); 6][..], &[at(196); 6], &[at(208), at(224)]].concat());
+        assert_eq!(starts, [&[at(200); 12][..], &[at(392); 12], &[at(400), at(416)]].concat());
     }
 
     #[test]
