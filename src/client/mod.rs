@@ -36,7 +36,6 @@ mod prediction;
 mod recorder;
 mod session;
 mod stats;
-pub(crate) mod udp;
 mod world;
 
 pub use config::Config;
@@ -47,12 +46,12 @@ pub use interpolation::Pose;
 pub use prediction::Prediction;
 pub use session::Client;
 pub use stats::NetStats;
-pub use udp::{ConnectError, UdpClient};
 pub use world::{Player, World};
 
 pub use glam::Vec3;
 
 pub use crate::map::{Map, MapError, SpawnPoint};
+pub use crate::runtime::udp_client::{ConnectError, UdpClient};
 pub use crate::time::Time;
 pub use crate::wire::WireError;
 pub use crate::wire::connectionless::RejectToken;

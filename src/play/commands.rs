@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::replay::Replay;
 use super::seat::{Activity, Seat};
 use crate::admin::rcon;
-use crate::client::udp::resolve;
 use crate::client::{Config, UdpClient};
 use crate::console::{Call, Command, Console, Cvar, Cvars, Flags, GameDir, Outcome};
+use crate::runtime::udp_client::resolve;
 use crate::service::demos;
 
 /// What goes to the server as the player's own command even when its console is at hand.

@@ -20,6 +20,7 @@ pub mod reactor;
 mod schedule;
 mod shard;
 pub mod timings;
+pub(crate) mod udp_client;
 
 use std::net::UdpSocket;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, Map, Time, UserCommand};
+use crate::client::{Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, Map, Time, UserCommand};
 
 const DEFAULT_PORT: u16 = 27015;
 /// Datagrams read before the clock is looked at again.
