@@ -390,11 +390,6 @@ impl Channel {
         self.last_sent
     }
 
-    /// The sequence number of the last packet begun or choked.
-    pub fn sent_sequence(&self) -> u32 {
-        self.sent.into()
-    }
-
     /// The highest of our sequence numbers that the peer has accepted.
     pub fn acked_sequence(&self) -> u32 {
         self.acked.into()

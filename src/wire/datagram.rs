@@ -159,11 +159,6 @@ impl Reassembler {
         Ok(Some(&group.bytes))
     }
 
-    /// Bytes of heap in use.
-    pub fn heap_bytes(&self) -> usize {
-        self.groups.iter().map(|group| size_of::<Group>() + group.bytes.capacity()).sum()
-    }
-
     fn group_for(&mut self, now: Time, shape: Shape) -> &mut Group {
         let is_open = |group: &Group| group.arrived != 0 && now - group.started < GROUP_LIFETIME;
         if let Some(at) = self.groups.iter().position(|g| is_open(g) && g.shape.id == shape.id) {

@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 
+use crate::console::printable;
+
 /// A player's identity. A change of name makes a new profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,8 +32,7 @@ impl Profile {
 
 /// A client's text without anything that could break or reorder a line, cut to `max_bytes`.
 pub fn plain_text(text: &str, max_bytes: usize) -> String {
-    let steers_layout = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let plain: String = text.chars().filter(|&c| !c.is_control() && !steers_layout(c)).collect();
+    let plain: String = text.chars().filter(|&c| printable(c)).collect();
     let plain = plain.trim();
     plain[..plain.floor_char_boundary(max_bytes)].trim_end().to_owned()
 }

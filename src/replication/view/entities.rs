@@ -112,9 +112,6 @@ impl View {
             if is_player {
                 self.names.vacate(place + 1);
             }
-        } else if has_news && is_player && tenant.left == scene.tick {
-            // Its row stays cached, and on its return only later changes of name are looked for.
-            self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
         }
         match (tenant.entered <= self.ack, tenant.destroyed) {
             (true, true) => records.begin(index, RecordKind::Destroyed),
