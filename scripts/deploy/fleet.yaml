@@ -1,4 +1,10 @@
 # An Agones fleet with one world in each pod.
+#
+# A pod gets CPUs of its own only if its sidecar's limits equal its requests too. Those are values
+# of Agones's Helm chart, not of a Fleet:
+#
+#   --set agones.image.sdk.cpuRequest=100m --set agones.image.sdk.cpuLimit=100m
+#   --set agones.image.sdk.memoryRequest=128Mi --set agones.image.sdk.memoryLimit=128Mi
 apiVersion: agones.dev/v1
 kind: Fleet
 metadata:
@@ -32,7 +38,8 @@ spec:
             - name: headwater
               # Build it from the Dockerfile beside this file, and name your registry here.
               image: headwater:0.1.0
-              args: ["-maxplayers", "2000", "-metrics", ":9100"]
+              # Agones does not scale allocated servers down, so each quits 60 s after it has emptied.
+              args: ["-maxplayers", "2000", "-metrics", ":9100", "+sv_quit_when_empty", "60"]
               ports:
                 - name: metrics
                   containerPort: 9100

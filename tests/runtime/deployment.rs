@@ -16,6 +16,7 @@ use crate::supervisors::Sidecar;
 use crate::tools::is_installed;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const UNIT: &str = include_str!("../../scripts/deploy/headwater.service");
 const NOBODY: u32 = 65_534;
 
 #[test]
@@ -25,14 +26,23 @@ fn systemd_accepts_the_unit_and_finds_it_hardened() {
     }
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("headwater.service");
-    let unit = include_str!("../../scripts/deploy/headwater.service");
-    fs::write(&path, unit.replace("/usr/local/bin/headwater", env!("CARGO_BIN_EXE_headwater")))
+    fs::write(&path, UNIT.replace("/usr/local/bin/headwater", env!("CARGO_BIN_EXE_headwater")))
         .unwrap();
     for verb in [&["verify"][..], &["security", "--offline=true", "--threshold=20"]] {
         let output = Command::new("systemd-analyze").args(verb).arg(&path).output().unwrap();
         let complaints = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success() && !complaints.contains("headwater.service"), "{output:?}");
     }
+}
+
+#[test]
+fn the_manual_makes_the_user_to_whom_the_unit_gives_the_game_directory() {
+    let setting = |name| UNIT.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    let (user, dir) = (setting("User="), setting("StateDirectory="));
+    assert_eq!(setting("ExecStartPre="), format!("-+chown -RPh {user}: ${{STATE_DIRECTORY}}"));
+    let manual = include_str!("../../docs/deploying.md");
+    assert!(manual.contains(&format!("systemd-sysusers --inline 'u {user} ")));
+    assert!(manual.contains(&format!("chown -R {user}: /var/lib/{dir}/")));
 }
 
 #[test]
