@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use headwater::unstable::server::link::{OUTBOX_BUFFER_BYTES, Outbox, Path};
+use headwater::unstable::server::link::{Outbox, Path};
 use headwater::unstable::wire::connectionless::{Connect, Request};
 
 use crate::front::{Front, encode, peer};
@@ -11,22 +11,14 @@ use crate::front::{Front, encode, peer};
 /// Datagrams between flushes, each from a new address as in a flood.
 const BATCH: u32 = 64;
 
+#[derive(Default)]
 struct Counted {
-    buffer: [u8; OUTBOX_BUFFER_BYTES],
     replies: u32,
 }
 
 impl Outbox for Counted {
-    fn buffer(&mut self) -> &mut [u8] {
-        &mut self.buffer
-    }
-
-    fn send(&mut self, _: &Path, _: usize) {
+    fn send(&mut self, _: &Path, _: &[u8]) {
         self.replies += 1;
-    }
-
-    fn overdue(&self) -> bool {
-        false
     }
 }
 
@@ -34,7 +26,7 @@ pub fn bench(criterion: &mut Criterion) {
     let mut front = Front::new(16);
     let request = Request::Challenge { client_challenge: 1 };
     let guess = Request::Connect(Connect { server_challenge: 1, ..front.prepare(peer(0), 1) });
-    let mut outbox = Counted { buffer: [0; OUTBOX_BUFFER_BYTES], replies: 0 };
+    let mut outbox = Counted::default();
     let mut address = 0;
 
     let mut group = criterion.benchmark_group("challenge");

@@ -44,7 +44,7 @@ pub fn bench(criterion: &mut Criterion) {
         let mut partition = runners(1000);
         let mut workspace = Workspace::new(&partition.world);
         workspace.take_in(&partition.scene);
-        let mut views: Vec<_> = (0..1000).map(|_| View::new(&partition.scene.notices)).collect();
+        let mut views: Vec<_> = (0..1000).map(|_| View::new(&partition.scene)).collect();
         let (mut slots, mut packet) = ((0..1000).cycle(), vec![0; 1 << 16]);
         bencher.iter_custom(|count| {
             timed(count, &mut slots, &mut partition, 1, |slot, partition| {
@@ -58,7 +58,7 @@ pub fn bench(criterion: &mut Criterion) {
                     limit_bits: 1244 * 8,
                 };
                 view.write_snapshot(&subject, &mut workspace, &mut BitWriter::new(&mut packet));
-                view.acknowledge(scene.tick as i32);
+                view.acks.acknowledge(scene.tick as i32);
                 black_box(&packet);
             })
         });

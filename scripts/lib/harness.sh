@@ -9,6 +9,8 @@ server_cpus=
 loadgen_cpus=
 server_options=()
 loadgen_options=()
+# A command that runs the generator, such as one that enters its network namespace.
+loadgen_runner=()
 # Bash writes $EPOCHREALTIME with the locale's decimal mark.
 export LC_ALL=C
 
@@ -139,7 +141,7 @@ stop_server() {
 
 # start_loadgen NAME WORD...: sets $loadgen_pid. Its results go to $work/NAME.{json,log}.
 start_loadgen() {
-    "$bin/loadgen" run "$server_address" --cpus "$loadgen_cpus" --json "$work/$1.json" \
+    "${loadgen_runner[@]}" "$bin/loadgen" run "$server_address" --cpus "$loadgen_cpus" --json "$work/$1.json" \
         "${@:2}" "${loadgen_options[@]}" >"$work/$1.log" 2>"$work/$1.progress" &
     # shellcheck disable=SC2034 # for the script that sources this
     loadgen_pid=$!

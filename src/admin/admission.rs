@@ -58,6 +58,7 @@ pub fn apply(cvars: &Cvars, gate: &mut GateSettings) {
     gate.refuse_when_overloaded = cvars["sv_refuse_when_overloaded"].as_bool();
     gate.max_clients_per_address = cvars["sv_max_clients_per_address"].as_u32() as usize;
     gate.trusted = Arc::new(addresses(&cvars["sv_trusted_addresses"]));
+    gate.max_routable = cvars["net_maxroutable"].as_u32() as usize;
     gate.connects = limit("connects");
     gate.queries = limit("queries");
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
+use crate::runtime::clock::process_cpu_time;
 
 /// A reading of the whole process, whatever else runs in it beside the server.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Usage {
 
 impl Usage {
     pub fn now() -> Self {
-        let cpu = Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+        let cpu = process_cpu_time();
         let statm = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
         let pages = statm.split(' ').nth(1).and_then(|pages| pages.parse::<u64>().ok());
         Self { cpu, resident_bytes: pages.unwrap_or(0) * rustix::param::page_size() as u64 }

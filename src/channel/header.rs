@@ -34,7 +34,7 @@ impl Sequence {
     const MASK: u32 = u32::MAX >> 1;
 
     #[inline]
-    pub fn next(self) -> Self {
+    pub(super) fn next(self) -> Self {
         Self(self.0.wrapping_add(1) & Self::MASK)
     }
 

@@ -16,10 +16,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use block::FRAGMENT_BYTES;
-pub use header::challenge_of;
+pub use header::{Sequence, challenge_of};
 pub use outgoing::{BacklogFull, Transfer};
 
-use self::header::{Header, Sequence};
+use self::header::Header;
 use self::incoming::Incoming;
 use self::outgoing::Outgoing;
 use self::pacer::Pacer;
@@ -28,7 +28,8 @@ use crate::time::Time;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::compression::{self, Compressor};
 use crate::wire::datagram::{
-    self, COMPRESSED_HEADER, Kind, MAX_ROUTABLE, MIN_ROUTABLE, Reassembler, SplitError,
+    self, COMPRESSED_HEADER, DEFAULT_ROUTABLE, Kind, MAX_ROUTABLE, MIN_ROUTABLE, Reassembler,
+    SplitError,
 };
 
 /// The longest that a channel should go without sending.
@@ -172,7 +173,7 @@ impl Channel {
             owes_ack: false,
             reliable_ready: false,
             reliable_in_flight: false,
-            routable: MAX_ROUTABLE as u16,
+            routable: DEFAULT_ROUTABLE as u16,
             last_heard: now,
             last_sent: now,
             pacer: Pacer::default(),
@@ -367,12 +368,12 @@ impl Channel {
         self.pacer.set_rate(bytes_per_second);
     }
 
-    /// Takes the peer's `net_maxroutable`, within the protocol's range.
+    /// Sets the longest datagram to send, within the protocol's range.
     pub fn set_routable(&mut self, bytes: usize) {
         self.routable = bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE) as u16;
     }
 
-    /// The longest datagram that the peer takes.
+    /// The longest datagram that is sent.
     #[inline]
     pub fn routable(&self) -> usize {
         self.routable.into()
@@ -388,6 +389,19 @@ impl Channel {
     #[inline]
     pub fn last_sent(&self) -> Time {
         self.last_sent
+    }
+
+    /// The number of the last packet that was begun.
+    #[inline]
+    pub fn last_sequence(&self) -> Sequence {
+        self.sent
+    }
+
+    /// How many packets after `sequence` is the latest one that the peer has accepted. `None`
+    /// while that is an earlier one.
+    #[inline]
+    pub fn acked_after(&self, sequence: Sequence) -> Option<u32> {
+        self.acked.since(sequence)
     }
 
     /// The highest of our sequence numbers that the peer has accepted.

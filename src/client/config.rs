@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
+
 /// A client's settings. Start from [`Config::new`] and change fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -24,6 +26,10 @@ pub struct Config {
     pub interpolation: Duration,
     /// How long the server may be silent before the client gives up.
     pub timeout: Duration,
+    /// `net_maxroutable`: the longest datagram to send, and to ask the server for. It is held to
+    /// the range from 576 to [`MAX_DATAGRAM_BYTES`](super::MAX_DATAGRAM_BYTES). The default, 1,232,
+    /// crosses a path with an MTU of 1,280.
+    pub datagram_bytes: usize,
     /// Stands in for a CD key: the server derives the player's id from it. `None` takes a random one.
     pub key: Option<u128>,
     /// Makes the client's random choices repeatable, for tests. Each connection from one address
@@ -45,9 +51,14 @@ impl Config {
             command_rate: 1000.0,
             interpolation: Duration::from_millis(100),
             timeout: Duration::from_secs(30),
+            datagram_bytes: DEFAULT_ROUTABLE,
             key: None,
             seed: None,
         }
+    }
+
+    pub(super) fn routable(&self) -> usize {
+        self.datagram_bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE)
     }
 
     /// The settings that the server is told, as cvars.
@@ -58,7 +69,7 @@ impl Config {
             ("cl_updaterate", self.update_rate.to_string()),
             ("cl_cmdrate", self.command_rate.to_string()),
             ("cl_interp", self.interpolation.as_secs_f32().to_string()),
-            ("net_maxroutable", super::MAX_DATAGRAM_BYTES.to_string()),
+            ("net_maxroutable", self.routable().to_string()),
         ];
         cvars.map(|(name, value)| (name.to_owned(), value)).into()
     }

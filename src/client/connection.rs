@@ -1,6 +1,7 @@
 //! The client's end of a connection: handshake, sign-on, acknowledgements and commands. What the
 //! server's messages *say* is left to an [`Observer`].
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
@@ -8,11 +9,11 @@ use arrayvec::ArrayVec;
 use super::clock::TickClock;
 use super::handshake::{Handshake, Login};
 use super::{Config, DisconnectReason, MAX_DATAGRAM_BYTES, NetStats};
-use crate::channel::{Channel, FRAGMENT_BYTES, KEEP_ALIVE, Limits, Scratch};
+use crate::channel::{Channel, FRAGMENT_BYTES, KEEP_ALIVE, Limits, Scratch, Transfer};
 use crate::time::Time;
 use crate::wire::WireError;
-use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::datagram::Kind;
+use crate::wire::bits::{BitBuffer, BitReader, BitWriter};
+use crate::wire::datagram::{Kind, MIN_ROUTABLE};
 use crate::wire::message::{
     ClientInfo, ClientMessage, EventMask, NetMessage, ServerMessage, SignonState, Tick,
 };
@@ -29,15 +30,20 @@ const MAX_REASON_BYTES: usize = 256;
 /// `clc_RespondCvarValue`'s "no such cvar".
 const CVAR_UNKNOWN: u8 = 1;
 
+// The smallest datagram has room for reliable data beside a steady stream of commands.
 const _: () = assert!(
-    (BACKUP_COMMANDS + MAX_NEW_COMMANDS) * MAX_COMMAND_BYTES + MAX_OVERHEAD_BYTES + FRAGMENT_BYTES
-        <= MAX_DATAGRAM_BYTES
+    (BACKUP_COMMANDS + 1) * MAX_COMMAND_BYTES + MAX_OVERHEAD_BYTES + FRAGMENT_BYTES <= MIN_ROUTABLE
 );
 
 /// Keeps track of the server's world.
 pub(super) trait Observer {
     /// Takes each message. An error ends the connection.
     fn observe(&mut self, message: &ServerMessage<'_>) -> Result<(), WireError>;
+
+    /// Whether a delta from the snapshot of `tick` can be decoded.
+    fn has_snapshot(&self, _tick: i32) -> bool {
+        true
+    }
 
     /// Called after the last message of a packet.
     fn end_packet(&mut self) {}
@@ -70,6 +76,7 @@ pub(super) struct Connection {
     /// The last snapshot, or `None` while a full update is wanted.
     acked_tick: Option<i32>,
     timeout: Duration,
+    routable: usize,
     stats: NetStats,
     last_command: u32,
     unsent_commands: usize,
@@ -96,6 +103,7 @@ impl Connection {
             server_tick: 0,
             acked_tick: None,
             timeout: config.timeout,
+            routable: config.routable(),
             stats: NetStats::default(),
             last_command: 0,
             unsent_commands: 0,
@@ -123,6 +131,11 @@ impl Connection {
             }
             _ => self.stats,
         }
+    }
+
+    /// Holds datagrams to `bytes`, as far as the protocol's range allows.
+    pub fn set_routable(&mut self, bytes: usize) {
+        self.routable = bytes.clamp(MIN_ROUTABLE, MAX_DATAGRAM_BYTES);
     }
 
     pub fn request_full_update(&mut self) {
@@ -179,11 +192,28 @@ impl Connection {
         for mut reader in packet.reliable.map(BitReader::new).into_iter().chain([packet.unreliable])
         {
             while let Some(message) = ServerMessage::read(&mut reader)? {
+                if self.lacks_base(&message, observer) {
+                    // The rest of the packet belongs to that snapshot.
+                    break;
+                }
                 self.run(now, &message, observer)?;
             }
         }
         observer.end_packet();
         Ok(())
+    }
+
+    /// A server cannot know how many snapshots a client keeps, so on a slow enough link it may
+    /// build on one that is gone. That is no fault, and a full update mends it.
+    #[inline]
+    fn lacks_base(&mut self, message: &ServerMessage<'_>, observer: &impl Observer) -> bool {
+        let ServerMessage::PacketEntities(entities) = message else { return false };
+        let is_missing = entities.from_tick.is_some_and(|tick| !observer.has_snapshot(tick));
+        if is_missing {
+            self.stats.unusable_snapshots += 1;
+            self.request_full_update();
+        }
+        is_missing
     }
 
     #[inline]
@@ -276,9 +306,17 @@ impl Connection {
         self.answer(&ClientMessage::Net(NetMessage::SignonState { state, spawn_count }))
     }
 
+    /// The server waits for an answer, so one goes even when the player's own commands have
+    /// filled the backlog during an outage: it then starts a transfer of its own.
     fn answer(&mut self, message: &ClientMessage<'_>) -> Result<(), WireError> {
-        self.send_reliable(message)
-            .map_err(|CannotSend| WireError::Invalid("it does not take the client's answers"))
+        if self.send_reliable(message).is_err()
+            && let Link::Open(channel) = &mut self.link
+        {
+            let bits = BitBuffer::build(|writer| message.write(writer));
+            let queued = channel.queue_transfer(Arc::new(Transfer::new(bits.as_bytes())));
+            queued.map_err(|_| WireError::Invalid("it does not take the client's answers"))?;
+        }
+        Ok(())
     }
 
     pub fn send_reliable(&mut self, message: &ClientMessage<'_>) -> Result<(), CannotSend> {
@@ -329,13 +367,17 @@ impl Connection {
         if self.unsent_commands == 0 && !channel.needs_packet(now) {
             return None;
         }
-        let room = out.len() - MAX_OVERHEAD_BYTES - self.commands.len() * MAX_COMMAND_BYTES;
+        // Commands that a small datagram has no room for go in the next one.
+        let room = self.routable - MAX_OVERHEAD_BYTES;
+        let count = self.commands.len().min(room / MAX_COMMAND_BYTES);
+        let left_over = self.commands.len() - count;
         let mut writer = BitWriter::new(out);
-        channel.begin_packet(now, &mut writer, room / FRAGMENT_BYTES);
+        channel.begin_packet(now, &mut writer, (room - count * MAX_COMMAND_BYTES) / FRAGMENT_BYTES);
         if self.unsent_commands > 0 {
-            Move::write_commands(&mut writer, &self.commands, self.unsent_commands);
-            self.commands.drain(..self.commands.len().saturating_sub(BACKUP_COMMANDS));
-            self.unsent_commands = 0;
+            let new = self.unsent_commands - left_over;
+            Move::write_commands(&mut writer, &self.commands[..count], new);
+            self.commands.drain(..count.saturating_sub(BACKUP_COMMANDS));
+            self.unsent_commands = left_over;
         }
         if has_level {
             Tick::new(self.acked_tick.unwrap_or(-1)).write(&mut writer);
@@ -370,7 +412,7 @@ impl Connection {
     fn close(&mut self, reason: DisconnectReason, parting: Option<&str>) {
         let farewell = match (&mut self.link, parting) {
             (Link::Closed { .. }, _) => return,
-            (Link::Open(channel), Some(parting)) => farewell(channel, parting),
+            (Link::Open(channel), Some(parting)) => farewell(channel, parting, self.routable),
             _ => None,
         };
         self.state = SignonState::None;
@@ -378,11 +420,12 @@ impl Connection {
     }
 }
 
-fn farewell(channel: &mut Channel, parting: &str) -> Option<Vec<u8>> {
+fn farewell(channel: &mut Channel, parting: &str, routable: usize) -> Option<Vec<u8>> {
+    let room = routable - MAX_OVERHEAD_BYTES - parting.len().min(MAX_REASON_BYTES);
     let mut packet = vec![0; MAX_DATAGRAM_BYTES];
     let mut writer = BitWriter::new(&mut packet);
     // What is still queued rides along, so that a last `say` is heard.
-    channel.begin_packet(channel.last_sent(), &mut writer, 3);
+    channel.begin_packet(channel.last_sent(), &mut writer, room / FRAGMENT_BYTES);
     NetMessage::Disconnect(plain_text(parting, MAX_REASON_BYTES).into()).write(&mut writer);
     let len = writer.finish().ok()?;
     packet.truncate(len);

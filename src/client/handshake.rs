@@ -11,8 +11,12 @@ use crate::world::profile::plain_text;
 
 /// How often each of the two requests is sent before the client gives up.
 const MAX_ATTEMPTS: u32 = 15;
+/// How often a client starts again because its challenge has expired or is used up.
+const MAX_RESTARTS: u32 = 4;
 /// The wait after a first attempt. It doubles twice, to one second.
 const FIRST_WAIT: Duration = Duration::from_millis(250);
+/// Far more than a server keeps, and little enough for any connect to fit the smallest datagram.
+const MAX_NAME_BYTES: usize = 192;
 const MAX_REASON_BYTES: usize = 256;
 
 /// What a client presents to a server.
@@ -59,13 +63,21 @@ pub struct Handshake {
     client_challenge: u32,
     server_challenge: Option<u32>,
     attempts: u32,
+    restarts: u32,
     due: Time,
 }
 
 impl Handshake {
     /// `client_challenge` must be random, and new for each connection.
     pub fn new(login: Login, client_challenge: u32) -> Self {
-        Self { login, client_challenge, server_challenge: None, attempts: 0, due: Time::ZERO }
+        Self {
+            login,
+            client_challenge,
+            server_challenge: None,
+            attempts: 0,
+            restarts: 0,
+            due: Time::ZERO,
+        }
     }
 
     /// When [`poll_transmit`](Self::poll_transmit) next has something to do.
@@ -95,7 +107,7 @@ impl Handshake {
                 protocol: PROTOCOL,
                 server_challenge,
                 client_challenge,
-                name: &login.name.as_bytes()[..login.name.floor_char_boundary(MAX_TEXT_BYTES)],
+                name: &login.name.as_bytes()[..login.name.floor_char_boundary(MAX_NAME_BYTES)],
                 password,
                 version,
                 credential: Credential::CdKey(format!("{:032x}", login.key).as_bytes()),
@@ -124,6 +136,16 @@ impl Handshake {
             }
             Some(Reply::Accept { client_challenge }) if client_challenge == ours => {
                 Ok(self.server_challenge)
+            }
+            Some(Reply::Reject { client_challenge, reason })
+                if client_challenge == ours
+                    && RejectToken::parse(reason) == Some(RejectToken::BadChallenge)
+                    && self.restarts < MAX_RESTARTS =>
+            {
+                if self.server_challenge.take().is_some() {
+                    (self.attempts, self.restarts, self.due) = (0, self.restarts + 1, Time::ZERO);
+                }
+                Ok(None)
             }
             Some(Reply::Reject { client_challenge, reason }) if client_challenge == ours => {
                 Err(RejectToken::parse(reason).map_or_else(

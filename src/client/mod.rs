@@ -61,5 +61,5 @@ pub use crate::wire::message::SignonState;
 pub use crate::wire::prop::PropValue;
 pub use crate::wire::usercmd::{UserCommand, buttons};
 
-/// The longest datagram that a client sends, or asks a server to send.
+/// The greatest [`Config::datagram_bytes`], and so room for any datagram that a client sends.
 pub const MAX_DATAGRAM_BYTES: usize = crate::wire::datagram::MAX_ROUTABLE;

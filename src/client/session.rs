@@ -58,6 +58,10 @@ impl Observer for Mind {
         Ok(())
     }
 
+    fn has_snapshot(&self, tick: i32) -> bool {
+        self.world.decoder.history().iter().rev().any(|snapshot| snapshot.tick == tick)
+    }
+
     fn end_packet(&mut self) {
         if let Some(recorder) = &mut self.recorder {
             recorder.end_packet();
@@ -124,14 +128,19 @@ impl Client {
         self.connection.send_reliable(&ClientMessage::Net(NetMessage::StringCmd(text.into())))
     }
 
-    /// Changes a setting that the server knows, such as `name`, `rate` or `cl_interp`.
+    /// Changes a setting that the server knows, such as `name`, `rate`, `cl_interp` or
+    /// `net_maxroutable`.
     pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
         let cvars = vec![(name.to_owned(), value.to_owned())];
         self.connection.send_reliable(&ClientMessage::Net(NetMessage::SetConVar(cvars)))?;
+        let number = leading_number(value).map(|(number, _)| number);
         if name.eq_ignore_ascii_case("cl_interp") {
-            let seconds = leading_number(value).map_or(0.0, |(number, _)| number);
+            let seconds = number.unwrap_or(0.0);
             self.config.interpolation = Duration::try_from_secs_f64(seconds).unwrap_or_default();
             self.mind.world.memory = self.config.interpolation;
+        } else if let Some(bytes) = number.filter(|_| name.eq_ignore_ascii_case("net_maxroutable"))
+        {
+            self.connection.set_routable(bytes as usize);
         }
         Ok(())
     }

@@ -24,4 +24,6 @@ pub struct NetStats {
     pub snapshots: u64,
     /// Entity records in them.
     pub records: u64,
+    /// Deltas that built on a snapshot which the client no longer had. Each costs a full update.
+    pub unusable_snapshots: u64,
 }

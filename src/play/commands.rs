@@ -12,11 +12,14 @@ use crate::client::{Config, UdpClient};
 use crate::console::{Call, Command, Console, Cvar, Cvars, Flags, GameDir, Outcome};
 use crate::runtime::udp_client::resolve;
 use crate::service::demos;
+use crate::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
 /// What goes to the server as the player's own command even when its console is at hand.
 pub const PLAYER_COMMANDS: [&str; 4] = ["say", "kill", "setpos", "setang"];
 /// The cvars that the server is told of.
-const USER_INFO: [&str; 4] = ["name", "rate", "cl_updaterate", "cl_interp"];
+const USER_INFO: [&str; 5] = ["name", "rate", "cl_updaterate", "cl_interp", "net_maxroutable"];
+/// The cvars that a listen server has too.
+pub const SHARED_WITH_LOCAL_GAME: [&str; 2] = ["rcon_password", "net_maxroutable"];
 const RCON_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Run = fn(&mut Seat, &mut Call<'_>) -> Outcome;
@@ -41,7 +44,7 @@ const COMMANDS: [(&str, &str, Run); 13] = [
     ("exit", "The same as `quit`.", quit),
 ];
 
-fn cvars() -> [Cvar; 9] {
+fn cvars() -> [Cvar; 10] {
     let usual = Config::new("player");
     [
         Cvar::text("name", &usual.name, "The player's name."),
@@ -50,6 +53,12 @@ fn cvars() -> [Cvar; 9] {
         Cvar::number("cl_updaterate", usual.update_rate, "Snapshots a second to ask for.")
             .at_least(1),
         Cvar::number("cl_interp", 0.1, "Seconds in the past to show others.").within(0..=1),
+        Cvar::number(
+            "net_maxroutable",
+            usual.datagram_bytes as u32,
+            "The longest datagram, each way.",
+        )
+        .within(MIN_ROUTABLE as u32..=MAX_ROUTABLE as u32),
         Cvar::number("cl_timeout", 30, "Seconds of silence that end a new connection.").at_least(1),
         Cvar::text(
             "cl_version",
@@ -91,8 +100,8 @@ pub fn pass_on_changes(seat: &mut Seat, cvars: &mut Cvars) {
             let _ = client.set_user_info(&name, value);
         }
         let server = seat.local.as_ref().and_then(|local| local.server());
-        if let (Some(server), "rcon_password") = (server, name.as_str()) {
-            let _ = server.submit(&format!("rcon_password \"{}\"", value.replace('"', "")));
+        if let Some(server) = server.filter(|_| SHARED_WITH_LOCAL_GAME.contains(&name.as_str())) {
+            let _ = server.submit(&format!("{name} \"{}\"", value.replace('"', "")));
         }
     }
 }
@@ -152,6 +161,7 @@ fn join(seat: &mut Seat, call: &mut Call<'_>, target: String, source_tag: String
     config.update_rate = cvars["cl_updaterate"].as_f32();
     config.interpolation = cvars["cl_interp"].as_seconds();
     config.timeout = cvars["cl_timeout"].as_seconds();
+    config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);
     config.key = Some(seat.key);
     seat.last_target = Some((target, source_tag));

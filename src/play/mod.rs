@@ -96,8 +96,9 @@ fn split_script(script: Vec<String>) -> (Vec<String>, Vec<String>) {
     let named = |command: &String, names: &[&str]| names.contains(&Args::parse(command).name());
     let own = commands::own_names();
     let own: Vec<&str> = own.iter().map(String::as_str).chain(commands::PLAYER_COMMANDS).collect();
-    let for_server =
-        |command: &&String| !named(command, &own) || named(command, &["rcon_password"]);
+    let for_server = |command: &&String| {
+        !named(command, &own) || named(command, &commands::SHARED_WITH_LOCAL_GAME)
+    };
     let server = script.iter().filter(for_server).cloned().collect();
     (server, script.into_iter().filter(|command| named(command, &own)).collect())
 }

@@ -10,6 +10,7 @@ use glam::Vec3;
 use super::roll::{Admission, Roll};
 use crate::world::id::EntityId;
 use crate::world::spatial::SpatialIndex;
+use crate::world::table::SparseTable;
 
 /// Candidates that one search may examine, for each place in the view.
 const EXAMINED_PER_PLACE: usize = 8;
@@ -49,7 +50,7 @@ pub struct Selector {
     /// World indices, nearest first.
     ranked: Vec<u32>,
     /// By world index: one more than its place in the roll being changed, else 0.
-    marks: Vec<u8>,
+    marks: SparseTable<u8>,
     runs: Vec<Range<usize>>,
     distances: Vec<f32>,
     /// Squared distance after hysteresis, and world index.
@@ -61,7 +62,7 @@ impl Selector {
         let most = EXAMINED_PER_PLACE * (super::MAX_VIEW_SIZE + 64);
         Self {
             ranked: Vec::with_capacity(most),
-            marks: vec![0; indices],
+            marks: SparseTable::zeroed(indices),
             runs: Vec::with_capacity(128),
             distances: Vec::with_capacity(most),
             candidates: Vec::with_capacity(most),

@@ -1,6 +1,8 @@
 //! The real clock behind [`Time`].
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::time::Time;
 
@@ -26,4 +28,9 @@ impl Clock {
             std::thread::sleep(left);
         }
     }
+}
+
+/// The user and system time of all of this process's threads.
+pub fn process_cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }

@@ -91,13 +91,34 @@ pub struct Machine {
     pub allowed: CpuList,
     /// CPUs' worth of time: fewer than `allowed` under a cgroup's quota.
     pub quota: usize,
+    /// The hardware threads of each core that has several.
+    pub cores: Vec<CpuList>,
 }
 
 impl Machine {
     pub fn inspect() -> Result<Self, Error> {
         let allowed = CpuList::allowed().map_err(Error::system("list this process's CPUs"))?;
         let quota = std::thread::available_parallelism().map_or(allowed.0.len(), usize::from);
-        Ok(Self { allowed, quota })
+        let siblings = |cpu: &usize| {
+            let file = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+            std::fs::read_to_string(file).ok()?.parse().ok()
+        };
+        let mut cores: Vec<CpuList> = allowed.0.iter().filter_map(siblings).collect();
+        cores.retain(|core| core.0.len() > 1);
+        cores.dedup();
+        Ok(Self { allowed, quota, cores })
+    }
+
+    /// `list` with one hardware thread of every core first, then a second, and so on. Threads that
+    /// share a core each run at little more than half its speed.
+    fn whole_cores_first(&self, list: CpuList) -> CpuList {
+        let earlier_siblings = |place: usize| {
+            let core = self.cores.iter().find(|core| core.0.contains(&list.0[place]));
+            core.map_or(0, |core| list.0[..place].iter().filter(|cpu| core.0.contains(cpu)).count())
+        };
+        let mut places: Vec<_> = (0..list.0.len()).collect();
+        places.sort_by_cached_key(|&place| earlier_siblings(place));
+        CpuList(places.into_iter().map(|place| list.0[place]).collect())
     }
 
     /// The CPUs to pin to, given the value of `-cpus`.
@@ -145,7 +166,7 @@ impl Layout {
                 return Err(Error::bad_option(option, count, format!("give 1 to {MAX_THREADS}")));
             }
         }
-        let cpus = machine.choose(cpus)?;
+        let cpus = machine.choose(cpus)?.map(|list| machine.whole_cores_first(list));
         let available = cpus.as_ref().map_or(machine.quota, |cpus| cpus.0.len());
         let reserved = match available {
             ..CPUS_TO_SPARE => 0,
@@ -199,7 +220,7 @@ mod tests {
     use super::*;
 
     fn plan(allowed: &str, quota: usize, cpus: Option<&str>, max_players: usize) -> String {
-        let machine = Machine { allowed: allowed.parse().unwrap(), quota };
+        let machine = Machine { allowed: allowed.parse().unwrap(), quota, cores: Vec::new() };
         Layout::plan(&machine, None, None, cpus, max_players)
             .map_or_else(|error| error.to_string(), |layout| layout.to_string())
     }
@@ -224,6 +245,23 @@ mod tests {
             plan("0-15", 16, None, 65_535),
             "2 reactors on CPUs 14-15, 14 shards on CPUs 0-13"
         );
+    }
+
+    #[test]
+    fn threads_share_a_core_only_when_every_core_has_one() {
+        let plan = |cores: [&str; 4], cpus, max_players| {
+            let cores = cores.map(|core| core.parse().unwrap()).into();
+            let machine = Machine { allowed: "0-7".parse().unwrap(), quota: 8, cores };
+            Layout::plan(&machine, None, None, cpus, max_players).unwrap().to_string()
+        };
+        let (side_by_side, apart) = (["0-1\n", "2-3", "4-5", "6-7"], ["0,4", "1,5", "2,6", "3,7"]);
+        assert_eq!(plan(side_by_side, None, 3000), "1 reactor on CPU 6, 3 shards on CPUs 0,2,4");
+        assert_eq!(plan(side_by_side, None, 4096), "1 reactor on CPU 1, 4 shards on CPUs 0,2,4,6");
+        assert_eq!(
+            plan(side_by_side, Some("1-5"), 2000),
+            "1 reactor on CPU 4, 2 shards on CPUs 1-2"
+        );
+        assert_eq!(plan(apart, None, 3000), "1 reactor on CPU 3, 3 shards on CPUs 0-2");
     }
 
     #[test]

@@ -17,6 +17,8 @@ use crate::server::rules::Simulation;
 
 /// How long a server that is stopping gets to tell its clients, and then its threads to end.
 const GRACE: Duration = Duration::from_secs(4);
+/// How often the cgroup's quota is read again.
+const QUOTA_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A thread's place in [`Crew::threads`], and how it ended.
 type Exit = (usize, Result<(), Error>);
@@ -115,7 +117,12 @@ impl Crew {
     fn watch(mut self) -> Result<(), Error> {
         let runtime = &*self.runtime;
         let (mut stopping_for, mut halted_for) = (Duration::ZERO, Duration::ZERO);
+        let mut quota_due = runtime.clock.now();
         while let Some(thread) = self.threads.iter().flatten().next() {
+            if runtime.clock.now() >= quota_due {
+                runtime.read_quota();
+                quota_due = runtime.clock.now() + QUOTA_INTERVAL;
+            }
             if halted_for >= GRACE {
                 runtime.fail(Error::Stuck(thread.thread().name().unwrap_or_default().to_owned()));
                 break;

@@ -13,12 +13,16 @@ pub mod bell;
 pub mod clock;
 pub mod cpus;
 pub mod crew;
+pub mod descriptors;
 mod error;
 pub mod io;
 pub mod pulse;
+mod quota;
 pub mod reactor;
 mod schedule;
+pub mod sender;
 mod shard;
+mod spacing;
 pub mod timings;
 pub(crate) mod udp_client;
 
@@ -27,15 +31,17 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 pub use error::Error;
 pub use schedule::DOZE;
 
 use self::barrier::Barrier;
 use self::bell::Bell;
 use self::clock::Clock;
-use self::cpus::Layout;
+use self::cpus::{CpuList, Layout};
 use self::io::Backend;
 use self::pulse::Pulse;
+use self::quota::Quota;
 use self::timings::Timings;
 use crate::server::rules::Shared;
 
@@ -64,6 +70,7 @@ pub struct Runtime {
     /// For each reactor and then each shard, with its thread's name.
     pub pulses: Box<[(String, Pulse)]>,
     nap: Duration,
+    quota: ArcSwapOption<Quota>,
     bells: Box<[Bell]>,
     barrier: Barrier,
     stage: AtomicU8,
@@ -89,6 +96,7 @@ impl Runtime {
             timings: (0..layout.shards).map(|_| Timings::default()).collect(),
             pulses: names.map(|name| (name, Pulse::default())).collect(),
             nap,
+            quota: ArcSwapOption::empty(),
             bells: (0..layout.reactors).map(|_| Bell::default()).collect(),
             barrier: Barrier::new(layout.shards),
             stage: AtomicU8::new(Stage::Starting as u8),
@@ -133,6 +141,18 @@ impl Runtime {
     /// Says whether the control thread can do without prompt ticks while the server is empty.
     pub fn allow_doze(&self, allowed: bool) {
         self.may_doze.store(allowed, SeqCst);
+    }
+
+    /// The cgroup's CPU quota, if there is one that the process could use up.
+    pub fn quota(&self) -> Option<Quota> {
+        self.quota.load().as_deref().copied()
+    }
+
+    /// A quota can change, and a process can be moved to another group.
+    fn read_quota(&self) {
+        let cpus = CpuList::allowed().map_or(usize::MAX, |cpus| cpus.as_slice().len());
+        let quota = Quota::of_this_process().filter(|quota| quota.cpus() < cpus as f64);
+        self.quota.store(quota.map(Arc::new));
     }
 
     fn is_dozing(&self) -> bool {

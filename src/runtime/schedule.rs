@@ -6,9 +6,11 @@ use crate::time::Time;
 
 /// How long the threads of an empty server sleep at a time. Waking is nearly all that it costs.
 pub const DOZE: Duration = Duration::from_millis(200);
-/// Lateness up to this, or up to one interval, is made good by ticking back to back. Beyond it
-/// the missed ticks are skipped.
-const MAX_LAG: Duration = Duration::from_millis(50);
+/// Lateness up to this is made good by ticking back to back; beyond it the missed ticks are
+/// skipped. It outlasts the stop that a cgroup imposes for the rest of a 100 ms period.
+const MAX_LAG: Duration = Duration::from_millis(250);
+/// A tick that is later than this, and than one interval, sends as little as it can.
+const FAR_BEHIND: Duration = Duration::from_millis(50);
 /// A shard that has shed nothing for a while may run this late before it does: the cause is then
 /// likely a hiccup, and the next ticks have time to make it good.
 const CREDIT: Duration = Duration::from_millis(30);
@@ -43,7 +45,7 @@ impl Schedule {
 
     /// Begins a tick, and returns how many were skipped to get to it.
     pub fn begin(&mut self, now: Time) -> u64 {
-        if now - self.plan.start <= MAX_LAG.max(self.interval) {
+        if now - self.plan.start <= MAX_LAG {
             return 0;
         }
         let interval = self.interval.as_nanos() as u64;
@@ -53,14 +55,22 @@ impl Schedule {
         skipped
     }
 
+    /// Whether a tick that `began` then must leave its snapshots out, for ticks not to be skipped.
+    pub fn is_far_behind(&self, began: Time) -> bool {
+        began - self.plan.start > FAR_BEHIND.max(self.interval)
+    }
+
     /// The moment from which a tick that `began` then, and sends from `now` on, sheds snapshots.
     pub fn send_deadline(&self, began: Time, now: Time) -> Time {
+        if self.is_far_behind(began) {
+            return now;
+        }
         // The last sixteenth is for the batch under way, and for threads that share the core.
         let credit = if began >= self.credit_from { CREDIT } else { Duration::ZERO };
         let on_time = self.plan.due + self.interval * 15 / 16 + credit;
         // A late tick catches up over the next few, rather than by sending nothing.
         let late = began + self.interval * 3 / 4;
-        // Sooner than leave clients to time out, let the clock slip.
+        // A tick whose other phases overran still sends a little, and the next ones start later.
         let least = now + self.interval / 8;
         on_time.max(late).max(least)
     }
@@ -105,6 +115,7 @@ mod tests {
     #[test]
     fn a_hiccup_is_made_good_and_a_stall_is_skipped() {
         assert_eq!(after_stall(40), (3, 0));
+        assert_eq!(after_stall(95), (6, 0));
         assert_eq!(after_stall(10_001), (1, 625));
     }
 
@@ -129,5 +140,6 @@ mod tests {
         assert_eq!(schedule.send_deadline(at(160), at(163)), at(175));
         assert_eq!(schedule.send_deadline(at(180), at(183)), at(192));
         assert_eq!(schedule.send_deadline(at(160), at(200)), at(202));
+        assert_eq!(schedule.send_deadline(at(220), at(221)), at(221), "far behind");
     }
 }

@@ -3,12 +3,15 @@
 use std::io;
 use std::time::Duration;
 
-use super::io::Sender;
+use super::clock::process_cpu_time;
+use super::quota::CpuBudget;
 use super::schedule::Schedule;
+use super::sender::{Deadline, Sender};
 use super::timings::Sample;
 use super::{Runtime, bell};
 use crate::server::link::Outbox;
 use crate::server::rules::Simulation;
+use crate::server::stats::Bottleneck;
 use crate::time::Time;
 
 /// Ticks until the shard stops or the barrier is broken. Calls `ready` once it can.
@@ -25,6 +28,7 @@ pub fn run(
     let timings = &runtime.timings[index];
     let mut recorder = timings.recorder();
     let mut schedule = Schedule::new(shared.tick_interval, Time::ZERO + shared.tick_interval);
+    let mut budget = CpuBudget::default();
     ready();
 
     while !shard.stopped() {
@@ -43,9 +47,9 @@ pub fn run(
         let met = clock.now();
         shard.index();
         let indexed = clock.now();
-        sender.set_deadline(schedule.send_deadline(began, indexed));
+        sender.begin_round(deadline(runtime, &schedule, &mut budget, began, indexed));
         shard.send(indexed, &mut sender);
-        if sender.overdue() {
+        if sender.bottleneck().is_some() {
             schedule.note_overrun(indexed);
         }
         sender.submit();
@@ -55,6 +59,26 @@ pub fn run(
         schedule.plan = next;
     }
     Ok(())
+}
+
+/// Sending ends when the tick's time is up, or sooner when this shard's part of a quota is.
+fn deadline(
+    runtime: &Runtime,
+    schedule: &Schedule,
+    budget: &mut CpuBudget,
+    began: Time,
+    now: Time,
+) -> Deadline {
+    let at = schedule.send_deadline(began, now);
+    let Some(quota) = runtime.quota() else { return Deadline { at, cause: Bottleneck::Cpu } };
+    let available = budget.available(quota, schedule.interval, (now, process_cpu_time()));
+    let spent_at = now + available / runtime.layout.shards as u32;
+    // Under a quota, the likely reason for being far behind is having been stopped for it.
+    let is_quota = spent_at <= at || schedule.is_far_behind(began);
+    Deadline {
+        at: at.min(spent_at),
+        cause: if is_quota { Bottleneck::Quota } else { Bottleneck::Cpu },
+    }
 }
 
 fn gaps<const N: usize>(marks: &[Time]) -> [Duration; N] {

@@ -14,10 +14,9 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::rules::Level;
 use super::settings::Settings;
+use super::stats::Bottleneck;
 use crate::world::profile::Profile;
 
-/// Size of the buffer that an [`Outbox`] lends: a routable datagram, and slack for wide stores.
-pub const OUTBOX_BUFFER_BYTES: usize = 1344;
 /// Batches that may wait for one shard. Beyond that the gate drops and counts datagrams.
 pub const BATCH_QUEUE: usize = 256;
 /// Orders that may wait. Beyond that the control thread keeps them and tries again.
@@ -33,15 +32,14 @@ pub struct Path {
     pub local: Option<IpAddr>,
 }
 
-/// Where outgoing datagrams are written, in place.
+/// Takes outgoing datagrams.
 pub trait Outbox {
-    /// [`OUTBOX_BUFFER_BYTES`] to write the next datagram into. Asking again before
-    /// [`send`](Self::send) lends the same bytes.
-    fn buffer(&mut self) -> &mut [u8];
-    /// Queues the first `len` bytes of the buffer, and submits the queue when it is a batch long.
-    fn send(&mut self, path: &Path, len: usize);
-    /// Whether the time for sending had run out when the last batch was submitted.
-    fn overdue(&self) -> bool;
+    /// Queues a copy of `datagram`, and submits the queue when it is a batch long.
+    fn send(&mut self, path: &Path, datagram: &[u8]);
+    /// What has run out, if the time for sending was up when the last batch was submitted.
+    fn bottleneck(&self) -> Option<Bottleneck> {
+        None
+    }
 }
 
 /// Tells a connection from earlier ones in the same slot.

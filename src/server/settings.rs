@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::wire::datagram::DEFAULT_ROUTABLE;
 use crate::world::settings::WorldSettings;
 
 /// What the control thread sends to the shards whenever a cvar changes.
@@ -21,6 +22,8 @@ pub struct Settings {
     pub rate: RangeInclusive<f32>,
     /// `sv_minupdaterate` to `sv_maxupdaterate`. The end wins where they cross.
     pub update_rate: RangeInclusive<f32>,
+    /// The longest datagram to a client: the lesser of `net_maxroutable` and `sv_maxroutable`.
+    pub max_routable: usize,
     /// `sv_quota_stringcmdspersecond`.
     pub string_commands_per_second: u32,
     /// `sv_namechange_cooldown_seconds`.
@@ -39,6 +42,7 @@ impl Default for Settings {
             signon_timeout: Duration::from_secs(120),
             rate: 3500.0..=f32::INFINITY,
             update_rate: 10.0..=1000.0,
+            max_routable: DEFAULT_ROUTABLE,
             string_commands_per_second: 40,
             name_change_cooldown: Duration::from_secs(30),
             replicated: Vec::new(),

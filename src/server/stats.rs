@@ -25,6 +25,22 @@ impl Counter {
     }
 }
 
+/// What a shard can run out of, so that it sheds snapshots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bottleneck {
+    /// The tick's time, on a busy CPU.
+    Cpu,
+    /// The cgroup's CPU quota.
+    Quota,
+    /// Room on the server's own link.
+    Link,
+}
+
+impl Bottleneck {
+    /// Their labels in metrics, in order.
+    pub const LABELS: [&str; 3] = ["cpu", "quota", "link"];
+}
+
 /// Every thread's counters.
 pub struct Stats {
     pub gates: Box<[GateStats]>,
@@ -58,14 +74,18 @@ pub struct ShardStats {
     pub queued_batches: Counter,
     /// Gauge: 1 while this shard has shed snapshots in the last second.
     pub overloaded: Counter,
+    /// Gauges: the same, by [`Bottleneck`].
+    pub bottlenecks: [Counter; Bottleneck::LABELS.len()],
     pub snapshots: Counter,
     pub snapshots_full: Counter,
     /// Too large for one datagram.
     pub snapshots_split: Counter,
     /// Held back by a client's `rate`.
     pub snapshots_choked: Counter,
-    /// Not sent because the tick ran out of time.
+    /// Not sent because of a [`Bottleneck`].
     pub snapshots_shed: Counter,
+    /// Not sent because the client is silent, or far behind with its acks.
+    pub snapshots_withheld: Counter,
     pub commands: Counter,
     /// Beyond a player's budget.
     pub commands_skipped: Counter,
@@ -114,6 +134,11 @@ pub struct Traffic {
     /// Batches handed to the kernel.
     pub submits: Counter,
     pub send_buffer_full: Counter,
+    pub device_queue_full: Counter,
+    /// Time spent waiting for room on the link.
+    pub link_wait_nanos: Counter,
+    /// Read from the socket's error queue.
+    pub icmp_errors: Counter,
     /// Refused for another reason, such as no route or a firewall.
     pub send_failed: Counter,
     pub tap: super::tap::Tap,

@@ -17,7 +17,7 @@ use crate::runtime::cpus::{Layout, Machine};
 use crate::runtime::crew::Crew;
 use crate::runtime::io::Backend;
 use crate::runtime::io::socket::{self, BUFFER_BYTES, Port};
-use crate::runtime::{Error, Runtime};
+use crate::runtime::{Error, Runtime, descriptors};
 use crate::server::rules::Rules;
 use crate::server::{self, Parts};
 
@@ -45,6 +45,7 @@ pub fn spawn(
     let nap = options.nap.as_deref().map(parse_nap).transpose()?;
     let (machine, cpus) = (Machine::inspect()?, options.cpus.as_deref());
     let layout = Layout::plan(&machine, options.reactors, options.shards, cpus, max_players)?;
+    descriptors::check(&layout)?;
     let (backend, fallback) = Backend::choose(options.io.as_deref().unwrap_or("auto"))?;
     let port = Port::bind(options.ip, options.port.unwrap_or(DEFAULT_PORT), layout.reactors)?;
     let (metrics_address, scrapers) = options.metrics.as_deref().map(listen).transpose()?.unzip();

@@ -15,6 +15,9 @@ use crate::time::Time;
 
 /// The largest datagram that is sent in one piece.
 pub const MAX_ROUTABLE: usize = 1260;
+/// The routable limit unless a setting says otherwise. With the headers of UDP and IPv6 it makes
+/// 1,280 bytes, which every IPv6 path and nearly every tunnel carries without fragments.
+pub const DEFAULT_ROUTABLE: usize = 1232;
 /// The lowest routable limit that a peer may ask for.
 pub const MIN_ROUTABLE: usize = 576;
 /// Other implementations refuse a datagram in more parts.

@@ -26,3 +26,4 @@ pub mod settings;
 pub mod setup;
 pub mod spatial;
 pub mod spawner;
+pub mod table;

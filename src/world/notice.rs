@@ -4,6 +4,7 @@
 //! about, and each client picks up those filed under itself and under what it sees.
 
 use super::id::EntityId;
+use super::table::SparseTable;
 
 /// What the length field of an event or user message allows.
 pub const MAX_NOTICE_BYTES: usize = 255;
@@ -132,12 +133,12 @@ struct Filed {
 /// It is a ring: new notices push out the oldest.
 pub struct Log {
     filed: Vec<Filed>,
-    payloads: Vec<u8>,
+    payloads: SparseTable<u8>,
     last: Ticket,
     payload_end: u64,
     capacity: usize,
     /// The newest ticket of each topic, by [`Log::topic_number`].
-    newest: Vec<Ticket>,
+    newest: SparseTable<Ticket>,
     players: usize,
 }
 
@@ -149,11 +150,11 @@ impl Log {
         Self {
             filed: Vec::with_capacity(capacity),
             // A payload never wraps: the last one runs on into the spare bytes.
-            payloads: vec![0; capacity * Self::MEAN_PAYLOAD_BYTES + MAX_NOTICE_BYTES],
+            payloads: SparseTable::zeroed(capacity * Self::MEAN_PAYLOAD_BYTES + MAX_NOTICE_BYTES),
             last: 0,
             payload_end: 0,
             capacity,
-            newest: vec![0; 2 + players + indices],
+            newest: SparseTable::zeroed(2 + players + indices),
             players,
         }
     }

@@ -14,6 +14,7 @@ use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::setup::Handler;
 use super::spawner::Spawner;
+use super::table::SparseTable;
 
 /// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
 const FRAMES_IN_USE: usize = 3;
@@ -46,7 +47,7 @@ pub struct Tally {
 struct Owned<G: Game> {
     players: Vec<OwnedPlayer<G>>,
     /// By slot, a place in `players`.
-    places: Vec<u32>,
+    places: SparseTable<u32>,
     /// By rising index, so that a spawner's descendants take their turns in a fixed order.
     entities: Vec<Box<OwnedEntity<G>>>,
     /// Removed ones, kept for their memory.
@@ -74,7 +75,7 @@ impl<G: Game> Partition<G> {
             requests: Vec::new(),
             owned: Owned {
                 players: Vec::new(),
-                places: vec![0; world.dimensions.max_players],
+                places: SparseTable::zeroed(world.dimensions.max_players),
                 entities: Vec::new(),
                 spare: Vec::new(),
                 due: Vec::with_capacity(1024),

@@ -16,6 +16,7 @@ use super::level::World;
 use super::notice::{Log, Topic};
 use super::profile::Profile;
 use super::spatial::{Builder, Point, SpatialIndex};
+use super::table::SparseTable;
 use crate::cache::prefetch;
 
 /// Entities that can be in every view at once. Further ones are sent by distance.
@@ -72,7 +73,7 @@ pub struct Scene<G: Game> {
     /// One for each of `entities`, after a first that stands for all absent ones.
     entity_deltas: Vec<Delta>,
     /// By entity index: its number in `entity_deltas`, and its last tick with news.
-    entity_lookup: Vec<(u32, u32)>,
+    entity_lookup: SparseTable<[u32; 2]>,
     builder: Builder,
 }
 
@@ -94,7 +95,7 @@ impl<G: Game> Scene<G> {
             seats: Vec::new(),
             entities: Vec::new(),
             entity_deltas: vec![Delta::NONE],
-            entity_lookup: vec![(0, 0); ids.indices()],
+            entity_lookup: SparseTable::zeroed(ids.indices()),
             builder: Builder::default(),
         }
     }
@@ -136,7 +137,7 @@ impl<G: Game> Scene<G> {
             if let Topic::Viewers(EntityId { index, .. }) = notice.topic {
                 match self.seats.get_mut(index as usize) {
                     Some(seat) => seat.news = self.tick,
-                    None => self.entity_lookup[index as usize].1 = self.tick,
+                    None => self.entity_lookup[index as usize][1] = self.tick,
                 }
             }
         }
@@ -168,7 +169,7 @@ impl<G: Game> Scene<G> {
     fn place_entities(&mut self, frames: &[Arc<Frame<G>>], world: &World<G>) {
         let count_before = self.entities.len();
         for (id, _) in self.entities.drain(..) {
-            self.entity_lookup[id.index as usize].0 = 0;
+            self.entity_lookup[id.index as usize][0] = 0;
         }
         for (frame, shard) in frames.iter().zip(0..) {
             let records = frame.entities.iter().zip(0..);
@@ -183,7 +184,7 @@ impl<G: Game> Scene<G> {
         self.always_in_view.clear();
         for &(EntityId { index, .. }, place) in &self.entities {
             let record = &frames[place.shard as usize].entities[place.position as usize];
-            let (number, news) = &mut self.entity_lookup[index as usize];
+            let [number, news] = &mut self.entity_lookup[index as usize];
             *number = self.entity_deltas.len() as u32;
             *news = record.id.born.max(*news);
             self.entity_deltas.push(with_news(record, *news));
@@ -218,7 +219,7 @@ impl<G: Game> Scene<G> {
 
     #[inline]
     pub fn entity_at(&self, index: u32) -> Option<Located<'_, Entity<G::Entity>>> {
-        let number = self.entity_lookup.get(index as usize)?.0.checked_sub(1)?;
+        let number = self.entity_lookup.get(index as usize)?[0].checked_sub(1)?;
         let (_, place) = self.entities[number as usize];
         let frame = &self.frames[place.shard as usize];
         Some((&frame.entities[place.position as usize], &frame.arena))
@@ -226,7 +227,7 @@ impl<G: Game> Scene<G> {
 
     #[inline]
     pub fn entity_delta(&self, index: u32) -> &Delta {
-        &self.entity_deltas[self.entity_lookup[index as usize].0 as usize]
+        &self.entity_deltas[self.entity_lookup[index as usize][0] as usize]
     }
 
     pub fn player(&self, id: EntityId) -> Option<&Record<Player<G::Player>>> {

@@ -4,18 +4,23 @@
 use super::entity::Entity;
 use super::id::{EntityId, IdSpace, MAX_SPAWNED};
 use super::level::Refused;
+use super::table::SparseTable;
 
 pub struct Spawner<D> {
     ids: IdSpace,
     /// For each root, a bit for each counter in use.
-    in_use: Vec<u16>,
+    in_use: SparseTable<u16>,
     /// Spawned in this tick.
     pub newborn: Vec<(EntityId, Entity<D>)>,
 }
 
 impl<D> Spawner<D> {
     pub fn new(ids: IdSpace) -> Self {
-        Self { ids, in_use: vec![0; ids.roots() as usize], newborn: Vec::with_capacity(64) }
+        Self {
+            ids,
+            in_use: SparseTable::zeroed(ids.roots() as usize),
+            newborn: Vec::with_capacity(64),
+        }
     }
 
     pub fn spawn(

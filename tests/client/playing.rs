@@ -172,25 +172,34 @@ fn a_silent_server_times_out() {
 }
 
 #[test]
+fn a_delta_from_a_snapshot_that_is_gone_costs_a_full_update_and_no_more() {
+    use crate::forge::Forged;
+    let tick = [(3, 6), (9999, 32), (0, 32)];
+    let delta_from_nowhere = [(26, 6), (2, 11), (1, 1), (9998, 32), (0, 12), (1, 20), (0, 2)];
+    let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+    game.fill(1);
+    game.run_for(Duration::from_secs(1));
+    let (later, mut packet) = (game.server.now + Duration::from_secs(1), [0; MAX_DATAGRAM_BYTES]);
+    let len = game.client(0).poll_transmit(later, &mut packet).unwrap();
+    let challenge = challenge_of(&packet[..len]).unwrap();
+    let next_sequence = game.client(0).stats().packets_received as u32 + 1;
+    let forged = Forged::header(next_sequence, 0, 0x20, 0).field(challenge, 32);
+    game.client(0).handle_datagram(later, &forged.fields(&tick).fields(&delta_from_nowhere).seal());
+    assert_eq!(game.client(0).stats().unusable_snapshots, 1);
+
+    let before = game.client(0).stats().snapshots;
+    game.run_for(Duration::from_secs(3));
+    assert_eq!(game.server.total(|it| &it.snapshots_full), 2);
+    assert!(game.client(0).is_in_game() && game.client(0).stats().snapshots > before + 100);
+}
+
+#[test]
 fn a_message_that_makes_no_sense_ends_the_connection_with_its_cause() {
     use crate::forge::Forged;
-    let tick_and_delta_from_nowhere = [
-        (3, 6),
-        (9999, 32),
-        (0, 32),
-        (26, 6),
-        (2, 11),
-        (1, 1),
-        (9998, 32),
-        (0, 12),
-        (1, 20),
-        (0, 2),
-    ];
-    let cases: [(&[(u32, u32)], &str); 4] = [
+    let cases: [(&[(u32, u32)], &str); 3] = [
         (&[(63, 6)], "unknown message id 63"),
         (&[(6, 6), (4, 8), (77, 32)], "a sign-on step belongs to another level"),
         (&[(13, 6), (31, 5), (0, 21)], "an unknown string table is updated"),
-        (&tick_and_delta_from_nowhere, "a delta builds on a missing snapshot"),
     ];
     for (message, cause) in cases {
         let mut game = deathmatch(Weather::CLEAR, &["map arena"]);

@@ -45,8 +45,9 @@ fn each_check_has_its_token_and_they_come_in_order() {
         let verdict = front.connect(peer(1), connect);
         assert!(verdict.contains(expected), "{verdict}, not {expected}");
         mend(&mut connect, &front);
+        connect.server_challenge = front.prepare(peer(1), 5).server_challenge;
     };
-    step("BadChallenge", &|connect, _| connect.server_challenge = good.server_challenge);
+    step("BadChallenge", &|_, _| ());
     step("NewVersion", &|connect, _| connect.version = b"2.0");
     step("OldVersion", &|connect, _| connect.version = b"1.10");
     step("OldProtocol", &|connect, _| connect.protocol = 23);
@@ -101,8 +102,9 @@ fn a_connect_replayed_from_another_address_or_port_fails() {
 #[test]
 fn a_repeat_is_accepted_again_a_new_connect_replaces_and_a_late_old_one_does_nothing() {
     let mut front = Front::new(4);
+    let old_connect = front.prepare(peer(1), 1);
     let old = front.join(peer(1), 1);
-    assert_eq!(front.try_join(peer(1), 1), "accepted");
+    assert_eq!(front.connect(peer(1), old_connect), "accepted");
     let failing = Connect { protocol: 7, ..front.prepare(peer(1), 2) };
     assert_eq!(front.connect(peer(1), failing), "NewProtocol");
     assert!(front.arrivals().is_empty());
@@ -111,7 +113,7 @@ fn a_repeat_is_accepted_again_a_new_connect_replaces_and_a_late_old_one_does_not
     let [Arrival::Replaced(replaced), Arrival::Join(new)] = &front.arrivals()[..] else { panic!() };
     assert_eq!(*replaced, old.connection);
     front.leave(&old);
-    assert_eq!(front.try_join(peer(1), 1), "ignored");
+    assert_eq!(front.connect(peer(1), old_connect), "BadChallenge");
     for challenge in [old.challenge, new.challenge] {
         front.receive(peer(1), &Forged::header(1, 0, 0x20, 0).field(challenge, 32).seal());
     }
@@ -120,24 +122,45 @@ fn a_repeat_is_accepted_again_a_new_connect_replaces_and_a_late_old_one_does_not
 }
 
 #[test]
-fn a_late_copy_of_a_refused_connect_does_not_replace_the_next_connection() {
+fn a_late_copy_of_a_connect_takes_no_slot_once_its_connection_has_ended() {
+    // More leave at once than a small server remembers.
+    let mut front = Front::new(6000);
+    let connects = Vec::from_iter((0..6000).map(|n| front.prepare(peer(n), 1)));
+    let joins = Vec::from_iter((0..6000).map(|n| front.join(peer(n), 1)));
+    joins.iter().for_each(|join| front.leave(join));
+    for late_ms in [0, 59_999, 60_000] {
+        front.now = at_ms(late_ms);
+        for (n, connect) in (0..).zip(&connects) {
+            assert_eq!(front.connect(peer(n), *connect), "BadChallenge");
+        }
+    }
+    assert_eq!(front.gates[0].slots_taken(), 0);
+    assert_eq!(front.stats().dropped.get(Dropped::StaleConnect), 2 * 6000);
+}
+
+#[test]
+fn a_copy_of_a_refused_connect_is_refused_again_and_replaces_nothing() {
     let mut front = Front::new(1);
     let holder = front.join(peer(9), 1);
-    assert_eq!(front.try_join(peer(1), 1), "ServerFull");
+    let refused = front.prepare(peer(1), 1);
+    assert_eq!(front.connect(peer(1), refused), "ServerFull");
     front.leave(&holder);
+    assert_eq!(front.connect(peer(1), refused), "ServerFull");
     front.join(peer(1), 2);
-    assert_eq!(front.try_join(peer(1), 1), "ignored");
+    assert_eq!(front.connect(peer(1), refused), "ServerFull");
     assert!(front.arrivals().is_empty());
 }
 
 #[test]
-fn a_late_copy_that_gets_a_slot_does_not_lock_out_a_client_that_was_refused_since() {
-    let mut front = Front::new(3);
-    let holders = [7, 8, 9].map(|n| front.join(peer(n), 1));
-    assert_eq!([1, 2].map(|challenge| front.try_join(peer(1), challenge)), ["ServerFull"; 2]);
-    holders.iter().for_each(|holder| front.leave(holder));
-    let verdicts = [1, 2, 1].map(|challenge| front.try_join(peer(1), challenge));
-    assert_eq!(verdicts, ["accepted", "accepted", "ignored"]);
+fn a_client_that_always_picks_the_same_challenge_can_try_again_and_come_back() {
+    let mut front = Front::new(1);
+    let failing = Connect { protocol: 7, ..front.prepare(peer(1), 1) };
+    assert_eq!(front.connect(peer(1), failing), "NewProtocol");
+    for _ in 0..5 {
+        let join = front.join(peer(1), 1);
+        front.leave(&join);
+        front.flush();
+    }
 }
 
 #[test]
@@ -184,7 +207,7 @@ fn two_thousand_connects_on_four_threads_fill_a_hundred_slots_exactly() {
         let threads = Vec::from_iter(front.gates.iter_mut().zip(connects.chunks(500)).map(
             |(gate, share)| {
                 scope.spawn(|| {
-                    let mut sent = Sent::new();
+                    let mut sent = Sent::default();
                     start.wait();
                     for &(peer, connect) in share.iter() {
                         gate.receive(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use headwater::unstable::server::gate::{self, Admitting, Gate, GateSettings, GateStats};
 use headwater::unstable::server::link::{
-    self, Arrival, ConnectionId, Join, Leave, OUTBOX_BUFFER_BYTES, Outbox, Path, ShardLinks,
+    self, Arrival, ConnectionId, Join, Leave, Outbox, Path, ShardLinks,
 };
 use headwater::unstable::server::roster::Roster;
 use headwater::unstable::server::rules::Shared;
@@ -37,28 +37,14 @@ pub struct Front {
     settings: Arc<ArcSwap<GateSettings>>,
 }
 
+#[derive(Default)]
 pub struct Sent {
-    buffer: [u8; OUTBOX_BUFFER_BYTES],
     pub datagrams: Vec<(SocketAddr, Vec<u8>)>,
 }
 
 impl Outbox for Sent {
-    fn buffer(&mut self) -> &mut [u8] {
-        &mut self.buffer
-    }
-
-    fn send(&mut self, path: &Path, len: usize) {
-        self.datagrams.push((path.peer, self.buffer[..len].to_vec()));
-    }
-
-    fn overdue(&self) -> bool {
-        false
-    }
-}
-
-impl Sent {
-    pub fn new() -> Self {
-        Self { buffer: [0; OUTBOX_BUFFER_BYTES], datagrams: Vec::new() }
+    fn send(&mut self, path: &Path, datagram: &[u8]) {
+        self.datagrams.push((path.peer, datagram.to_vec()));
     }
 }
 
@@ -77,7 +63,8 @@ impl Front {
         });
         let (gate_links, shards, _) = link::connect(gates, shards, max_players);
         let (gates, settings) = gate::open(&shared, gate_links, [7; 16]);
-        let front = Self { gates, shards, now: Time::ZERO, sent: Sent::new(), shared, settings };
+        let front =
+            Self { gates, shards, now: Time::ZERO, sent: Sent::default(), shared, settings };
         front.set(|settings| settings.admitting = Admitting::Everybody);
         front
     }

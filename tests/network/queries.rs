@@ -110,12 +110,17 @@ fn the_largest_replies_are_bounded_and_split_as_every_client_can_read() {
     assert!(long().starts_with(&info_of(&description).name));
     let (mut front, challenge) = serving(&description);
     let replies = [Topic::Players, Topic::Rules].map(|it| ask(&mut front, peer(1), it, challenge));
-    assert!(replies.iter().flatten().all(|part| part.len() <= 1260 && part[5] < 0x80));
+    assert!(replies.iter().flatten().all(|part| part.len() <= 1232 && part[5] < 0x80));
     assert!(replies[1].len() <= 14 && replies[0][0][4..8] != replies[1][0][4..8]);
     let [Answer::Players(players), Answer::Rules(rules)] = replies.map(|it| parse(&it).0) else {
         panic!()
     };
     assert_eq!((players.len(), &rules[0]), (255, &("cp".to_owned(), "10000".to_owned())));
+
+    front.set(|settings| settings.max_routable = 576);
+    let parts = ask(&mut front, peer(1), Topic::Players, challenge);
+    assert_eq!(parts.iter().map(Vec::len).max(), Some(576));
+    assert_eq!(parse(&parts).0, Answer::Players(players));
 }
 
 #[test]

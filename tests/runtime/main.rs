@@ -7,6 +7,7 @@ mod tools;
 
 mod deployment;
 mod embedding;
+mod hosts;
 mod lifecycle;
 mod lost_wake_up;
 mod observability;

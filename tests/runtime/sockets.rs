@@ -2,21 +2,22 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
-use std::process::Command;
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use headwater::unstable::runtime::bell::{self, Bell, NUDGE_INTERVAL};
 use headwater::unstable::runtime::clock::Clock;
 use headwater::unstable::runtime::io::socket::{Port, kernel_drops};
-use headwater::unstable::runtime::io::{Backend, MAX_DATAGRAM_BYTES, Sender};
+use headwater::unstable::runtime::io::{Backend, MAX_DATAGRAM_BYTES};
 use headwater::unstable::runtime::reactor::{Handler, Reactor};
+use headwater::unstable::runtime::sender::{Deadline, Sender};
 use headwater::unstable::server::link::{Outbox, Path};
-use headwater::unstable::server::stats::Traffic;
+use headwater::unstable::server::stats::{Bottleneck, Traffic};
 use headwater::unstable::time::Time;
 
 use crate::process::eventually;
-use crate::tools::{has_ipv6, skip};
+use crate::tools::{has_ipv6, in_own_network, skip};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const NAP: Duration = Duration::from_millis(2);
@@ -45,8 +46,7 @@ impl Handler for Echo {
 
     fn flush(&mut self, _: Time, outbox: &mut impl Outbox) -> bool {
         for (path, answer) in self.0.drain(..self.0.len().min(128)) {
-            outbox.buffer()[..answer.len()].copy_from_slice(answer.as_bytes());
-            outbox.send(&path, answer.len());
+            outbox.send(&path, answer.as_bytes());
         }
         !self.0.is_empty()
     }
@@ -74,13 +74,24 @@ impl Rig {
     }
 
     fn serve(&self, backend: Backend, nap: Duration, scenario: impl FnOnce() + Send) {
+        self.serve_with(backend, nap, Echo::default, scenario);
+    }
+
+    fn serve_with<H: Handler>(
+        &self,
+        backend: Backend,
+        nap: Duration,
+        handler: impl Fn() -> H + Sync,
+        scenario: impl FnOnce() + Send,
+    ) {
+        let handler = &handler;
         thread::scope(|scope| {
             let parts = self.port.udp.iter().zip(&self.bells).zip(&self.traffic);
             let reactors: Vec<_> = parts
                 .map(|((socket, bell), traffic)| {
                     let reactor =
                         Reactor { backend, socket, bell, traffic, clock: self.clock, nap };
-                    scope.spawn(move || reactor.run(Echo::default(), || ()).unwrap())
+                    scope.spawn(move || reactor.run(handler(), || ()).unwrap())
                 })
                 .collect();
             let scenario = scope.spawn(scenario);
@@ -239,14 +250,10 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
         let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
         let good = client.local_addr().unwrap();
         let bad = SocketAddr::new(good.ip(), 0);
-        sender.set_deadline(Time::ZERO);
         for (peer, byte) in [bad, good, bad, bad, good, bad].into_iter().zip(b'a'..) {
-            sender.buffer()[0] = byte;
-            sender.send(&Path { peer, local: None }, 1);
+            sender.send(&Path { peer, local: None }, &[byte]);
         }
-        assert!(!sender.overdue());
         sender.submit();
-        assert!(sender.overdue());
         let got = HashSet::from([(); 2].map(|()| answer(&client).0));
         assert_eq!(got, HashSet::from(["b", "e"].map(String::from)));
         let counts = [&traffic.datagrams_sent, &traffic.bytes_sent, &traffic.send_failed];
@@ -254,31 +261,109 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
     }
 }
 
+/// Notes how many datagrams had come by the end of each turn.
+struct Counting<'a>(usize, &'a Mutex<Vec<usize>>);
+
+impl Handler for Counting<'_> {
+    fn receive(&mut self, _: Time, _: &Path, _: &[u8]) {
+        self.0 += 1;
+    }
+
+    fn flush(&mut self, _: Time, _: &mut impl Outbox) -> bool {
+        self.1.lock().unwrap().push(self.0);
+        false
+    }
+}
+
+/// `scripts/check-kernels` also runs this on other kernels, whose io_uring hands over less at once.
 #[test]
-fn a_path_too_narrow_for_a_full_datagram_costs_only_the_first() {
-    const NAME: &str = "sockets::a_path_too_narrow_for_a_full_datagram_costs_only_the_first";
-    if std::env::var_os("NARROW_LOOPBACK").is_none() {
-        // This test again, in a network namespace of its own.
-        let script = r#"ip link set lo up mtu 1280 && exec "$0" --exact "$1""#;
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--net", "sh", "-c", script]).env("NARROW_LOOPBACK", "1");
-        let output = command.arg(std::env::current_exe().unwrap()).arg(NAME).output().unwrap();
-        if output.stdout.is_empty() && std::env::var_os("CI").is_none() {
-            skip(&format!("no network namespace can be made: {output:?}"));
-        } else {
-            assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
-        }
+fn a_burst_of_thousands_is_drained_without_a_nap() {
+    const SENT: usize = 4000;
+    for backend in backends() {
+        let (rig, client) = (Rig::bind(Some("127.0.0.1"), 1), client("127.0.0.1"));
+        (0..SENT).for_each(|_| _ = client.send_to(&[0; 60], rig.port.address).unwrap());
+        // A host that grants a small buffer has a smaller burst.
+        let burst = SENT - kernel_drops(&rig.port.udp[0]).unwrap() as usize;
+        let totals = Mutex::new(Vec::new());
+        let has_all = || totals.lock().unwrap().contains(&burst).then_some(());
+        rig.serve_with(backend, NAP, || Counting(0, &totals), || eventually("all came", has_all));
+        // A turn ends early only after 2,048 datagrams, and then no nap follows it.
+        let totals = totals.into_inner().unwrap();
+        assert!(
+            totals[0] >= burst.min(2048) && totals[..2].contains(&burst),
+            "{backend}: {totals:?}"
+        );
+    }
+}
+
+#[test]
+fn errors_about_vanished_peers_cost_the_others_nothing() {
+    for (backend, bound) in
+        backends().into_iter().flat_map(|it| [(it, None), (it, Some("127.0.0.1"))])
+    {
+        let (rig, listener) = (Rig::bind(bound, 1), client("127.0.0.1"));
+        // It takes datagrams from nobody else, so the kernel answers ours with an ICMP error.
+        let vanished = client("127.0.0.1");
+        vanished.connect(listener.local_addr().unwrap()).unwrap();
+        let peers = [&vanished, &listener].map(|socket| socket.local_addr().unwrap());
+        let traffic = Traffic::default();
+        rig.serve(backend, NAP, || {
+            let mut sender = Sender::new(backend, &rig.port.udp[0], &traffic, rig.clock).unwrap();
+            for _ in 0..20 {
+                for peer in peers.repeat(10) {
+                    sender.send(&Path { peer, local: None }, b"snapshot");
+                }
+                sender.submit();
+                (0..10).for_each(|_| assert_eq!(answer(&listener).0, "snapshot"));
+                listener.send_to(b"command", rig.at("127.0.0.1")).unwrap();
+                assert!(answer(&listener).0.ends_with("7 command"));
+            }
+            eventually("all are read", || (rig.traffic[0].icmp_errors.get() == 200).then_some(()));
+        });
+        assert_eq!([traffic.datagrams_sent.get(), traffic.send_failed.get()], [400, 0]);
+    }
+}
+
+#[test]
+fn a_path_too_narrow_for_a_full_datagram_gets_fragments() {
+    if !in_own_network("ip link set lo up mtu 1280") {
         return;
     }
     for backend in backends() {
         let (rig, client) = (Rig::bind(None, 1), client("127.0.0.1"));
         let traffic = &rig.traffic[0];
         let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
-        for _ in 0..3 {
-            sender.send(&Path { peer: client.local_addr().unwrap(), local: None }, 1260);
-            sender.submit();
-        }
-        assert_eq!([traffic.send_failed.get(), traffic.datagrams_sent.get()], [1, 2]);
+        sender.send(&Path { peer: client.local_addr().unwrap(), local: None }, &[0; 1260]);
+        sender.submit();
+        assert_eq!([traffic.send_failed.get(), traffic.datagrams_sent.get()], [0, 1]);
         assert_eq!(client.recv(&mut [0; 2000]).unwrap(), 1260);
+    }
+}
+
+#[test]
+fn a_burst_waits_for_room_in_a_short_device_queue_and_a_drop_is_counted() {
+    if !in_own_network(
+        "ip link set lo up && tc qdisc add dev lo root tbf rate 100mbit burst 4kb limit 8kb",
+    ) {
+        return;
+    }
+    for backend in backends() {
+        let (rig, client) = (Rig::bind(Some("127.0.0.1"), 1), client("127.0.0.1"));
+        let (traffic, peer) = (&rig.traffic[0], client.local_addr().unwrap());
+        let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
+        let burst = |sender: &mut Sender<'_>| {
+            let before = [traffic.datagrams_sent.get(), traffic.device_queue_full.get()];
+            (0..640).for_each(|_| sender.send(&Path { peer, local: None }, &[0; 1000]));
+            sender.submit();
+            [traffic.datagrams_sent.get() - before[0], traffic.device_queue_full.get() - before[1]]
+        };
+        let [sent, dropped] = burst(&mut sender);
+        assert!(sent + dropped == 640 && dropped > 0, "without a deadline: {sent}, {dropped}");
+
+        sender.begin_round(Deadline { at: rig.clock.now() + PATIENCE, cause: Bottleneck::Cpu });
+        let [sent, dropped] = burst(&mut sender);
+        // A machine that stalls can hold the queue up for longer than a sender waits.
+        assert!(sent + dropped == 640 && sent >= 500, "with a deadline: {sent}, {dropped}");
+        assert!(traffic.link_wait_nanos.get() > 0 && sender.bottleneck().is_none());
     }
 }

@@ -11,11 +11,13 @@ mod virtual_match;
 mod faults;
 mod invariants;
 mod member;
+mod recovery;
 mod rogue;
 mod storm;
 mod witness;
 
 mod extremes;
+mod links;
 mod misbehaviour;
 mod wishes;
 
@@ -45,6 +47,13 @@ fn a_storm_over_deathmatch_breaks_nothing_and_reaches_every_rare_branch() {
 }
 
 #[test]
+fn after_any_spell_of_bad_network_play_resumes_within_a_few_round_trips() {
+    let mut seen = recovery::Seen::new();
+    (1..=3).for_each(|seed| seen.extend(recovery::run(seed)));
+    assert_eq!(seen.len(), recovery::SPELLS.len() + 2, "{seen:?}");
+}
+
+#[test]
 fn a_seed_replays_its_run_exactly() {
     assert_eq!(storm::opening(4), storm::opening(4));
     assert_ne!(storm::opening(4), storm::opening(5));
@@ -55,6 +64,8 @@ fn a_seed_replays_its_run_exactly() {
 fn chosen_seeds() {
     let seeds = std::env::var("HEADWATER_SEEDS").expect("HEADWATER_SEEDS lists the seeds");
     for seed in seeds.split_whitespace() {
-        storm::run(seed.parse().expect("a seed is a number"));
+        let seed = seed.parse().expect("a seed is a number");
+        storm::run(seed);
+        recovery::run(seed);
     }
 }

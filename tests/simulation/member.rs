@@ -36,7 +36,7 @@ pub struct Member {
     pub doomed: bool,
     /// It is cut off, or recovering from that, until then.
     pub troubled_until: Time,
-    yaw: f32,
+    pub yaw: f32,
 }
 
 impl Member {

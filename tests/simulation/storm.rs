@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use headwater::client::{Client, DisconnectReason, SignonState};
+use headwater::client::{Client, DisconnectReason, NetStats, SignonState};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::gate::{Dropped, Refusal};
 use headwater::unstable::server::rules_of;
@@ -168,7 +168,12 @@ impl Storm {
         let mut timeouts = 0;
         for (member, client) in self.members.iter_mut().zip(self.game.clients.values_mut()) {
             timeouts += u64::from(member.take_events(client) == Some(DisconnectReason::TimedOut));
-            let snapshots = client.stats().snapshots;
+            let NetStats { snapshots, unusable_snapshots, .. } = client.stats();
+            assert_eq!(
+                unusable_snapshots, 0,
+                "{} got a delta that it has no base for",
+                member.stem
+            );
             if std::mem::replace(&mut member.snapshots_seen, snapshots) < snapshots
                 && client.is_in_game()
             {

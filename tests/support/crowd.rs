@@ -8,7 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use glam::Vec3;
 use headwater::client::{Config, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons};
 use headwater::unstable::client::{Bot, Workspace};
-use headwater::unstable::server::link::{OUTBOX_BUFFER_BYTES, Outbox, Path};
+use headwater::unstable::server::link::{Outbox, Path};
 
 use crate::virtual_match::server::{TICK, VirtualServer};
 
@@ -83,10 +83,10 @@ impl Crowd {
         for n in 0..self.bots.len() {
             let command = self.steer(n);
             self.bots[n].queue_command(now, command);
-            let buffer = self.inbound.buffer().first_chunk_mut::<MAX_DATAGRAM_BYTES>();
-            if let Some(len) = self.bots[n].poll_transmit(now, buffer.expect("it is larger")) {
+            let buffer = &mut [0; MAX_DATAGRAM_BYTES];
+            if let Some(len) = self.bots[n].poll_transmit(now, buffer) {
                 let peer = (Ipv4Addr::from_bits(FIRST_ADDRESS + n as u32), 27005).into();
-                self.inbound.send(&Path { peer, local: None }, len);
+                self.inbound.send(&Path { peer, local: None }, &buffer[..len]);
             }
         }
         self.server.now += TICK;
@@ -142,7 +142,6 @@ impl Crowd {
 
 /// Datagrams end to end, with room for so many that it need not grow.
 pub struct Mailbag {
-    buffer: [u8; OUTBOX_BUFFER_BYTES],
     bytes: Vec<u8>,
     letters: Vec<(SocketAddr, usize)>,
 }
@@ -151,7 +150,7 @@ impl Mailbag {
     fn new(clients: usize) -> Self {
         let (bytes, letters) =
             (Vec::with_capacity(clients * 4096), Vec::with_capacity(clients * 8));
-        Self { buffer: [0; _], bytes, letters }
+        Self { bytes, letters }
     }
 
     pub fn letters(&self) -> impl Iterator<Item = (SocketAddr, &[u8])> {
@@ -168,16 +167,8 @@ impl Mailbag {
 }
 
 impl Outbox for Mailbag {
-    fn buffer(&mut self) -> &mut [u8] {
-        &mut self.buffer
-    }
-
-    fn send(&mut self, path: &Path, len: usize) {
-        self.bytes.extend_from_slice(&self.buffer[..len]);
-        self.letters.push((path.peer, len));
-    }
-
-    fn overdue(&self) -> bool {
-        false
+    fn send(&mut self, path: &Path, datagram: &[u8]) {
+        self.bytes.extend_from_slice(datagram);
+        self.letters.push((path.peer, datagram.len()));
     }
 }

@@ -37,6 +37,26 @@ pub fn has_ipv6() -> bool {
     probe.inspect_err(|error| skip(&format!("IPv6 cases, as ::1 cannot be bound: {error}"))).is_ok()
 }
 
+/// Runs the calling test again in a network namespace of its own, prepared by the shell command
+/// `setup`. Returns true in there. Outside it checks the result, and the test should then end.
+pub fn in_own_network(setup: &str) -> bool {
+    if std::env::var_os("HEADWATER_TEST_IN_NAMESPACE").is_some() {
+        return true;
+    }
+    let script = format!(r#"PATH=$PATH:/usr/sbin:/sbin; {setup} && exec "$0" --exact "$1""#);
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--net", "sh", "-c", &script]);
+    command.arg(std::env::current_exe().unwrap()).arg(std::thread::current().name().unwrap());
+    let output = command.env("HEADWATER_TEST_IN_NAMESPACE", "1").output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    if stdout.is_empty() && std::env::var_os("CI").is_none() {
+        skip(&format!("no such network namespace can be made: {stderr}"));
+    } else {
+        assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    }
+    false
+}
+
 /// Not by `eprintln!`, which the test harness would swallow.
 pub fn skip(reason: &str) {
     std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();

@@ -1,4 +1,4 @@
-//! One direction of a network that loses, repeats, delays and so reorders datagrams.
+//! One direction of a network that loses, repeats, queues, delays and so reorders datagrams.
 
 #![allow(dead_code)]
 
@@ -23,12 +23,26 @@ impl Weather {
     pub const CLEAR: Self = Self { loss: 0.0, duplication: 0.0, delay_ms: 0..=0 };
 }
 
+/// What one client's own line adds to the weather.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Line {
+    pub loss: f32,
+    pub delay: Duration,
+    /// Bits a second, and the longest wait in the queue before them.
+    pub narrows: Option<(u32, Duration)>,
+    /// The longest UDP payload that gets through.
+    pub max_bytes: Option<usize>,
+}
+
 pub struct VirtualLink {
     pub weather: Weather,
     /// The share of datagrams of which another copy arrives one to three seconds late.
     pub stragglers: f32,
     /// Clients whose datagrams are all lost.
     pub cut: BTreeSet<SocketAddr>,
+    pub lines: BTreeMap<SocketAddr, Line>,
+    /// When each narrow line will have sent all that it has queued.
+    busy_until: BTreeMap<SocketAddr, Time>,
     rng: Rng,
     /// By time of arrival, then by order of sending.
     in_flight: BTreeMap<(Time, u64), (SocketAddr, Vec<u8>)>,
@@ -41,6 +55,8 @@ impl VirtualLink {
             weather,
             stragglers: 0.0,
             cut: BTreeSet::new(),
+            lines: BTreeMap::new(),
+            busy_until: BTreeMap::new(),
             rng: Rng::with_seed(seed),
             in_flight: BTreeMap::new(),
             sent: 0,
@@ -52,6 +68,7 @@ impl VirtualLink {
         if self.cut.contains(&client) || self.rng.f32() < self.weather.loss {
             return;
         }
+        let Some(now) = self.cross_line(now, client, datagram.len()) else { return };
         // The handshake's few packets are where a late copy can do most harm.
         let odds = if datagram.starts_with(&[0xFF; 4]) { 50.0 } else { 1.0 };
         if self.rng.f32() < self.stragglers * odds {
@@ -63,6 +80,25 @@ impl VirtualLink {
             let delay = Duration::from_millis(self.rng.u64(self.weather.delay_ms.clone()));
             self.deliver_at(now + delay, client, copy);
         }
+    }
+
+    /// When a datagram comes out of the client's line, unless it is lost there.
+    fn cross_line(&mut self, mut now: Time, client: SocketAddr, bytes: usize) -> Option<Time> {
+        const HEADER_BYTES: usize = 42;
+        let Some(line) = self.lines.get(&client) else { return Some(now) };
+        if self.rng.f32() < line.loss || line.max_bytes.is_some_and(|most| bytes > most) {
+            return None;
+        }
+        if let Some((rate, depth)) = line.narrows {
+            let busy_until = self.busy_until.entry(client).or_default();
+            let done = now.max(*busy_until)
+                + Duration::from_secs(8) * (bytes + HEADER_BYTES) as u32 / rate;
+            if done - now > depth {
+                return None;
+            }
+            (*busy_until, now) = (done, done);
+        }
+        Some(now + line.delay)
     }
 
     /// Whatever the weather.

@@ -30,6 +30,8 @@ pub struct VirtualMatch {
     pub unclaimed: Vec<Datagram>,
     /// While set, time passes and the gates run, but no shard does.
     pub stalled: bool,
+    /// Of the datagrams that the server sends in one tick, only this many get through.
+    pub burst_limit: usize,
     connections: u64,
 }
 
@@ -43,6 +45,7 @@ impl VirtualMatch {
             downlink,
             unclaimed: Vec::new(),
             stalled: false,
+            burst_limit: usize::MAX,
             connections: 0,
         }
     }
@@ -76,7 +79,7 @@ impl VirtualMatch {
             self.server.receive(from, &datagram);
         }
         let sent = if self.stalled { self.server.stall() } else { self.server.tick() };
-        for (to, datagram) in sent {
+        for (to, datagram) in sent.into_iter().take(self.burst_limit) {
             self.downlink.send(self.server.now, to, datagram);
         }
         self.unclaimed.clear();

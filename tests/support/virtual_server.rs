@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater::unstable::server::control::{Event, Extension, Registrar, Server, ServerConsole};
-use headwater::unstable::server::link::{OUTBOX_BUFFER_BYTES, Order, Outbox, Path, Report};
+use headwater::unstable::server::link::{Order, Outbox, Path, Report};
 use headwater::unstable::server::roster::Occupant;
 use headwater::unstable::server::rules::Rules;
-use headwater::unstable::server::stats::{Counter, ShardStats};
+use headwater::unstable::server::stats::{Bottleneck, Counter, ShardStats};
 use headwater::unstable::server::{Layout, Parts, assemble};
 use headwater::unstable::time::Time;
 
@@ -61,7 +61,7 @@ impl VirtualServer {
         let mut parts = assemble(rules, layout);
         parts.control.extend(Operator::default());
         parts.control.start(commands.iter().map(|&command| command.to_owned()).collect());
-        let outbox = Collector { buffer: [0; _], sent: Vec::new(), overdue_at: usize::MAX };
+        let outbox = Collector { sent: Vec::new(), overdue_at: usize::MAX };
         let send_budgets = vec![usize::MAX; shards];
         let mut server =
             Self { parts, now: Time::ZERO, output: String::new(), send_budgets, outbox };
@@ -151,21 +151,16 @@ impl Extension for Operator {
 }
 
 struct Collector {
-    buffer: [u8; OUTBOX_BUFFER_BYTES],
     sent: Vec<Datagram>,
     overdue_at: usize,
 }
 
 impl Outbox for Collector {
-    fn buffer(&mut self) -> &mut [u8] {
-        &mut self.buffer
+    fn send(&mut self, path: &Path, datagram: &[u8]) {
+        self.sent.push((path.peer, datagram.to_vec()));
     }
 
-    fn send(&mut self, path: &Path, len: usize) {
-        self.sent.push((path.peer, self.buffer[..len].to_vec()));
-    }
-
-    fn overdue(&self) -> bool {
-        self.sent.len() >= self.overdue_at
+    fn bottleneck(&self) -> Option<Bottleneck> {
+        (self.sent.len() >= self.overdue_at).then_some(Bottleneck::Cpu)
     }
 }

@@ -15,9 +15,9 @@ use std::os::fd::OwnedFd;
 use std::time::SystemTime;
 
 use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::runtime::io::mmsg::{
-    self, RECEIVE_BATCH, ReceiveQueue, SEND_BATCH, SendQueue,
-};
+use headwater::unstable::runtime::io::mmsg::{self, RECEIVE_BATCH, ReceiveQueue};
+use headwater::unstable::runtime::io::queue::{SEND_BATCH, SendQueue};
+use headwater::unstable::runtime::io::transmit::Sent;
 use headwater::unstable::runtime::io::{address, socket};
 use headwater::unstable::server::link::Path;
 use headwater::unstable::time::Time;
@@ -79,15 +79,15 @@ impl Transport {
                 Endpoints::Addresses(range) => Some(range.nth(endpoint)),
                 Endpoints::Sockets { .. } => None,
             };
-            self.sending.buffer()[..bytes.len()].copy_from_slice(bytes);
-            self.sending.push(&Path { peer: self.server, local }, bytes.len());
+            self.sending.push(&Path { peer: self.server, local }, bytes);
 
             let socket = socket_of(endpoint);
             let batch_goes_on =
                 datagrams.peek().is_some_and(|&(next, _)| socket_of(next) == socket);
-            if !batch_goes_on || self.sending.len() == SEND_BATCH {
-                mmsg::send(&self.sockets[socket], &mut self.sending, |_, _| refused += 1);
-                self.sending.clear();
+            if !batch_goes_on || self.sending.unsent() == SEND_BATCH {
+                let mut sent = Sent::default();
+                mmsg::send(&self.sockets[socket], &mut self.sending, &mut sent);
+                refused += sent.failed + self.sending.clear() as u64;
             }
         }
         refused
@@ -131,7 +131,7 @@ impl Transport {
                                 bytes,
                             );
                         })?;
-                    more |= reaped.more;
+                    more |= reaped.count == RECEIVE_BATCH;
                 }
             }
             Endpoints::Sockets { epoll } => {
@@ -151,7 +151,7 @@ impl Transport {
                             accept(Some(endpoint), path, control, bytes);
                         },
                     )?;
-                    more |= reaped.more;
+                    more |= reaped.count == OWN_SOCKET_BATCH;
                 }
             }
         }

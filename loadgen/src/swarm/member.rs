@@ -89,17 +89,13 @@ impl Member {
     pub fn take_turn(&mut self, now: Time, turn: Turn, commons: &mut Commons) {
         let Some(bot) = &mut self.bot else { return };
         match &mut self.stage {
-            Stage::Playing(play)
-                if commons.heard_until - play.last_snapshot() > SNAPSHOT_SILENCE =>
-            {
-                return self.fail(
-                    now,
-                    format!("No snapshot for {SNAPSHOT_SILENCE:?}."),
-                    true,
-                    commons,
-                );
+            Stage::Playing(play) => {
+                if commons.heard_until - play.waiting_since(now) > SNAPSHOT_SILENCE {
+                    let reason = format!("No snapshot for {SNAPSHOT_SILENCE:?}.");
+                    return self.fail(now, reason, true, commons);
+                }
+                play.send_commands(now, turn, bot, &mut self.steering, commons);
             }
-            Stage::Playing(play) => play.send_commands(now, turn, bot, &mut self.steering, commons),
             Stage::Joining { since, .. } | Stage::ChangingLevel { since }
                 if now - *since > SIGN_ON_LIMIT =>
             {

@@ -11,6 +11,9 @@ use super::schedule::{OpenCommands, Turn};
 use super::steering::Steering;
 use crate::measure::{Counters, Meter};
 
+/// A gap between two turns that is longer than any command rate makes it.
+const STALL: Duration = Duration::from_secs(2);
+
 pub struct Play {
     id: usize,
     since: Time,
@@ -19,6 +22,9 @@ pub struct Play {
     newest: u32,
     /// As of the last snapshot.
     last_snapshot: Time,
+    /// When it last sent, and since when it has done so without a stall.
+    last_turn: Time,
+    sending_since: Time,
     vitals: Vitals,
     packets_lost: u64,
     survey: u32,
@@ -35,6 +41,8 @@ impl Play {
             commands: OpenCommands::default(),
             newest: 0,
             last_snapshot: since,
+            last_turn: since,
+            sending_since: since,
             vitals: bot.vitals(),
             packets_lost: bot.stats().packets_lost,
             survey: 0,
@@ -43,8 +51,14 @@ impl Play {
         }
     }
 
-    pub fn last_snapshot(&self) -> Time {
-        self.last_snapshot
+    /// Since when the server has owed it a snapshot. A server sends none to a client that is
+    /// silent, so the generator's own stall does not count.
+    #[inline]
+    pub fn waiting_since(&mut self, now: Time) -> Time {
+        if now - std::mem::replace(&mut self.last_turn, now) > STALL {
+            self.sending_since = now;
+        }
+        self.last_snapshot.max(self.sending_since)
     }
 
     #[inline]

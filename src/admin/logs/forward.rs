@@ -12,9 +12,9 @@ use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
-use rustix::net::SendFlags;
 
 use super::worker::Warnings;
+use crate::runtime::io::errors::send_one;
 
 /// Who gets the lines.
 #[derive(Clone, Default)]
@@ -41,9 +41,8 @@ pub fn send(socket: &UdpSocket, entries: Receiver<Entry>, mut warnings: Warnings
             resolved_for = audience;
         }
         let datagram = datagram(&resolved_for.secret, &line);
-        for target in &targets {
-            if let Err(error) = rustix::net::sendto(socket, &datagram, SendFlags::DONTWAIT, target)
-            {
+        for &target in &targets {
+            if let Err(error) = send_one(socket, &datagram, target) {
                 warnings.warn(|| format!("Cannot send the log to {target}: {error}"));
             }
         }

@@ -11,9 +11,9 @@ use prometheus_client::registry::Registry;
 
 use crate::admin::process::Usage;
 use crate::runtime::Runtime;
-use crate::runtime::io::socket::kernel_drops;
+use crate::runtime::io::socket::{kernel_drops, queued_send_bytes};
 use crate::runtime::timings::{Distribution, PHASES};
-use crate::server::stats::{Counter, ShardStats, Stats};
+use crate::server::stats::{Bottleneck, Counter, ShardStats, Stats};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -60,6 +60,8 @@ fn process(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     let (cpu, resident) = (usage.cpu.as_secs_f64(), usage.resident_bytes as f64);
     page.counter("process_cpu_seconds", "User and system time of the process", one(cpu))?;
     page.gauge("process_resident_memory_bytes", "Resident memory of the process", one(resident))?;
+    let quota = runtime.quota().map_or(0.0, |quota| quota.cpus());
+    page.gauge("cpu_quota", "CPUs' worth of time that the cgroup allows; 0 is all", one(quota))?;
     let uptime = Duration::from_nanos(runtime.clock.now().as_nanos()).as_secs_f64();
     page.gauge("uptime_seconds", "Time since the server started", one(uptime))
 }
@@ -87,6 +89,12 @@ fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     page.counter("reaps", "System calls that brought datagrams", sum(io, |it| &it.reaps))?;
     page.counter("submits", "Batches handed to the kernel", sum(io, |it| &it.submits))?;
     page.counter("reactor_turns", "Times that a reactor has run", sum(io, |it| &it.turns))?;
+    page.counter("icmp_errors", "Errors about sent datagrams", sum(io, |it| &it.icmp_errors))?;
+    let waits = io[gates.len()..].iter().map(|it| it.link_wait_nanos.get() as f64 / 1e9);
+    page.counter("link_wait_seconds", "Time spent waiting for room on the link", by_shard(waits))?;
+    let queued = runtime.sockets.iter().filter_map(|socket| queued_send_bytes(socket).ok());
+    let queued = one(queued.map(f64::from).sum());
+    page.gauge("send_queue_bytes", "Kernel memory of datagrams that have yet to leave", queued)?;
 
     let in_kernel = runtime.sockets.iter().filter_map(|socket| kernel_drops(socket).ok());
     let in_kernel = in_kernel.map(|count| ("kernel", u64::from(count)));
@@ -94,6 +102,7 @@ fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
         read([
             ("oversized", &it.oversized),
             ("send_buffer_full", &it.send_buffer_full),
+            ("device_queue_full", &it.device_queue_full),
             ("send_failed", &it.send_failed),
         ])
     });
@@ -114,6 +123,12 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         "1 if snapshots were shed in the last second",
         each(|it| &it.overloaded),
     )?;
+    let bottlenecks = by_shard(&stats.shards).flat_map(|(labels, shard)| {
+        Bottleneck::LABELS.iter().zip(&shard.bottlenecks).map(move |(&cause, gauge)| {
+            ([labels.as_slice(), &[("cause", cause.to_owned())]].concat(), gauge.get() as f64)
+        })
+    });
+    page.gauge("bottleneck", "1 if this had snapshots shed in the last second", bottlenecks)?;
     page.counter("snapshots", "Snapshots sent", each(|it| &it.snapshots))?;
     page.counter("snapshots_full", "Snapshots that were no delta", each(|it| &it.snapshots_full))?;
     page.counter(
@@ -126,7 +141,16 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         "Held back by a client's rate",
         each(|it| &it.snapshots_choked),
     )?;
-    page.counter("snapshots_shed", "Not sent for want of time", each(|it| &it.snapshots_shed))?;
+    page.counter(
+        "snapshots_shed",
+        "Not sent because of a bottleneck",
+        each(|it| &it.snapshots_shed),
+    )?;
+    page.counter(
+        "snapshots_withheld",
+        "Not sent to a client that is silent or far behind",
+        each(|it| &it.snapshots_withheld),
+    )?;
     page.counter("commands", "User commands run", each(|it| &it.commands))?;
     page.counter("commands_skipped", "Beyond a player's budget", each(|it| &it.commands_skipped))?;
     page.counter(

@@ -28,7 +28,7 @@ impl View {
             cluster => world.map.visible_from(cluster),
         };
         let from = Viewpoint { origin, visible, viewer: slot };
-        let mut turn = Turn { tick, ack: self.ack, allowance };
+        let mut turn = Turn { tick, ack: self.acks.base(), allowance };
         let ([players, entities], [player_radius, entity_radius]) =
             (&mut self.rolls, &mut self.radii);
 
@@ -62,7 +62,7 @@ impl View {
         let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
         let has_all =
             entities.is_settled() && entities.entries.len() == always.len() + nearest.len();
-        if !has_all || world.map.has_visibility() || scene.entities_stirred > self.ack {
+        if !has_all || world.map.has_visibility() || scene.entities_stirred > self.acks.base() {
             selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
             let id_of =
                 |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);

@@ -21,8 +21,9 @@ impl View {
     ) {
         let Subject { world, scene, viewer, .. } = *subject;
         let (setup, me) = (&world.rules.setup, viewer.actor.id);
-        let message = PacketEntities::begin(out, MAX_ENTRIES, (!full).then_some(self.ack as i32));
-        let records = &mut Records::new(out, self.ack, workspace.class_bits);
+        let message =
+            PacketEntities::begin(out, MAX_ENTRIES, (!full).then_some(self.acks.base() as i32));
+        let records = &mut Records::new(out, self.acks.base(), workspace.class_bits);
         if full {
             records.begin_enter(0, WORLD_CLASS, 0);
             records.out.write_bit(false);
@@ -31,7 +32,7 @@ impl View {
             records.begin(VIEWER_INDEX, RecordKind::Changed);
         }
         let (class, state) = (&setup.player_class, &viewer.state);
-        let next_prop = viewer.samples.write_changes(class, state, self.ack, records.out);
+        let next_prop = viewer.samples.write_changes(class, state, self.acks.base(), records.out);
         records.end(next_prop, (class, state), true, |id| self.find(id, me));
 
         // Runs of copies, each ended by an entry that takes more.
@@ -48,7 +49,7 @@ impl View {
         position = 0;
         // Pickups and the like lie still for many ticks on end.
         let is_settled = self.rolls[Pool::Entities as usize].is_settled();
-        if scene.entities_stirred > self.ack || !is_settled {
+        if scene.entities_stirred > self.acks.base() || !is_settled {
             loop {
                 let entries = &self.rolls[Pool::Entities as usize].entries;
                 let delta_of = |index| scene.entity_delta(index);
@@ -90,7 +91,7 @@ impl View {
             Pool::Players => &scene.player_deltas[tenant.id.index as usize],
             Pool::Entities => scene.entity_delta(tenant.id.index),
         };
-        let has_news = delta.suffices_from > self.last_sent;
+        let has_news = delta.suffices_from > self.acks.last_sent();
         if tenant.is_in_view() {
             let known = tenant.entered < scene.tick;
             let is_newcomer = scene.tick - tenant.id.born < workspace.newcomer_ticks;
@@ -99,7 +100,7 @@ impl View {
             }
             if let Some((found, class)) = found.filter(|((record, _), _)| record.id == tenant.id) {
                 if has_news && is_player && known {
-                    self.note_name(place + 1, tenant.id.index, self.last_sent, scene);
+                    self.note_name(place + 1, tenant.id.index, self.acks.last_sent(), scene);
                 }
                 if let Some(next_prop) = records.shared_props(index, &tenant, found) {
                     let find = |id| self.find(id, subject.viewer.actor.id);
@@ -113,7 +114,7 @@ impl View {
                 self.names.vacate(place + 1);
             }
         }
-        match (tenant.entered <= self.ack, tenant.destroyed) {
+        match (tenant.entered <= self.acks.base(), tenant.destroyed) {
             (true, true) => records.begin(index, RecordKind::Destroyed),
             (true, false) => records.begin(index, RecordKind::Leaves),
             (false, _) => workspace.deleted.push(index),

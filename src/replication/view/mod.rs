@@ -1,5 +1,6 @@
 //! One client's view of the world, and the snapshots that keep the client up to date with it.
 
+mod acks;
 mod choosing;
 mod entities;
 
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use glam::Vec3;
 
+use self::acks::Acks;
 use super::inbox::{Inbox, MAX_PICKED};
 use super::names::{Directory, Names, ROW_BITS};
 use super::roll::Roll;
@@ -22,7 +24,7 @@ use crate::world::frame::within_world;
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::level::World;
-use crate::world::notice::{Kind, Log, Ticket};
+use crate::world::notice::{Kind, Ticket};
 use crate::world::owned::OwnedPlayer;
 use crate::world::scene::Scene;
 
@@ -32,12 +34,8 @@ const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
 const TELEPORT_DISTANCE: f32 = 256.0;
 /// Who comes to see an entity within this time of its birth hears all that was told of it.
 const NEWCOMER_TIME: Duration = Duration::from_millis(500);
-/// The wait for a full update's ack. It doubles, or a longer round trip would never get through.
-const FULL_UPDATE_PATIENCE: Duration = Duration::from_millis(600);
-const MAX_DOUBLINGS: u8 = 3;
-/// Deltas sent without a new ack, after which the client may have dropped their base. Then the
-/// server waits, and in the end starts afresh.
-const MAX_UNACKNOWLEDGED: u8 = 128;
+/// How often a client may ask for a full update.
+const FULL_REQUEST_INTERVAL: Duration = Duration::from_millis(600);
 /// What a player's entering adds to a snapshot, with its row's clearing and another's leaving.
 const ENTER_BITS: usize = 24 * 8;
 /// A view too large for one datagram must still fill, so this many may always enter.
@@ -57,7 +55,7 @@ pub struct Workspace {
     seconds_per_tick: f32,
     selection_ticks: u32,
     newcomer_ticks: u32,
-    patience_ticks: u32,
+    full_request_ticks: u32,
 }
 
 impl Workspace {
@@ -72,7 +70,7 @@ impl Workspace {
             seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
             selection_ticks: dimensions.ticks_in(SELECTION_INTERVAL),
             newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
-            patience_ticks: dimensions.ticks_in(FULL_UPDATE_PATIENCE),
+            full_request_ticks: dimensions.ticks_in(FULL_REQUEST_INTERVAL),
         }
     }
 
@@ -95,17 +93,6 @@ pub struct Subject<'a, G: Game> {
     pub limit_bits: usize,
 }
 
-/// What the client has to apply a delta to.
-#[derive(Clone, Copy, PartialEq)]
-enum Base {
-    Nothing,
-    /// A full update is out. A delta from a snapshot that it lacks would crash a retail client.
-    Awaited {
-        doublings: u8,
-    },
-    Acknowledged,
-}
-
 pub struct Written {
     pub full: bool,
     pub notices_skipped: usize,
@@ -120,13 +107,7 @@ enum Pool {
 /// Nothing that every snapshot reads is behind a pointer, and the fields are in the order of use.
 #[repr(C)]
 pub struct View {
-    base: Base,
-    /// The client's latest snapshot, or 0.
-    ack: u32,
-    last_sent: u32,
-    /// Full updates are dear, so a request for one is not heard before this tick.
-    next_full: u32,
-    unacknowledged: u8,
+    pub acks: Acks,
     /// The last snapshot's length without its names: the best guess at the next one's.
     last_bits: usize,
     next_selection: u32,
@@ -139,13 +120,10 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(notices: &Log) -> Self {
+    /// For a client that enters the world after `scene`'s tick.
+    pub fn new<G: Game>(scene: &Scene<G>) -> Self {
         Self {
-            base: Base::Nothing,
-            ack: 0,
-            last_sent: 0,
-            next_full: 0,
-            unacknowledged: 0,
+            acks: Acks::new(scene.tick),
             last_bits: 0,
             next_selection: 0,
             selected_at: Vec3::ZERO,
@@ -154,39 +132,8 @@ impl View {
                 Roll::new(FIRST_PLAYER_INDEX, MAX_VIEW_SIZE),
                 Roll::new(FIRST_ENTITY_INDEX, ENTITY_INDICES),
             ],
-            inbox: Inbox::new(notices),
+            inbox: Inbox::new(&scene.notices),
             names: Names::new(),
-        }
-    }
-
-    /// Takes the tick of a client's net_Tick. An ack of a tick not yet sent means nothing.
-    #[inline]
-    pub fn acknowledge(&mut self, tick: i32) {
-        match (self.base, u32::try_from(tick)) {
-            (Base::Acknowledged, Err(_)) if self.last_sent >= self.next_full => {
-                self.base = Base::Nothing
-            }
-            (Base::Acknowledged, Ok(tick)) if tick > self.ack && tick <= self.last_sent => {
-                (self.ack, self.unacknowledged) = (tick, 0);
-            }
-            (Base::Awaited { .. }, Ok(tick)) if tick == self.last_sent => {
-                (self.base, self.ack, self.unacknowledged) = (Base::Acknowledged, tick, 0);
-            }
-            _ => {}
-        }
-    }
-
-    /// False while a full update may still be on its way.
-    #[inline]
-    pub fn wants_snapshot(&self, tick: u32, workspace: &Workspace) -> bool {
-        match self.base {
-            Base::Awaited { doublings } => {
-                tick - self.last_sent >= workspace.patience_ticks << doublings
-            }
-            Base::Acknowledged if self.unacknowledged == MAX_UNACKNOWLEDGED => {
-                tick - self.last_sent >= workspace.patience_ticks
-            }
-            _ => true,
         }
     }
 
@@ -210,10 +157,6 @@ impl View {
     #[inline]
     pub fn expected_bits(&self) -> usize {
         self.last_bits
-    }
-
-    pub fn last_sent(&self) -> u32 {
-        self.last_sent
     }
 
     /// The wire index and serial of an entity in view.
@@ -240,16 +183,16 @@ impl View {
     ) -> Written {
         let Subject { scene, viewer, .. } = *subject;
         let (tick, start, me) = (scene.tick, out.bit_len(), viewer.actor.id);
-        let full = self.base != Base::Acknowledged || self.unacknowledged == MAX_UNACKNOWLEDGED;
+        let (base, last_sent) = (self.acks.base(), self.acks.last_sent());
+        let full = base == 0;
         if full {
             self.start_afresh();
-            self.next_full = tick + workspace.patience_ticks;
         }
-        self.rolls.iter_mut().for_each(|roll| roll.settle(self.ack));
-        self.names.acknowledge(self.ack);
+        self.rolls.iter_mut().for_each(|roll| roll.settle(base));
+        self.names.acknowledge(base);
         workspace.picked.clear();
-        if scene.player_deltas[me.index as usize].suffices_from > self.last_sent {
-            self.note_name(0, me.index, self.last_sent, scene);
+        if scene.player_deltas[me.index as usize].suffices_from > last_sent {
+            self.note_name(0, me.index, last_sent, scene);
             self.inbox.pick_up_about(me, false, &scene.notices, &mut workspace.picked);
         }
 
@@ -267,23 +210,17 @@ impl View {
         self.names.write_rows(tick, &workspace.directory, subject.limit_bits, out);
 
         let (log, picked) = (&scene.notices, &mut workspace.picked);
-        let seconds = (tick - self.last_sent) as f32 * workspace.seconds_per_tick;
+        let seconds = (tick - last_sent) as f32 * workspace.seconds_per_tick;
         let notices_skipped = self.inbox.finish(me, seconds, log, picked);
         if picked.extract_if(.., |ticket| log.get(*ticket).0.kind == Kind::Spawned).count() > 0 {
             self.next_selection = tick;
         }
-        self.last_sent = tick;
-        self.unacknowledged += 1;
+        self.acks.note_sent(tick, workspace.full_request_ticks);
         Written { full, notices_skipped }
     }
 
     #[cold]
     fn start_afresh(&mut self) {
-        let doublings = match self.base {
-            Base::Awaited { doublings } => (doublings + 1).min(MAX_DOUBLINGS),
-            _ => 0,
-        };
-        (self.base, self.ack, self.unacknowledged) = (Base::Awaited { doublings }, 0, 0);
         (self.last_bits, self.next_selection) = (FULL_UPDATE_BITS, 0);
         self.rolls.iter_mut().for_each(Roll::empty);
     }

@@ -1,4 +1,4 @@
-//! The back end for hosts that block io_uring, and the message headers that both back ends use.
+//! The back end for hosts that block io_uring: `recvmmsg` and `sendmmsg`.
 
 #![allow(unsafe_code)]
 
@@ -6,15 +6,18 @@ use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
 use std::{io, mem, ptr};
 
-use super::address::{self, CONTROL_BYTES, NAME_BYTES};
-use super::{MAX_DATAGRAM_BYTES, Reaped};
-use crate::server::link::{OUTBOX_BUFFER_BYTES, Path};
+use arrayvec::ArrayVec;
 
-/// Datagrams to a submit: few enough to be still in cache when the kernel copies them.
-pub const SEND_BATCH: usize = 64;
+use super::address::{self, CONTROL_BYTES, NAME_BYTES};
+use super::errors::{SEND_ATTEMPTS, is_transient};
+use super::queue::{Message, SEND_BATCH, SendQueue};
+use super::socket::allow_fragments;
+use super::transmit::{Full, Sent};
+use super::{MAX_DATAGRAM_BYTES, Reaped};
+use crate::server::link::Path;
+
 /// Datagrams to a `recvmmsg`.
 pub const RECEIVE_BATCH: usize = 64;
-const CACHE_LINE: usize = 64;
 
 /// A header that points nowhere.
 pub(super) fn blank_header() -> libc::msghdr {
@@ -22,121 +25,60 @@ pub(super) fn blank_header() -> libc::msghdr {
     unsafe { mem::zeroed() }
 }
 
-fn blank_headers<const N: usize>() -> [libc::mmsghdr; N] {
-    [libc::mmsghdr { msg_hdr: blank_header(), msg_len: 0 }; N]
+/// Describes `message` for a send. The header points into `message` and to `vector`.
+#[inline]
+pub(super) fn send_header(message: &Message<'_>, vector: &mut libc::iovec) -> libc::msghdr {
+    vector.iov_base = message.payload.as_ptr().cast_mut().cast();
+    vector.iov_len = message.payload.len();
+    let mut header = blank_header();
+    (header.msg_iov, header.msg_iovlen) = (vector, 1);
+    header.msg_name = message.name.as_ptr().cast_mut().cast();
+    header.msg_namelen = message.name.len() as _;
+    header.msg_control = message.control.as_ptr().cast_mut().cast();
+    header.msg_controllen = message.control.len() as _;
+    header
 }
 
-/// What a message header points to.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Envelope {
-    payload: libc::iovec,
-    name: [u8; NAME_BYTES],
-    control: [u8; CONTROL_BYTES],
-}
+pub(super) const BLANK_VECTOR: libc::iovec = libc::iovec { iov_base: ptr::null_mut(), iov_len: 0 };
 
-impl Envelope {
-    const BLANK: Self = Self {
-        payload: libc::iovec { iov_base: ptr::null_mut(), iov_len: 0 },
-        name: [0; NAME_BYTES],
-        control: [0; CONTROL_BYTES],
-    };
-
-    #[inline]
-    fn attach(&mut self, header: &mut libc::msghdr, payload: *mut u8) {
-        self.payload.iov_base = payload.cast();
-        header.msg_iov = &raw mut self.payload;
-        header.msg_iovlen = 1;
-        header.msg_name = self.name.as_mut_ptr().cast();
-        header.msg_control = self.control.as_mut_ptr().cast();
-    }
-}
-
-/// Datagrams that wait for a submit, packed so as to touch as few cache lines as can be.
-#[repr(C, align(64))]
-pub struct SendQueue {
-    payloads: [u8; SEND_BATCH * OUTBOX_BUFFER_BYTES.next_multiple_of(CACHE_LINE)],
-    headers: [libc::mmsghdr; SEND_BATCH],
-    envelopes: [Envelope; SEND_BATCH],
-    offsets: [usize; SEND_BATCH],
-    len: usize,
-    used_bytes: usize,
-}
-
-impl SendQueue {
-    pub fn new() -> Box<Self> {
-        Box::new(Self {
-            payloads: [0; _],
-            headers: blank_headers(),
-            envelopes: [Envelope::BLANK; _],
-            offsets: [0; _],
-            len: 0,
-            used_bytes: 0,
-        })
+/// Offers each unsent datagram to the kernel, without waiting. Those that found no room stay.
+pub fn send(socket: &UdpSocket, queue: &mut SendQueue, sent: &mut Sent) {
+    let mut vectors = [BLANK_VECTOR; SEND_BATCH];
+    let mut headers = ArrayVec::<_, SEND_BATCH>::new();
+    let mut bits = ArrayVec::<u64, SEND_BATCH>::new();
+    for (message, vector) in queue.messages().zip(&mut vectors) {
+        headers.push(libc::mmsghdr { msg_hdr: send_header(&message, vector), msg_len: 0 });
+        bits.push(1 << message.index);
     }
 
-    #[expect(clippy::len_without_is_empty, reason = "senders ask only whether it is full")]
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Where the next datagram goes. The queue must not be full.
-    #[inline]
-    pub fn buffer(&mut self) -> &mut [u8] {
-        &mut self.payloads[self.used_bytes..][..OUTBOX_BUFFER_BYTES]
-    }
-
-    #[inline]
-    pub fn push(&mut self, path: &Path, len: usize) {
-        assert!(len <= OUTBOX_BUFFER_BYTES, "a datagram longer than its buffer");
-        let header = &mut self.headers[self.len].msg_hdr;
-        let Envelope { payload, name, control } = &mut self.envelopes[self.len];
-        payload.iov_len = len;
-        header.msg_namelen = address::write_peer(&path.peer, name) as _;
-        header.msg_controllen = path.local.map_or(0, |ip| address::write_local(&ip, control)) as _;
-        self.offsets[self.len] = self.used_bytes;
-        self.used_bytes += len.next_multiple_of(CACHE_LINE);
-        self.len += 1;
-    }
-
-    /// The length of each queued datagram.
-    pub fn lengths(&self) -> impl Iterator<Item = usize> {
-        self.envelopes[..self.len].iter().map(|envelope| envelope.payload.iov_len)
-    }
-
-    /// A header for each queued datagram. Their pointers are good while the borrow lasts.
-    pub fn headers(&mut self) -> &mut [libc::mmsghdr] {
-        let payloads = self.payloads.as_mut_ptr();
-        let headers = &mut self.headers[..self.len];
-        for ((header, envelope), &offset) in
-            headers.iter_mut().zip(&mut self.envelopes).zip(&self.offsets)
-        {
-            envelope.attach(&mut header.msg_hdr, payloads.wrapping_add(offset));
-        }
-        headers
-    }
-
-    pub fn clear(&mut self) {
-        self.len = 0;
-        self.used_bytes = 0;
-    }
-}
-
-/// Sends the queue without waiting. `failed` hears the place and cause of each refusal.
-pub fn send(socket: &UdpSocket, queue: &mut SendQueue, mut failed: impl FnMut(usize, io::Error)) {
-    let headers = queue.headers();
-    let mut next = 0;
+    let (mut next, mut attempts, mut taken, mut failed) = (0, 0, 0, 0);
     while next < headers.len() {
         let rest = &mut headers[next..];
         let (count, flags) = (rest.len() as _, libc::MSG_DONTWAIT as _);
-        // SAFETY: `rest` holds `count` headers, which point into the queue that is borrowed here.
-        let sent = unsafe { libc::sendmmsg(socket.as_raw_fd(), rest.as_mut_ptr(), count, flags) };
+        // SAFETY: `rest` holds `count` headers. They describe slices of the queue and elements of
+        // `vectors`, neither of which has been touched since.
+        let done = unsafe { libc::sendmmsg(socket.as_raw_fd(), rest.as_mut_ptr(), count, flags) };
         // The call ends at the first refusal, and tells its cause only when nothing came before.
-        next += usize::try_from(sent).unwrap_or_else(|_| {
-            failed(next, io::Error::last_os_error());
-            1
-        });
+        if let Ok(done) = usize::try_from(done) {
+            taken |= bits[next..][..done].iter().sum::<u64>();
+            (next, attempts) = (next + done, 0);
+            continue;
+        }
+        let error = io::Error::last_os_error();
+        if error.raw_os_error() == Some(libc::EMSGSIZE) {
+            allow_fragments(socket);
+        }
+        attempts += 1;
+        match Full::of(&error) {
+            Some(full) => sent.full = Some(full),
+            None if attempts < SEND_ATTEMPTS => continue,
+            None => failed |= bits[next],
+        }
+        (next, attempts) = (next + 1, 0);
     }
+    sent.add(queue, taken);
+    sent.failed += u64::from(failed.count_ones());
+    queue.remove(failed);
 }
 
 /// Receives with `recvmmsg`.
@@ -148,15 +90,17 @@ pub struct Receiver<'a> {
 /// Room for what one `recvmmsg` yields, from any socket.
 pub struct ReceiveQueue {
     headers: [libc::mmsghdr; RECEIVE_BATCH],
-    slots: Vec<Slot>,
+    buffers: Vec<Buffer>,
 }
 
-/// The envelope also keeps the stride from being a power of two, which would put the start of
-/// every payload into the same few cache sets.
+/// What one message header points to. The fields before the payload also keep the stride from
+/// being a power of two, which would put the start of every payload into the same few cache sets.
 #[derive(Clone)]
 #[repr(C)]
-struct Slot {
-    envelope: Envelope,
+struct Buffer {
+    vector: libc::iovec,
+    name: [u8; NAME_BYTES],
+    control: [u8; CONTROL_BYTES],
     payload: [u8; MAX_DATAGRAM_BYTES],
 }
 
@@ -174,8 +118,10 @@ impl super::Receiver for Receiver<'_> {
 
 impl Default for ReceiveQueue {
     fn default() -> Self {
-        let slot = Slot { envelope: Envelope::BLANK, payload: [0; _] };
-        Self { headers: blank_headers(), slots: vec![slot; RECEIVE_BATCH] }
+        let buffer =
+            Buffer { vector: BLANK_VECTOR, name: [0; _], control: [0; _], payload: [0; _] };
+        let header = libc::mmsghdr { msg_hdr: blank_header(), msg_len: 0 };
+        Self { headers: [header; _], buffers: vec![buffer; RECEIVE_BATCH] }
     }
 }
 
@@ -187,43 +133,41 @@ impl ReceiveQueue {
         limit: usize,
         mut deliver: impl FnMut(&Path, &[u8], &[u8]),
     ) -> io::Result<Reaped> {
-        for (header, slot) in self.headers[..limit].iter_mut().zip(&mut self.slots) {
-            slot.envelope.payload.iov_len = MAX_DATAGRAM_BYTES;
-            slot.envelope.attach(&mut header.msg_hdr, slot.payload.as_mut_ptr());
-            header.msg_hdr.msg_namelen = NAME_BYTES as _;
-            header.msg_hdr.msg_controllen = CONTROL_BYTES as _;
+        for (header, buffer) in self.headers[..limit].iter_mut().zip(&mut self.buffers) {
+            let header = &mut header.msg_hdr;
+            buffer.vector.iov_base = buffer.payload.as_mut_ptr().cast();
+            buffer.vector.iov_len = MAX_DATAGRAM_BYTES;
+            (header.msg_iov, header.msg_iovlen) = (&raw mut buffer.vector, 1);
+            header.msg_name = buffer.name.as_mut_ptr().cast();
+            header.msg_namelen = NAME_BYTES as _;
+            header.msg_control = buffer.control.as_mut_ptr().cast();
+            header.msg_controllen = CONTROL_BYTES as _;
         }
         let (socket, headers) = (socket.as_raw_fd(), self.headers.as_mut_ptr());
         let (count, flags) = (limit as _, libc::MSG_DONTWAIT as _);
-        // SAFETY: each of the `count` headers was just pointed at its slot, with the slot's sizes.
+        // SAFETY: each of the `count` headers was just pointed at its buffer, with its sizes.
         let received = unsafe { libc::recvmmsg(socket, headers, count, flags, ptr::null_mut()) };
         let Ok(received) = usize::try_from(received) else {
             let error = io::Error::last_os_error();
-            return if is_transient(&error) { Ok(Reaped::default()) } else { Err(error) };
+            let more = error.kind() != io::ErrorKind::WouldBlock;
+            return if is_transient(&error) {
+                Ok(Reaped { more, ..Reaped::default() })
+            } else {
+                Err(error)
+            };
         };
 
-        let mut reaped = Reaped { oversized: 0, more: received == limit };
-        for (header, Slot { envelope, payload }) in self.headers[..received].iter().zip(&self.slots)
-        {
+        // An error also ends a call early, so only EAGAIN says that the socket is empty.
+        let mut reaped = Reaped { count: received, oversized: 0, more: true };
+        for (header, buffer) in self.headers[..received].iter().zip(&self.buffers) {
             let control_len: usize = header.msg_hdr.msg_controllen as _;
+            let control = &buffer.control[..control_len];
             if header.msg_hdr.msg_flags & libc::MSG_TRUNC != 0 {
                 reaped.oversized += 1;
-            } else if let Some(path) =
-                address::read_path(&envelope.name, &envelope.control[..control_len])
-            {
-                deliver(
-                    &path,
-                    &envelope.control[..control_len],
-                    &payload[..header.msg_len as usize],
-                );
+            } else if let Some(path) = address::read_path(&buffer.name, control) {
+                deliver(&path, control, &buffer.payload[..header.msg_len as usize]);
             }
         }
         Ok(reaped)
     }
-}
-
-/// Whether a call that failed so may simply be made again.
-pub(super) fn is_transient(error: &io::Error) -> bool {
-    use libc::{EAGAIN, EBUSY, EINTR, ENOBUFS, ENOMEM};
-    matches!(error.raw_os_error(), Some(EAGAIN | EBUSY | EINTR | ENOBUFS | ENOMEM))
 }

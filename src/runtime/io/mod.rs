@@ -1,14 +1,14 @@
 //! UDP in batches, through io_uring or through `recvmmsg` and `sendmmsg`.
 
 pub mod address;
+pub mod errors;
 pub mod mmsg;
-mod sender;
+pub mod queue;
 pub mod socket;
+pub mod transmit;
 pub mod uring;
 
 use std::{fmt, io};
-
-pub use sender::Sender;
 
 use super::Error;
 use crate::server::link::Path;
@@ -58,8 +58,10 @@ pub trait Receiver {
 /// What one [`Receiver::reap`] found.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reaped {
-    /// Longer than [`MAX_DATAGRAM_BYTES`], and so not delivered.
+    /// Datagrams taken from the socket.
+    pub count: usize,
+    /// Those of them that were longer than [`MAX_DATAGRAM_BYTES`], and so not delivered.
     pub oversized: u64,
-    /// The socket may hold more.
+    /// False once a call has found the socket empty.
     pub more: bool,
 }

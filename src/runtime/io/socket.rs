@@ -118,6 +118,11 @@ fn udp_socket(address: SocketAddr) -> io::Result<Socket> {
     // A datagram that may not be fragmented needs no IPv4 id, which costs a keyed hash and an
     // atomic that all senders share: 5% of a send. Without this the server is only slower.
     let _ = set_ip_mtu_discover(&socket, Ipv4PathMtuDiscovery::DO);
+    // Otherwise a full device queue is silent. A dual-stack socket needs both options.
+    enable(&socket, libc::IPPROTO_IP, libc::IP_RECVERR)?;
+    if address.is_ipv6() {
+        enable(&socket, libc::IPPROTO_IPV6, libc::IPV6_RECVERR)?;
+    }
     // Clients ignore an answer from any address but the one that they asked.
     if address.ip().is_unspecified() {
         enable(&socket, libc::IPPROTO_IP, libc::IP_PKTINFO)?;
@@ -164,12 +169,21 @@ pub fn enable(socket: &Socket, level: c_int, option: c_int) -> io::Result<()> {
 /// Datagrams that the kernel has dropped at this socket, mostly for a full receive buffer.
 /// Unlike `SO_RXQ_OVFL`, asking costs nothing per datagram.
 pub fn kernel_drops(socket: &UdpSocket) -> io::Result<u32> {
-    let mut memory = [0_u32; libc::SK_MEMINFO_DROPS as usize + 1];
-    let mut len = size_of_val(&memory) as libc::socklen_t;
-    let (socket, value) = (socket.as_raw_fd(), memory.as_mut_ptr().cast());
-    // SAFETY: the pointer and the length describe `memory`.
+    memory_info(socket).map(|info| info[libc::SK_MEMINFO_DROPS as usize])
+}
+
+/// What sent datagrams take up of the send buffer, because they have yet to leave this machine.
+pub fn queued_send_bytes(socket: &UdpSocket) -> io::Result<u32> {
+    memory_info(socket).map(|info| info[libc::SK_MEMINFO_WMEM_ALLOC as usize])
+}
+
+fn memory_info(socket: &UdpSocket) -> io::Result<[u32; libc::SK_MEMINFO_DROPS as usize + 1]> {
+    let mut info = [0_u32; _];
+    let mut len = size_of_val(&info) as libc::socklen_t;
+    let (socket, value) = (socket.as_raw_fd(), info.as_mut_ptr().cast());
+    // SAFETY: the pointer and the length describe `info`.
     match unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_MEMINFO, value, &mut len) } {
-        0 => Ok(memory[libc::SK_MEMINFO_DROPS as usize]),
+        0 => Ok(info),
         _ => Err(io::Error::last_os_error()),
     }
 }

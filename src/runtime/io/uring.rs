@@ -12,12 +12,17 @@ use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 
+use arrayvec::ArrayVec;
 use io_uring::types::{BufRingEntry, CancelBuilder, Fixed, RecvMsgOut};
-use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
+use io_uring::{EnterFlags, IoUring, cqueue, opcode};
 use rustix::process::{Resource, getrlimit};
+use socket2::{Domain, Socket, Type};
 
 use super::address::{self, CONTROL_BYTES, NAME_BYTES};
-use super::mmsg::{SEND_BATCH, SendQueue, blank_header, is_transient};
+use super::errors::is_transient;
+use super::mmsg::{BLANK_VECTOR, blank_header, send_header};
+use super::queue::{SEND_BATCH, SendQueue};
+use super::transmit::{Full, Sent};
 use super::{MAX_DATAGRAM_BYTES, Reaped};
 use crate::server::link::Path;
 
@@ -37,10 +42,12 @@ const SOCKET: Fixed = Fixed(0);
 const MIN_MEMLOCK_BYTES: u64 = 512 * 1024;
 
 /// Finds out whether this process can use the back end, since glommio panics where it cannot.
+/// It tries the real thing, as a version number says little about a sandbox or a vendor's kernel.
 pub fn probe() -> Result<(), String> {
-    let works = Ring::build(2, 2).and_then(|ring| {
-        enter(&ring, 0)?;
-        ring.submitter().register_probe(&mut io_uring::Probe::new())
+    let works = Socket::new(Domain::IPV4, Type::DGRAM, None).and_then(|unbound| {
+        let mut receiver = Receiver::new(&unbound.into())?;
+        super::Receiver::reap(&mut receiver, |_, _| {})?;
+        receiver.ring.0.submitter().register_probe(&mut io_uring::Probe::new())
     });
     works.map_err(|error| match error.raw_os_error() {
         Some(libc::EPERM | libc::EACCES | libc::ENOSYS) => format!(
@@ -48,6 +55,10 @@ pub fn probe() -> Result<(), String> {
              or by the sysctl kernel.io_uring_disabled"
         ),
         Some(libc::EINVAL) => "this kernel's io_uring is too old; it takes Linux 6.1".to_owned(),
+        Some(libc::ENOMEM) => format!(
+            "io_uring has no memory for a ring ({error}); the likely cause is the limit on locked \
+             memory (ulimit -l), which all of this user's processes share"
+        ),
         _ => format!("io_uring could not be set up ({error})"),
     })?;
     match getrlimit(Resource::Memlock).current {
@@ -60,84 +71,93 @@ pub fn probe() -> Result<(), String> {
     }
 }
 
-/// Submits, and lets the kernel do the work that it has deferred. Never waits.
-fn enter(ring: &IoUring, submissions: usize) -> io::Result<usize> {
-    let flags = EnterFlags::GETEVENTS.bits();
-    // SAFETY: these flags take no argument. What was pushed answers for its own pointers.
-    unsafe { ring.submitter().enter::<libc::sigset_t>(submissions as u32, 0, flags, None) }
+/// Submits, lets the kernel do work that it has deferred, and waits for that many `completions`.
+fn enter(ring: &IoUring, submissions: usize, completions: usize) -> io::Result<usize> {
+    let (submit, wait, flags) = (submissions as u32, completions as u32, EnterFlags::GETEVENTS);
+    // SAFETY: this flag takes no argument. What was pushed answers for its own pointers.
+    unsafe { ring.submitter().enter::<libc::sigset_t>(submit, wait, flags.bits(), None) }
 }
 
 /// A ring for one socket, which only the thread that made it may use.
-pub(super) struct Ring(IoUring);
+struct Ring(IoUring);
 
 impl Ring {
-    fn build(submissions: u32, completions: u32) -> io::Result<IoUring> {
-        IoUring::builder()
+    fn new(socket: &UdpSocket, submissions: u32, completions: u32) -> io::Result<Self> {
+        let ring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()
             .setup_submit_all()
             .setup_cqsize(completions)
-            .build(submissions)
-    }
-
-    fn new(socket: &UdpSocket, submissions: u32, completions: u32) -> io::Result<Self> {
-        let ring = Self::build(submissions, completions)?;
+            .build(submissions)?;
         ring.submitter().register_files(&[socket.as_raw_fd()])?;
         Ok(Self(ring))
     }
+}
 
-    pub fn for_sending(socket: &UdpSocket) -> io::Result<Self> {
-        Self::new(socket, SEND_BATCH as u32, 2 * SEND_BATCH as u32)
+/// Sends a batch with one system call.
+pub(super) struct SendRing(Ring);
+
+impl SendRing {
+    pub fn new(socket: &UdpSocket) -> io::Result<Self> {
+        Ring::new(socket, SEND_BATCH as u32, 2 * SEND_BATCH as u32).map(Self)
     }
 
-    /// Sends the queue without waiting. `failed` hears the place and cause of each refusal.
-    pub fn send(&mut self, queue: &mut SendQueue, mut failed: impl FnMut(usize, io::Error)) {
-        let headers = queue.headers();
-        let mut submissions = self.0.submission();
-        for (index, header) in headers.iter().enumerate() {
-            let entry = send_entry(&header.msg_hdr)
-                .flags(squeue::Flags::SKIP_SUCCESS)
-                .user_data(index as u64);
-            // SAFETY: with MSG_DONTWAIT a send is over, one way or the other, once it has been
-            // submitted, and the queue stays borrowed until all have been.
-            unsafe { submissions.push(&entry) }.expect("the ring holds a whole batch");
+    /// Offers each unsent datagram to the kernel, without waiting for room. Returns false if one
+    /// was refused for another reason than that; it stays in the queue too.
+    pub fn send(&mut self, queue: &mut SendQueue, sent: &mut Sent) -> bool {
+        let ring = &mut self.0.0;
+        let mut vectors = [BLANK_VECTOR; SEND_BATCH];
+        let mut headers = ArrayVec::<_, SEND_BATCH>::new();
+        let mut submissions = ring.submission();
+        for (message, vector) in queue.messages().zip(&mut vectors) {
+            // A plain send spares the kernel two copies, but cannot name a source address.
+            let entry = if message.control.is_empty() {
+                opcode::Send::new(SOCKET, message.payload.as_ptr(), message.payload.len() as u32)
+                    .dest_addr(message.name.as_ptr().cast())
+                    .dest_addr_len(message.name.len() as _)
+                    .flags(libc::MSG_DONTWAIT)
+                    .build()
+            } else {
+                headers.push(send_header(&message, vector));
+                let header = headers.as_ptr().wrapping_add(headers.len() - 1);
+                opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build()
+            };
+            // SAFETY: the entry points into the queue, `headers` and `vectors`. None of them moves
+            // or changes before the loop below has seen every completion.
+            unsafe { submissions.push(&entry.user_data(1 << message.index)) }
+                .expect("the ring holds a whole batch");
         }
         drop(submissions);
 
-        let mut waiting = headers.len();
-        while waiting > 0 {
-            match enter(&self.0, waiting) {
-                Ok(submitted) => waiting -= submitted,
+        // Only its completion says that a send is over, even one that may not wait.
+        let (mut outstanding, mut taken, mut is_settled) = (queue.unsent(), 0, true);
+        while outstanding > 0 {
+            let waiting = ring.submission().len();
+            match enter(ring, waiting, outstanding) {
+                Ok(_) => {}
                 Err(error) if is_transient(&error) => std::thread::yield_now(),
                 Err(error) => panic!("the send ring has failed: {error}"),
             }
+            for completion in ring.completion() {
+                outstanding -= 1;
+                if completion.result() >= 0 {
+                    taken |= completion.user_data();
+                } else {
+                    let full = Full::of(&io::Error::from_raw_os_error(-completion.result()));
+                    (is_settled, sent.full) = (is_settled && full.is_some(), full.or(sent.full));
+                }
+            }
         }
-        for refusal in self.0.completion().filter(|completion| completion.result() < 0) {
-            failed(refusal.user_data() as usize, io::Error::from_raw_os_error(-refusal.result()));
-        }
+        sent.add(queue, taken);
+        is_settled
     }
-}
-
-/// A plain send spares the kernel two copies from our memory, but cannot name a source address.
-#[inline]
-fn send_entry(header: &libc::msghdr) -> squeue::Entry {
-    if header.msg_controllen != 0 {
-        return opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build();
-    }
-    // SAFETY: each header of a send queue points to one vector.
-    let payload = unsafe { *header.msg_iov };
-    opcode::Send::new(SOCKET, payload.iov_base.cast(), payload.iov_len as u32)
-        .dest_addr(header.msg_name.cast())
-        .dest_addr_len(header.msg_namelen)
-        .flags(libc::MSG_DONTWAIT)
-        .build()
 }
 
 impl Drop for Ring {
     /// The kernel takes its time over a closed ring, and would keep the port bound meanwhile.
     fn drop(&mut self) {
         let _ = self.0.submitter().register_sync_cancel(None, CancelBuilder::any());
-        let _ = enter(&self.0, 0);
+        let _ = enter(&self.0, 0, 0);
         let _ = self.0.submitter().unregister_files();
     }
 }
@@ -178,7 +198,8 @@ impl BufferPool {
 
     #[inline]
     fn provide(&mut self, id: u16) {
-        // SAFETY: the index is within the zeroed ring, which the kernel reads only inside `enter`.
+        // SAFETY: the index is within the zeroed ring. The entry is beyond the published tail, and
+        // so is not the kernel's to read.
         let entry = unsafe { &mut *self.ring().add(usize::from(self.tail % BUFFERS)) };
         entry.set_addr(self.buffer(id) as u64);
         entry.set_len(BUFFER_BYTES as u32);
@@ -235,13 +256,17 @@ impl super::Receiver for Receiver {
             self.armed = true;
         }
         let waiting = ring.submission().len();
-        match enter(ring, waiting) {
-            Err(error) if !is_transient(&error) => return Err(error),
-            _ => {}
-        }
+        let mut more = match enter(ring, waiting, 0) {
+            Ok(_) => false,
+            Err(error) if is_transient(&error) => true,
+            Err(error) => return Err(error),
+        };
 
-        let mut oversized = 0;
+        let (mut count, mut oversized) = (0, 0);
         for completion in ring.completion() {
+            // A receive that is still armed may have left datagrams behind: Linux 6.12 hands over
+            // 33 at the most, and the rest at later enters. So go on until one yields nothing.
+            more = true;
             // A multishot ends when it runs out of buffers, or when the kernel sees fit.
             self.armed &= cqueue::more(completion.flags());
             let Some(id) = cqueue::buffer_select(completion.flags()) else {
@@ -251,6 +276,7 @@ impl super::Receiver for Receiver {
                 }
                 continue;
             };
+            count += 1;
             let len = usize::try_from(completion.result()).unwrap_or(0).min(BUFFER_BYTES);
             // SAFETY: the range is within one buffer, which is ours until it is provided again.
             let buffer = unsafe { std::slice::from_raw_parts(self.pool.buffer(id), len) };
@@ -266,6 +292,6 @@ impl super::Receiver for Receiver {
             self.pool.provide(id);
         }
         self.pool.publish();
-        Ok(Reaped { oversized, more: !self.armed })
+        Ok(Reaped { count, oversized, more })
     }
 }

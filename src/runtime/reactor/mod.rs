@@ -12,7 +12,9 @@ use std::time::Duration;
 
 use super::bell::Bell;
 use super::clock::Clock;
-use super::io::{Backend, Receiver, Sender};
+use super::io::errors::{ICMP_BATCH, discard_icmp_errors};
+use super::io::{Backend, Receiver};
+use super::sender::Sender;
 use crate::server::gate::Gate;
 use crate::server::link::{Outbox, Path};
 use crate::server::stats::Traffic;
@@ -20,7 +22,7 @@ use crate::server::tap::Direction;
 use crate::time::Time;
 
 /// Datagrams in one turn, give or take a reap. After it the reactor looks up, even in a flood.
-const TURN_DATAGRAMS: u64 = 2048;
+const TURN_DATAGRAMS: usize = 2048;
 /// Datagrams within two naps' time from which napping is cheaper than waking for each.
 const BUSY_DATAGRAMS: u64 = 4;
 
@@ -97,7 +99,6 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
         let (mut datagrams, mut bytes, mut more) = (0, 0, true);
         let mut taken = 0;
         while more && taken < TURN_DATAGRAMS {
-            let before = datagrams;
             let reaped = self.receiver.reap(|path, datagram| {
                 datagrams += 1;
                 bytes += datagram.len() as u64;
@@ -106,9 +107,9 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
                 }
                 self.handler.receive(now, path, datagram);
             })?;
-            traffic.reaps.add(u64::from(datagrams > before));
+            traffic.reaps.add(u64::from(reaped.count > 0));
             traffic.oversized.add(reaped.oversized);
-            taken += (datagrams - before + reaped.oversized).max(1);
+            taken += reaped.count.max(1);
             more = reaped.more;
         }
         traffic.datagrams_received.add(datagrams);
@@ -130,8 +131,11 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
     fn flush(&mut self) -> bool {
         let more = self.handler.flush(self.reactor.clock.now(), &mut self.sender);
         self.sender.submit();
-        self.reactor.traffic.turns.add(1);
-        more
+        let Reactor { socket, traffic, .. } = self.reactor;
+        let icmp_errors = discard_icmp_errors(socket);
+        traffic.icmp_errors.add(icmp_errors);
+        traffic.turns.add(1);
+        more || icmp_errors == ICMP_BATCH
     }
 }
 

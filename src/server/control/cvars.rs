@@ -6,6 +6,7 @@ use super::{ServerConsole, transcript};
 use crate::console::{Cvar, Cvars, Flags};
 use crate::server::rules::{Rules, Shared};
 use crate::server::settings::Settings;
+use crate::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
 use crate::world::movement::{MOVE_CVARS, MoveSettings};
 use crate::world::settings::{CvarValue, WorldSettings};
 
@@ -16,7 +17,8 @@ pub(super) fn register(console: &mut ServerConsole, shared: &Shared) {
     let movement = MOVE_CVARS.iter().map(|it| {
         Cvar::number(it.name, it.default, it.help).within(it.bounds.0..=it.bounds.1).with(ANNOUNCED)
     });
-    let all = host().into_iter().chain(clients()).chain(rates(tick_rate)).chain(movement);
+    let all =
+        host().into_iter().chain(clients()).chain(sizes()).chain(rates(tick_rate)).chain(movement);
     all.for_each(|cvar| console.add_cvar(cvar));
 }
 
@@ -40,6 +42,12 @@ fn host() -> Vec<Cvar> {
         Cvar::switch("commentary", false, "For the game: `map_commentary` started this level."),
         Cvar::switch("sv_cheats", false, "Unlocks cheat commands and cvars.").with(ANNOUNCED),
         Cvar::switch("sv_pausable", false, "Lets players pause the game.").with(Flags::NOTIFY),
+        Cvar::number(
+            "sv_quit_when_empty",
+            0,
+            "Seconds after its last client has left that the server quits; 0 is never.",
+        )
+        .at_least(0),
         Cvar::text("con_logfile", "", "A `.log` or `.txt` file that gets a copy of the console.")
             .checked(transcript::check_name),
         Cvar::switch("net_showudp", false, "Prints a line for each datagram received or sent."),
@@ -88,6 +96,24 @@ fn clients() -> Vec<Cvar> {
     ]
 }
 
+fn sizes() -> impl Iterator<Item = Cvar> {
+    let sizes = [
+        (
+            "net_maxroutable",
+            DEFAULT_ROUTABLE,
+            "The longest datagram that the server sends, in bytes.",
+        ),
+        (
+            "sv_maxroutable",
+            MAX_ROUTABLE,
+            "The greatest `net_maxroutable` that a client is granted.",
+        ),
+    ];
+    sizes.into_iter().map(|(name, default, help)| {
+        Cvar::number(name, default as u32, help).within(MIN_ROUTABLE as u32..=MAX_ROUTABLE as u32)
+    })
+}
+
 /// A second at the highest tick rate.
 const MAX_BANKED_TICKS: u32 = 1000;
 
@@ -133,6 +159,8 @@ pub(super) fn settings(cvars: &Cvars, rules: &dyn Rules) -> Settings {
         signon_timeout: cvars["sv_signon_timeout"].as_seconds(),
         rate: limits(&cvars["sv_minrate"], &cvars["sv_maxrate"]),
         update_rate: limits(&cvars["sv_minupdaterate"], &cvars["sv_maxupdaterate"]),
+        max_routable: cvars["net_maxroutable"].as_u32().min(cvars["sv_maxroutable"].as_u32())
+            as usize,
         string_commands_per_second: cvars["sv_quota_stringcmdspersecond"].as_u32(),
         name_change_cooldown: cvars["sv_namechange_cooldown_seconds"].as_seconds(),
         replicated: replicated.map(|it| (it.name().to_owned(), it.as_str().to_owned())).collect(),

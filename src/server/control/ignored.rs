@@ -31,8 +31,8 @@ const CVARS: &[(&str, &str)] = &[
          sv_client_cmdrate_difference=20 sv_allow_wait_command=1",
     ),
     (
-        "datagram sizes, buffers and compression are not settings",
-        "net_maxroutable=1260 sv_maxroutable=1260 net_maxfragments=1260 net_splitrate=1 \
+        "buffers, splitting and compression are not settings",
+        "net_maxfragments=1260 net_splitrate=1 \
          net_splitpacket_maxrate=80000 net_maxcleartime=4 net_compresspackets=1 \
          net_compresspackets_minsize=1024 net_udp_rcvbuf=131072 net_queued_packet_thread=1",
     ),

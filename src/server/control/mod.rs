@@ -2,6 +2,7 @@
 //! gates and shards, and hears their reports. It reads files, but has no thread, socket or clock.
 
 mod cvars;
+mod empty;
 mod extension;
 mod game;
 mod ignored;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
 
+use self::empty::EmptyTimer;
 pub use self::extension::{Context, Event, Extension, Registrar, ServerConsole};
 pub use self::maps::{LoadError, load_map};
 pub use self::server::Server;
@@ -47,6 +49,7 @@ pub struct Control {
     /// Players whose command has not been answered yet.
     asking: Vec<(JobId, ConnectionId)>,
     transcript: Transcript,
+    empty_timer: EmptyTimer,
 }
 
 impl Control {
@@ -71,6 +74,7 @@ impl Control {
             next_pass: Time::ZERO,
             asking: Vec::new(),
             transcript: Transcript::default(),
+            empty_timer: EmptyTimer::default(),
         }
     }
 
@@ -115,6 +119,7 @@ impl Control {
         game::give_up_on_late_commands(&mut self.context.server, &mut self.console);
         self.poll_extensions();
         rotation::poll(&mut self.context.server, &mut self.console);
+        self.empty_timer.poll(&mut self.context.server, &mut self.console);
         self.run_commands();
         while self.step_host() {
             self.run_commands();

@@ -1,9 +1,9 @@
 //! Sets of addresses, for bans and exemptions.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use rustc_hash::FxHashSet;
 
 /// What per-address limits count by: an IPv4 address, or the /64 that an IPv6 subscriber gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl From<IpNet> for AddressRule {
 #[derive(Debug, Default)]
 pub struct AddressSet {
     /// For IPv4, then for IPv6: each mask, and the masked addresses of its rules.
-    families: [Vec<(u128, FxHashSet<u128>)>; 2],
+    families: [Vec<(u128, HashSet<u128>)>; 2],
 }
 
 impl AddressSet {
@@ -79,7 +79,7 @@ impl FromIterator<AddressRule> for AddressSet {
             let masks = &mut set.families[usize::from(rule.is_v6)];
             match masks.iter_mut().find(|(mask, _)| *mask == rule.mask) {
                 Some((_, members)) => _ = members.insert(rule.masked),
-                None => masks.push((rule.mask, FxHashSet::from_iter([rule.masked]))),
+                None => masks.push((rule.mask, HashSet::from_iter([rule.masked]))),
             }
         }
         set

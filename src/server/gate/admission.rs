@@ -8,6 +8,7 @@ use subtle::ConstantTimeEq;
 
 use super::Door;
 use super::addresses::Household;
+use super::challenge::Proof;
 use super::replies::Owed;
 use super::settings::{Admitting, GateSettings};
 use super::slots::Claim;
@@ -37,37 +38,48 @@ impl Door {
     ) -> Result<(), Dropped> {
         let Connect { client_challenge, server_challenge, .. } = *connect;
         let reject = |refusal| Owed::Reject { client_challenge, refusal };
-        if !self.challenges.proves_join(now, path.peer, client_challenge, server_challenge) {
-            self.stats().rejected.add(Refusal::BadChallenge, 1);
-            return self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge));
-        }
-        self.take_leaves();
-        let current = self.routes.get(path.peer).filter(|route| !route.evicted);
-        match current.map(|route| route.challenge) {
-            Some(challenge) if challenge == server_challenge => {
-                self.routes.admit_repeat(now, path.peer)?;
-                return self.replies.owe(path, Owed::Accept { client_challenge });
+        self.take_leaves(now);
+        let household = settings.household_to_limit(path.peer.ip());
+        match self.challenges.check_join(now, path.peer, client_challenge, server_challenge) {
+            Proof::Valid => {}
+            Proof::Invalid => {
+                self.stats().rejected.add(Refusal::BadChallenge, 1);
+                return self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge));
             }
-            Some(current) if self.routes.is_older(server_challenge, current) => {
+            // A client that never got its accept is still there, and should start again.
+            Proof::Ended => {
+                self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge))?;
                 return Err(Dropped::StaleConnect);
             }
-            _ if settings.admitting == Admitting::Nobody => return Err(Dropped::EarlyConnect),
-            _ => {}
+            // The refusal may have been lost. It stands, since this may as well be a late copy.
+            Proof::Refused(refusal) => {
+                self.connects.admit(now, household, &settings.connects)?;
+                return self.replies.owe(path, reject(refusal));
+            }
         }
-        let household = settings.household_to_limit(path.peer.ip());
+        if self.routes.get(path.peer).is_some_and(|route| route.challenge == server_challenge) {
+            self.routes.admit_repeat(now, path.peer)?;
+            return self.replies.owe(path, Owed::Accept { client_challenge });
+        }
+        if settings.admitting == Admitting::Nobody {
+            return Err(Dropped::EarlyConnect);
+        }
         self.connects.admit(now, household, &settings.connects)?;
 
         let replaces = self.routes.get(path.peer).is_some();
-        let verdict = match self.admit(settings, path, connect, replaces) {
+        let verdict = match self.admit(now, settings, path, connect, replaces) {
             Ok(()) => Owed::Accept { client_challenge },
             // The old connection's slot is free within a tick, in time for the client's resend.
             Err(Refusal::ServerFull | Refusal::AddressFull) if replaces => {
                 return Err(Dropped::EarlyConnect);
             }
             Err(refusal) => {
-                if !replaces {
-                    self.routes.note_ended(server_challenge);
-                }
+                self.challenges.note_used(
+                    now,
+                    path.peer,
+                    server_challenge,
+                    Proof::Refused(refusal),
+                );
                 self.stats().rejected.add(refusal, 1);
                 reject(refusal)
             }
@@ -77,6 +89,7 @@ impl Door {
 
     fn admit(
         &mut self,
+        now: Time,
         settings: &GateSettings,
         path: &Path,
         connect: &Connect<'_>,
@@ -100,7 +113,7 @@ impl Door {
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
-            self.evict(path.peer, Arrival::Replaced);
+            self.evict(now, path.peer, Arrival::Replaced);
             self.check_room(settings, path)?;
         }
 

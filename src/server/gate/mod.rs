@@ -27,11 +27,11 @@ pub use queries::{Description, QueryReplies};
 pub use settings::{Admitting, GateSettings, RateLimit};
 pub use stats::{Dropped, GateStats, Refusal, Tally};
 
-use self::challenge::Challenges;
+use self::challenge::{Challenges, Proof};
 use self::forward::Forwarder;
 use self::limiter::{AddressLimiter, Limiter, Rate};
 use self::replies::{Owed, Replies};
-use self::routes::Routes;
+use self::routes::{Route, Routes};
 use self::slots::Slots;
 use super::link::{Arrival, ConnectionId, GateLinks, Leave, Outbox, Path};
 use super::rules::Shared;
@@ -54,16 +54,16 @@ pub fn open(
 ) -> (Vec<Gate>, Arc<ArcSwap<GateSettings>>) {
     let settings = Arc::new(ArcSwap::from_pointee(GateSettings::default()));
     let slots = Arc::new(Slots::new(shared.max_players, shared.stats.shards.len()));
-    let challenges = Challenges::new(secret);
-    let (table_key, gate_count) = (challenges.table_key(), links.len());
+    let challenges = || Challenges::new(secret, shared.max_players);
+    let (table_key, gate_count) = (challenges().table_key(), links.len());
     let gates = links.into_iter().enumerate().map(|(index, links)| Gate {
         settings: Cache::new(Arc::clone(&settings)),
         door: Door {
             index,
             shared: Arc::clone(shared),
             slots: Arc::clone(&slots),
-            challenges,
-            routes: Routes::new(table_key, shared.tick_interval),
+            challenges: challenges(),
+            routes: Routes::new(shared.tick_interval),
             forwarder: Forwarder::new(index, links.batches, links.spent),
             arrivals: links.arrivals,
             leaves: links.leaves,
@@ -102,8 +102,8 @@ impl Gate {
         let unsent = door.forwarder.flush();
         door.stats().dropped.add(Dropped::ShardBusy, unsent);
         door.routes.end_run();
-        door.take_leaves();
-        door.replies.send(now, &door.challenges, &self.settings.load().replies, outbox)
+        door.take_leaves(now);
+        door.replies.send(now, &door.challenges, self.settings.load(), outbox)
     }
 
     /// Slots that are taken, on all gates.
@@ -151,7 +151,7 @@ impl Door {
             Some(kind) => {
                 let route = self.routes.admit(now, path.peer, kind, datagram);
                 if route == Err(Dropped::Flood) {
-                    self.evict(path.peer, Arrival::Flooded);
+                    self.evict(now, path.peer, Arrival::Flooded);
                 }
                 let (shard, connection) = route?;
                 self.forwarder.push(shard, connection, datagram);
@@ -211,9 +211,10 @@ impl Door {
     }
 
     /// Has the shard end the connection of `peer`. Its slot stays taken until the `Leave`.
-    fn evict(&mut self, peer: SocketAddr, notice: fn(ConnectionId) -> Arrival) {
-        if let Some((shard, connection)) = self.routes.evict(peer) {
-            self.tell(shard, notice(connection));
+    fn evict(&mut self, now: Time, peer: SocketAddr, notice: fn(ConnectionId) -> Arrival) {
+        if let Some(&Route { shard, connection, challenge, .. }) = self.routes.evict(peer) {
+            self.challenges.note_used(now, peer, challenge, Proof::Ended);
+            self.tell(shard.into(), notice(connection));
         }
     }
 
@@ -223,9 +224,11 @@ impl Door {
         assert!(!sent.is_err_and(|error| error.is_full()), "arrivals are bounded by the slots");
     }
 
-    fn take_leaves(&mut self) {
+    fn take_leaves(&mut self, now: Time) {
         for leave in self.leaves.try_iter() {
-            self.routes.remove(leave.peer, leave.connection);
+            if let Some(route) = self.routes.remove(leave.peer, leave.connection) {
+                self.challenges.note_used(now, leave.peer, route.challenge, Proof::Ended);
+            }
             self.slots.release(leave.connection.slot, leave.user_id);
         }
         self.stats().routes.set(self.routes.len() as u64);

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use super::challenge::Challenges;
 use super::queries::QueryReplies;
+use super::settings::GateSettings;
 use super::stats::{Dropped, Refusal};
 use crate::server::link::{Outbox, Path};
 use crate::time::Time;
@@ -64,9 +65,10 @@ impl Replies {
         &mut self,
         now: Time,
         challenges: &Challenges,
-        answers: &QueryReplies,
+        settings: &GateSettings,
         outbox: &mut dyn Outbox,
     ) -> bool {
+        let (answers, routable) = (&settings.replies, settings.max_routable);
         for lane in &mut self.lanes {
             let mut sent = 0;
             while sent < TURN_DATAGRAMS
@@ -77,9 +79,8 @@ impl Replies {
                     continue;
                 }
                 self.split_group = self.split_group.wrapping_add(1);
-                let split = datagram::split(reply, self.split_group, MAX_ROUTABLE, |datagram| {
-                    outbox.buffer()[..datagram.len()].copy_from_slice(datagram);
-                    outbox.send(&path, datagram.len());
+                let split = datagram::split(reply, self.split_group, routable, |datagram| {
+                    outbox.send(&path, datagram);
                     sent += 1;
                 });
                 debug_assert!(split.is_ok(), "answers are cut to size when they are built");

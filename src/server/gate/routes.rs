@@ -1,10 +1,8 @@
 //! Which connection an address has, and how much it may send.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
-
-use rustc_hash::{FxHashMapSeed, FxSeededState};
 
 use super::limiter::{Bucket, Rate};
 use super::stats::Dropped;
@@ -21,7 +19,6 @@ const WRAPPED_RATE: Rate = Rate::per_second(32.0, 1.0);
 const FLOOD_FACTOR: u16 = 5;
 /// Long enough that a stalled reactor's backlog is not mistaken for one: in seconds of budget.
 const FLOOD_TOLERANCE: f64 = 20.0;
-const ENDED_CHALLENGES: usize = 4096;
 
 pub struct Route {
     pub connection: ConnectionId,
@@ -37,27 +34,25 @@ pub struct Route {
 }
 
 pub struct Routes {
-    by_peer: FxHashMapSeed<SocketAddr, Route>,
+    /// Peers choose their addresses, so this needs the standard, keyed hash.
+    by_peer: HashMap<SocketAddr, Route>,
     packet_rate: Rate,
     max_excess: u16,
     /// Look-ups in the present run of datagrams, and in the last.
     run: usize,
     last_run: usize,
-    /// The challenges of the latest connections that ended or were refused, oldest first.
-    ended: VecDeque<u32>,
 }
 
 impl Routes {
-    pub fn new(key: u64, tick_interval: Duration) -> Self {
+    pub fn new(tick_interval: Duration) -> Self {
         // A client sends once a tick, and a few acks more while it signs on.
         let packets_per_second = 2.0 / tick_interval.as_secs_f64() + 60.0;
         Self {
-            by_peer: FxHashMapSeed::with_hasher(FxSeededState::with_seed(key as usize)),
+            by_peer: HashMap::new(),
             packet_rate: Rate::per_second(packets_per_second, 0.5),
             max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
             run: 0,
             last_run: 0,
-            ended: VecDeque::with_capacity(ENDED_CHALLENGES),
         }
     }
 
@@ -141,35 +136,17 @@ impl Routes {
         self.by_peer.insert(peer, route);
     }
 
-    /// Stops routing for `peer`. Returns the shard to tell and its connection, the first time.
-    pub fn evict(&mut self, peer: SocketAddr) -> Option<(usize, ConnectionId)> {
+    /// Stops routing for `peer`. Returns its route, the first time.
+    pub fn evict(&mut self, peer: SocketAddr) -> Option<&Route> {
         let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted)?;
         route.evicted = true;
-        let Route { shard, connection, challenge, .. } = *route;
-        self.note_ended(challenge);
-        Some((shard.into(), connection))
+        Some(route)
     }
 
-    /// Forgets `connection`, unless its address has a newer one by now.
-    pub fn remove(&mut self, peer: SocketAddr, connection: ConnectionId) {
-        if self.get(peer).is_some_and(|route| route.connection == connection) {
-            self.evict(peer);
-            self.by_peer.remove(&peer);
-        }
-    }
-
-    /// Keeps a late copy of this challenge's connect from replacing its address's next connection.
-    pub fn note_ended(&mut self, challenge: u32) {
-        if self.ended.len() == ENDED_CHALLENGES {
-            self.ended.pop_front();
-        }
-        self.ended.push_back(challenge);
-    }
-
-    /// Whether a connect with `challenge` is known to be older than the one with `current`. That
-    /// may itself have been a late copy, which must not lock its address out.
-    pub fn is_older(&self, challenge: u32, current: u32) -> bool {
-        self.ended.iter().find(|&&ended| ended == challenge || ended == current) == Some(&challenge)
+    /// Forgets `connection` and returns its route, unless its address has a newer one by now.
+    pub fn remove(&mut self, peer: SocketAddr, connection: ConnectionId) -> Option<Route> {
+        self.get(peer).filter(|route| route.connection == connection)?;
+        self.by_peer.remove(&peer)
     }
 
     pub fn len(&self) -> usize {

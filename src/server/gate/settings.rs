@@ -1,13 +1,13 @@
 //! What gates read, as one immutable value that the control thread replaces.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
-
 use super::addresses::{AddressSet, Household};
 use super::queries::QueryReplies;
+use crate::wire::datagram::DEFAULT_ROUTABLE;
 
 /// Whose connects are considered at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,9 @@ pub struct GateSettings {
     /// `sv_filterban 0`: the list names the only addresses that are heard.
     pub filter_allows: bool,
     /// The `banid` list.
-    pub banned_accounts: Arc<FxHashSet<u32>>,
+    pub banned_accounts: Arc<HashSet<u32>>,
+    /// `net_maxroutable`: the longest datagram of a reply.
+    pub max_routable: usize,
     /// What browsers are told.
     pub replies: Arc<QueryReplies>,
 }
@@ -81,6 +83,7 @@ impl Default for GateSettings {
             filter: Arc::default(),
             filter_allows: false,
             banned_accounts: Arc::default(),
+            max_routable: DEFAULT_ROUTABLE,
             replies: Arc::default(),
         }
     }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cache::prefetch_start;
-use crate::channel::{Channel, Limits};
+use crate::channel::{Channel, Limits, Sequence};
 use crate::replication::view::View;
 use crate::server::link::{ConnectionId, Join, Path};
 use crate::server::settings::Settings;
 use crate::time::Time;
 use crate::wire::bits::BitWriter;
+use crate::wire::datagram::MAX_ROUTABLE;
 use crate::wire::message::EventMask;
 use crate::world::entity::Player;
 use crate::world::profile::Profile;
@@ -59,6 +60,8 @@ pub struct Client<D> {
     /// Ticks between snapshots, and the tick of the next. Both need not be whole.
     pub snapshot_period: f64,
     pub snapshot_due: f64,
+    /// The packet that carried the last snapshot.
+    pub last_snapshot: Sequence,
     pub is_ending: bool,
     pub rest: Box<Rest<D>>,
     /// While it has a player.
@@ -80,6 +83,8 @@ pub struct Rest<D> {
     pub renamed_at: Option<Time>,
     /// When the current second of console commands began, and their count.
     pub quota: (Time, u32),
+    /// Commands that it may send beyond the quota, since a bad connection has held them up.
+    pub delayed_commands: u32,
     pub ending: Option<Ending>,
 }
 
@@ -88,6 +93,7 @@ pub struct Wishes {
     pub rate: f32,
     pub update_rate: f32,
     pub interpolation_seconds: f32,
+    pub max_routable: usize,
 }
 
 impl<D> Client<D> {
@@ -101,6 +107,7 @@ impl<D> Client<D> {
             interpolation_ticks: 0,
             snapshot_period: 1.0,
             snapshot_due: 0.0,
+            last_snapshot: Sequence::default(),
             view: None,
             is_ending: false,
             rest: Box::new(Rest {
@@ -112,12 +119,14 @@ impl<D> Client<D> {
                     rate: DEFAULT_RATE,
                     update_rate: STARTING_UPDATE_RATE,
                     interpolation_seconds: DEFAULT_INTERPOLATION_SECONDS,
+                    max_routable: MAX_ROUTABLE,
                 },
                 events: EventMask::default(),
                 cvars_outdated: false,
                 carried: None,
                 renamed_at: None,
                 quota: (now, 0),
+                delayed_commands: 0,
                 ending: None,
             }),
         }
@@ -126,7 +135,7 @@ impl<D> Client<D> {
     /// Starts loading the channel, and the first fields of the view.
     #[inline]
     pub fn prefetch(&self) {
-        prefetch_start::<272>(self);
+        prefetch_start::<320>(self);
     }
 
     pub fn slot(&self) -> u16 {
@@ -137,6 +146,7 @@ impl<D> Client<D> {
     pub fn apply_rates(&mut self, settings: &Settings, tick_interval: Duration) {
         let (wishes, interval) = (&self.rest.wishes, tick_interval.as_secs_f32());
         self.channel.set_rate(wishes.rate.max(*settings.rate.start()).min(*settings.rate.end()));
+        self.channel.set_routable(wishes.max_routable.min(settings.max_routable));
         let (slowest, fastest) = settings.update_rate.clone().into_inner();
         let wished =
             if self.stage == Stage::InGame { wishes.update_rate } else { STARTING_UPDATE_RATE };

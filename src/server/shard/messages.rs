@@ -40,9 +40,15 @@ impl<G: Game> Core<G> {
             *total = total.wrapping_add(packet.lost as u16);
         }
         if let Some(transfer) = packet.reliable {
-            self.handle_messages(client, BitReader::new(transfer));
+            let most = MAX_MESSAGES + client.rest.delayed_commands as usize;
+            self.handle_messages(client, BitReader::new(transfer), most);
         }
-        self.handle_messages(client, packet.unreliable);
+        self.handle_messages(client, packet.unreliable, MAX_MESSAGES);
+        if let Some(view) = &mut client.view
+            && let Some(packets) = client.channel.acked_after(client.last_snapshot)
+        {
+            view.acks.note_later_packet(packets);
+        }
     }
 
     #[cold]
@@ -60,14 +66,19 @@ impl<G: Game> Core<G> {
         }
     }
 
-    fn handle_messages(&mut self, client: &mut Client<G::Player>, mut messages: BitReader<'_>) {
-        for _ in 0..MAX_MESSAGES {
+    fn handle_messages(
+        &mut self,
+        client: &mut Client<G::Player>,
+        mut messages: BitReader<'_>,
+        most: usize,
+    ) {
+        for _ in 0..most {
             let handled = match ClientMessage::read(&mut messages) {
                 _ if client.is_ending => return,
                 Ok(None) => return,
                 Ok(Some(ClientMessage::Move(commands))) => self.handle_move(client, &commands),
                 Ok(Some(ClientMessage::Net(NetMessage::Tick(ack)))) => {
-                    client.view.iter_mut().for_each(|view| view.acknowledge(ack.tick));
+                    client.view.iter_mut().for_each(|view| view.acks.acknowledge(ack.tick));
                     Ok(())
                 }
                 Ok(Some(message)) => {
@@ -137,7 +148,11 @@ impl<G: Game> Core<G> {
             (*since, *count) = (self.now, 0);
         }
         *count = count.saturating_add(1);
-        *count <= self.settings.string_commands_per_second
+        if *count <= self.settings.string_commands_per_second {
+            return true;
+        }
+        let delayed = &mut client.rest.delayed_commands;
+        delayed.checked_sub(1).map(|left| *delayed = left).is_some()
     }
 
     fn handle_command(&mut self, client: &mut Client<G::Player>, text: &str) {
@@ -174,10 +189,9 @@ impl<G: Game> Core<G> {
         wishes.rate = number("rate").unwrap_or(wishes.rate);
         wishes.update_rate = number("cl_updaterate").unwrap_or(wishes.update_rate);
         wishes.interpolation_seconds = number("cl_interp").unwrap_or(wishes.interpolation_seconds);
+        wishes.max_routable =
+            number("net_maxroutable").map_or(wishes.max_routable, |it| it as usize);
         client.apply_rates(&self.settings, self.shared.tick_interval);
-        if let Some(bytes) = number("net_maxroutable") {
-            client.channel.set_routable(bytes as usize);
-        }
         if let Some((_, name)) = text("name") {
             self.rename(client, name);
         }

@@ -2,6 +2,7 @@
 
 mod client;
 mod cvars;
+mod housekeeping;
 mod messages;
 mod orders;
 mod sending;
@@ -266,8 +267,12 @@ impl<G: Game> Simulation for Shard<G> {
 
     fn view_of(&self, slot: u16) -> Option<(u32, Vec<Sighting>)> {
         let scene = &self.core.level.as_ref()?.partition.scene;
-        let view =
-            self.clients.in_slot(slot)?.view.as_ref().filter(|it| it.last_sent() == scene.tick)?;
+        let view = self
+            .clients
+            .in_slot(slot)?
+            .view
+            .as_ref()
+            .filter(|it| it.acks.last_sent() == scene.tick)?;
         let players = view.players().filter_map(|(index, slot)| {
             let (user_id, record) = (scene.profile_at(slot)?.0.user_id, scene.player_at(slot)?.0);
             Some((index, user_id, record.state.body.origin))

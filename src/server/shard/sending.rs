@@ -1,16 +1,18 @@
 //! The last phase of a tick: a packet for every client that is due one, until time runs out.
 //!
-//! Overload sheds snapshots, not simulation. The round stops at its deadline and goes on from
+//! A bottleneck sheds snapshots, not simulation. The round stops at its deadline and goes on from
 //! there in the next tick, which lowers every client's rate alike. Only when even a minimal share
 //! of the clients overruns the tick does the clock slip.
 
-use super::client::{Client, Clients, Stage};
+use std::time::Duration;
+
+use super::client::Client;
 use super::{Core, Running};
 use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
 use crate::replication::inbox;
 use crate::replication::view::{Subject, View};
 use crate::server::link::Outbox;
-use crate::server::roster::Standing;
+use crate::server::stats::Bottleneck;
 use crate::time::Time;
 use crate::wire::bits::BitWriter;
 use crate::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
@@ -18,8 +20,16 @@ use crate::wire::message::NetMessage;
 use crate::world::game::Game;
 use crate::world::notice::Kind;
 
-/// However late a tick is, every client is served this many times a second.
+/// However late a tick is, every client is served this many times a second, if the link has room.
 const MIN_ROUNDS_PER_SECOND: usize = 4;
+/// A whole round moves the next one's start on by this share of the clients. A queue further down
+/// the path drops the end of a burst unseen, and that must not be the same clients every time. A
+/// simple fraction would fall into step with some update rate.
+const ROTATION: f32 = 0.146;
+/// A client that has not been heard for this long gets no snapshots, and ever fewer other packets.
+/// If it has gone from our own subnet, the kernel holds on to them in everybody's send buffer.
+const SILENCE: Duration = Duration::from_secs(1);
+const MAX_SILENT_GAP: Duration = Duration::from_secs(5);
 /// The longest packet: what the smallest datagrams can carry in parts.
 const MAX_PACKET_BYTES: usize = MAX_PARTS * (MIN_ROUTABLE - 12);
 /// Packets of reliable data alone that a client gets in a tick: one for each subchannel.
@@ -36,13 +46,13 @@ pub struct Sender {
     packet: Box<[u8]>,
     /// The client that the next round begins with.
     cursor: usize,
-    /// Ticks left until the last shedding is a second ago.
-    overloaded_ticks: u32,
+    /// By [`Bottleneck`]: ticks left until the last shedding for it is a second ago.
+    shedding_ticks: [u32; Bottleneck::LABELS.len()],
 }
 
 impl Sender {
     pub fn new() -> Self {
-        Self { packet: vec![0; MAX_PACKET_BYTES].into(), cursor: 0, overloaded_ticks: 0 }
+        Self { packet: vec![0; MAX_PACKET_BYTES].into(), cursor: 0, shedding_ticks: [0; _] }
     }
 
     pub(super) fn serve<G: Game>(
@@ -54,26 +64,45 @@ impl Sender {
     ) {
         let count = clients.len();
         let minimum = (count * MIN_ROUNDS_PER_SECOND).div_ceil(core.ticks_per_second as usize);
+        self.shedding_ticks = self.shedding_ticks.map(|ticks| ticks.saturating_sub(1));
         let mut served = 0;
-        while served < count && (served < minimum || !outbox.overdue()) {
-            self.cursor = if self.cursor < count { self.cursor } else { 0 };
+        while served < count {
+            self.cursor = if self.cursor < count { self.cursor } else { self.cursor % count };
+            let bottleneck = outbox.bottleneck();
+            if let Some(cause) =
+                bottleneck.filter(|&it| served >= minimum || it == Bottleneck::Link)
+            {
+                self.shed(clients, count - served, cause, core);
+                break;
+            }
             clients[self.cursor + 1..].first_chunk().inspect(|coming| core.prefetch(coming));
             self.serve_client(&mut clients[self.cursor], core, scratch, outbox);
             self.cursor += 1;
             served += 1;
         }
-
-        self.overloaded_ticks = self.overloaded_ticks.saturating_sub(1);
-        if served < count {
-            self.overloaded_ticks = core.ticks_per_second;
-            let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
-            let passed_over =
-                (self.cursor..).take(count - served).map(|place| &clients[place % count]);
-            let shed =
-                passed_over.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
-            core.stats().snapshots_shed.add(shed as u64);
+        if served == count {
+            self.cursor += (count as f32 * ROTATION).ceil() as usize;
         }
-        core.stats().overloaded.set((self.overloaded_ticks > 0).into());
+
+        let (stats, shedding) = (core.stats(), self.shedding_ticks.map(|ticks| ticks > 0));
+        stats.bottlenecks.iter().zip(shedding).for_each(|(gauge, on)| gauge.set(on.into()));
+        stats.overloaded.set(shedding.contains(&true).into());
+    }
+
+    /// Counts the snapshots of the `unserved` clients from the cursor on.
+    #[cold]
+    fn shed<G: Game>(
+        &mut self,
+        clients: &[Client<G::Player>],
+        unserved: usize,
+        cause: Bottleneck,
+        core: &Core<G>,
+    ) {
+        self.shedding_ticks[cause as usize] = core.ticks_per_second;
+        let tick = core.level.as_ref().map_or(0.0, |it| f64::from(it.partition.scene.tick));
+        let unserved = clients.iter().cycle().skip(self.cursor).take(unserved);
+        let shed = unserved.filter(|it| it.view.is_some() && it.snapshot_due <= tick).count();
+        core.stats().snapshots_shed.add(shed as u64);
     }
 
     #[inline]
@@ -85,16 +114,28 @@ impl Sender {
         outbox: &mut dyn Outbox,
     ) {
         let now = core.now;
+        let silence = core.silence_since(client.channel.last_heard());
         let due = core.level.as_ref().zip(client.view.as_ref()).and_then(|(level, view)| {
             let tick = level.partition.scene.tick;
-            let due =
-                client.snapshot_due <= tick.into() && view.wants_snapshot(tick, &level.workspace);
             // One client answers each state before it has read the tables that come with it.
-            let is_ready = view.last_sent() > 0 || client.channel.backlog() == 0;
-            (due && is_ready).then(|| (f64::from(tick), view.expected_bits() / 8))
+            let is_ready = view.acks.last_sent() > 0 || client.channel.backlog() == 0;
+            if !is_ready || client.snapshot_due > tick.into() {
+                return None;
+            }
+            if silence > SILENCE || !view.acks.allows_snapshot(tick) {
+                core.stats().snapshots_withheld.add(1);
+                return None;
+            }
+            Some((f64::from(tick), view.expected_bits() / 8))
         });
         let Some((tick, expected_bytes)) = due else {
-            if client.channel.needs_packet(now) && client.channel.can_send(now) {
+            let channel = &client.channel;
+            let gap =
+                if silence > SILENCE { MAX_SILENT_GAP.min(silence / 2) } else { Duration::ZERO };
+            if channel.needs_packet(now)
+                && channel.can_send(now)
+                && now - channel.last_sent() >= gap
+            {
                 self.send_reliable(client, now, scratch, outbox);
             }
             return;
@@ -140,6 +181,7 @@ impl Sender {
         };
         let mut out = BitWriter::new(&mut self.packet);
         channel.begin_packet(core.now, &mut out, fragments);
+        client.last_snapshot = channel.last_sequence();
         let written = view.write_snapshot(&subject, workspace, &mut out);
         let Ok(len) = out.finish() else { return client.end("Snapshot overflowed", true) };
         stats.snapshots.add(1);
@@ -216,8 +258,7 @@ impl Sender {
             return self.post_whole(client, len, outbox);
         }
         let split = client.channel.end_packet_split(&mut self.packet[..len], scratch, |datagram| {
-            outbox.buffer()[..datagram.len()].copy_from_slice(datagram);
-            outbox.send(&client.path, datagram.len());
+            outbox.send(&client.path, datagram)
         });
         debug_assert_eq!(split, Ok(()));
     }
@@ -226,8 +267,7 @@ impl Sender {
     fn post_whole<D>(&mut self, client: &mut Client<D>, len: usize, outbox: &mut dyn Outbox) {
         let packet = &mut self.packet[..len];
         client.channel.end_packet(packet);
-        outbox.buffer()[..len].copy_from_slice(packet);
-        outbox.send(&client.path, len);
+        outbox.send(&client.path, packet);
     }
 }
 
@@ -240,42 +280,5 @@ impl<G: Game> Core<G> {
         second.view.iter().for_each(View::prefetch);
         partition.prefetch_player(second.slot());
         next.view.iter().for_each(|view| view.prefetch_the_rest(partition.scene.tick, workspace));
-    }
-
-    /// Each tick looks after its share of the slots, so each client once a second. Places in the
-    /// list would not do: they change as clients leave, and a client could miss turn after turn.
-    pub(super) fn look_after(&self, clients: &mut Clients<G::Player>) {
-        let share = (self.step % self.ticks_per_second) as usize;
-        for slot in (share..self.shared.max_players).step_by(self.ticks_per_second as usize) {
-            if let Some(client) = clients.in_slot_mut(slot as u16) {
-                self.check_timeouts(client);
-                self.catch_up_cvars(client);
-                self.publish_standing(client);
-            }
-        }
-    }
-
-    fn check_timeouts(&self, client: &mut Client<G::Player>) {
-        let since = |moment: Time| self.now - moment.max(self.listening_since);
-        // A client that is loading a map is silent, so only the sign-on's own limit applies.
-        let may_be_loading = (Stage::ReadingTables..=Stage::Spawning).contains(&client.stage);
-        if !may_be_loading && since(client.channel.last_heard()) > self.settings.timeout {
-            client.end("Timed out", true);
-        } else if client.stage < Stage::InGame
-            && since(client.rest.signon_began) > self.settings.signon_timeout
-        {
-            client.end("Took too long to sign on", true);
-        }
-    }
-
-    pub(super) fn publish_standing(&self, client: &Client<G::Player>) {
-        let player = self.level.as_ref().and_then(|level| level.partition.player(client.slot()));
-        let standing = Standing {
-            in_game: client.stage == Stage::InGame,
-            ping_ms: client.channel.ping().as_millis().min(9999) as u16,
-            loss_percent: (client.channel.loss() * 100.0).round() as u8,
-            score: player.map_or(0, |player| player.state.score),
-        };
-        self.shared.roster.update(client.slot(), standing);
     }
 }

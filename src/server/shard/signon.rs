@@ -105,7 +105,7 @@ impl<G: Game> Core<G> {
                 let carried = client.rest.carried.take();
                 let entrance = carried.map_or(Entrance::New { origin, angles }, Entrance::Carried);
                 partition.join(client.slot(), Arc::clone(&client.rest.profile), entrance);
-                client.view = Some(View::new(&partition.scene.notices));
+                client.view = Some(View::new(&partition.scene));
                 (client.stage, client.last_command, client.snapshot_due) =
                     (Stage::Entering, 0, 0.0);
             }
