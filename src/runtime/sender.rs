@@ -102,6 +102,7 @@ impl<'a> Sender<'a> {
         self.traffic.submits.add(1);
         self.traffic.datagrams_sent.add(sent.datagrams);
         self.traffic.bytes_sent.add(sent.bytes);
+        self.traffic.icmp_errors.add(sent.icmp_errors);
         self.traffic.send_failed.add(sent.failed);
         sent
     }

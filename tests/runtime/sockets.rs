@@ -318,7 +318,8 @@ fn errors_about_vanished_peers_cost_the_others_nothing() {
                 listener.send_to(b"command", rig.at("127.0.0.1")).unwrap();
                 assert!(answer(&listener).0.ends_with("7 command"));
             }
-            eventually("all are read", || (rig.traffic[0].icmp_errors.get() == 200).then_some(()));
+            let read = || traffic.icmp_errors.get() + rig.traffic[0].icmp_errors.get();
+            eventually("all errors are read", || (read() == 200).then_some(()));
         });
         assert_eq!([traffic.datagrams_sent.get(), traffic.send_failed.get()], [400, 0]);
     }

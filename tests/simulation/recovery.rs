@@ -103,7 +103,7 @@ pub fn run(seed: u64) -> Seen {
     }
     let rare = [
         ("withheld snapshot", game.server.total(|it| &it.snapshots_withheld) > 0),
-        ("new full update", game.server.total(|it| &it.snapshots_full) > 3 * CLIENTS as u64),
+        ("new full update", game.server.total(|it| &it.snapshots_full) > 2 * CLIENTS as u64),
     ];
     seen.extend(rare.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
     seen

@@ -2,7 +2,8 @@
 //!
 //! A server's sockets have `IP_RECVERR`, without which Linux reports a send to a full device queue
 //! as a success. The price is that an ICMP error about any earlier datagram fails the next call on
-//! the socket, whatever that is, and takes up receive buffer until it is read.
+//! the socket, whatever that is, and takes up receive buffer until it is read. Reading one makes the
+//! next one fail a call in its turn, so a sender that meets one clears them all.
 
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
@@ -37,6 +38,11 @@ pub fn discard_icmp_errors(socket: &UdpSocket) -> u64 {
 /// Sends one datagram from a server's socket, without waiting.
 pub fn send_one(socket: &UdpSocket, datagram: &[u8], peer: SocketAddr) -> io::Result<()> {
     let send = || sendto(socket, datagram, SendFlags::DONTWAIT, &peer);
-    (1..SEND_ATTEMPTS).fold(send(), |outcome, _| outcome.or_else(|_| send()))?;
+    (1..SEND_ATTEMPTS).fold(send(), |outcome, _| {
+        outcome.or_else(|_| {
+            discard_icmp_errors(socket);
+            send()
+        })
+    })?;
     Ok(())
 }

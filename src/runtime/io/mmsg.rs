@@ -9,7 +9,7 @@ use std::{io, mem, ptr};
 use arrayvec::ArrayVec;
 
 use super::address::{self, CONTROL_BYTES, NAME_BYTES};
-use super::errors::{SEND_ATTEMPTS, is_transient};
+use super::errors::{SEND_ATTEMPTS, discard_icmp_errors, is_transient};
 use super::queue::{Message, SEND_BATCH, SendQueue};
 use super::socket::allow_fragments;
 use super::transmit::{Full, Sent};
@@ -71,7 +71,10 @@ pub fn send(socket: &UdpSocket, queue: &mut SendQueue, sent: &mut Sent) {
         attempts += 1;
         match Full::of(&error) {
             Some(full) => sent.full = Some(full),
-            None if attempts < SEND_ATTEMPTS => continue,
+            None if attempts < SEND_ATTEMPTS => {
+                sent.icmp_errors += discard_icmp_errors(socket);
+                continue;
+            }
             None => failed |= bits[next],
         }
         (next, attempts) = (next + 1, 0);

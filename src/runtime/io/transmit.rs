@@ -15,6 +15,8 @@ pub struct Sent {
     pub bytes: u64,
     /// Refused for good, as for want of a route, and removed from the queue.
     pub failed: u64,
+    /// Errors about earlier datagrams that were in the way.
+    pub icmp_errors: u64,
     /// Why some are still in the queue, if any are.
     pub full: Option<Full>,
 }
