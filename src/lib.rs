@@ -11,17 +11,14 @@
 //! owns some of the players, runs the game for them on a fixed tick, and sends each the part of
 //! the world that is nearest to it. `docs/architecture.md` has the reasons.
 
-pub mod client;
 pub mod deathmatch;
 pub mod game;
 
 #[allow(missing_docs)]
 mod admin;
 mod cache;
-mod channel;
 mod console;
 mod entry;
-mod map;
 mod play;
 #[allow(missing_docs)]
 mod replication;
@@ -30,13 +27,12 @@ mod runtime;
 #[allow(missing_docs)]
 mod server;
 mod service;
-mod time;
-#[allow(missing_docs)]
-mod wire;
 #[allow(missing_docs)]
 mod world;
 
 pub use entry::main;
+#[doc(inline)]
+pub use headwater_client as client;
 pub use runtime::Error;
 pub use service::{Builder, Server};
 
@@ -50,12 +46,5 @@ pub mod unstable {
             }
         )*};
     }
-    open!(admin, channel, console, map, replication, runtime, server, service, time, wire, world);
-
-    pub mod client {
-        pub use crate::client::bot::{Bot, Vitals, Workspace};
-        pub use crate::client::handshake::{Handshake, Login};
-        pub use crate::client::playback::Playback;
-        pub use crate::client::*;
-    }
+    open!(admin, console, replication, runtime, server, service, world);
 }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use headwater::unstable::server::link::{Outbox, Path};
-use headwater::unstable::wire::connectionless::{Connect, Request};
-
-use crate::front::{Front, encode, peer};
+use headwater::unstable::server::link::Outbox;
+use headwater_protocol::wire::connectionless::{Connect, Request};
+use headwater_testkit::gate_rig::{GateRig, encode, peer};
+use headwater_udp::Path;
 
 /// Datagrams between flushes, each from a new address as in a flood.
 const BATCH: u32 = 64;
@@ -23,7 +23,7 @@ impl Outbox for Counted {
 }
 
 pub fn bench(criterion: &mut Criterion) {
-    let mut front = Front::new(16);
+    let mut front = GateRig::new(16);
     let request = Request::Challenge { client_challenge: 1 };
     let guess = Request::Connect(Connect { server_challenge: 1, ..front.prepare(peer(0), 1) });
     let mut outbox = Counted::default();

@@ -4,9 +4,9 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::Criterion;
-use headwater::unstable::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::bits::BitWriter;
+use headwater_protocol::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::BitWriter;
 
 struct Link {
     now: Time,

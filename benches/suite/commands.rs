@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 use glam::vec3;
-use headwater::unstable::wire::bits::BitBuffer;
-use headwater::unstable::wire::message::ClientMessage;
-use headwater::unstable::wire::usercmd::{Move, UserCommand, buttons};
+use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::message::ClientMessage;
+use headwater_protocol::wire::usercmd::{Move, UserCommand, buttons};
 
 pub fn bench(criterion: &mut Criterion) {
     let commands = [0, 1, 2].map(|step| UserCommand {

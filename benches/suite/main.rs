@@ -1,17 +1,5 @@
 //! The parts of a client-tick, one at a time: `cargo bench --bench suite -- FILTER`.
 
-#[path = "../../tests/support/crowd.rs"]
-mod crowd;
-#[path = "../../tests/support/data.rs"]
-mod data;
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/network/front.rs"]
-mod front;
-#[path = "../../tests/support/runner.rs"]
-mod runner;
-#[path = "../../tests/support/virtual_match.rs"]
-mod virtual_match;
-
 mod challenge;
 mod channel;
 mod commands;

@@ -2,17 +2,16 @@
 
 use criterion::{Criterion, Throughput};
 use glam::Vec2;
-use headwater::unstable::map::Map;
-use headwater::unstable::world::movement::MoveSettings;
-
-use crate::runner::Runner;
+use headwater_physics::map::Map;
+use headwater_physics::movement::MoveSettings;
+use headwater_testkit::runner::Runner;
 
 const REAL_MAP: &str = "koth_zythesnow_a10";
 const PLAYERS: u64 = 1000;
 
 pub fn bench(criterion: &mut Criterion) {
     play(criterion, &Map::builtin("arena").unwrap());
-    let Some(data) = crate::data::shared_data() else { return };
+    let Some(data) = headwater_testkit::data::shared_data() else { return };
     let file = std::fs::read(data.join(format!("maps/{REAL_MAP}.bsp"))).unwrap();
     let load = || Map::from_bytes(REAL_MAP, &file).unwrap();
     play(criterion, &load());

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
 use headwater::deathmatch::Deathmatch;
-use headwater::unstable::runtime::cpus::{CpuList, pin};
 use headwater::unstable::server::rules_of;
-
-use crate::crowd::Crowd;
-use crate::virtual_match::server::VirtualServer;
+use headwater_testkit::crowd::Crowd;
+use headwater_testkit::virtual_server::VirtualServer;
+use headwater_udp::cpus::{CpuList, pin};
 
 pub fn bench(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("tick");

@@ -8,15 +8,15 @@ use criterion::Criterion;
 use glam::Vec3;
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Profile, UserCommand};
-use headwater::unstable::map::Map;
 use headwater::unstable::replication::roll::Roll;
 use headwater::unstable::replication::selection::{Selector, Turn, Viewpoint};
 use headwater::unstable::replication::view::{Subject, View, Workspace};
-use headwater::unstable::wire::bits::BitWriter;
 use headwater::unstable::world::input::Entrance;
 use headwater::unstable::world::level::{Dimensions, Ruleset, World};
 use headwater::unstable::world::partition::Partition;
 use headwater::unstable::world::settings::WorldSettings;
+use headwater_physics::map::Map;
+use headwater_protocol::wire::bits::BitWriter;
 
 pub fn bench(criterion: &mut Criterion) {
     for players in [1000, 10_000] {

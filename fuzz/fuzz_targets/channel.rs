@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
-use headwater::unstable::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::bits::BitWriter;
-use headwater::unstable::wire::datagram::{Kind, MAX_ROUTABLE};
 use headwater_fuzz::endpoint::Endpoint;
 use headwater_fuzz::script;
+use headwater_protocol::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::datagram::{Kind, MAX_ROUTABLE};
 
 headwater_fuzz::target!(run, seeds);
 

@@ -1,9 +1,9 @@
 //! A packet's messages from a client. What parses must survive being written again.
 #![no_main]
 
-use headwater::unstable::wire::bits::{BitBuffer, BitReader};
-use headwater::unstable::wire::message::ClientMessage;
 use headwater_fuzz::recording::record;
+use headwater_protocol::wire::bits::{BitBuffer, BitReader};
+use headwater_protocol::wire::message::ClientMessage;
 
 headwater_fuzz::target!(run, seeds);
 

@@ -1,10 +1,10 @@
 //! Handshake and query packets, both ways. What parses must survive being written again.
 #![no_main]
 
-use headwater::unstable::wire::connectionless::{BAN_NOTICE, RejectToken, Reply, Request};
-use headwater::unstable::wire::query::{Answer, Info, Player, Query, Topic};
-use headwater_fuzz::front::{Front, peer};
 use headwater_fuzz::written;
+use headwater_protocol::wire::connectionless::{BAN_NOTICE, RejectToken, Reply, Request};
+use headwater_protocol::wire::query::{Answer, Info, Player, Query, Topic};
+use headwater_testkit::gate_rig::{GateRig, peer};
 
 headwater_fuzz::target!(run, seeds);
 
@@ -23,7 +23,7 @@ fn run(packet: &[u8]) {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let connect = Front::new(1).prepare(peer(0), 1);
+    let connect = GateRig::new(1).prepare(peer(0), 1);
     let requests = [Request::Challenge { client_challenge: 1 }, Request::Connect(connect)];
     let replies = [
         Reply::Challenge { server_challenge: 1, client_challenge: 2, auth: 2 },

@@ -4,8 +4,9 @@
 #![no_main]
 
 use headwater::unstable::console::launch::Launch;
-use headwater::unstable::console::{Console, Cvar, Flags, GameDir, Source, decode_text};
+use headwater::unstable::console::{Console, Cvar, Flags, GameDir, Source};
 use headwater::unstable::server::host::cycle::MapCycle;
+use headwater_protocol::text_file;
 
 headwater_fuzz::target!(run, seeds);
 
@@ -19,7 +20,7 @@ fn console() -> Console<()> {
 }
 
 fn run(file: &[u8]) {
-    let text = decode_text(file);
+    let text = text_file::decode(file);
     let mut console = console();
     let values = |console: &Console<()>| {
         ["hostname", "sv_gravity", "sv_cheats"]

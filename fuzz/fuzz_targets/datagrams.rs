@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::compression::{Compressor, decompress};
-use headwater::unstable::wire::datagram::{MIN_ROUTABLE, Reassembler, split};
 use headwater_fuzz::{script, written};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::compression::{Compressor, decompress};
+use headwater_protocol::wire::datagram::{MIN_ROUTABLE, Reassembler, split};
 
 headwater_fuzz::target!(run, seeds);
 

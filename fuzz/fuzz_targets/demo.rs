@@ -1,7 +1,7 @@
 //! A demo file, played to its end as `listdemo` does.
 #![no_main]
 
-use headwater::unstable::client::Playback;
+use headwater_client::Playback;
 use headwater_fuzz::recording::record;
 
 headwater_fuzz::target!(run, seeds);

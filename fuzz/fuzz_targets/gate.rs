@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use headwater::unstable::wire::connectionless::Request;
-use headwater::unstable::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
 use headwater_fuzz::endpoint::Endpoint;
-use headwater_fuzz::front::{Front, encode, peer};
 use headwater_fuzz::{script, written};
+use headwater_protocol::wire::connectionless::Request;
+use headwater_protocol::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
+use headwater_testkit::gate_rig::{GateRig, encode, peer};
 
 headwater_fuzz::target!(run, seeds);
 
@@ -15,7 +15,7 @@ const SLOTS: usize = 2;
 
 /// A tag's low two bits choose the address, and the rest how much time passes first.
 fn run(input: &[u8]) {
-    let mut front = Front::new(SLOTS);
+    let mut front = GateRig::new(SLOTS);
     for (tag, datagram) in script::steps(input) {
         let from = peer(u32::from(tag % 4));
         front.now += Duration::from_millis(u64::from(tag / 4).pow(2));
@@ -27,7 +27,7 @@ fn run(input: &[u8]) {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut front = Front::new(SLOTS);
+    let mut front = GateRig::new(SLOTS);
     let mut visit = |tag: u8| {
         let from = peer(tag.into());
         let query = |challenge| written(|out| Query { topic: Topic::Info, challenge }.write(out));

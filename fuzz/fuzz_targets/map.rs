@@ -2,10 +2,10 @@
 #![no_main]
 
 use glam::vec3;
-use headwater::unstable::map::Map;
-use headwater::unstable::wire::usercmd::UserCommand;
-use headwater::unstable::world::movement::{self, MoveSettings, MoveState, Neighbourhood};
-use headwater_fuzz::vbsp::{Vbsp, bzip2};
+use headwater_physics::map::Map;
+use headwater_physics::movement::{self, MoveSettings, MoveState, Neighbourhood};
+use headwater_protocol::wire::usercmd::UserCommand;
+use headwater_testkit::vbsp::{Vbsp, bzip2};
 
 headwater_fuzz::target!(run, seeds);
 

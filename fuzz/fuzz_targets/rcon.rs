@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use headwater::unstable::admin::rcon::frame::{Frame, kind};
 use headwater::unstable::admin::rcon::{Reply, Request, Session, Ticket};
-use headwater::unstable::time::Time;
 use headwater_fuzz::written;
+use headwater_protocol::time::Time;
 
 headwater_fuzz::target!(run, seeds);
 

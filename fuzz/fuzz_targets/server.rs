@@ -2,11 +2,11 @@
 //! of the sender, an honest player beside it must keep playing.
 #![no_main]
 
-use headwater::unstable::client::{Handshake, Login};
+use headwater_client::unstable::{Handshake, Login};
 use headwater_fuzz::endpoint::Endpoint;
-use headwater_fuzz::front::peer;
 use headwater_fuzz::recording::{self, Player, addressed_to, record};
 use headwater_fuzz::script;
+use headwater_testkit::gate_rig::peer;
 
 headwater_fuzz::target!(run, seeds);
 

@@ -4,13 +4,13 @@
 use std::sync::{Arc, LazyLock};
 
 use headwater::client::{Event, MAX_DATAGRAM_BYTES, Map};
-use headwater::unstable::client::{Bot, Workspace};
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::connectionless::{AUTH_CD_KEY, Reply, Request};
+use headwater_client::unstable::{Bot, BotScratch};
 use headwater_fuzz::endpoint::Endpoint;
 use headwater_fuzz::recording::{command, config, record};
-use headwater_fuzz::virtual_server::TICK;
 use headwater_fuzz::{script, written};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::{AUTH_CD_KEY, Reply, Request};
+use headwater_testkit::virtual_server::TICK;
 
 headwater_fuzz::target!(run, seeds);
 
@@ -22,11 +22,11 @@ fn run(input: &[u8]) {
 }
 
 fn after(input: &[u8], mut bot: Bot) -> Bot {
-    let (mut now, mut workspace) = (Time::ZERO, Workspace::default());
+    let (mut now, mut scratch) = (Time::ZERO, BotScratch::default());
     let mut exchange = |datagrams: Vec<Vec<u8>>| {
         now += TICK;
         for datagram in &datagrams {
-            bot.handle_datagram(now, datagram, &mut workspace);
+            bot.handle_datagram(now, datagram, &mut scratch);
         }
         look_around(&mut bot, now);
         bot.queue_command(now, command(now));
@@ -55,7 +55,7 @@ fn after(input: &[u8], mut bot: Bot) -> Bot {
 
 /// Does with the decoded world what a game would.
 fn look_around(bot: &mut Bot, now: Time) {
-    bot.vitals();
+    bot.viewer();
     let Some(client) = bot.client_mut() else { return };
     while let Some(event) = client.poll_event() {
         if matches!(event, Event::LevelLoading { .. }) {

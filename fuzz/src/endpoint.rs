@@ -1,8 +1,8 @@
 //! An honest net channel that carries any bytes as messages, so that they reach the parsers.
 
-use headwater::unstable::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::bits::{BitBuffer, BitWriter};
+use headwater_protocol::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::{BitBuffer, BitWriter};
 
 /// A step's tag has this bit if its messages go reliably.
 pub const RELIABLE: u8 = 1;

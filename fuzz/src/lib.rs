@@ -1,14 +1,8 @@
 //! What the fuzz targets share.
 
 pub mod endpoint;
-#[path = "../../tests/network/front.rs"]
-pub mod front;
 pub mod recording;
 pub mod script;
-#[path = "../../tests/support/vbsp.rs"]
-pub mod vbsp;
-#[path = "../../tests/support/virtual_server.rs"]
-pub mod virtual_server;
 
 /// Declares a target from `fn run(&[u8])` and `fn seeds() -> Vec<Vec<u8>>`.
 ///

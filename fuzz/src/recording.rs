@@ -7,12 +7,12 @@ use glam::vec3;
 use headwater::client::{Client, Config, MAX_DATAGRAM_BYTES, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::connectionless::Reply;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::Reply;
+use headwater_testkit::gate_rig::peer;
+use headwater_testkit::virtual_server::{Datagram, VirtualServer};
 
 use crate::endpoint::Endpoint;
-use crate::front::peer;
-use crate::virtual_server::{Datagram, VirtualServer};
 
 pub fn server() -> VirtualServer {
     VirtualServer::start(rules_of(Deathmatch::default()), (1, 1), 4, &[])

@@ -6,8 +6,12 @@ use anyhow::{Result, bail};
 
 use crate::display::say;
 use crate::options::{CapacityOptions, Outputs, RunOptions};
-use crate::report::{self, Capacity, Limit, Report, Results, Status};
-use crate::run::{self, Interrupt};
+use crate::report::{
+    Capacity, Limit, Report, Results, Status, {self},
+};
+use crate::run::{
+    Interrupt, {self},
+};
 use crate::threshold::Threshold;
 
 /// Lets the server free the last run's slots.

@@ -1,9 +1,11 @@
 //! What is shown while a run goes on: a live bar on a terminal, and plain lines anywhere else.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 use std::time::{Duration, Instant};
 
-use headwater::unstable::console;
+use headwater_protocol::text;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const PLAIN_INTERVAL: Duration = Duration::from_secs(1);
@@ -11,7 +13,7 @@ const BAR_STEPS: u64 = 1000;
 
 /// `text` without the characters by which a server, or a file, could steer a terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(|c| !console::printable(c), "\u{fffd}")
+    text.replace(|c| !text::printable(c), "\u{fffd}")
 }
 
 /// Prints a line. A reader that has gone away is no reason to lose the run.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use glam::Vec2;
-use headwater::unstable::runtime::cpus::CpuList;
+use headwater_udp::cpus::CpuList;
 
 use crate::net::AddressRange;
 use crate::threshold::Threshold;
@@ -259,7 +259,7 @@ fn spot(text: &str) -> Result<Vec2, String> {
 }
 
 fn password(text: &str) -> Result<String, String> {
-    use headwater::unstable::wire::connectionless::MAX_TEXT_BYTES;
+    use headwater_protocol::wire::connectionless::MAX_TEXT_BYTES;
     let fits = text.len() <= MAX_TEXT_BYTES;
     fits.then(|| text.to_owned()).ok_or(format!("the protocol carries {MAX_TEXT_BYTES} bytes"))
 }
@@ -275,7 +275,6 @@ fn moment(text: &str) -> Result<SystemTime, String> {
 }
 
 /// The options of `loadgen run WORDS`.
-#[cfg(test)]
 pub fn parse_run(words: &str) -> Result<RunOptions, clap::Error> {
     match Cli::try_parse_from(["loadgen", "run"].into_iter().chain(words.split_whitespace()))?
         .command

@@ -3,14 +3,23 @@
 use std::io;
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 
-use super::bans::{self, Bans};
-use super::logs::{self, Logs};
-use super::queries::{self, Queries};
-use super::status::{self, Gauges};
+use headwater_protocol::time::Time;
+
+use super::bans::{
+    Bans, {self},
+};
+use super::logs::{
+    Logs, {self},
+};
+use super::queries::{
+    Queries, {self},
+};
+use super::status::{
+    Gauges, {self},
+};
 use super::{admission, players, rcon};
 use crate::console::{Call, Flags, Outcome};
 use crate::server::control::{Event, Extension, Registrar, Server, ServerConsole};
-use crate::time::Time;
 
 /// RCON, bans, logs, the answers to browser queries, and the commands that act on players.
 pub struct Admin {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::text::plain_text;
+
 use super::Admin;
 use super::bans::Account;
 use super::extension::add_commands;
@@ -10,7 +12,7 @@ use crate::console::{Args, Call, Cvar, Cvars, Outcome};
 use crate::server::control::{Registrar, Server};
 use crate::server::link::Order;
 use crate::server::roster::Occupant;
-use crate::world::profile::{Profile, plain_text};
+use crate::world::profile::Profile;
 
 /// The longest reason or chat line; a longer one is cut.
 const MAX_TEXT_BYTES: usize = 200;

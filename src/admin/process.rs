@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::runtime::clock::process_cpu_time;
+use headwater_udp::clock::process_cpu_time;
 
 /// A reading of the whole process, whatever else runs in it beside the server.
 #[derive(Clone, Copy, Debug, Default)]

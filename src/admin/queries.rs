@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::query::Player;
+
 use super::{Admin, admission};
 use crate::console::{Cvar, Cvars, Flags};
 use crate::server::control::{Event, Registrar, Server};
 use crate::server::gate::{Description, QueryReplies};
 use crate::server::link::Report;
-use crate::time::Time;
-use crate::wire::query::Player;
 
 /// Scores and times change unannounced.
 const MAX_AGE: Duration = Duration::from_secs(1);

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 use super::extension::add_commands;
 use super::process::Usage;
 use super::{Admin, queries};
 use crate::console::{Call, Flags, Outcome, Source};
 use crate::server::control::{Registrar, Server};
 use crate::server::roster::Standing;
-use crate::time::Time;
 use crate::world::profile::Profile;
 
 /// A player's `status` travels on its reliable channel, and any player can ask again and again.

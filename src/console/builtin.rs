@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use headwater_protocol::text::leading_number;
+
 use super::buffer::{Origin, Script};
 use super::command::Action;
-use super::cvar::{leading_number, number_text};
+use super::cvar::number_text;
 use super::{Call, Command, Console, Cvar, Cvars, Entry, FileError, Flags, Outcome, strip_suffix};
 
 /// Aliases that can be defined at once.

@@ -5,7 +5,9 @@ use std::fmt;
 use std::ops::{Index, RangeInclusive};
 use std::time::Duration;
 
-use super::{Flags, printable};
+use headwater_protocol::text::{leading_number, printable};
+
+use super::Flags;
 
 /// The longest value: what the wire's `SetConVar` carries.
 const MAX_VALUE_BYTES: usize = 259;
@@ -188,14 +190,6 @@ impl fmt::Display for Cvar {
 /// The shortest text for `number`, without the noise of one that was widened from an `f32`.
 pub(super) fn number_text(number: f64) -> String {
     if number.fract() == 0.0 { number.to_string() } else { (number as f32).to_string() }
-}
-
-/// The longest prefix of `text` that is a finite number, and the rest.
-pub(crate) fn leading_number(text: &str) -> Option<(f64, &str)> {
-    let text = text.trim_start();
-    let span = text.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
-    let (number, end) = (1..=span).rev().find_map(|end| Some((text[..end].parse().ok()?, end)))?;
-    (f64::abs(number) <= f32::MAX.into()).then(|| (number, &text[end..]))
 }
 
 /// All cvars of a console. Index it by a name that is known to be registered.

@@ -1,10 +1,14 @@
 //! The game directory, which holds `cfg/`, `maps/` and `logs/`.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Read, {self},
+};
 use std::path::{Path, PathBuf};
 
-use super::decode_text;
+use headwater_protocol::text_file;
 
 /// The largest config or map cycle. A list of 250,000 bans fits.
 pub(super) const MAX_TEXT_BYTES: u64 = 8 << 20;
@@ -77,14 +81,14 @@ impl GameDir {
         }
     }
 
-    /// Reads and [decodes](decode_text) a text file.
+    /// Reads and [decodes](text_file::decode) a text file.
     pub fn read_text(&self, relative: &str) -> Result<String, FileError> {
         let mut bytes = Vec::new();
         File::open(self.find(relative)?)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             return Err(FileError::TooLarge);
         }
-        Ok(decode_text(&bytes))
+        Ok(text_file::decode(&bytes))
     }
 
     /// The names in the folder `relative` that end in `suffix`, without it.

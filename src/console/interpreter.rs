@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 
 use super::buffer::{Job, Origin, Script, State};
-use super::builtin::{self, Registry};
+use super::builtin::{
+    Registry, {self},
+};
 use super::command::Action;
 use super::{
-    Args, Busy, Call, Command, Cvar, Cvars, Flags, GameDir, JobId, Outcome, Output, Reply,
+    Args, Busy, Call, Command, Cvar, Cvars, Flags, GameDir, JobId, MAX_COMMAND_BYTES, MAX_JOBS,
+    Outcome, Output, Reply, Source, nearest, split_commands,
 };
-use super::{MAX_COMMAND_BYTES, MAX_JOBS, Source, nearest, split_commands};
 
 /// A command or cvar, as listings show it.
 #[derive(Clone, Copy, Debug)]
@@ -244,7 +246,8 @@ impl<C> Console<C> {
         };
         let typed = word.to_lowercase();
         candidates.retain(|candidate| {
-            candidate.to_lowercase().starts_with(&typed) && candidate.chars().all(super::printable)
+            candidate.to_lowercase().starts_with(&typed)
+                && candidate.chars().all(headwater_protocol::text::printable)
         });
         candidates.sort();
         candidates.dedup();

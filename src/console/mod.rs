@@ -15,19 +15,16 @@ mod interpreter;
 pub mod launch;
 mod output;
 mod syntax;
-mod text;
 
 pub use buffer::{Busy, JobId, MAX_JOBS, Reply};
 pub use command::{Call, Command, Outcome, Source};
-pub(crate) use cvar::leading_number;
 pub use cvar::{Cvar, Cvars};
 pub(crate) use files::strip_suffix;
 pub use files::{FileError, GameDir};
 pub use flags::Flags;
 pub use interpreter::{Console, Entry};
-pub use output::{Output, printable};
+pub use output::Output;
 pub use syntax::{Args, MAX_COMMAND_BYTES, split_commands};
-pub use text::decode_text;
 
 /// The candidate that `typed` is most likely a slip for, if one is near.
 pub(crate) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -2,13 +2,10 @@
 
 use std::fmt::Display;
 
+use headwater_protocol::text::printable;
+
 /// Output held for one reader. `status` with 65,535 players fits.
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
-
-/// Whether a terminal would show `c` rather than obey it.
-pub fn printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
 
 /// Lines of text on their way to a reader. Terminal escapes never get in.
 #[derive(Debug, Default)]

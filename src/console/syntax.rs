@@ -2,8 +2,7 @@
 //!
 //! There are no escapes. `"` toggles quoting, and a line feed ends even an open quote.
 
-/// The longest command that runs. A longer one is skipped with a warning.
-pub const MAX_COMMAND_BYTES: usize = 510;
+pub use headwater_protocol::wire::message::MAX_COMMAND_BYTES;
 /// Arguments kept, the command's name included.
 const MAX_ARGS: usize = 64;
 /// Outside quotes each of these is an argument by itself.

@@ -1,18 +1,23 @@
 //! The player's console: its commands and cvars, and where the others go.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::sync::Arc;
 use std::time::Duration;
+
+use headwater_client::unstable::resolve;
+use headwater_client::{Config, UdpClient};
+use headwater_protocol::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
 use super::replay::Replay;
 use super::seat::{Activity, Seat};
 use crate::admin::rcon;
-use crate::client::{Config, UdpClient};
 use crate::console::{Call, Command, Console, Cvar, Cvars, Flags, GameDir, Outcome};
-use crate::runtime::udp_client::resolve;
 use crate::service::demos;
-use crate::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
 /// What goes to the server as the player's own command even when its console is at hand.
 pub const PLAYER_COMMANDS: [&str; 4] = ["say", "kill", "setpos", "setang"];

@@ -6,8 +6,7 @@
 use std::time::{Duration, Instant};
 
 use glam::Vec3;
-
-use crate::client::{UserCommand, buttons};
+use headwater_client::{UserCommand, buttons};
 
 /// The server clamps it to `sv_maxspeed`.
 const FULL_SPEED: f32 = 450.0;

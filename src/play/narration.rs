@@ -1,7 +1,7 @@
 //! What the console says of a client's events.
 
-use crate::client::{Event, GameEvent, World};
-use crate::world::profile::plain_text;
+use headwater_client::{Event, GameEvent, World};
+use headwater_protocol::text::plain_text;
 
 /// With more players in view, only the viewer's kills and deaths are told, or they would bury the chat.
 const CROWD: usize = 32;

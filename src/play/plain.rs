@@ -1,13 +1,16 @@
 //! The console on pipes: commands from standard input, output to standard output.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{
+    BufRead, Read, Write, {self},
+};
 use std::thread;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use headwater_protocol::text_file;
 
 use super::Front;
 use super::seat::Seat;
-use crate::console::{Console, Source, decode_text};
+use crate::console::{Console, Source};
 
 /// Lines that are read ahead. A faster pipe has to wait.
 const LINES_AHEAD: usize = 256;
@@ -46,7 +49,7 @@ fn read_lines(lines: &Sender<String>) -> Option<()> {
                     input.skip_until(b'\n').ok()?;
                     "echo Skipped a line of more than 64 KiB".to_owned()
                 }
-                _ => decode_text(&line),
+                _ => text_file::decode(&line),
             };
         lines.send(text).ok()?;
     }

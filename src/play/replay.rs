@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::client::Event;
+use headwater_client::Event;
+
 use crate::service::demos::DemoFile;
 
 /// Frames applied between looks at the keyboard.

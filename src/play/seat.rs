@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_client::{Event, Map, UdpClient, World};
+
 use super::commands;
 use super::controls::Controls;
 use super::local::LocalGame;
 use super::narration::narrate;
 use super::replay::Replay;
-use crate::client::{Event, Map, UdpClient, World};
 use crate::console::{Console, GameDir, Outcome, Output, Source};
 use crate::runtime::Error;
 use crate::server::control::load_map;
@@ -170,7 +171,7 @@ impl Seat {
                         local.note_joined();
                     }
                 }
-                Event::SetAngles { angles, relative: false } => self.controls.look(angles),
+                Event::SetAngles { angles, relative: false, .. } => self.controls.look(angles),
                 Event::SetAngles { angles, .. } => {
                     self.controls.look(self.controls.angles + angles)
                 }

@@ -1,11 +1,11 @@
 //! Picks up the notices that concern one client, and turns them into its messages.
 
 use glam::Vec3;
+use headwater_protocol::wire::bits::{BitReader, BitWriter};
+use headwater_protocol::wire::game_event;
+use headwater_protocol::wire::message::ServerMessage;
+use headwater_protocol::wire::user_message::SayText2;
 
-use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::game_event;
-use crate::wire::message::ServerMessage;
-use crate::wire::user_message::SayText2;
 use crate::world::id::EntityId;
 use crate::world::notice::{Kind, Log, Notice, Ticket, Topic};
 

@@ -7,11 +7,11 @@
 use std::fmt::Write;
 
 use arrayvec::{ArrayString, ArrayVec};
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::string_table::{UpdateStringTable, UserInfo};
 
 use super::tables::{USER_INFO_ID, USER_INFO_SHAPE};
 use crate::cache::{prefetch, prefetch_start};
-use crate::wire::bits::BitWriter;
-use crate::wire::string_table::{UpdateStringTable, UserInfo};
 use crate::world::profile::Profile;
 
 /// A row with its entry's header, and the header of the message around it.

@@ -1,9 +1,10 @@
 //! Writes the records of svc_PacketEntities, mostly by copying bits that were encoded once.
 
+use headwater_protocol::wire::bits::{BURST_BYTES, BitWriter, Snippet};
+use headwater_protocol::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
+
 use super::MAX_VIEW_SIZE;
 use super::roll::{Entry, Tenant};
-use crate::wire::bits::{BURST_BYTES, BitWriter, Snippet};
-use crate::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
 use crate::world::class::{Class, Reader};
 use crate::world::encoding::{Delta, prop_header};
 use crate::world::frame::Located;

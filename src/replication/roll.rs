@@ -5,10 +5,10 @@
 //! acknowledged, those two numbers say whether it has the entity.
 
 use arrayvec::ArrayVec;
+use headwater_protocol::wire::entities::SERIAL_BITS;
 
 use super::MAX_VIEW_SIZE;
 use crate::cache::prefetch;
-use crate::wire::entities::SERIAL_BITS;
 use crate::world::id::{EntityId, IdSpace};
 
 /// A tenant that snapshots still have to mention, in one word.

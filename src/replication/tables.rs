@@ -2,13 +2,18 @@
 
 use std::iter::empty;
 
+use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::game_event::{
+    EventKind, {self},
+};
+use headwater_protocol::wire::message::{ClassInfo, ClassName};
+use headwater_protocol::wire::send_table::{PropType, SendProp, SendTable, flags};
+use headwater_protocol::wire::string_table::{
+    BASELINE_TABLE, CreateStringTable, TableShape, USER_INFO_TABLE,
+};
+
 use super::MAX_CLIENTS;
 use super::records::HANDLE_BITS;
-use crate::wire::bits::BitBuffer;
-use crate::wire::game_event::{self, EventKind};
-use crate::wire::message::{ClassInfo, ClassName};
-use crate::wire::send_table::{PropType, SendProp, SendTable, flags};
-use crate::wire::string_table::{BASELINE_TABLE, CreateStringTable, TableShape, USER_INFO_TABLE};
 use crate::world::class::{Class, Form, Precision};
 use crate::world::game::Game;
 use crate::world::level::{Precache, PrecacheTable};

@@ -65,8 +65,9 @@ impl Barrier {
 mod tests {
     use std::thread;
 
+    use headwater_protocol::time::Time;
+
     use super::*;
-    use crate::time::Time;
 
     fn plan(nanos: u64) -> Plan {
         Plan { due: Time::from_nanos(nanos), start: Time::from_nanos(nanos) }

@@ -7,10 +7,11 @@ use std::task::Waker;
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use rustix::thread::futex::{self, Flags, Timespec};
-
-use super::clock::Clock;
-use crate::time::Time;
+use headwater_protocol::time::Time;
+use headwater_udp::clock::Clock;
+use rustix::thread::futex::{
+    Flags, Timespec, {self},
+};
 
 /// How often [`Bell::nudge`] must be called, at least while there are clients or datagrams.
 pub const NUDGE_INTERVAL: Duration = Duration::from_millis(15);

@@ -1,17 +1,22 @@
 //! Starts a server's threads and sees them out, so that it is never left half alive.
 
 use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use headwater_udp::cpus;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::bell::{Bell, NUDGE_INTERVAL};
 use super::reactor::Reactor;
-use super::{DOZE, Error, Runtime, Stage, cpus, shard};
+use super::{DOZE, Error, Runtime, Stage, shard};
 use crate::server::gate::Gate;
 use crate::server::rules::Simulation;
 

@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
 use super::Error;
-use super::cpus::Layout;
+use super::layout::Layout;
 
 /// A socket and its duplicate, two rings of ours, and glommio's three rings, waker and probe.
 const PER_REACTOR: usize = 10;

@@ -10,12 +10,10 @@
 
 mod barrier;
 pub mod bell;
-pub mod clock;
-pub mod cpus;
 pub mod crew;
 pub mod descriptors;
 mod error;
-pub mod io;
+pub mod layout;
 pub mod pulse;
 mod quota;
 pub mod reactor;
@@ -24,22 +22,23 @@ pub mod sender;
 mod shard;
 mod spacing;
 pub mod timings;
-pub(crate) mod udp_client;
 
 use std::net::UdpSocket;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 pub use error::Error;
+use headwater_udp::Backend;
+use headwater_udp::clock::Clock;
+use headwater_udp::cpus::CpuList;
 pub use schedule::DOZE;
 
 use self::barrier::Barrier;
 use self::bell::Bell;
-use self::clock::Clock;
-use self::cpus::{CpuList, Layout};
-use self::io::Backend;
+use self::layout::Layout;
 use self::pulse::Pulse;
 use self::quota::Quota;
 use self::timings::Timings;

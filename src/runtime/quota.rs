@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::time::Time;
+use headwater_protocol::time::Time;
 
 /// The share of the quota that is planned for. Periods and ticks do not line up, and a batch that
 /// has begun is finished.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::time::Time;
+use headwater_protocol::time::Time;
 
 /// How long the threads of an empty server sleep at a time. Waking is nearly all that it costs.
 pub const DOZE: Duration = Duration::from_millis(200);

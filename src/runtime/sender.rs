@@ -9,16 +9,17 @@ use std::io;
 use std::net::UdpSocket;
 use std::time::Duration;
 
-use super::clock::Clock;
-use super::io::Backend;
-use super::io::queue::{MAX_SEND_BYTES, SEND_BATCH, SendQueue};
-use super::io::transmit::{Full, Sent, Transmitter};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::datagram::MAX_ROUTABLE;
+use headwater_udp::clock::Clock;
+use headwater_udp::queue::{MAX_SEND_BYTES, SEND_BATCH, SendQueue};
+use headwater_udp::transmit::{Full, Sent, Transmitter};
+use headwater_udp::{Backend, Path};
+
 use super::spacing::{SPACED_BATCH, Spacing};
-use crate::server::link::{Outbox, Path};
+use crate::server::link::Outbox;
 use crate::server::stats::{Bottleneck, Traffic};
 use crate::server::tap::Direction;
-use crate::time::Time;
-use crate::wire::datagram::MAX_ROUTABLE;
 
 const _: () = assert!(MAX_ROUTABLE <= MAX_SEND_BYTES);
 

@@ -3,7 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use super::clock::process_cpu_time;
+use headwater_protocol::time::Time;
+use headwater_udp::clock::process_cpu_time;
+
 use super::quota::CpuBudget;
 use super::schedule::Schedule;
 use super::sender::{Deadline, Sender};
@@ -12,7 +14,6 @@ use super::{Runtime, bell};
 use crate::server::link::Outbox;
 use crate::server::rules::Simulation;
 use crate::server::stats::Bottleneck;
-use crate::time::Time;
 
 /// Ticks until the shard stops or the barrier is broken. Calls `ready` once it can.
 pub fn run(

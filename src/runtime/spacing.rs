@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::time::Time;
+use headwater_protocol::time::Time;
 
 /// Datagrams to a submit while there is a gap: few enough for the shortest queues.
 pub const SPACED_BATCH: usize = 8;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::control::Control;
-use super::gate::{self, Gate};
+use super::gate::{
+    Gate, {self},
+};
 use super::link;
 use super::roster::Roster;
 use super::rules::{Rules, Shared, Simulation};

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use headwater_protocol::channel::Transfer;
+use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::message::{NetMessage, SignonState};
+
 use super::link::ShardLinks;
 use super::rules::{Level, LevelPlan, Rules, Shared, Simulation, SpawnPhase};
 use super::shard::{Exchange, Shard};
-use crate::channel::Transfer;
 use crate::replication::tables;
-use crate::wire::bits::BitBuffer;
-use crate::wire::message::{NetMessage, SignonState};
 use crate::world::game::Game;
 use crate::world::level::{Dimensions, Ruleset, World};
 use crate::world::settings::{CommandSpec, CvarSpec};

@@ -7,10 +7,11 @@
 //!
 //! Gates and shards only ever call `try_send` and `try_recv`.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use headwater_udp::Path;
 
 use super::rules::Level;
 use super::settings::Settings;
@@ -23,14 +24,6 @@ pub const BATCH_QUEUE: usize = 256;
 pub const ORDER_QUEUE: usize = 1024;
 /// Reports that may wait. Beyond that shards drop and count them; the roster stays right.
 pub const REPORT_QUEUE: usize = 16_384;
-
-/// The way to a peer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Path {
-    pub peer: SocketAddr,
-    /// The address that the peer asked, when the socket is bound to all of them.
-    pub local: Option<IpAddr>,
-}
 
 /// Takes outgoing datagrams.
 pub trait Outbox {

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU16};
 
 use arc_swap::ArcSwapOption;
+use headwater_protocol::time::Time;
 
 use super::link::ConnectionId;
-use crate::time::Time;
 use crate::world::profile::Profile;
 
 /// One seat for each slot.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Vec3;
+use headwater_physics::map::Map;
+use headwater_protocol::time::Time;
 
 use super::link::{Outbox, ShardLinks};
 use super::roster::Roster;
 use super::settings::Settings;
 use super::stats::Stats;
-use crate::map::Map;
-use crate::time::Time;
 pub use crate::world::level::SpawnPhase;
 use crate::world::settings::{CommandSpec, CvarSpec};
 

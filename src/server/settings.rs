@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::wire::datagram::DEFAULT_ROUTABLE;
+use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
+
 use crate::world::settings::WorldSettings;
 
 /// What the control thread sends to the shards whenever a cvar changes.

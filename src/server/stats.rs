@@ -1,6 +1,7 @@
 //! Counters. Each has one writer, so counting costs a plain store; any thread may read them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use super::gate::GateStats;
 

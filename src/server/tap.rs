@@ -3,11 +3,11 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-
-use crate::wire::datagram::Kind;
+use headwater_protocol::wire::datagram::Kind;
 
 /// Notes that may wait for one thread. More are only counted.
 const QUEUE: usize = 256;

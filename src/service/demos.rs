@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::BufReader;
 
+use headwater_client::Playback;
+
 use super::errands::Errands;
-use crate::client::playback::Playback;
 use crate::console::{Call, FileError, Flags, Outcome, strip_suffix};
 use crate::server::control::{Extension, Registrar, Server, ServerConsole};
 

@@ -8,7 +8,9 @@ use crate::admin::Admin;
 use crate::admin::terminal::Terminal;
 use crate::console::{JobId, MAX_JOBS, Source};
 use crate::runtime::{DOZE, Error, Runtime, Stage};
-use crate::server::control::{self, Control, Event, Extension, Registrar, ServerConsole};
+use crate::server::control::{
+    Control, Event, Extension, Registrar, ServerConsole, {self},
+};
 use crate::server::host::State;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(15);

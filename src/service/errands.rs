@@ -1,6 +1,8 @@
 //! Console commands that would block: each runs on a thread while the rest of its script waits.
 
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 
 use crate::console::{Call, Console, JobId, Outcome};
 

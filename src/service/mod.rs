@@ -9,7 +9,9 @@ mod startup;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::time::Duration;
 
 pub use builder::Builder;

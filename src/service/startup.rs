@@ -5,23 +5,30 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddr
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::DEFAULT_PORT;
+use headwater_udp::socket::{
+    BUFFER_BYTES, BindError, Port, {self},
+};
+use headwater_udp::{Backend, uring};
+
 use super::Server;
 use super::demos::Demos;
 use super::desk::{Desk, Front, Line, Print};
 use crate::admin::Admin;
-use crate::admin::metrics::{self, Perf};
+use crate::admin::metrics::{
+    Perf, {self},
+};
 use crate::admin::supervisors::{agones, systemd};
 use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
-use crate::runtime::cpus::{Layout, Machine};
 use crate::runtime::crew::Crew;
-use crate::runtime::io::Backend;
-use crate::runtime::io::socket::{self, BUFFER_BYTES, Port};
+use crate::runtime::layout::{Layout, Machine};
 use crate::runtime::{Error, Runtime, descriptors};
 use crate::server::rules::Rules;
-use crate::server::{self, Parts};
+use crate::server::{
+    Parts, {self},
+};
 
-const DEFAULT_PORT: u16 = 27015;
 const DEFAULT_MAX_PLAYERS: u16 = 4096;
 const DEFAULT_TICK_INTERVAL: Duration = Duration::from_millis(15);
 const NAP: Duration = Duration::from_millis(4);
@@ -46,8 +53,13 @@ pub fn spawn(
     let (machine, cpus) = (Machine::inspect()?, options.cpus.as_deref());
     let layout = Layout::plan(&machine, options.reactors, options.shards, cpus, max_players)?;
     descriptors::check(&layout)?;
-    let (backend, fallback) = Backend::choose(options.io.as_deref().unwrap_or("auto"))?;
-    let port = Port::bind(options.ip, options.port.unwrap_or(DEFAULT_PORT), layout.reactors)?;
+    let (backend, fallback) = choose_backend(options.io.as_deref().unwrap_or("auto"))?;
+    let port = Port::bind(options.ip, options.port.unwrap_or(DEFAULT_PORT), layout.reactors);
+    let port = port.map_err(|BindError { protocol, address, cause }| Error::Bind {
+        protocol,
+        address,
+        cause,
+    })?;
     let (metrics_address, scrapers) = options.metrics.as_deref().map(listen).transpose()?.unzip();
 
     let Parts { mut control, gates, shards, shared } = server::assemble(
@@ -94,6 +106,19 @@ pub fn spawn(
         }
     })?;
     Ok(Server { address: port.address, metrics_address, runtime, line, warden: Some(warden) })
+}
+
+/// Settles the value of `-io`. With the back end comes the reason for falling back, if any.
+fn choose_backend(name: &str) -> Result<(Backend, Option<String>), Error> {
+    match name.to_ascii_lowercase().as_str() {
+        "mmsg" => Ok((Backend::Mmsg, None)),
+        "uring" => uring::probe().map(|()| (Backend::Uring, None)).map_err(Error::UringUnavailable),
+        "auto" => Ok(match uring::probe() {
+            Ok(()) => (Backend::Uring, None),
+            Err(reason) => (Backend::Mmsg, Some(reason)),
+        }),
+        _ => Err(Error::bad_option("io", name, "give auto, uring or mmsg")),
+    }
 }
 
 fn take_over_process(layout: &Layout) -> Result<Front, Error> {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
+use headwater_protocol::props;
 
 use super::id::EntityId;
 
@@ -108,7 +109,7 @@ impl<S: 'static> Class<S> {
 
     /// Adds `m_vecOrigin`, which every class but the world's starts with.
     pub fn add_origin(&mut self, origin: impl Fn(&S) -> Vec3 + Copy + Send + Sync + 'static) {
-        self.add_vector("m_vecOrigin", Precision::COORDINATE, false, origin);
+        self.add_vector(props::ORIGIN, Precision::COORDINATE, false, origin);
     }
 
     pub fn add_int(

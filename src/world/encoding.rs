@@ -7,10 +7,10 @@
 use std::hash::{Hash, Hasher};
 
 use arrayvec::ArrayVec;
+use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet, ubitvar};
 use rustc_hash::FxHasher;
 
 use super::class::{Class, MAX_PROPS, MAX_TEXT_BYTES, Reader};
-use crate::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet, ubitvar};
 
 /// Each prop's last value, and the tick in which it got that value.
 pub struct Samples(ArrayVec<Sample, MAX_PROPS>);

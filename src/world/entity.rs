@@ -1,8 +1,7 @@
 //! The two kinds of thing in a world: what the server knows of each, around the game's own data.
 
 use glam::Vec3;
-
-use super::movement::MoveState;
+use headwater_physics::movement::MoveState;
 
 /// A player, with the game's data `D`.
 #[derive(Clone, Debug)]

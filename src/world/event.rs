@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::wire::bits::BitWriter;
-use crate::wire::game_event::KeyType;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::game_event::KeyType;
 
 /// A kind of game event whose values have the types in the tuple `V`.
 ///

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use headwater_protocol::wire::usercmd::UserCommand;
+
 use super::context::Context;
 use super::entity::{Entity, Player};
 use super::level::LevelSetup;
 use super::profile::Profile;
 use super::setup::Setup;
-use crate::wire::usercmd::UserCommand;
 
 /// A game's rules: the part that Source's game library plays.
 ///

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::entity::Player;
 use super::profile::Profile;
-use crate::wire::usercmd::UserCommand;
 
 /// User commands that one player can have waiting. A further one pushes out the oldest.
 pub const MAX_WAITING_COMMANDS: u32 = 64;

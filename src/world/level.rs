@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Vec3;
+use headwater_physics::map::{Map, MapEntity};
 use rustc_hash::FxHashMap;
 
 use super::entity::Entity;
@@ -13,7 +14,6 @@ use super::history::History;
 use super::id::{EntityId, IdSpace, MAX_LEVEL_ENTITIES};
 use super::settings::{CvarValue, WorldSettings};
 use super::setup::{Cvar, Setup};
-use crate::map::{Map, MapEntity};
 
 /// The longest file name that can be precached.
 pub const MAX_PRECACHE_NAME_BYTES: usize = 259;

@@ -16,7 +16,6 @@ pub mod history;
 pub mod id;
 pub mod input;
 pub mod level;
-pub mod movement;
 pub mod notice;
 pub mod owned;
 pub mod partition;

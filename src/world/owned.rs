@@ -3,6 +3,11 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_physics::map::Map;
+use headwater_physics::movement::{
+    Neighbourhood, {self},
+};
+use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::class::Class;
 use super::context::{Actor, Context, Stage};
@@ -12,12 +17,9 @@ use super::frame::{NO_CLUSTER, Record, within_world};
 use super::game::Game;
 use super::id::EntityId;
 use super::input::{Entrance, MAX_WAITING_COMMANDS, tamed};
-use super::movement::{self, Neighbourhood};
 use super::profile::Profile;
 use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
 use crate::cache::prefetch_start;
-use crate::map::Map;
-use crate::wire::usercmd::UserCommand;
 
 /// A change is recent for this long: most clients have acknowledged it by then.
 const RECENT_SECONDS: f32 = 0.25;

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::console::printable;
+use headwater_protocol::text::plain_text;
 
 /// A player's identity. A change of name makes a new profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,11 +28,4 @@ impl Profile {
         let name = if name.is_empty() { "unnamed".to_owned() } else { name };
         Self { name, user_id, account, address }
     }
-}
-
-/// A client's text without anything that could break or reorder a line, cut to `max_bytes`.
-pub fn plain_text(text: &str, max_bytes: usize) -> String {
-    let plain: String = text.chars().filter(|&c| printable(c)).collect();
-    let plain = plain.trim();
-    plain[..plain.floor_char_boundary(max_bytes)].trim_end().to_owned()
 }

@@ -1,6 +1,6 @@
 //! The cvars that the world reads, and the declarations of a game's own.
 
-use super::movement::MoveSettings;
+use headwater_physics::movement::MoveSettings;
 
 /// Fixed for the length of a tick, and the same on every shard.
 #[derive(Clone, Debug, PartialEq)]

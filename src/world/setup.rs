@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::props;
+use headwater_protocol::wire::game_event::KeyType;
+
 use super::class::{Class, Precision, Props};
 use super::context::Context;
 use super::entity::{Entity, Player};
 use super::event::{Event, EventValues};
 use super::game::Game;
 use super::settings::{CommandSpec, CvarSpec};
-use crate::wire::game_event::KeyType;
 
 /// Class ids: the world, the player, then the game's classes in the order of their declaration.
 pub const WORLD_CLASS: u16 = 0;
@@ -217,15 +219,15 @@ fn player_class<D: 'static>() -> Class<Player<D>> {
 
     let mut class = Class::<Player<D>>::new("CPlayer", |_| true);
     class.add_origin(|it| it.body.origin);
-    class.add_float("m_angEyeAngles[0]", PITCH, all, |it| it.eye_angles.x);
-    class.add_float("m_angEyeAngles[1]", YAW, all, |it| it.eye_angles.y);
-    class.add_int("m_fFlags", (2, false), all, |it| it.body.flags.into());
-    class.add_int("m_iHealth", (12, true), all, |it| it.health.into());
-    class.add_int("m_nLastCommand", (32, false), owner, |it| it.last_command.into());
-    class.add_vector("m_vecExactOrigin", Precision::Exact, owner, |it| it.body.origin);
-    class.add_vector("m_vecVelocity", Precision::Exact, owner, |it| it.body.velocity);
-    class.add_int("m_nOldButtons", (32, false), owner, |it| it.body.old_buttons.into());
-    class.add_float("m_flDuckTime", Precision::Exact, owner, |it| it.body.duck_time);
-    class.add_int("m_nPacketsLost", (16, false), owner, |it| it.packets_lost.into());
+    class.add_float(props::PITCH, PITCH, all, |it| it.eye_angles.x);
+    class.add_float(props::YAW, YAW, all, |it| it.eye_angles.y);
+    class.add_int(props::FLAGS, (2, false), all, |it| it.body.flags.into());
+    class.add_int(props::HEALTH, (12, true), all, |it| it.health.into());
+    class.add_int(props::LAST_COMMAND, (32, false), owner, |it| it.last_command.into());
+    class.add_vector(props::EXACT_ORIGIN, Precision::Exact, owner, |it| it.body.origin);
+    class.add_vector(props::VELOCITY, Precision::Exact, owner, |it| it.body.velocity);
+    class.add_int(props::OLD_BUTTONS, (32, false), owner, |it| it.body.old_buttons.into());
+    class.add_float(props::DUCK_TIME, Precision::Exact, owner, |it| it.body.duck_time);
+    class.add_int(props::PACKETS_LOST, (16, false), owner, |it| it.packets_lost.into());
     class
 }

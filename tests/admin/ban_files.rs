@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::data::shared_data;
+use headwater_testkit::data::shared_data;
+
 use crate::harness::Site;
 
 const LOAD_AND_SAVE: &str = "exec banned_user.cfg; exec banned_ip.cfg; writeid; writeip";

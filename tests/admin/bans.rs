@@ -3,9 +3,9 @@
 use std::net::UdpSocket;
 
 use headwater::client::RejectToken;
+use headwater_testkit::process::{PATIENCE, eventually};
 
 use crate::harness::{Site, loopback};
-use crate::process::{PATIENCE, eventually};
 
 const NOTICE: &[u8] = b"\xff\xff\xff\xfflBanned by server\n\0";
 

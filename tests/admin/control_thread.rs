@@ -10,11 +10,11 @@ use headwater::unstable::admin::{Admin, rcon};
 use headwater::unstable::server::link::ConnectionId;
 use headwater::unstable::server::roster::Occupant;
 use headwater::unstable::server::{Layout, assemble, rules_of};
-use headwater::unstable::time::Time;
 use headwater::unstable::world::profile::Profile;
+use headwater_protocol::time::Time;
+use headwater_testkit::process::{PATIENCE, eventually};
 
 use crate::harness::{PASSWORD, loopback};
-use crate::process::{PATIENCE, eventually};
 
 /// Runs `command` over RCON with `players` in the roster. Each frame takes a virtual second.
 fn ask(players: u16, command: &'static str) -> String {

@@ -1,18 +1,18 @@
 //! A server in a game directory of its own, and the players and browsers that visit it.
 
-use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
-use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
-use std::thread;
+use std::sync::mpsc::{
+    Receiver, Sender, TryRecvError, {self},
+};
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use headwater::client::{Client, Config, DisconnectReason, Event, Time};
 use headwater::unstable::admin::rcon;
-use headwater::unstable::client::MAX_DATAGRAM_BYTES;
+use headwater_client::MAX_DATAGRAM_BYTES;
+use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use tempfile::TempDir;
-
-use crate::process::{PATIENCE, ServerProcess, eventually, headwater};
 
 pub const PASSWORD: &str = "open-sesame";
 

@@ -2,8 +2,9 @@
 
 use std::net::UdpSocket;
 
+use headwater_testkit::process::{PATIENCE, eventually};
+
 use crate::harness::{PASSWORD, Site, loopback};
-use crate::process::{PATIENCE, eventually};
 
 /// The text of every log file, once one of them holds `awaited`.
 #[track_caller]

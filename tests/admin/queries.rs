@@ -2,10 +2,10 @@
 
 use std::net::UdpSocket;
 
-use headwater::unstable::wire::query::{Answer, Info, NO_CHALLENGE, Query, Topic};
+use headwater_protocol::wire::query::{Answer, Info, NO_CHALLENGE, Query, Topic};
+use headwater_testkit::process::{PATIENCE, eventually};
 
 use crate::harness::{Site, loopback};
-use crate::process::{PATIENCE, eventually};
 
 /// For answers that fit one datagram. The outside tools read the split ones.
 fn ask(site: &Site, topic: Topic) -> Answer {

@@ -4,10 +4,10 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 
 use headwater::unstable::admin::rcon::{Client, Error};
+use headwater_testkit::process::{PATIENCE, Process, ServerProcess, binary};
 use socket2::{Domain, Socket, Type};
 
 use crate::harness::{PASSWORD, Site, loopback};
-use crate::process::{PATIENCE, Process, ServerProcess, binary};
 
 const OUTPUT: i32 = 0;
 const COMMAND: i32 = 2;

@@ -1,11 +1,11 @@
 //! Light bots, which load generators run by the thousand.
 
 use headwater::client::{Config, MAX_DATAGRAM_BYTES, buttons};
-use headwater::unstable::client::{Bot, Workspace};
+use headwater_client::unstable::{Bot, BotScratch};
+use headwater_testkit::allocations::allocations;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::address;
 
-use crate::allocations::allocations;
-use crate::virtual_match::address;
-use crate::virtual_match::link::Weather;
 use crate::{deathmatch, roam};
 
 /// Both bots get the same datagrams and commands; the server hears the light one.
@@ -17,7 +17,7 @@ fn a_light_bot_knows_and_sends_what_a_full_one_does_without_allocating() {
     let mut config = Config::new("twin");
     config.seed = Some(99);
     let (mut light, mut full) = (Bot::light(&config), Bot::full(&config));
-    let mut workspace = Workspace::default();
+    let mut scratch = BotScratch::default();
     let (mut packet, mut twin_packet) = ([0; MAX_DATAGRAM_BYTES], [0; MAX_DATAGRAM_BYTES]);
     let (mut snapshots, mut allocating_steps) = (0, 0);
 
@@ -35,29 +35,29 @@ fn a_light_bot_knows_and_sends_what_a_full_one_does_without_allocating() {
         let len = light.poll_transmit(now, &mut packet);
         let mut records = [None; 32];
         for ((_, datagram), records) in game.unclaimed.iter().zip(&mut records) {
-            *records = light.handle_datagram(now, datagram, &mut workspace);
+            *records = light.handle_datagram(now, datagram, &mut scratch);
         }
         allocating_steps += u32::from(step >= 1500 && allocations() != before);
 
         assert_eq!(full.queue_command(now, command), number);
         assert_eq!(full.poll_transmit(now, &mut twin_packet), len);
         for ((_, datagram), records) in game.unclaimed.iter().zip(records) {
-            assert_eq!(full.handle_datagram(now, datagram, &mut workspace), records);
+            assert_eq!(full.handle_datagram(now, datagram, &mut scratch), records);
             snapshots += u32::from(records.is_some());
         }
-        assert_eq!(light.vitals(), full.vitals(), "step {step}");
+        assert_eq!(light.viewer(), full.viewer(), "step {step}");
         if let Some(len) = len {
             assert_eq!(packet[..len], twin_packet[..len]);
             game.uplink.send(now, address(100), packet[..len].to_vec());
         }
         game.tick();
     }
-    let vitals = light.vitals();
+    let viewer = light.viewer();
     assert_eq!(light.server_info().map, "plains");
     assert!(snapshots > 700 && light.stats().packets_lost > 200, "{:?}", light.stats());
     assert!(
-        vitals.last_command > 1000 && vitals.shots > Some(50) && vitals.packets_lost > 200,
-        "{vitals:?}"
+        viewer.last_command > 1000 && viewer.shots > Some(50) && viewer.packets_lost > 200,
+        "{viewer:?}"
     );
     assert_eq!(allocating_steps, 0);
 }

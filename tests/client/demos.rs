@@ -1,14 +1,21 @@
 //! Recordings of a virtual match, read back by tf-demo-parser and by the client itself.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{
+    Seek, SeekFrom, Write, {self},
+};
 use std::time::Duration;
 
 use glam::Vec3;
 use headwater::client::{Client, Config, Event, UserCommand, buttons};
-use headwater::unstable::client::Playback;
-use headwater::unstable::server::control::{self, Extension, Registrar, Server, ServerConsole};
+use headwater::unstable::server::control::{
+    Extension, Registrar, Server, ServerConsole, {self},
+};
 use headwater::unstable::server::link::Report;
+use headwater_client::Playback;
+use headwater_testkit::outside_parser;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 use tempfile::NamedTempFile;
 use tf_demo_parser::demo::gamevent::GameEvent;
 use tf_demo_parser::demo::message::Message;
@@ -16,9 +23,7 @@ use tf_demo_parser::demo::message::packetentities::UpdateType;
 use tf_demo_parser::demo::packet::stringtable::StringTableEntry;
 use tf_demo_parser::demo::sendprop::SendPropValue;
 
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::{VirtualMatch, address};
-use crate::{deathmatch, events, outside_parser, roam};
+use crate::{deathmatch, events, roam};
 
 const PLAYERS: usize = 300;
 

@@ -1,18 +1,5 @@
 //! The client: as a library on a virtual clock, and as a program on real sockets and terminals.
 
-#[path = "../support/allocations.rs"]
-mod allocations;
-#[path = "../support/data.rs"]
-mod data;
-#[path = "../support/forge.rs"]
-mod forge;
-#[path = "../support/outside_parser.rs"]
-mod outside_parser;
-#[path = "../support/process.rs"]
-mod process;
-#[path = "../support/virtual_match.rs"]
-mod virtual_match;
-
 mod bots;
 mod demos;
 mod plain_console;
@@ -22,9 +9,11 @@ mod terminal_view;
 use headwater::client::{Client, Event, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::VirtualMatch;
+use headwater_testkit::virtual_server::VirtualServer;
 
-use self::virtual_match::link::Weather;
-use self::virtual_match::{VirtualMatch, server::VirtualServer};
+headwater_testkit::count_allocations!();
 
 fn deathmatch(weather: Weather, commands: &[&str]) -> VirtualMatch {
     let server = VirtualServer::start(rules_of(Deathmatch::default()), (1, 2), 512, commands);

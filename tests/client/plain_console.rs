@@ -3,11 +3,11 @@
 use std::net::UdpSocket;
 
 use headwater::client::{Config, ConnectError, UdpClient};
+use headwater_testkit::data::shared_data;
+use headwater_testkit::process::{Process, ServerProcess, binary, eventually, headwater};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::data::shared_data;
-use crate::process::{Process, ServerProcess, binary, eventually, headwater};
 use crate::roam;
 
 fn client_of(server: &ServerProcess, more: &[&str]) -> Process {

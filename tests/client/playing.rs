@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater::client::*;
-use headwater::unstable::channel::challenge_of;
+use headwater_protocol::channel::challenge_of;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::{VirtualMatch, address};
 use crate::{deathmatch, delayed, events, roam};
 
 fn predicting(weather: Weather, commands: &[&str]) -> VirtualMatch {
@@ -173,7 +173,7 @@ fn a_silent_server_times_out() {
 
 #[test]
 fn a_delta_from_a_snapshot_that_is_gone_costs_a_full_update_and_no_more() {
-    use crate::forge::Forged;
+    use headwater_testkit::forge::Forged;
     let tick = [(3, 6), (9999, 32), (0, 32)];
     let delta_from_nowhere = [(26, 6), (2, 11), (1, 1), (9998, 32), (0, 12), (1, 20), (0, 2)];
     let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
@@ -195,7 +195,7 @@ fn a_delta_from_a_snapshot_that_is_gone_costs_a_full_update_and_no_more() {
 
 #[test]
 fn a_message_that_makes_no_sense_ends_the_connection_with_its_cause() {
-    use crate::forge::Forged;
+    use headwater_testkit::forge::Forged;
     let cases: [(&[(u32, u32)], &str); 3] = [
         (&[(63, 6)], "unknown message id 63"),
         (&[(6, 6), (4, 8), (77, 32)], "a sign-on step belongs to another level"),

@@ -9,12 +9,15 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use headwater::client::{Config, Event, UdpClient, UserCommand};
+use headwater_testkit::process::{ServerProcess, eventually};
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, LocalModes, Winsize};
+use rustix::pty::{
+    OpenptFlags, {self},
+};
+use rustix::termios::{
+    LocalModes, Winsize, {self},
+};
 use tempfile::TempDir;
-
-use crate::process::{ServerProcess, eventually};
 
 const ROWS: NonZeroU16 = NonZeroU16::new(40).unwrap();
 const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();

@@ -7,12 +7,12 @@ use headwater::deathmatch::Deathmatch;
 use headwater::game::{UserCommand, Vec3};
 use headwater::unstable::server::control::{self, Extension, Registrar, Server, ServerConsole};
 use headwater::unstable::server::rules_of;
+use headwater_testkit::vbsp::bzip2;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_server::VirtualServer;
 
 use crate::stage::{Stage, map_with_door_at};
-use crate::vbsp::bzip2;
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::server::VirtualServer;
-use crate::virtual_match::{VirtualMatch, address};
 
 fn with_a_player(commands: &[&str]) -> Stage {
     let mut stage = Stage::start(&[], commands);

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::data::shared_data;
+use headwater_testkit::data::shared_data;
+use headwater_testkit::process::ServerProcess;
+
 use crate::game_dir::Install;
-use crate::process::ServerProcess;
 
 /// A last line with letters beyond ASCII, and no line feed after it.
 const LAST_LINE: &str = "\nsv_contact \"Zoë's café\"";

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use headwater::unstable::console::launch::{ACCEPTED_OPTIONS, OPTIONS};
-
-use crate::process::ServerProcess;
+use headwater_testkit::process::ServerProcess;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/console.md");
 const MARKER: &str = "<!-- Generated from the registry by tests/console/reference.rs. -->\n";

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::data::shared_data;
+use headwater_testkit::data::shared_data;
+
 use crate::real_configs::as_editors_save;
 use crate::stage::{Stage, map_with_door_at};
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use headwater::client::{Client, Event};
 use headwater::game::{Context, Cvar, Game, LevelSetup, Player, Setup, Vec3};
 use headwater::unstable::server::rules_of;
+use headwater_testkit::vbsp::Vbsp;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::VirtualMatch;
+use headwater_testkit::virtual_server::VirtualServer;
 
 use crate::game_dir::Install;
-use crate::vbsp::Vbsp;
-use crate::virtual_match::VirtualMatch;
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::server::VirtualServer;
 
 const MODES: [Cvar; 4] = [
     Cvar::new("deathmatch", "", ""),

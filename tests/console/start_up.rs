@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use headwater_testkit::process::{Process, ServerProcess, binary, headwater};
+
 use crate::game_dir::Install;
 use crate::launch_line::words;
-use crate::process::{Process, ServerProcess, binary, headwater};
 
 /// What each launcher passes, but for the address and port, which must be free ones on loopback.
 const LAUNCHERS: [(&str, &str, u16); 5] = [

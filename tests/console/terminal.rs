@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use headwater::unstable::admin::rcon;
+use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, LocalModes, Winsize};
 
 use crate::game_dir::Install;
-use crate::process::{PATIENCE, ServerProcess, eventually, headwater};
 
 const ROWS: u16 = 50;
 const COLUMNS: u16 = 160;

@@ -1,19 +1,21 @@
 //! The files in `scripts/deploy`, as far as they can be tried without systemd or a container.
 
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use headwater_testkit::process::{ServerProcess, headwater};
+use headwater_testkit::tools::is_installed;
 use serde_json::json;
 
 use crate::player::Player;
-use crate::process::{ServerProcess, headwater};
 use crate::sockets::backends;
 use crate::start_up::io_option;
 use crate::supervisors::Sidecar;
-use crate::tools::is_installed;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const UNIT: &str = include_str!("../../scripts/deploy/headwater.service");
@@ -92,7 +94,7 @@ fn the_seccomp_profile_allows_all_that_a_server_does() {
             .command("log on; con_logfile console.log; maps *; changelevel plains; status; stats");
         server.command("addip 0 203.0.113.9; writeip; writeip; exec banned_ip.cfg");
         let rcon = headwater::unstable::admin::rcon::Client::connect;
-        let mut rcon = rcon(server.address, "pw", crate::process::PATIENCE).unwrap();
+        let mut rcon = rcon(server.address, "pw", headwater_testkit::process::PATIENCE).unwrap();
         assert!(rcon.run("perf").unwrap().contains(&format!("{backend}: ")));
         assert_eq!(server.get("/metrics").0, 200);
         sidecar.expect("POST /health", &json!({}));

@@ -7,14 +7,16 @@ use std::sync::mpsc;
 use std::thread;
 
 use headwater::deathmatch::Deathmatch;
-use headwater::game::{self, Context, Game, LevelSetup, Setup};
+use headwater::game::{
+    Context, Game, LevelSetup, Setup, {self},
+};
 use headwater::unstable::console::launch::Launch;
 use headwater::unstable::{server, service};
 use headwater::{Builder, Error, Server};
+use headwater_testkit::process::{ServerProcess, eventually, headwater};
 use rustix::process::Signal;
 
 use crate::player::Player;
-use crate::process::{ServerProcess, eventually, headwater};
 use crate::supervisors::{Sidecar, Systemd};
 
 fn local(game: impl Game) -> Builder {

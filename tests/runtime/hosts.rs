@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
+use headwater_testkit::process::{Process, ServerProcess, headwater};
+
 use crate::player::Player;
-use crate::process::{Process, ServerProcess, headwater};
 use crate::sockets::backends;
 use crate::start_up::io_option;
 

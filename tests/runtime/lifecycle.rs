@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use headwater_testkit::process::{Process, ServerProcess, eventually, headwater};
 use rustix::process::Signal;
 
 use crate::player::Player;
-use crate::process::{Process, ServerProcess, eventually, headwater};
 use crate::sockets::backends;
 use crate::start_up::io_option;
 

@@ -2,14 +2,15 @@
 //! that likely within moments, which shows both the fault and that [`Bell::nudge`] cures it.
 
 use std::future::poll_fn;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Poll;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use glommio::{LocalExecutorBuilder, Placement};
 use headwater::unstable::runtime::bell::{Bell, NUDGE_INTERVAL};
-use headwater::unstable::runtime::io::Backend;
+use headwater_udp::Backend;
 
 /// Stalls to see, and to cure.
 const STALLS: u32 = 3;
@@ -61,7 +62,9 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
         }
     });
     if stalls == 0 {
-        crate::tools::skip("glommio lost no wake-up in time, so there was no stall to cure");
+        headwater_testkit::tools::skip(
+            "glommio lost no wake-up in time, so there was no stall to cure",
+        );
     }
     assert_eq!(cured, stalls);
 }

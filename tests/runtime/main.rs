@@ -1,10 +1,5 @@
 //! The runtime over real sockets and threads, in the real binary where that can show it.
 
-#[path = "../support/process.rs"]
-mod process;
-#[path = "../support/tools.rs"]
-mod tools;
-
 mod deployment;
 mod embedding;
 mod hosts;

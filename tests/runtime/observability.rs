@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{TcpStream, UdpSocket};
 
+use headwater_testkit::process::{PATIENCE, ServerProcess, eventually};
+
 use crate::player::Player;
-use crate::process::{PATIENCE, ServerProcess, eventually};
 
 #[test]
 fn metrics_count_what_happened() {

@@ -4,9 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use headwater::client::{Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, Time};
-use headwater::unstable::runtime::clock::Clock;
-
-use crate::process::PATIENCE;
+use headwater_testkit::process::PATIENCE;
+use headwater_udp::clock::Clock;
 
 pub struct Player {
     client: Client,

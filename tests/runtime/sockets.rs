@@ -6,25 +6,26 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use headwater::unstable::runtime::bell::{self, Bell, NUDGE_INTERVAL};
-use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::runtime::io::socket::{Port, kernel_drops};
-use headwater::unstable::runtime::io::{Backend, MAX_DATAGRAM_BYTES};
+use headwater::unstable::runtime::bell::{
+    Bell, NUDGE_INTERVAL, {self},
+};
 use headwater::unstable::runtime::reactor::{Handler, Reactor};
 use headwater::unstable::runtime::sender::{Deadline, Sender};
-use headwater::unstable::server::link::{Outbox, Path};
+use headwater::unstable::server::link::Outbox;
 use headwater::unstable::server::stats::{Bottleneck, Traffic};
-use headwater::unstable::time::Time;
-
-use crate::process::eventually;
-use crate::tools::{has_ipv6, in_own_network, skip};
+use headwater_protocol::time::Time;
+use headwater_testkit::process::eventually;
+use headwater_testkit::tools::{has_ipv6, in_own_network, skip};
+use headwater_udp::clock::Clock;
+use headwater_udp::socket::{Port, kernel_drops};
+use headwater_udp::{Backend, MAX_RECEIVE_BYTES, Path};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const NAP: Duration = Duration::from_millis(2);
 
 /// Those that this host allows. CI must allow both.
 pub fn backends() -> Vec<Backend> {
-    match Backend::choose("uring") {
+    match headwater_udp::uring::probe() {
         Ok(_) => vec![Backend::Uring, Backend::Mmsg],
         Err(error) => {
             assert!(std::env::var_os("CI").is_none(), "{error}");
@@ -158,7 +159,7 @@ fn empty_and_longest_datagrams_arrive_and_longer_ones_are_counted() {
     for backend in backends() {
         let (rig, client) = (Rig::bind(None, 1), client("127.0.0.1"));
         rig.serve(backend, NAP, || {
-            for len in [MAX_DATAGRAM_BYTES, 0, MAX_DATAGRAM_BYTES + 1, 60_000, 1] {
+            for len in [MAX_RECEIVE_BYTES, 0, MAX_RECEIVE_BYTES + 1, 60_000, 1] {
                 // Give the reactor time to go back to waiting on the socket.
                 thread::sleep(NAP * 10);
                 client.send_to(&vec![b'x'; len], rig.at("127.0.0.1")).unwrap();
@@ -215,10 +216,10 @@ fn a_group_of_sockets_shares_the_clients_and_keeps_a_second_server_out() {
         let Port { udp: _udp, tcp, address, .. } = rig.port;
         drop(tcp);
         let error = eventually("no other test has the TCP port", || {
-            let error = Port::bind(None, address.port(), 3).err().unwrap().to_string();
-            (!error.contains("(TCP)")).then_some(error)
+            let error = Port::bind(None, address.port(), 3).err().unwrap();
+            (error.protocol != "TCP").then_some(error)
         });
-        assert!(error.contains("(UDP): the port is already in use"), "{error}");
+        assert_eq!((error.protocol, error.cause.kind()), ("UDP", std::io::ErrorKind::AddrInUse));
     }
 }
 

@@ -5,14 +5,14 @@ use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::{fs, thread};
 
-use headwater::unstable::runtime::cpus::CpuList;
-use headwater::unstable::runtime::io::Backend;
+use headwater_testkit::process::{Process, ServerProcess, binary, eventually, headwater};
+use headwater_testkit::tools::has_ipv6;
+use headwater_udp::Backend;
+use headwater_udp::cpus::CpuList;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::player::Player;
-use crate::process::{Process, ServerProcess, binary, eventually, headwater};
 use crate::sockets::backends;
-use crate::tools::has_ipv6;
 
 pub fn io_option(backend: Backend) -> &'static str {
     if backend == Backend::Uring { "uring" } else { "mmsg" }

@@ -4,14 +4,16 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{
+    Receiver, {self},
+};
 use std::thread;
 
+use headwater_testkit::process::{PATIENCE, ServerProcess, headwater};
 use serde_json::{Value, json};
 use socket2::{Domain, Socket, Type};
 
 use crate::player::Player;
-use crate::process::{PATIENCE, ServerProcess, headwater};
 
 /// systemd's end of `NOTIFY_SOCKET`.
 pub struct Systemd(UnixDatagram);

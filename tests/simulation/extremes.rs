@@ -7,11 +7,11 @@ use headwater::client::{
 };
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Cvar, Game, LevelSetup, Precache, Refused, Setup, Vec3};
+use headwater_testkit::allocations::live_bytes;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 
-use crate::allocations::live_bytes;
 use crate::quiet_match;
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::{VirtualMatch, address};
 
 const LONGEST_TEXT: usize = 259;
 const CVARS: usize = 1024;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use headwater::client::SignonState;
 use headwater::unstable::server::link::{ORDER_QUEUE, Order};
+use headwater_testkit::forge::Forged;
+use headwater_testkit::virtual_match::address;
 
-use crate::forge::Forged;
 use crate::member::{KICK_REASON, TIMEOUT};
 use crate::storm::Storm;
-use crate::virtual_match::address;
 
 /// Long enough for a delta's base to grow too old, and too short for a timeout.
 const BRIEF_CUT: Duration = Duration::from_millis(2300);

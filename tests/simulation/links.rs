@@ -5,11 +5,11 @@ use std::time::Duration;
 use headwater::client::{Client, Config, UserCommand};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Vec3;
+use headwater_testkit::virtual_link::Line;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_server::TICK;
 
 use crate::quiet_match;
-use crate::virtual_match::link::Line;
-use crate::virtual_match::server::TICK;
-use crate::virtual_match::{VirtualMatch, address};
 
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -1,13 +1,6 @@
 //! The whole server and hundreds of clients on a virtual clock, under faults of the network, the
 //! clients and the server. One seed replays a run: `scripts/simulate --seed 7`.
 
-#[path = "../support/allocations.rs"]
-mod allocations;
-#[path = "../support/forge.rs"]
-mod forge;
-#[path = "../support/virtual_match.rs"]
-mod virtual_match;
-
 mod faults;
 mod invariants;
 mod member;
@@ -23,10 +16,11 @@ mod wishes;
 
 use headwater::game::Game;
 use headwater::unstable::server::rules_of;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::VirtualMatch;
+use headwater_testkit::virtual_server::VirtualServer;
 
-use self::virtual_match::VirtualMatch;
-use self::virtual_match::link::Weather;
-use self::virtual_match::server::VirtualServer;
+headwater_testkit::count_allocations!();
 
 /// One gate and one shard on a perfect network, with `players` in the game.
 fn quiet_match(game: impl Game, slots: usize, players: usize, commands: &[&str]) -> VirtualMatch {

@@ -10,7 +10,7 @@ use headwater::client::{
 use headwater::game::Vec3;
 use headwater::unstable::server::gate::account_of;
 use headwater::unstable::server::link::ConnectionId;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
 
 pub const TIMEOUT: Duration = Duration::from_secs(6);
 pub const KICK_REASON: &str = "Kicked by the storm";

@@ -7,15 +7,17 @@ use headwater::client::{Config, SignonState, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Vec3;
 use headwater::unstable::server::link::Order;
-use headwater::unstable::wire::bits::BitWriter;
-use headwater::unstable::wire::message::{NetMessage, Tick};
-use headwater::unstable::wire::usercmd::Move;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::message::{NetMessage, Tick};
+use headwater_protocol::wire::usercmd::Move;
+use headwater_testkit::allocations::live_bytes;
+use headwater_testkit::forge::Forged;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 
-use crate::allocations::live_bytes;
-use crate::forge::Forged;
 use crate::quiet_match;
-use crate::rogue::{self, Rogue};
-use crate::virtual_match::{VirtualMatch, address};
+use crate::rogue::{
+    Rogue, {self},
+};
 
 /// Three honest players and a rogue, who all see each other.
 struct Scene {

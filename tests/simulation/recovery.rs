@@ -8,13 +8,15 @@ use fastrand::Rng;
 use headwater::client::{Client, Config, Event, UserCommand};
 use headwater::game::Vec3;
 use headwater::unstable::server::rules_of;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
+use headwater_testkit::virtual_link::{Line, Weather};
+use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_server::{TICK, VirtualServer};
 
-use crate::invariants::{self, Evidence};
+use crate::invariants::{
+    Evidence, {self},
+};
 use crate::member::Member;
-use crate::virtual_match::link::{Line, Weather};
-use crate::virtual_match::server::{TICK, VirtualServer};
-use crate::virtual_match::{VirtualMatch, address};
 use crate::witness::Witness;
 
 const CLIENTS: usize = 40;

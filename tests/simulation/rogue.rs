@@ -2,12 +2,11 @@
 
 use std::net::SocketAddr;
 
-use headwater::unstable::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
-use headwater::unstable::client::{Handshake, Login};
-use headwater::unstable::wire::bits::{BitReader, BitWriter};
-use headwater::unstable::wire::message::{NetMessage, ServerMessage, SignonState, Tick};
-
-use crate::virtual_match::VirtualMatch;
+use headwater_client::unstable::{Handshake, Login};
+use headwater_protocol::channel::{ALL_FRAGMENTS, Channel, Limits, Scratch};
+use headwater_protocol::wire::bits::{BitReader, BitWriter};
+use headwater_protocol::wire::message::{NetMessage, ServerMessage, SignonState, Tick};
+use headwater_testkit::virtual_match::VirtualMatch;
 
 pub const NAME: &str = "rogue";
 

@@ -8,14 +8,16 @@ use headwater::client::{Client, DisconnectReason, NetStats, SignonState};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::gate::{Dropped, Refusal};
 use headwater::unstable::server::rules_of;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_server::VirtualServer;
 
 use crate::faults::{Fault, Repair};
-use crate::invariants::{self, Evidence, Names};
+use crate::invariants::{
+    Evidence, Names, {self},
+};
 use crate::member::{Member, TIMEOUT};
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::server::VirtualServer;
-use crate::virtual_match::{VirtualMatch, address};
 use crate::witness::Witness;
 
 const STORM_TICKS: u32 = 1200;

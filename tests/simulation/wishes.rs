@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use headwater::client::Config;
 use headwater::deathmatch::Deathmatch;
-use headwater::unstable::wire::message::{ClientMessage, EventMask};
+use headwater_protocol::wire::message::{ClientMessage, EventMask};
+use headwater_testkit::virtual_match::address;
 
 use crate::quiet_match;
 use crate::rogue::Rogue;
-use crate::virtual_match::address;
 
 #[test]
 fn events_reach_only_a_client_that_listens_for_them() {

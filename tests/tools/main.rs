@@ -1,18 +1,13 @@
 //! The programs that operators use, none of them ours, against the real binary with 300 bots.
 //! `scripts/test` installs them.
 
-#[path = "../support/process.rs"]
-mod process;
-#[path = "../support/tools.rs"]
-mod tools;
-
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Command;
 
-use process::{Process, ServerProcess, eventually, loadgen};
+use headwater_testkit::process::{Process, ServerProcess, eventually, loadgen};
+use headwater_testkit::tools::{in_project, is_installed, python};
 use serde_json::{Value, json};
-use tools::{in_project, is_installed, python};
 
 const BOTS: usize = 300;
 const HOSTNAME: &str = "Café <300> & more";

@@ -3,10 +3,10 @@
 
 use glam::Vec3;
 use headwater::client::{Event, UserCommand, buttons};
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::stage::{Direction, deathmatch};
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::{VirtualMatch, address};
 
 const EAST: f32 = 0.0;
 

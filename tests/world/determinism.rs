@@ -6,12 +6,12 @@ use std::time::Duration;
 use glam::Vec3;
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Profile, UserCommand, buttons};
-use headwater::unstable::map::Map;
 use headwater::unstable::world::context::Happening;
 use headwater::unstable::world::input::{Entrance, Request};
 use headwater::unstable::world::level::{Dimensions, Ruleset, World};
 use headwater::unstable::world::partition::Partition;
 use headwater::unstable::world::settings::WorldSettings;
+use headwater_physics::map::Map;
 
 const SLOTS: usize = 300;
 

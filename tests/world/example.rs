@@ -5,12 +5,14 @@
 mod gold_rush;
 
 use headwater::client::{Map, buttons};
+use headwater_testkit::process;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::VirtualMatch;
 
 use self::gold_rush::GoldRush;
-use crate::process;
-use crate::stage::{self, Direction};
-use crate::virtual_match::VirtualMatch;
-use crate::virtual_match::link::Weather;
+use crate::stage::{
+    Direction, {self},
+};
 
 #[test]
 fn gold_is_found_stolen_and_banked() {

@@ -7,10 +7,12 @@ use headwater::game::{
     Audience, Context, Cvar, Entity, Event, Game, LevelSetup, Player, Precache, Profile, Refused,
     Setup, Vec3,
 };
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
 
-use crate::stage::{self, Direction};
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::{VirtualMatch, address};
+use crate::stage::{
+    Direction, {self},
+};
 
 const MOTTO: Cvar = Cvar::new("probe_motto", "onward", "A text.").replicated();
 const EVERYTHING: Event<(String, f32, i32, u16, u8, bool)> =

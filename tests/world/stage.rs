@@ -7,10 +7,9 @@ use headwater::client::{Event, GameEvent, UserCommand};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Game;
 use headwater::unstable::server::rules_of;
-
-use crate::virtual_match::VirtualMatch;
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::server::VirtualServer;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::VirtualMatch;
+use headwater_testkit::virtual_server::VirtualServer;
 
 /// On `arena`, with cheats on.
 pub fn server(game: impl Game, shards: usize, max_players: usize) -> VirtualServer {

@@ -7,12 +7,14 @@ use glam::Vec3;
 use headwater::client::{Client, Event, Map, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
+use headwater_testkit::crowd::Crowd;
+use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_server::VirtualServer;
 
-use crate::crowd::Crowd;
-use crate::stage::{self, Direction};
-use crate::virtual_match::link::Weather;
-use crate::virtual_match::server::VirtualServer;
-use crate::virtual_match::{VirtualMatch, address};
+use crate::stage::{
+    Direction, {self},
+};
 
 /// The other players in a client's view: their origins, and their names where known.
 fn others(client: &Client) -> Vec<(Vec3, Option<String>)> {
@@ -38,7 +40,7 @@ fn among_2000_runners_views_hold_the_nearest_by_name_in_one_datagram() {
     let (mut due, mut seen, mut names_due, mut named) = (0, 0, 0, 0);
     for _ in 0..330 {
         crowd.run(1);
-        let origins: Vec<Vec3> = crowd.bots.iter().map(|bot| bot.vitals().origin).collect();
+        let origins: Vec<Vec3> = crowd.bots.iter().map(|bot| bot.viewer().origin).collect();
         let mut next = HashMap::new();
         for watcher in 0..WATCHERS {
             let view = others(crowd.bots[watcher].client().unwrap());
@@ -119,7 +121,10 @@ fn under_heavy_loss_every_decoded_view_is_the_servers_and_chat_arrives_once_in_o
                 assert_eq!(player.index(), index);
                 assert!(player.origin().unwrap().abs_diff_eq(origin, 1.0 / 63.0));
                 assert!(
-                    client.world().player(index).is_none_or(|who| who.user_id == user_id.into())
+                    client
+                        .world()
+                        .player(index)
+                        .is_none_or(|who| i64::from(who.user_id) == i64::from(user_id))
                 );
                 indices.insert((*address, index));
                 compared += 1;
@@ -187,7 +192,7 @@ fn a_slot_that_changes_hands_gets_a_new_serial_and_never_the_old_name() {
 
 #[test]
 fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
-    let Some(data) = crate::data::shared_data() else { return };
+    let Some(data) = headwater_testkit::data::shared_data() else { return };
     let name = "koth_zythesnow_a10";
     let map = Arc::new(
         Map::from_bytes(name, &std::fs::read(data.join(format!("maps/{name}.bsp"))).unwrap())

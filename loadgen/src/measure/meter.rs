@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
 
 use super::Tally;
 

@@ -8,10 +8,9 @@ mod meter;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 pub use histogram::Durations;
 pub use meter::{Meter, Window};
+use serde::{Deserialize, Serialize};
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $name:ident,)*) => {

@@ -14,19 +14,19 @@ use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::OwnedFd;
 use std::time::SystemTime;
 
-use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::runtime::io::mmsg::{self, RECEIVE_BATCH, ReceiveQueue};
-use headwater::unstable::runtime::io::queue::{SEND_BATCH, SendQueue};
-use headwater::unstable::runtime::io::transmit::Sent;
-use headwater::unstable::runtime::io::{address, socket};
-use headwater::unstable::server::link::Path;
-use headwater::unstable::time::Time;
-use rustix::buffer::spare_capacity;
-use rustix::event::{Timespec, epoll};
-
+use headwater_protocol::time::Time;
+use headwater_udp::clock::Clock;
+use headwater_udp::mmsg::{
+    RECEIVE_BATCH, ReceiveQueue, {self},
+};
+use headwater_udp::queue::{SEND_BATCH, SendQueue};
+use headwater_udp::transmit::Sent;
+use headwater_udp::{Path, address, socket};
 pub use open::Layout;
 pub use probe::{await_answer, resolve};
 pub use range::AddressRange;
+use rustix::buffer::spare_capacity;
+use rustix::event::{Timespec, epoll};
 
 /// A client's own socket seldom holds more than one datagram.
 const OWN_SOCKET_BATCH: usize = 4;

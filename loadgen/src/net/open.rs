@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use headwater::unstable::runtime::io::socket::enable;
+use headwater_udp::socket::enable;
 use rustix::event::epoll;
 use rustix::net::sockopt::{
     Ipv4PathMtuDiscovery, set_ip_mtu_discover, set_socket_recv_buffer_size_force,

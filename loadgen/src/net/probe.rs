@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket}
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use headwater::unstable::wire::connectionless::Request;
+use headwater_protocol::wire::connectionless::Request;
 
 use super::Layout;
 

@@ -8,7 +8,9 @@
 //! The figures are written for scripts and never read back. The schema number changes only if a
 //! key changes its meaning, and then [`load`] learns to convert the old form.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Read;
 use std::path::Path;
 
@@ -119,7 +121,7 @@ pub fn load(path: &Path) -> Result<Results> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is over {} MiB", MAX_FILE_BYTES >> 20);
-        parse(&headwater::unstable::console::decode_text(&bytes))
+        parse(&headwater_protocol::text_file::decode(&bytes))
     };
     let mut results = read().with_context(|| format!("cannot read {}", path.display()))?;
     let name = path.file_stem().unwrap_or_default().to_string_lossy();

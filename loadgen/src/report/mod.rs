@@ -14,11 +14,10 @@ mod verdict;
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
 pub use figures::Figures;
 pub use files::{check_writable, load};
 pub use merge::merge;
+use serde::{Deserialize, Serialize};
 pub use verdict::{Status, Verdict};
 
 use crate::measure::Measurements;

@@ -4,9 +4,8 @@
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use headwater::unstable::admin::process::Usage;
-use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
+use headwater_udp::clock::{Clock, process_cpu_time};
 
 use super::worker::{Link, News};
 use super::{Interrupt, describe};
@@ -117,7 +116,7 @@ impl<'a> Conductor<'a> {
             return false;
         }
 
-        let cpu_before = Usage::now().cpu;
+        let cpu_before = process_cpu_time();
         let wall_start = SystemTime::now() - (self.clock.now() - window.start);
         self.announce(&format!("Measuring for {duration:?}"));
         if !self.play_until(window.end, duration, "Measuring") {
@@ -127,7 +126,7 @@ impl<'a> Conductor<'a> {
             self.clock.sleep_until(window.end);
         }
         self.report.raw.total.counters.generator_cpu_us =
-            (Usage::now().cpu - cpu_before).as_micros() as u64;
+            (process_cpu_time() - cpu_before).as_micros() as u64;
         let length = window.end - window.start;
         self.announce(&format!("Measured {:.3} s", length.as_secs_f64()));
         self.report.window = describe::window(wall_start, length, Meter::interval_for(duration));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use headwater::unstable::wire::connectionless::RejectToken;
+use headwater_protocol::wire::connectionless::RejectToken;
 
 use crate::options::{RunOptions, Scenario};
 use crate::report::{Host, Report, Settings, Status, WallWindow};

@@ -11,17 +11,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
-use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::runtime::cpus::CpuList;
+use conductor::Conductor;
+use headwater_udp::clock::Clock;
+use headwater_udp::cpus::CpuList;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use worker::Worker;
 
 use crate::display::{say, warn};
-use crate::net::{self, Layout, Sockets, Transport};
+use crate::net::{
+    Layout, Sockets, Transport, {self},
+};
 use crate::options::{RunOptions, Scenario};
 use crate::report::Report;
 use crate::swarm::{Part, Positions, Swarm};
-use conductor::Conductor;
-use worker::Worker;
 
 /// What one worker drives with room to spare.
 const CLIENTS_PER_WORKER: u32 = 1500;

@@ -8,9 +8,9 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
-use headwater::unstable::runtime::clock::Clock;
-use headwater::unstable::runtime::cpus;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
+use headwater_udp::clock::Clock;
+use headwater_udp::cpus;
 
 use crate::measure::{Tally, Window};
 use crate::net::Transport;

@@ -1,8 +1,8 @@
 //! Strangers who ask for challenges and browser information at a set rate.
 
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::connectionless::{Reply, Request};
-use headwater::unstable::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::{Reply, Request};
+use headwater_protocol::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
 
 /// Requests at one go. What a stall leaves beyond that is skipped.
 const MAX_BURST: u64 = 2048;

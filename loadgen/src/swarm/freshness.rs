@@ -4,7 +4,8 @@
 //! 50 ms of server time is a *survey*: every bot notes where it is, and each sampled bot keeps a
 //! copy of its view. One survey later, when all have reported, it is checked by brute force.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use glam::Vec3;

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use headwater::unstable::time::Time;
+use headwater_protocol::time::Time;
 
 /// Datagrams held back at once. More are dropped, as by a full router.
 const MAX_HELD: usize = 1 << 19;

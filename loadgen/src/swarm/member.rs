@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use headwater::unstable::client::{Bot, DisconnectReason, HandshakeError, SignonState};
-use headwater::unstable::time::Time;
+use headwater_client::unstable::Bot;
+use headwater_client::{DisconnectReason, HandshakeError, SignonState};
+use headwater_protocol::time::Time;
 
 use super::Commons;
 use super::freshness::Name;
@@ -123,7 +124,7 @@ impl Member {
         commons: &mut Commons,
     ) {
         let Some(bot) = &mut self.bot else { return };
-        let records = bot.handle_datagram(arrival, datagram, &mut commons.workspace);
+        let records = bot.handle_datagram(arrival, datagram, &mut commons.scratch);
         if let Some(client) = bot.client_mut() {
             while client.poll_event().is_some() {}
         }

@@ -11,8 +11,6 @@ mod outbox;
 mod play;
 mod schedule;
 mod steering;
-#[cfg(test)]
-mod tests;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -21,22 +19,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use headwater::unstable::client::{Config, Workspace};
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::message::ServerInfo;
-
-use crate::measure::{Census, Meter, Tally};
-use crate::options::{Load, RunOptions, Scenario};
-use crate::report::Server;
 use flood::Flood;
 use freshness::Calendar;
 pub use freshness::Positions;
+use headwater_client::Config;
+use headwater_client::unstable::BotScratch;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::message::ServerInfo;
 use impairment::{DelayLine, Impairment};
 use member::Member;
 use outbox::Outbox;
 use schedule::Schedule;
 pub use schedule::packet_period;
 use steering::Course;
+
+use crate::measure::{Census, Meter, Tally};
+use crate::options::{Load, RunOptions, Scenario};
+use crate::report::Server;
 
 /// Paces the joining until the server has told its own.
 const ASSUMED_TICK: Duration = Duration::from_millis(15);
@@ -109,7 +108,7 @@ struct Commons {
     course: Course,
     calendar: Calendar,
     positions: Arc<Positions>,
-    workspace: Workspace,
+    scratch: BotScratch,
     outbox: Outbox,
     meter: Meter,
     census: Census,
@@ -197,7 +196,7 @@ impl Swarm {
             course: Course::new(ASSUMED_TICK, None),
             calendar: Calendar::new(ASSUMED_TICK),
             positions,
-            workspace: Workspace::default(),
+            scratch: BotScratch::default(),
             outbox: Outbox::new(DelayLine::new(impairment, random.fork())),
             meter: Meter::new(options.duration),
             census: Census::default(),

@@ -1,7 +1,8 @@
 //! Datagrams on their way from the bots to the sockets.
 
-use headwater::unstable::client::{Bot, MAX_DATAGRAM_BYTES};
-use headwater::unstable::time::Time;
+use headwater_client::MAX_DATAGRAM_BYTES;
+use headwater_client::unstable::Bot;
+use headwater_protocol::time::Time;
 
 use super::impairment::DelayLine;
 use crate::measure::Meter;

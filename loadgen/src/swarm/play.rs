@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use headwater::unstable::client::{Bot, Vitals};
-use headwater::unstable::time::Time;
+use headwater_client::unstable::{Bot, ViewerState};
+use headwater_protocol::time::Time;
 
 use super::Commons;
 use super::freshness::{Name, Seen, Watcher};
@@ -25,7 +25,7 @@ pub struct Play {
     /// When it last sent, and since when it has done so without a stall.
     last_turn: Time,
     sending_since: Time,
-    vitals: Vitals,
+    viewer: ViewerState,
     packets_lost: u64,
     survey: u32,
     /// Received since then. A large snapshot comes in parts.
@@ -43,7 +43,7 @@ impl Play {
             last_snapshot: since,
             last_turn: since,
             sending_since: since,
-            vitals: bot.vitals(),
+            viewer: bot.viewer(),
             packets_lost: bot.stats().packets_lost,
             survey: 0,
             bytes: 0,
@@ -91,26 +91,26 @@ impl Play {
         steering: &mut Steering,
         commons: &mut Commons,
     ) {
-        let (vitals, packets_lost) = (bot.vitals(), bot.stats().packets_lost);
-        let in_flight = self.newest.saturating_sub(vitals.last_command);
+        let (viewer, packets_lost) = (bot.viewer(), bot.stats().packets_lost);
+        let in_flight = self.newest.saturating_sub(viewer.last_command);
         for planned in self.commands.close(&commons.schedule, in_flight) {
             record_latency(&mut commons.meter, planned, arrival);
         }
-        let stride = if vitals.health > 0 {
+        let stride = if viewer.health > 0 {
             steering.observe(
                 &commons.course,
-                vitals.last_command,
+                viewer.last_command,
                 in_flight,
-                vitals.origin.truncate(),
+                viewer.origin.truncate(),
             )
         } else {
             steering.lose_track();
             None
         };
-        let survey = commons.calendar.survey(vitals.tick);
+        let survey = commons.calendar.survey(viewer.tick);
         if std::mem::replace(&mut self.survey, survey) != survey {
-            commons.positions.note(survey, self.id, vitals.tick, vitals.origin);
-            self.watch(arrival, bot, &vitals, commons);
+            commons.positions.note(survey, self.id, viewer.tick, viewer.origin);
+            self.watch(arrival, bot, &viewer, commons);
         }
 
         if let Some(tally) = commons.meter.at(arrival) {
@@ -120,19 +120,19 @@ impl Play {
             counters.snapshot_bytes += u64::from(self.bytes);
             counters.entity_records += u64::from(records);
             counters.lost_down += packets_lost - self.packets_lost;
-            count_changes(counters, &self.vitals, &vitals);
+            count_changes(counters, &self.viewer, &viewer);
             if let Some(stride) = stride {
                 counters.strides += 1;
                 counters.stride_speeds += stride.speed.round() as u64;
                 counters.strides_at_spot += u64::from(stride.at_spot);
             }
         }
-        (self.last_snapshot, self.vitals, self.packets_lost, self.bytes) =
-            (arrival, vitals, packets_lost, 0);
+        (self.last_snapshot, self.viewer, self.packets_lost, self.bytes) =
+            (arrival, viewer, packets_lost, 0);
     }
 
     /// A sampled bot checks the view that it kept in the last survey, and keeps the present one.
-    fn watch(&mut self, arrival: Time, bot: &Bot, vitals: &Vitals, commons: &mut Commons) {
+    fn watch(&mut self, arrival: Time, bot: &Bot, viewer: &ViewerState, commons: &mut Commons) {
         let Some(watcher) = &mut self.watcher else { return };
         let Some(world) = bot.client().map(|client| client.world()) else { return };
         let mut unmeasured = Counters::default();
@@ -149,7 +149,7 @@ impl Play {
                     name: Name::read(known.as_ref().map(|known| &known.name[..])),
                 })
             });
-        watcher.keep(vitals.tick, vitals.origin, view);
+        watcher.keep(viewer.tick, viewer.origin, view);
     }
 
     /// Counts what is still open at the time waited, so that a stall cannot hide behind the end.
@@ -175,12 +175,12 @@ fn record_latency(meter: &mut Meter, planned: Time, until: Time) {
 }
 
 #[inline]
-fn count_changes(counters: &mut Counters, before: &Vitals, after: &Vitals) {
-    let more = |total: fn(&Vitals) -> Option<u32>| {
+fn count_changes(counters: &mut Counters, before: &ViewerState, after: &ViewerState) {
+    let more = |total: fn(&ViewerState) -> Option<u32>| {
         u64::from(total(after).unwrap_or(0).saturating_sub(total(before).unwrap_or(0)))
     };
-    counters.shots += more(|vitals| vitals.shots);
-    counters.hits += more(|vitals| vitals.hits);
-    counters.deaths += more(|vitals| vitals.deaths);
+    counters.shots += more(|viewer| viewer.shots);
+    counters.hits += more(|viewer| viewer.hits);
+    counters.deaths += more(|viewer| viewer.deaths);
     counters.lost_up += u64::from(after.packets_lost.wrapping_sub(before.packets_lost));
 }

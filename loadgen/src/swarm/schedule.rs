@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use headwater::unstable::time::Time;
-use headwater::unstable::wire::usercmd::MAX_NEW_COMMANDS;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::usercmd::MAX_NEW_COMMANDS;
 
 const SLOT: Duration = Duration::from_millis(1);
 /// The bots' clock is this much slower than the server's, so that each drifts through every phase

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use glam::{Vec2, Vec3};
-use headwater::unstable::wire::usercmd::{UserCommand, buttons};
+use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 
 /// More than any game's top speed; the server clamps it.
 const FORWARD_SPEED: f32 = 450.0;
@@ -202,8 +202,10 @@ fn turn_between(from: f32, to: f32) -> f32 {
 mod tests {
     use std::collections::VecDeque;
 
-    use headwater::unstable::map::Map;
-    use headwater::unstable::world::movement::{self, MoveSettings, MoveState, Neighbourhood};
+    use headwater_physics::map::Map;
+    use headwater_physics::movement::{
+        MoveSettings, MoveState, Neighbourhood, {self},
+    };
 
     use super::*;
 

@@ -2,7 +2,8 @@
 
 use std::net::UdpSocket;
 
-use crate::process::ServerProcess;
+use headwater_testkit::process::ServerProcess;
+
 use crate::{BRIEF, Generator};
 
 #[test]

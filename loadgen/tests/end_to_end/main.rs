@@ -1,12 +1,7 @@
 //! The `loadgen` binary against the `headwater` binary, over real sockets.
 //!
 //! A loaded machine can make anything slower, so times have only lower bounds here. The exact
-//! figures are checked on a virtual clock, in `src/swarm/tests.rs`.
-
-#[path = "../../../tests/support/process.rs"]
-mod process;
-#[path = "../../../tests/support/tools.rs"]
-mod tools;
+//! figures are checked on a virtual clock, in the server's `tests/generator`.
 
 mod failures;
 mod networks;
@@ -15,7 +10,7 @@ mod runs;
 
 use std::process::Command;
 
-use process::{Process, ServerProcess, loadgen};
+use headwater_testkit::process::{Process, ServerProcess, loadgen};
 use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;

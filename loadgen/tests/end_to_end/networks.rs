@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
-use crate::process::{ServerProcess, headwater, loadgen};
-use crate::tools::{has_ipv6, skip};
+use headwater_testkit::process::{ServerProcess, headwater, loadgen};
+use headwater_testkit::tools::{has_ipv6, skip};
+
 use crate::{BRIEF, Generator};
 
 /// `command`, run by the program that `wrapper` starts.

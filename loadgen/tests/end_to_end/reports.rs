@@ -3,11 +3,11 @@
 use std::fs;
 use std::process::Command;
 
+use headwater_testkit::process::{Process, ServerProcess};
+use headwater_testkit::tools::{is_installed, python};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::process::{Process, ServerProcess};
-use crate::tools::{is_installed, python};
 use crate::{BRIEF, Ended, Generator};
 
 /// Written by the first release. Never regenerate it: add another when the format grows.
@@ -16,7 +16,7 @@ const SAVED: &str = include_str!("../fixtures/report-0.1.0.json");
 /// Runs `loadgen report WORDS` where there are these files.
 fn report(files: &[(&str, &[u8])], words: &str, code: i32) -> Ended {
     let dir = TempDir::new().unwrap();
-    let mut command = crate::process::loadgen(["report"]);
+    let mut command = headwater_testkit::process::loadgen(["report"]);
     for (name, bytes) in files {
         fs::write(dir.path().join(name), bytes).unwrap();
         command.arg(dir.path().join(name));

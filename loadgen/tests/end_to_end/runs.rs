@@ -3,11 +3,11 @@
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
-use headwater::unstable::runtime::cpus::CpuList;
+use headwater_testkit::process::{Process, ServerProcess, eventually};
+use headwater_udp::cpus::CpuList;
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::process::{Process, ServerProcess, eventually};
 use crate::{BRIEF, ENDLESS, Generator};
 
 fn stop_for_a_second(process: &Process) {

@@ -1,5 +1,7 @@
 //! `banid`, `addip` and their kin.
 
+use headwater_protocol::time::Time;
+
 use super::list::{List, Term, parse_minutes};
 use super::subject::{Network, Subject};
 use super::{KICK_REASON, describe, file, phrase};
@@ -8,7 +10,6 @@ use crate::admin::logs::Player;
 use crate::admin::{Admin, players};
 use crate::console::{Call, Cvar, Outcome, Source};
 use crate::server::control::{Registrar, Server};
-use crate::time::Time;
 
 pub fn register(registrar: &mut Registrar<'_, Admin>) {
     add_commands(

@@ -3,8 +3,12 @@
 //! when it was lifted.
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{
+    Permissions, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
@@ -84,9 +88,10 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use headwater_protocol::time::Time;
+
     use super::super::{Account, Term};
     use super::*;
-    use crate::time::Time;
 
     const SOON: Term = Term::Until(Time::from_nanos(1));
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 use super::subject::Subject;
-use crate::time::Time;
 
 /// Bans of one kind. Their file then stays within what `exec` reads.
 pub const MAX_BANS: usize = 100_000;

@@ -9,6 +9,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 pub use self::commands::register;
 use self::list::List;
 pub use self::list::{MAX_BANS, Term};
@@ -18,7 +20,6 @@ use crate::console::Cvars;
 use crate::server::control::Server;
 use crate::server::gate::{AddressRule, AddressSet};
 use crate::server::link::Report;
-use crate::time::Time;
 
 /// What a banned player is told.
 const KICK_REASON: &str = "You have been banned from this server";

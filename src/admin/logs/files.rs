@@ -1,7 +1,11 @@
 //! Log files, `LMMDDNNN.log`, written on a thread of their own.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, Write, {self},
+};
 use std::path::PathBuf;
 use std::sync::Arc;
 

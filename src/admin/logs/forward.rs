@@ -7,14 +7,16 @@
 //!
 //! Without a secret a receiver knows the server by its source port, so they leave by the game socket.
 
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
+use headwater_udp::errors::send_one;
 
 use super::worker::Warnings;
-use crate::runtime::io::errors::send_one;
 
 /// Who gets the lines.
 #[derive(Clone, Default)]

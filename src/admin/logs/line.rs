@@ -7,12 +7,15 @@
 //! The standard escapes nothing, and its readers are regular expressions. So whatever could end a
 //! field or a line early is replaced before it gets in.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 
+use headwater_protocol::text::plain_text;
 use jiff::civil::DateTime;
 
 use crate::server::link::Report;
-use crate::world::profile::{Profile, plain_text};
+use crate::world::profile::Profile;
 
 /// A longer message is cut, so that its datagram is never fragmented.
 const MAX_MESSAGE_BYTES: usize = 1200;

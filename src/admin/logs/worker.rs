@@ -1,8 +1,7 @@
 //! A thread that does slow output for the control thread, which never waits for it.
 
-use std::io;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use crossbeam_channel::{Receiver, Sender};
 

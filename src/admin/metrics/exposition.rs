@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_udp::socket::{kernel_drops, queued_send_bytes};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
@@ -11,7 +12,6 @@ use prometheus_client::registry::Registry;
 
 use crate::admin::process::Usage;
 use crate::runtime::Runtime;
-use crate::runtime::io::socket::{kernel_drops, queued_send_bytes};
 use crate::runtime::timings::{Distribution, PHASES};
 use crate::server::stats::{Bottleneck, Counter, ShardStats, Stats};
 

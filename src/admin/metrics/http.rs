@@ -1,7 +1,9 @@
 //! As much HTTP as a scraper or a probe needs: one `GET` or `HEAD` to a connection.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{
+    ErrorKind, Read, Write, {self},
+};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 

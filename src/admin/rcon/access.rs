@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
 use subtle::ConstantTimeEq;
 
 use super::Ticket;
 use crate::admin::bans::{Network, Term};
-use crate::time::Time;
 
 /// Addresses whose failures are remembered. One more displaces the one that failed longest ago.
 const MAX_SUSPECTS: usize = 4096;

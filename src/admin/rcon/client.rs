@@ -1,6 +1,8 @@
 //! A blocking RCON client, for the `rcon` command. It also talks to srcds.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{
+    ErrorKind, Read, Write, {self},
+};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 

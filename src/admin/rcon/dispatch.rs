@@ -3,15 +3,19 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use headwater_protocol::text_file;
+use headwater_protocol::time::Time;
+
 use super::access::{Access, MAX_FAILURES, Patience};
 use super::frame::{MAX_FRAME_SIZE, OVERHEAD};
 use super::{Call, Listener, Reply, Request};
-use crate::admin::bans::{self, MAX_BANS, Network, Term};
+use crate::admin::bans::{
+    MAX_BANS, Network, Term, {self},
+};
 use crate::admin::logs::Quoted;
 use crate::admin::{Admin, admission};
-use crate::console::{Cvar, Cvars, Flags, JobId, Source, decode_text, split_commands};
+use crate::console::{Cvar, Cvars, Flags, JobId, Source, split_commands};
 use crate::server::control::{Registrar, Server, ServerConsole};
-use crate::time::Time;
 
 /// A command that takes longer, by a `wait` perhaps, goes on without its caller.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -147,7 +151,7 @@ impl Admin {
                     let refusal = format!("Not run: sv_rcon_maxpacketsize is {most} bytes\n");
                     return Err(Reply::Output(refusal));
                 }
-                let text = decode_text(text);
+                let text = text_file::decode(text);
                 if !text.is_empty() && cvars["sv_rcon_log"].as_bool() {
                     let (peer, shown) = (call.peer, without_secrets(&text, cvars));
                     self.logs

@@ -2,19 +2,23 @@
 //! request goes to the control thread as a [`Call`].
 
 use std::cmp::Reverse;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{
+    ErrorKind, Read, Write, {self},
+};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use headwater_protocol::time::Time;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec};
 
 use super::session::{Reply, Request, Session};
-use crate::time::Time;
 
 /// Connections that have not logged in. One more closes the oldest of the address that holds most.
 const MAX_STRANGERS: usize = 64;

@@ -6,8 +6,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 use super::frame::{BadSize, Frame, MAX_FRAME_SIZE, REFUSED_ID, kind};
-use crate::time::Time;
 
 /// Python's `rcon` looks for a further frame only after a body of at least this length.
 const OUTPUT_BYTES_PER_FRAME: usize = 4096;

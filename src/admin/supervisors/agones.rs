@@ -10,7 +10,9 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use minreq::Method::{self, Patch, Post};
+use minreq::Method::{
+    Patch, Post, {self},
+};
 
 use super::POLL_INTERVAL;
 use crate::runtime::{Runtime, Stage};

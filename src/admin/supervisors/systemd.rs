@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use sd_notify::NotifyState::{self, Ready, Status, Stopping, Watchdog};
+use sd_notify::NotifyState::{
+    Ready, Status, Stopping, Watchdog, {self},
+};
 
 use super::POLL_INTERVAL;
 use crate::runtime::{Runtime, Stage};

@@ -1,6 +1,8 @@
 //! The prompt on a terminal: line editing, history and Tab completion.
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 use std::thread;
 use std::time::Duration;
 

@@ -1,14 +1,16 @@
 //! Reads commands from a pipe, a file, or a terminal that cannot be edited on.
 
-use std::io::{self, BufRead, Read};
+use std::io::{
+    BufRead, Read, {self},
+};
 use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
+use headwater_protocol::text_file;
 use rustix::{process, termios};
 
 use super::Request;
-use crate::console::decode_text;
 
 /// A longer line is skipped whole.
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -42,5 +44,5 @@ fn next_line() -> io::Result<Option<String>> {
         stdin.skip_until(b'\n')?;
         return Ok(Some(format!("echo Skipped a line of more than {MAX_LINE_BYTES} bytes")));
     }
-    Ok((read > 0).then(|| decode_text(&line)))
+    Ok((read > 0).then(|| text_file::decode(&line)))
 }

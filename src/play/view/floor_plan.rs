@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use glam::{IVec2, Vec3};
+use headwater_physics::map::Map;
 use ratatui::style::Color;
 use rustc_hash::FxHashMap;
-
-use crate::map::Map;
 
 /// Squares remembered. Beyond it all are forgotten.
 const MAX_SQUARES: usize = 1 << 18;

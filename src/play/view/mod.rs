@@ -13,8 +13,11 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use crossbeam_channel::{Receiver, bounded};
+use headwater_client::buttons;
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{
+    KeyCode, KeyEvent, KeyModifiers, {self},
+};
 use ratatui::crossterm::{cursor, execute, terminal};
 use ratatui::layout::{Constraint, Layout};
 use ratatui::{Frame, Terminal};
@@ -26,7 +29,6 @@ use self::scene::Scene;
 use super::Front;
 use super::controls::Action;
 use super::seat::{Activity, Seat};
-use crate::client::buttons;
 use crate::console::Console;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(40);

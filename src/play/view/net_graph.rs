@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use headwater_client::{NetStats, Time, UdpClient};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::widgets::{Paragraph, Sparkline, SparklineBar};
 
 use super::panels::frame_of;
-use crate::client::{NetStats, Time, UdpClient};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 /// One more than the graph has bars.

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use headwater_client::SignonState;
+use headwater_protocol::props;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Stylize};
@@ -9,7 +11,6 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Gauge, Paragraph, Row, Table};
 
 use super::scene::{Scene, label};
-use crate::client::SignonState;
 use crate::play::replay::Replay;
 use crate::play::seat::{Activity, Seat};
 
@@ -77,7 +78,7 @@ pub fn status(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
     let [bar, counts] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(block.inner(area));
     frame.render_widget(block, area);
-    if let Some(health) = player.int("m_iHealth") {
+    if let Some(health) = player.int(props::HEALTH) {
         let text = if health > 0 { format!("health {health}") } else { "dead".to_owned() };
         let gauge = Gauge::default().percent(health.clamp(0, FULL_HEALTH) as u16).label(text);
         frame.render_widget(gauge.gauge_style((health_colour(health), Color::Black)), bar);

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use headwater_protocol::text::printable;
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
@@ -9,7 +10,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::Paragraph;
 
-use crate::console::{Args, Console, Flags, MAX_COMMAND_BYTES, Source, printable, split_commands};
+use crate::console::{Args, Console, Flags, MAX_COMMAND_BYTES, Source, split_commands};
 use crate::play::seat::{Activity, Seat};
 
 /// Commands that the up arrow reaches.

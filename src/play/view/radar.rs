@@ -3,6 +3,8 @@
 //! A cell is twice as high as it is wide, so it shows two squares of the floor plan.
 
 use glam::{IVec2, Vec2, Vec3};
+use headwater_client::Entity;
+use headwater_protocol::props;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -12,7 +14,6 @@ use ratatui::text::Line;
 use super::floor_plan::FloorPlan;
 use super::panels::{frame_of, health_colour};
 use super::scene::{Scene, label};
-use crate::client::Entity;
 
 /// The side of a square at each zoom, in world units.
 const SIDES: [f32; 7] = [4.0, 10.0, 22.0, 36.0, 64.0, 128.0, 384.0];
@@ -101,7 +102,7 @@ impl Canvas<'_> {
             }
         }
         for (player, pose) in &players {
-            let health = player.int("m_iHealth").unwrap_or(100);
+            let health = player.int(props::HEALTH).unwrap_or(100);
             let symbol = if health > 0 { arrow(pose.angles.y) } else { '×' };
             self.mark(pose.origin, symbol, Style::new().fg(health_colour(health)).bold());
         }

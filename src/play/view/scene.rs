@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_client::{Entity, Map, Pose, World};
+use headwater_protocol::text::plain_text;
 
-use crate::client::{Entity, Map, Pose, World};
 use crate::play::seat::{Activity, Seat};
-use crate::world::profile::{Profile, plain_text};
+use crate::world::profile::Profile;
 
 pub struct Scene<'a> {
     pub world: &'a World,

@@ -1,10 +1,11 @@
 //! Writes a view as svc_PacketEntities.
 
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
+
 use super::{Pool, Subject, View, Workspace};
 use crate::replication::records::Records;
 use crate::replication::{FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, VIEWER_INDEX};
-use crate::wire::bits::BitWriter;
-use crate::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
 use crate::world::class::Class;
 use crate::world::frame::Located;
 use crate::world::game::Game;

@@ -7,6 +7,8 @@ mod entities;
 use std::time::Duration;
 
 use glam::Vec3;
+use headwater_protocol::wire::bits::{BitWriter, bits_for};
+use headwater_protocol::wire::message::Tick;
 
 use self::acks::Acks;
 use super::inbox::{Inbox, MAX_PICKED};
@@ -18,8 +20,6 @@ use super::{
     VIEWER_INDEX,
 };
 use crate::cache::prefetch_start;
-use crate::wire::bits::{BitWriter, bits_for};
-use crate::wire::message::Tick;
 use crate::world::frame::within_world;
 use crate::world::game::Game;
 use crate::world::id::EntityId;

@@ -5,16 +5,18 @@
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd};
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
 
 use glommio::timer::Timer;
 use glommio::{LocalExecutorBuilder, Placement};
+use headwater_udp::uring;
 
 use super::{Handler, Pump, Reactor, Rest};
-use crate::runtime::io::uring;
 
 /// With one task there is nobody to make way for, so the timer need hardly ever fire.
 const PREEMPT_TIMER: Duration = Duration::from_millis(100);

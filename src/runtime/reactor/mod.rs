@@ -10,16 +10,17 @@ use std::io;
 use std::net::UdpSocket;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+use headwater_udp::clock::Clock;
+use headwater_udp::errors::{ICMP_BATCH, discard_icmp_errors};
+use headwater_udp::{Backend, Path, Receiver};
+
 use super::bell::Bell;
-use super::clock::Clock;
-use super::io::errors::{ICMP_BATCH, discard_icmp_errors};
-use super::io::{Backend, Receiver};
 use super::sender::Sender;
 use crate::server::gate::Gate;
-use crate::server::link::{Outbox, Path};
+use crate::server::link::Outbox;
 use crate::server::stats::Traffic;
 use crate::server::tap::Direction;
-use crate::time::Time;
 
 /// Datagrams in one turn, give or take a reap. After it the reactor looks up, even in a flood.
 const TURN_DATAGRAMS: usize = 2048;

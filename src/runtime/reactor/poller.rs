@@ -5,11 +5,11 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::task::Wake;
 
+use headwater_udp::mmsg;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 
 use super::{Handler, Pump, Reactor, Rest};
-use crate::runtime::io::mmsg;
 
 struct Event(OwnedFd);
 

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use headwater_physics::movement::{MOVE_CVARS, MoveSettings};
+use headwater_protocol::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
+
 use super::{ServerConsole, transcript};
 use crate::console::{Cvar, Cvars, Flags};
 use crate::server::rules::{Rules, Shared};
 use crate::server::settings::Settings;
-use crate::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
-use crate::world::movement::{MOVE_CVARS, MoveSettings};
 use crate::world::settings::{CvarValue, WorldSettings};
 
 const ANNOUNCED: Flags = Flags::NOTIFY.union(Flags::REPLICATED);

@@ -1,7 +1,8 @@
 //! `sv_quit_when_empty`: ends a server whose players have all left, so that a fleet can replace it.
 
+use headwater_protocol::time::Time;
+
 use super::{Server, ServerConsole};
-use crate::time::Time;
 
 #[derive(Default)]
 pub(super) struct EmptyTimer {

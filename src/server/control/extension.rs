@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
+use headwater_physics::map::Map;
+
 use super::Server;
 use crate::console::{Call, Command, Console, Cvar, Flags, Outcome, Reply};
-use crate::map::Map;
 use crate::server::link::Report;
 
 /// The server's console.

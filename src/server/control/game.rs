@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 use super::{Context, Server, ServerConsole};
 use crate::console::{Call, Command, Cvar, Flags, JobId, Outcome};
 use crate::server::link::Order;
 use crate::server::rules::Rules;
-use crate::time::Time;
 use crate::world::settings::CvarSpec;
 
 /// How long a text stays suspended for a shard's answer.

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_physics::map::{MAX_COORDINATE, Map};
 
 use super::levels::{Destination, Mode};
-use super::maps::{self, LoadError};
+use super::maps::{
+    LoadError, {self},
+};
 use super::{Context, Server, ServerConsole};
 use crate::console::{Call, Command, Flags, Outcome, Source, nearest};
-use crate::map::{MAX_COORDINATE, Map};
 use crate::server::host::State;
 
 type Run = fn(&mut Server, &mut Call<'_>) -> Outcome;

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Vec3;
+use headwater_physics::map::Map;
+use headwater_protocol::time::Time;
 
 use super::maps::{LoadError, load_map};
 use super::rotation::Rotation;
 use super::{Control, Event, Server};
 use crate::console::{Cvars, JobId, Source};
-use crate::map::Map;
 use crate::server::gate::Admitting;
 use crate::server::host::{Action, Host};
 use crate::server::link::Order;
 use crate::server::rules::{LevelPlan, SpawnPhase};
-use crate::time::Time;
 
 /// Served when nothing chooses a map.
 const DEFAULT_MAP: &str = "arena";

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use headwater_physics::map::{BUILTIN_MAPS, MAX_FILE_BYTES, Map};
+
 use crate::console::{FileError, GameDir, strip_suffix};
-use crate::map::{BUILTIN_MAPS, MAX_FILE_BYTES, Map};
 
 const EXTENSIONS: [&str; 2] = [".bsp", ".bsp.bz2"];
 /// With `maps/` and `.bsp` it must fit the model precache table's longest string.

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
+use headwater_protocol::time::Time;
 
 use self::empty::EmptyTimer;
 pub use self::extension::{Context, Event, Extension, Registrar, ServerConsole};
@@ -28,7 +29,6 @@ use super::host::State;
 use super::link::{ConnectionId, ControlLinks, Order, REPORT_QUEUE, Report};
 use super::rules::{Rules, Shared};
 use crate::console::{Console, GameDir, JobId, Source};
-use crate::time::Time;
 
 /// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
 const PLAYER_COMMANDS_PER_FRAME: usize = 256;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_physics::map::Map;
+
 use super::levels::Destination;
 use super::{Server, ServerConsole};
 use crate::console::{FileError, GameDir};
-use crate::map::Map;
 use crate::server::host::State;
 use crate::server::host::cycle::MapCycle;
 use crate::server::link::Order;

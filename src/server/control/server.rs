@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::{Sender, TrySendError};
+use headwater_physics::map::Map;
+use headwater_protocol::time::Time;
 
 use super::cvars;
 use super::game::PendingCommands;
 use super::levels::Levels;
 use crate::console::{Cvars, GameDir};
-use crate::map::Map;
 use crate::server::gate::GateSettings;
 use crate::server::link::{ORDER_QUEUE, Order};
 use crate::server::rules::{Rules, Shared};
 use crate::server::settings::Settings;
-use crate::time::Time;
 
 /// The state that every command can reach.
 pub struct Server {

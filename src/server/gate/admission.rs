@@ -3,6 +3,11 @@
 use std::cmp::Ordering;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::{
+    AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL,
+};
+use headwater_udp::Path;
 use md5::{Digest, Md5};
 use subtle::ConstantTimeEq;
 
@@ -13,9 +18,7 @@ use super::replies::Owed;
 use super::settings::{Admitting, GateSettings};
 use super::slots::Claim;
 use super::stats::{Dropped, Refusal};
-use crate::server::link::{Arrival, Join, Path};
-use crate::time::Time;
-use crate::wire::connectionless::{AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL};
+use crate::server::link::{Arrival, Join};
 use crate::world::profile::Profile;
 
 /// The `n` of `[U:1:n]` for a hashed CD key; `None` unless that is 32 hex characters.

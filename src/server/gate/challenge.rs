@@ -8,11 +8,11 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{Hash, Hasher};
 use std::net::SocketAddr;
 
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::query::NO_CHALLENGE;
 use siphasher::sip::SipHasher24;
 
 use super::stats::Refusal;
-use crate::time::Time;
-use crate::wire::query::NO_CHALLENGE;
 
 /// Challenges change this often, and those of the period before are still good.
 const PERIOD_NANOS: u64 = 30_000_000_000;

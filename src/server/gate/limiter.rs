@@ -1,12 +1,12 @@
 //! Rate limits in fixed memory, by the generic cell rate algorithm: all that is kept of a sender
 //! is the time at which its past events will have been paid off.
 
+use headwater_protocol::time::Time;
 use siphasher::sip::SipHasher13;
 
 use super::addresses::Household;
 use super::settings::RateLimit;
 use super::stats::Dropped;
-use crate::time::Time;
 
 const SETS: usize = 4096;
 const WAYS: usize = 4;

@@ -23,6 +23,12 @@ pub use addresses::{AddressRule, AddressSet};
 pub use admission::account_of;
 use arc_swap::{ArcSwap, Cache};
 use crossbeam_channel::{Receiver, Sender};
+use headwater_protocol::channel::Limits;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::{BAN_NOTICE, Reply, Request};
+use headwater_protocol::wire::datagram::Kind;
+use headwater_protocol::wire::query::Query;
+use headwater_udp::Path;
 pub use queries::{Description, QueryReplies};
 pub use settings::{Admitting, GateSettings, RateLimit};
 pub use stats::{Dropped, GateStats, Refusal, Tally};
@@ -33,13 +39,8 @@ use self::limiter::{AddressLimiter, Limiter, Rate};
 use self::replies::{Owed, Replies};
 use self::routes::{Route, Routes};
 use self::slots::Slots;
-use super::link::{Arrival, ConnectionId, GateLinks, Leave, Outbox, Path};
+use super::link::{Arrival, ConnectionId, GateLinks, Leave, Outbox};
 use super::rules::Shared;
-use crate::channel::Limits;
-use crate::time::Time;
-use crate::wire::connectionless::{BAN_NOTICE, Reply, Request};
-use crate::wire::datagram::Kind;
-use crate::wire::query::Query;
 
 /// Replies to an address that has not proved itself, and so may be somebody else's. The burst
 /// lets a room full of players behind one address start at once.

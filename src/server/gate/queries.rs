@@ -1,6 +1,6 @@
 //! What server browsers are told, encoded once and away from the reactor.
 
-use crate::wire::query::{Answer, Info, Player, Topic};
+use headwater_protocol::wire::query::{Answer, Info, Player, Topic};
 
 /// Five of these and the tags keep A2S_INFO within one datagram.
 const MAX_TEXT_BYTES: usize = 127;

@@ -3,15 +3,19 @@
 
 use std::collections::VecDeque;
 
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
+use headwater_protocol::wire::datagram::{
+    MAX_ROUTABLE, {self},
+};
+use headwater_protocol::wire::query::{Answer, Topic};
+use headwater_udp::Path;
+
 use super::challenge::Challenges;
 use super::queries::QueryReplies;
 use super::settings::GateSettings;
 use super::stats::{Dropped, Refusal};
-use crate::server::link::{Outbox, Path};
-use crate::time::Time;
-use crate::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
-use crate::wire::datagram::{self, MAX_ROUTABLE};
-use crate::wire::query::{Answer, Topic};
+use crate::server::link::Outbox;
 
 const LANES: usize = 4;
 const LANE_CAPACITY: usize = 8192;

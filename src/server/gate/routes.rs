@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use headwater_protocol::channel::challenge_of;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::datagram::Kind;
+
 use super::limiter::{Bucket, Rate};
 use super::stats::Dropped;
 use crate::cache::prefetch;
-use crate::channel::challenge_of;
 use crate::server::link::ConnectionId;
-use crate::time::Time;
-use crate::wire::datagram::Kind;
 
 /// Split and compressed datagrams hide their challenge, so anybody could be sending them. They have
 /// a small budget apart from the player's own.

@@ -5,9 +5,10 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
+
 use super::addresses::{AddressSet, Household};
 use super::queries::QueryReplies;
-use crate::wire::datagram::DEFAULT_ROUTABLE;
 
 /// Whose connects are considered at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
+use headwater_protocol::wire::connectionless::RejectToken;
+
 use crate::server::stats::Counter;
-use crate::wire::connectionless::RejectToken;
 
 /// Written by one gate. Aligned so that no two threads write to one cache line.
 #[derive(Debug, Default)]

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::channel::{Channel, Limits, Sequence};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::datagram::MAX_ROUTABLE;
+use headwater_protocol::wire::message::EventMask;
+use headwater_udp::Path;
+
 use crate::cache::prefetch_start;
-use crate::channel::{Channel, Limits, Sequence};
 use crate::replication::view::View;
-use crate::server::link::{ConnectionId, Join, Path};
+use crate::server::link::{ConnectionId, Join};
 use crate::server::settings::Settings;
-use crate::time::Time;
-use crate::wire::bits::BitWriter;
-use crate::wire::datagram::MAX_ROUTABLE;
-use crate::wire::message::EventMask;
 use crate::world::entity::Player;
 use crate::world::profile::Profile;
 

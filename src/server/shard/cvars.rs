@@ -4,11 +4,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use headwater_protocol::channel::Transfer;
+use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::message::NetMessage;
+
 use super::Core;
 use super::client::{Client, Stage};
-use crate::channel::Transfer;
-use crate::wire::bits::BitBuffer;
-use crate::wire::message::NetMessage;
 use crate::world::game::Game;
 
 /// Values are copied into a client's reliable data as long as that stays below this.

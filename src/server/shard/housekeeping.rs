@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use headwater_protocol::time::Time;
+
 use super::Core;
 use super::client::{Client, Clients, Stage};
 use crate::server::roster::Standing;
-use crate::time::Time;
 use crate::world::game::Game;
 
 /// A connection is bad while an ack or a sign-on takes longer than this, or it loses this share.

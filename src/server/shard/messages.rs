@@ -3,21 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::channel::{DropReason, Scratch};
+use headwater_protocol::text::plain_text;
+use headwater_protocol::wire::WireError;
+use headwater_protocol::wire::bits::BitReader;
+use headwater_protocol::wire::message::{
+    ClientMessage, MAX_COMMAND_BYTES, NetMessage, ServerMessage,
+};
+use headwater_protocol::wire::usercmd::Move;
+
 use super::Core;
 use super::client::{Client, Stage};
-use crate::channel::{DropReason, Scratch};
 use crate::server::link::Report;
-use crate::wire::WireError;
-use crate::wire::bits::BitReader;
-use crate::wire::message::{ClientMessage, NetMessage, ServerMessage};
-use crate::wire::usercmd::Move;
 use crate::world::game::Game;
 use crate::world::input::Request;
-use crate::world::profile::{Profile, plain_text};
+use crate::world::profile::Profile;
 
-/// Source's limit for one console command.
-const MAX_COMMAND_BYTES: usize = 510;
-const MAX_REASON_BYTES: usize = 127;
+/// The longest text of a client's own that is logged or echoed.
+const MAX_QUOTED_BYTES: usize = 127;
 /// Messages read from one packet or transfer. Honest clients send a handful.
 const MAX_MESSAGES: usize = 256;
 
@@ -128,13 +131,13 @@ impl<G: Game> Core<G> {
                 self.handle_state(client, state, spawn_count)
             }
             NetMessage::Disconnect(reason) => {
-                client.end(&plain_text(&reason, MAX_REASON_BYTES), false)
+                client.end(&plain_text(&reason, MAX_QUOTED_BYTES), false)
             }
             _ if !self.within_quota(client) => client.end("Sent too many commands", true),
             NetMessage::StringCmd(text) => self.handle_command(client, text.trim()),
             NetMessage::SetConVar(cvars) => self.handle_cvars(client, &cvars),
             NetMessage::File { transfer, name, request: true } => {
-                let name = plain_text(&name, MAX_REASON_BYTES).into();
+                let name = plain_text(&name, MAX_QUOTED_BYTES).into();
                 let refusal = NetMessage::File { transfer, name, request: false };
                 client.queue(|out| refusal.write(out));
             }

@@ -12,6 +12,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::channel::Scratch;
+use headwater_protocol::time::Time;
+
 use self::client::{Client, Clients, Stage};
 use self::cvars::CvarMessages;
 use self::sending::Sender;
@@ -23,9 +26,7 @@ use super::roster::Occupant;
 use super::rules::{Shared, Sighting, Simulation};
 use super::settings::Settings;
 use super::stats::ShardStats;
-use crate::channel::Scratch;
 use crate::replication::view::Workspace;
-use crate::time::Time;
 use crate::world::context::Happening;
 pub use crate::world::frame::Exchange;
 use crate::world::game::Game;

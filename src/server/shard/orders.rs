@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::wire::message::ServerMessage;
+
 use super::client::Stage;
 use super::cvars::CvarMessages;
 use super::{Running, Shard};
@@ -11,7 +13,6 @@ use crate::server::level::Spawned;
 use crate::server::link::{ORDER_QUEUE, Order, Report};
 use crate::server::rules::Level;
 use crate::server::settings::Settings;
-use crate::wire::message::ServerMessage;
 use crate::world::game::Game;
 use crate::world::input::Request;
 use crate::world::partition::Partition;

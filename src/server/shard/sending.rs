@@ -6,17 +6,18 @@
 
 use std::time::Duration;
 
+use headwater_protocol::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
+use headwater_protocol::wire::message::{MAX_REASON_BYTES, NetMessage};
+
 use super::client::Client;
 use super::{Core, Running};
-use crate::channel::{ALL_FRAGMENTS, FRAGMENT_BYTES, Scratch};
 use crate::replication::inbox;
 use crate::replication::view::{Subject, View};
 use crate::server::link::Outbox;
 use crate::server::stats::Bottleneck;
-use crate::time::Time;
-use crate::wire::bits::BitWriter;
-use crate::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
-use crate::wire::message::NetMessage;
 use crate::world::game::Game;
 use crate::world::notice::Kind;
 
@@ -39,7 +40,6 @@ const MAX_RELIABLE_PACKETS: usize = 8;
 const MAX_NOTICE_BACKLOG_BYTES: usize = 4096;
 /// The channel header and the head of a reliable block.
 const OVERHEAD_BYTES: usize = 32;
-const MAX_REASON_BYTES: usize = 255;
 
 pub struct Sender {
     /// Packets are assembled here, where their length is no concern, and it stays in cache.

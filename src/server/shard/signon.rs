@@ -10,13 +10,14 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::wire::connectionless::PROTOCOL;
+use headwater_protocol::wire::message::{NetMessage, ServerInfo, ServerMessage, SignonState, Tick};
+
 use super::client::{Client, Stage};
 use super::{Core, Shard};
 use crate::replication::view::View;
 use crate::replication::{MAX_CLIENTS, VIEWER_INDEX};
 use crate::server::link::Report;
-use crate::wire::connectionless::PROTOCOL;
-use crate::wire::message::{NetMessage, ServerInfo, ServerMessage, SignonState, Tick};
 use crate::world::game::Game;
 use crate::world::input::Entrance;
 

@@ -1,16 +1,16 @@
 //! How game code changes the world.
 
 use glam::Vec3;
+use headwater_physics::map::PLAYER_HULL;
+use headwater_physics::movement::MoveState;
 
 use super::Context;
-use crate::map::PLAYER_HULL;
 use crate::world::entity::{Entity, Player};
 use crate::world::frame::{SentEffect, within_world};
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::input::eye_angles;
 use crate::world::level::Refused;
-use crate::world::movement::MoveState;
 use crate::world::notice::{Audience, Kind};
 
 /// Effects that one entity may send in one tick. Further ones are dropped.

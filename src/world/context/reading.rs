@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_physics::map::Trace;
 
 use super::{Context, Stage};
-use crate::map::Trace;
 use crate::world::entity::{Entity, Player};
 use crate::world::game::Game;
 use crate::world::history::first_hit;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::text::plain_text;
+use headwater_protocol::wire::bits::BitWriter;
+
 use super::{Context, Happening};
-use crate::wire::bits::BitWriter;
 use crate::world::event::{Event, EventValues};
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::notice::{Audience, Kind, MAX_NOTICE_BYTES, Notice, Topic};
-use crate::world::profile::plain_text;
 
 /// Events, messages and log lines that one entity may raise in one tick. Further ones are dropped.
 const MAX_NOTICES: u16 = 256;

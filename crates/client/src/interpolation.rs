@@ -1,0 +1,59 @@
+//! Where an entity was between two snapshots.
+
+use std::collections::VecDeque;
+
+use glam::Vec3;
+use headwater_protocol::wire::entity::Entity;
+use headwater_protocol::wire::snapshot::Snapshot;
+
+/// Faster than this, in units a second, is a teleport: above `sv_maxvelocity` on all three axes.
+const TELEPORT_SPEED: f32 = 6500.0;
+
+/// An entity's place and heading.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Pose {
+    /// Its `m_vecOrigin`.
+    pub origin: Vec3,
+    /// Where a player looks, in degrees; zero for other entities.
+    pub angles: Vec3,
+}
+
+impl Pose {
+    fn of(entity: &Entity) -> Option<Self> {
+        Some(Self { origin: entity.origin()?, angles: entity.eye_angles().unwrap_or_default() })
+    }
+}
+
+/// Of the entity that has `index` in the last of `history`. `None` if it has no origin.
+pub(super) fn pose_at(
+    history: &VecDeque<Snapshot>,
+    index: u16,
+    tick: f64,
+    tick_interval: f32,
+) -> Option<Pose> {
+    let serial = history.back()?.get(index)?.serial();
+    // Going back ends where the entity entered the view, or the index had another owner.
+    let mut sightings = history.iter().rev().map_while(|snapshot| {
+        let entity = snapshot.get(index).filter(|entity| entity.serial() == serial)?;
+        Some((f64::from(snapshot.tick), entity))
+    });
+    let mut after = sightings.next()?;
+    for before in sightings {
+        if after.0 <= tick {
+            break;
+        }
+        if before.0 <= tick {
+            let (from, to, ticks) = (Pose::of(before.1)?, Pose::of(after.1)?, after.0 - before.0);
+            if from.origin.distance(to.origin) > TELEPORT_SPEED * tick_interval * ticks as f32 {
+                return Some(from);
+            }
+            let share = ((tick - before.0) / ticks) as f32;
+            let turn = (to.angles - from.angles + 180.0).rem_euclid(Vec3::splat(360.0)) - 180.0;
+            let origin = from.origin.lerp(to.origin, share);
+            return Some(Pose { origin, angles: from.angles + turn * share });
+        }
+        after = before;
+    }
+    Pose::of(after.1)
+}

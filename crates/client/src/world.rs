@@ -1,0 +1,258 @@
+//! The server's world as one client knows it, built from the server's messages alone. A live
+//! connection and a demo feed it alike.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use headwater_protocol::wire::WireError;
+use headwater_protocol::wire::bits::{BitBuffer, BitReader};
+use headwater_protocol::wire::connectionless::PROTOCOL;
+use headwater_protocol::wire::entity::Entity;
+use headwater_protocol::wire::game_event::EventList;
+use headwater_protocol::wire::message::{ClassInfo, NetMessage, ServerInfo, ServerMessage};
+use headwater_protocol::wire::schema::{MAX_SEND_TABLES, Schema};
+use headwater_protocol::wire::send_table::SendTable;
+use headwater_protocol::wire::snapshot::{Snapshot, SnapshotDecoder, Tally};
+use headwater_protocol::wire::string_table::{
+    BASELINE_TABLE, MAX_TABLES, StringTable, USER_INFO_TABLE, UserInfo,
+};
+use headwater_protocol::wire::user_message::SayText2;
+
+use super::event::{Event, Events};
+use super::interpolation::{
+    Pose, {self},
+};
+
+/// The most server cvars kept. Further names are ignored.
+const MAX_CVARS: usize = 4096;
+/// The longest name and value of one, together. A longer one is ignored.
+const MAX_CVAR_BYTES: usize = 1024;
+
+/// Who a player is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Player {
+    /// The player's name.
+    pub name: String,
+    /// The number by which game events name the player.
+    pub user_id: u32,
+    /// The player's lasting id, such as `[U:1:42]`.
+    pub id: String,
+}
+
+/// What the client can see of the current level. Empty until the server has described one.
+#[derive(Debug, Default)]
+pub struct World {
+    pub(super) info: ServerInfo,
+    pub(super) tables: Vec<StringTable>,
+    pub(super) decoder: SnapshotDecoder,
+    pub(super) event_kinds: EventList,
+    pub(super) cvars: BTreeMap<String, String>,
+    pub(super) tally: Tally,
+    pub(super) events: Events,
+    send_tables: Vec<SendTable>,
+    server_tick: i32,
+    /// How far back [`World::pose_at`] can look.
+    pub(super) memory: Duration,
+}
+
+impl World {
+    /// The map's name.
+    pub fn map(&self) -> &str {
+        &self.info.map
+    }
+
+    /// The server's `hostname`.
+    pub fn host_name(&self) -> &str {
+        &self.info.host_name
+    }
+
+    /// The length of a tick, and so of one command. Zero until the server has named its map.
+    pub fn tick_interval(&self) -> Duration {
+        Duration::from_micros((self.info.tick_interval * 1e6).round() as u64)
+    }
+
+    /// The tick of the latest snapshot.
+    pub fn tick(&self) -> Option<u32> {
+        self.snapshot().map(|snapshot| snapshot.tick as u32)
+    }
+
+    /// The entities of the latest snapshot, by rising index.
+    pub fn entities(&self) -> &[Entity] {
+        self.snapshot().map_or(&[], |snapshot| &snapshot.entities)
+    }
+
+    /// One entity of the latest snapshot.
+    pub fn entity(&self, index: u16) -> Option<&Entity> {
+        self.snapshot()?.get(index)
+    }
+
+    /// The client's own player.
+    pub fn viewer(&self) -> Option<&Entity> {
+        self.entity(u16::from(self.info.player_slot) + 1)
+    }
+
+    /// The players in view, the viewer among them.
+    pub fn players(&self) -> impl Iterator<Item = &Entity> {
+        let indices = 1..=u16::from(self.info.max_clients);
+        self.entities().iter().filter(move |entity| indices.contains(&entity.index()))
+    }
+
+    /// Who has the entity index `index`. A name may arrive a little after its entity, and stay
+    /// known after that has left the view.
+    pub fn player(&self, index: u16) -> Option<Player> {
+        let row = self.table(USER_INFO_TABLE)?.entries().get(usize::from(index).checked_sub(1)?)?;
+        let UserInfo { name, user_id, id_text, .. } = UserInfo::from_bytes(&row.data)?;
+        Some(Player { name: name.into(), user_id, id: id_text.into() })
+    }
+
+    /// The known player whom game events call `user_id`.
+    pub fn player_by_user_id(&self, user_id: u32) -> Option<Player> {
+        (1..=self.info.max_clients.into())
+            .filter_map(|index| self.player(index))
+            .find(|player| player.user_id == user_id)
+    }
+
+    /// The value of a cvar that the server has sent, such as `sv_gravity`.
+    pub fn cvar(&self, name: &str) -> Option<&str> {
+        self.cvars.get(&name.to_ascii_lowercase()).map(String::as_str)
+    }
+
+    /// The texts of the string table `name`, such as `modelprecache`, by index.
+    pub fn strings(&self, name: &str) -> Vec<String> {
+        let rows = self.table(name).map_or(&[][..], StringTable::entries);
+        rows.iter().map(|row| String::from_utf8_lossy(&row.text).into_owned()).collect()
+    }
+
+    /// Where the entity `index` was at `tick`, between the snapshots around it. It is never
+    /// extrapolated. For the tick to draw, see [`Client::render_tick`](super::Client::render_tick).
+    pub fn pose_at(&self, index: u16, tick: f64) -> Option<Pose> {
+        interpolation::pose_at(self.decoder.history(), index, tick, self.info.tick_interval)
+    }
+
+    pub(super) fn remembering(memory: Duration) -> Self {
+        Self { memory, ..Self::default() }
+    }
+
+    fn snapshot(&self) -> Option<&Snapshot> {
+        self.decoder.history().back()
+    }
+
+    fn table(&self, name: &str) -> Option<&StringTable> {
+        self.tables.iter().find(|table| table.name() == name)
+    }
+
+    pub(super) fn apply(&mut self, message: &ServerMessage<'_>) -> Result<(), WireError> {
+        match message {
+            ServerMessage::Net(NetMessage::Tick(tick)) => self.server_tick = tick.tick,
+            ServerMessage::PacketEntities(entities) => {
+                let baselines = self.tables.iter().find(|table| table.name() == BASELINE_TABLE);
+                self.decoder.decode(self.server_tick, entities, baselines, &mut self.tally)?;
+                // Acknowledgements only move forward, so no later delta builds on anything older.
+                if let Some(from_tick) = entities.from_tick {
+                    let memory = (self.memory.as_secs_f32() / self.info.tick_interval) as i32;
+                    self.decoder.forget_before(from_tick.saturating_sub(memory));
+                }
+            }
+            ServerMessage::UpdateStringTable(update) => {
+                let table = self.tables.get_mut(usize::from(update.table));
+                let table =
+                    table.ok_or(WireError::Invalid("an unknown string table is updated"))?;
+                table.apply(update.body, update.count)?;
+                if table.name() == BASELINE_TABLE {
+                    self.decoder.forget_class_baselines();
+                }
+            }
+            ServerMessage::Net(NetMessage::SetConVar(cvars)) => self.set_cvars(cvars),
+            ServerMessage::ServerInfo(info) => self.begin_level(info)?,
+            ServerMessage::CreateStringTable(create) => {
+                if self.tables.len() == MAX_TABLES {
+                    return Err(WireError::Invalid("there are more than 32 string tables"));
+                }
+                self.tables.push(StringTable::create(create)?);
+            }
+            ServerMessage::SendTable { is_root, body } => {
+                collect_send_table(&mut self.send_tables, *body, *is_root)?;
+            }
+            ServerMessage::ClassInfo(ClassInfo::Listed(names)) => {
+                let schema = Schema::new(std::mem::take(&mut self.send_tables), names.clone())?;
+                self.decoder = SnapshotDecoder::new(Arc::new(schema));
+            }
+            ServerMessage::GameEventList { count, body } => {
+                self.event_kinds = EventList::read(*body, *count)?;
+            }
+            ServerMessage::GameEvent(body) => {
+                self.events.push(Event::Game(self.event_kinds.decode(*body)?));
+            }
+            ServerMessage::UserMessage { kind, body } => {
+                self.events.push(user_message(*kind, *body))
+            }
+            ServerMessage::Print(text) => self.events.push(Event::Print(text.to_string())),
+            &ServerMessage::FixAngle { relative, angles } => {
+                self.events.push(Event::SetAngles { angles, relative });
+            }
+            // Among the rest is StringCmd: a server does not get to run commands here.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn begin_level(&mut self, info: &ServerInfo) -> Result<(), WireError> {
+        check_server_info(info)?;
+        *self = Self {
+            info: info.clone(),
+            cvars: std::mem::take(&mut self.cvars),
+            events: std::mem::take(&mut self.events),
+            tally: self.tally,
+            ..Self::remembering(self.memory)
+        };
+        self.events.push(Event::LevelLoading(info.map.clone()));
+        Ok(())
+    }
+
+    fn set_cvars(&mut self, cvars: &[(String, String)]) {
+        for (name, value) in cvars {
+            let name = name.to_ascii_lowercase();
+            let has_room = self.cvars.len() < MAX_CVARS || self.cvars.contains_key(&name);
+            if has_room && name.len() + value.len() <= MAX_CVAR_BYTES {
+                self.cvars.insert(name, value.clone());
+            }
+        }
+    }
+}
+
+pub(super) fn check_server_info(info: &ServerInfo) -> Result<(), WireError> {
+    if i64::from(info.protocol) != i64::from(PROTOCOL) {
+        return Err(WireError::Invalid("the server info is not of protocol 24"));
+    }
+    // The protocol's range is 0.001 to 0.1 s; this leaves room for rounding.
+    if !(0.0009..0.11).contains(&info.tick_interval) {
+        return Err(WireError::Invalid("the tick interval is out of range"));
+    }
+    Ok(())
+}
+
+pub(super) fn collect_send_table(
+    tables: &mut Vec<SendTable>,
+    mut body: BitReader<'_>,
+    is_root: bool,
+) -> Result<(), WireError> {
+    if tables.len() == MAX_SEND_TABLES {
+        return Err(WireError::Invalid("there are more than 1024 send tables"));
+    }
+    tables.push(SendTable::read(&mut body, is_root)?);
+    Ok(())
+}
+
+fn user_message(kind: u8, body: BitReader<'_>) -> Event {
+    match (kind == SayText2::KIND).then(|| SayText2::read(body)) {
+        Some(Ok(SayText2 { sender, name, text })) => {
+            Event::Chat { sender: sender.into(), name: name.into(), text: text.into() }
+        }
+        _ => {
+            let bytes = BitBuffer::build(|writer| writer.write_remaining(body)).into_bytes();
+            Event::UserMessage { kind, bytes }
+        }
+    }
+}

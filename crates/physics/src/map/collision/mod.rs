@@ -1,0 +1,83 @@
+//! Sweeping a box through convex solids.
+//!
+//! Brushes and terrain triangles are the same thing here: a bounding box, cut by any number of
+//! slanted planes. A trace is the nearest hit over all solids, and does not depend on the order
+//! in which they are tried. So a [`Neighbourhood`], the hierarchy and brute force all give the
+//! same bits, which is what lets a client predict the server exactly.
+
+mod aabb;
+mod hierarchy;
+mod neighbourhood;
+mod solid;
+mod sweep;
+
+use std::hash::Hasher;
+
+pub(super) use aabb::Aabb;
+use glam::Vec3A;
+use hierarchy::Hierarchy;
+pub use neighbourhood::Neighbourhood;
+pub(super) use solid::{Plane, Solids, Stops};
+use sweep::Hit;
+pub use sweep::{Hull, SKIN, Sweep, Trace};
+
+/// All that is solid in a map.
+pub struct Collision {
+    /// In the order of the hierarchy's leaves.
+    solids: Solids,
+    hierarchy: Hierarchy,
+    /// Tells a [`Neighbourhood`] that the level has changed.
+    fingerprint: u64,
+}
+
+impl Collision {
+    pub(super) fn new(mut solids: Solids) -> Self {
+        let hierarchy = Hierarchy::new(&mut solids.list);
+        let mut hasher = rustc_hash::FxHasher::default();
+        for solid in &solids.list {
+            let corners = [solid.bounds.min, solid.bounds.max].map(|corner| corner.to_array());
+            corners.as_flattened().iter().for_each(|value| hasher.write_u32(value.to_bits()));
+            hasher.write_u8(solid.is_box().into());
+            hasher.write_u8(solid.stops.includes(Stops::PLAYERS).into());
+        }
+        Self { solids, hierarchy, fingerprint: hasher.finish() }
+    }
+
+    /// The first thing that `sweep` meets. One that is not finite starts in a solid.
+    pub fn trace(&self, sweep: &Sweep) -> Trace {
+        sweep.trace(if sweep.is_finite() { self.nearest(sweep) } else { Hit::INSIDE })
+    }
+
+    /// A place at or near `origin` where `hull` fits, by preference above it.
+    pub fn free_place(&self, hull: &Hull, origin: Vec3A) -> Option<Vec3A> {
+        const LEVEL: [f32; 3] = [0.0, 1.0, -1.0];
+        let ways = || {
+            let up = (0..9).map(|way| Vec3A::new(LEVEL[way % 3], LEVEL[way / 3], 1.0));
+            up.clone().chain(up.skip(1).map(|way| way.with_z(0.0))).chain([Vec3A::NEG_Z])
+        };
+        let nudges = [1.0, 8.0, 32.0].into_iter().flat_map(|by| ways().map(move |way| way * by));
+        let mut places = [origin].into_iter().chain(nudges.map(|nudge| origin + nudge));
+        places.find(|&place| !self.trace(&hull.at(place)).start_solid)
+    }
+
+    fn nearest(&self, sweep: &Sweep) -> Hit {
+        let line = sweep.line();
+        let mut nearest = Hit::NONE;
+        let mut walk = self.hierarchy.walk();
+        while let Some(leaf) = walk.next_leaf(|bounds| line.reaches(bounds, nearest.fraction)) {
+            for solid in &self.solids.list[leaf] {
+                sweep.clip(solid, &self.solids, &mut nearest);
+            }
+        }
+        nearest
+    }
+
+    /// [`Self::trace`] by trying every solid, to check the faster ways against.
+    pub fn trace_by_brute_force(&self, sweep: &Sweep) -> Trace {
+        let mut nearest = Hit::NONE;
+        for solid in self.solids.list.iter().rev() {
+            sweep.clip(solid, &self.solids, &mut nearest);
+        }
+        sweep.trace(nearest)
+    }
+}

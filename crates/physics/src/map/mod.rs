@@ -1,0 +1,223 @@
+//! Maps: built-in and VBSP, with traces and visibility.
+//!
+//! A [`Map`] never changes once loaded, so every shard shares one. Whatever its source, its
+//! geometry becomes convex solids under one hierarchy of boxes (see [`collision`]).
+
+mod builtin;
+pub mod collision;
+mod entities;
+mod error;
+#[cfg(feature = "vbsp")]
+mod vbsp;
+mod visibility;
+
+pub use builtin::NAMES as BUILTIN_MAPS;
+pub use collision::Trace;
+use collision::{Collision, Hull, Solids};
+pub use entities::MapEntity;
+pub use error::MapError;
+use glam::Vec3;
+#[cfg(feature = "vbsp")]
+pub use vbsp::MAX_FILE_BYTES;
+use visibility::Visibility;
+
+/// No coordinate of a map, or of a player, is further from zero.
+pub const MAX_COORDINATE: f32 = 16384.0;
+
+/// The corners of a standing player, from the middle of its feet.
+pub const PLAYER_HULL: (Vec3, Vec3) = (Vec3::new(-16.0, -16.0, 0.0), Vec3::new(16.0, 16.0, 72.0));
+
+/// Spawn entities past this many are ignored.
+const MAX_SPAWN_POINTS: usize = 256;
+
+const SPAWN_CLASSES: [&str; 6] = [
+    "info_player_deathmatch",
+    "info_player_teamspawn",
+    "info_player_terrorist",
+    "info_player_counterterrorist",
+    "info_player_combine",
+    "info_player_rebel",
+];
+
+/// A place where a standing player fits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SpawnPoint {
+    /// The middle of the feet. It may hover above the floor.
+    pub origin: Vec3,
+    /// Pitch, yaw and roll, in degrees.
+    pub angles: Vec3,
+}
+
+/// A level's geometry, entities and visibility.
+pub struct Map {
+    name: String,
+    md5: [u8; 16],
+    bounds: (Vec3, Vec3),
+    submodel_count: usize,
+    entities: Vec<MapEntity>,
+    spawn_points: Vec<SpawnPoint>,
+    collision: Collision,
+    visibility: Visibility,
+}
+
+/// What a source of maps provides.
+struct Parts {
+    md5: [u8; 16],
+    bounds: (Vec3, Vec3),
+    submodel_count: usize,
+    entities: Vec<MapEntity>,
+    solids: Solids,
+    visibility: Visibility,
+}
+
+impl Map {
+    /// The built-in map of that name, in any letter case: `arena` or `plains`.
+    pub fn builtin(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        let parts = builtin::parts(&name)?;
+        Some(Self::assemble(&name, parts).expect("built-in maps have spawn points"))
+    }
+
+    /// Loads the contents of a `.bsp` or `.bsp.bz2` file.
+    #[cfg(feature = "vbsp")]
+    pub fn from_bytes(name: &str, file: &[u8]) -> Result<Self, MapError> {
+        Self::assemble(name, vbsp::parts(file)?)
+    }
+
+    fn assemble(name: &str, parts: Parts) -> Result<Self, MapError> {
+        let Parts { md5, bounds, submodel_count, entities, solids, visibility } = parts;
+        let collision = Collision::new(solids);
+        let mut spawn_points = free_spawn_points(&entities, &SPAWN_CLASSES, &collision);
+        if spawn_points.is_empty() {
+            // Multiplayer maps often have one of these too, in a room meant for spectators.
+            spawn_points = free_spawn_points(&entities, &["info_player_start"], &collision);
+        }
+        if spawn_points.is_empty() {
+            return Err(MapError::NoSpawnPoint);
+        }
+        let name = name.to_owned();
+        Ok(Self {
+            name,
+            md5,
+            bounds,
+            submodel_count,
+            entities,
+            spawn_points,
+            collision,
+            visibility,
+        })
+    }
+
+    /// The name that it was loaded under.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The digest by which a client checks that it has the same map.
+    pub fn md5(&self) -> [u8; 16] {
+        self.md5
+    }
+
+    /// The lowest and the highest corner of the world.
+    pub fn bounds(&self) -> (Vec3, Vec3) {
+        self.bounds
+    }
+
+    /// How many brush models (`*1`, `*2`, …) there are beside the world.
+    #[doc(hidden)]
+    pub fn submodel_count(&self) -> usize {
+        self.submodel_count
+    }
+
+    /// The entities, in the order of the map's text.
+    pub fn entities(&self) -> &[MapEntity] {
+        &self.entities
+    }
+
+    /// Where players may appear. Never empty.
+    pub fn spawn_points(&self) -> &[SpawnPoint] {
+        &self.spawn_points
+    }
+
+    /// The origin of the `info_landmark` of that name, in any letter case.
+    pub fn landmark(&self, name: &str) -> Option<Vec3> {
+        self.entities
+            .iter()
+            .filter(|entity| entity.is_any_of(&["info_landmark"]))
+            .find(|entity| entity.get("targetname").is_some_and(|n| n.eq_ignore_ascii_case(name)))
+            .map(MapEntity::origin)
+    }
+
+    /// Follows a shot from `start` to `end`. Player clips and grates do not stop it.
+    pub fn trace_ray(&self, start: Vec3, end: Vec3) -> Trace {
+        self.collision.trace(&Hull::SHOT.sweep(start.into(), (end - start).into()))
+    }
+
+    /// Moves the box `mins..maxs` from `start` to `end`, against all that stops a player.
+    pub fn trace_box(&self, start: Vec3, end: Vec3, mins: Vec3, maxs: Vec3) -> Trace {
+        self.collision.trace(&Hull::new(mins, maxs).sweep(start.into(), (end - start).into()))
+    }
+
+    /// Whether anything that stops a player touches the box `mins..maxs`, in world coordinates.
+    /// One call for each cell of a grid draws a floor plan.
+    pub fn is_solid(&self, mins: Vec3, maxs: Vec3) -> bool {
+        self.trace_box(Vec3::ZERO, Vec3::ZERO, mins, maxs).start_solid
+    }
+
+    /// Whether the map says which clusters see each other. Without that, all may.
+    #[doc(hidden)]
+    pub fn has_visibility(&self) -> bool {
+        self.cluster_count() > 0
+    }
+
+    /// How many clusters the visibility data covers.
+    #[doc(hidden)]
+    pub fn cluster_count(&self) -> usize {
+        self.visibility.cluster_count()
+    }
+
+    /// The cluster that holds `point`. `None` in a solid, or without visibility data.
+    #[inline]
+    #[doc(hidden)]
+    pub fn cluster_at(&self, point: Vec3) -> Option<u16> {
+        self.visibility.cluster_at(point)
+    }
+
+    /// What `cluster` may see: cluster k is bit k % 8 of byte k / 8. Empty for an unknown cluster.
+    #[inline]
+    #[doc(hidden)]
+    pub fn visible_from(&self, cluster: u16) -> &[u8] {
+        self.visibility.row(cluster)
+    }
+
+    #[doc(hidden)]
+    pub fn collision(&self) -> &Collision {
+        &self.collision
+    }
+}
+
+impl std::fmt::Debug for Map {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Map").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+fn free_spawn_points(
+    entities: &[MapEntity],
+    classes: &[&str],
+    collision: &Collision,
+) -> Vec<SpawnPoint> {
+    let hull = Hull::new(PLAYER_HULL.0, PLAYER_HULL.1);
+    entities
+        .iter()
+        .filter(|entity| entity.is_any_of(classes))
+        .take(MAX_SPAWN_POINTS)
+        .filter_map(|entity| {
+            // Mappers set spawns exactly on the floor, against a wall or a little into a slope.
+            let origin = Vec3::from(collision.free_place(&hull, entity.origin().into())?);
+            let is_in_world = origin.abs().max_element() <= MAX_COORDINATE;
+            is_in_world.then(|| SpawnPoint { origin, angles: entity.angles() })
+        })
+        .collect()
+}

@@ -1,0 +1,177 @@
+//! The built-in maps and movement, to the bit, as release 9aed1e0 had them.
+//!
+//! A released client builds these maps itself and predicts with its own copy of movement. If a
+//! value here changes, that client no longer agrees with the server: fix the code, not the value.
+//! Inputs use plain arithmetic only, so they are the same on every platform.
+
+use glam::{Vec3, vec3};
+use headwater_physics::map::{Map, PLAYER_HULL, Trace};
+use headwater_physics::movement::{
+    self, DUCKING, MoveSettings, MoveState, Neighbourhood, ON_GROUND,
+};
+use headwater_protocol::wire::usercmd::UserCommand;
+use headwater_protocol::wire::usercmd::buttons::{DUCK, JUMP};
+
+/// FNV-1a. The standard library's hasher may change between versions.
+fn hash(words: impl IntoIterator<Item = u32>) -> u64 {
+    let bytes = words.into_iter().flat_map(u32::to_le_bytes);
+    bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+fn bits(vectors: [Vec3; 2]) -> impl Iterator<Item = u32> {
+    vectors.into_iter().flat_map(|vector| vector.to_array()).map(f32::to_bits)
+}
+
+#[test]
+fn the_built_in_maps_keep_their_digests() {
+    let digest = |name| u128::from_be_bytes(Map::builtin(name).unwrap().md5());
+    assert_eq!(digest("arena"), 0xA1);
+    assert_eq!(digest("plains"), 0xA2);
+}
+
+#[test]
+fn the_built_in_maps_keep_their_spawn_points() {
+    let spawns = |name| {
+        let map = Map::builtin(name).unwrap();
+        let points = map.spawn_points();
+        (points.len(), hash(points.iter().flat_map(|it| bits([it.origin, it.angles]))))
+    };
+    assert_eq!(spawns("arena"), (36, 0xB1));
+    assert_eq!(spawns("plains"), (64, 0xB2));
+}
+
+/// A ray and a player's box along each of 2,000 lines, spread over the map near its floor.
+fn traces(name: &str) -> Vec<Trace> {
+    let map = Map::builtin(name).unwrap();
+    let half = map.bounds().1.x;
+    // From -1 to 1. Each stride visits the 2,003 values in its own order.
+    let spread = |line: u32, stride: u32| (line * stride % 2003) as f32 / 1001.0 - 1.0;
+    let along = |line| {
+        let [x, y, z, dx, dy, dz] = [619, 1097, 271, 1453, 811, 1741].map(|by| spread(line, by));
+        let start = vec3(x * half, y * half, 70.0 + z * 72.0);
+        let end = start + vec3(dx * 2000.0, dy * 2000.0, dz * 100.0);
+        [map.trace_ray(start, end), map.trace_box(start, end, PLAYER_HULL.0, PLAYER_HULL.1)]
+    };
+    (0..2000).flat_map(along).collect()
+}
+
+#[test]
+fn traces_end_where_they_did() {
+    for (name, expected) in [("arena", 0xC1), ("plains", 0xC2)] {
+        let traces = traces(name);
+        let some = |wanted: fn(&Trace) -> bool| traces.iter().filter(|it| wanted(it)).count() >= 10;
+        assert!(some(|it| it.fraction == 1.0), "{name}: open air");
+        assert!(some(|it| it.start_solid), "{name}: starts in a solid");
+        assert!(some(|it| it.normal == Vec3::Z), "{name}: floors");
+        assert!(some(|it| it.normal.x.abs() == 1.0), "{name}: walls");
+        assert!(some(|it| it.normal.z > 0.0 && it.normal.z < 1.0), "{name}: ramps");
+        assert!(some(|it| it.normal.x != 0.0 && it.normal.y != 0.0), "{name}: pillars");
+
+        let words = traces.iter().flat_map(|it| {
+            bits([it.end, it.normal]).chain([it.fraction.to_bits(), it.start_solid.into()])
+        });
+        assert_eq!(hash(words), expected, "{name}");
+    }
+}
+
+/// From, commands, degrees of turn in each command, forward and side input, buttons.
+type Leg = (u32, f32, f32, [f32; 2], u32);
+
+/// One unbroken run over `arena`: commands, first yaw, turn per command, input and buttons.
+const ROUTE: &[Leg] = &[
+    // Up the south stairs and down the north ones, then round to the west ramp and over both.
+    (300, 90.0, 0.0, [450.0, 0.0], 0),
+    (215, 224.0, 0.0, [450.0, 0.0], 0),
+    (310, 0.3, 0.0, [450.0, 0.0], 0),
+    // Into the free-standing wall at an angle, along it, and on along the outer wall.
+    (620, 31.7, 0.0, [450.0, 0.0], 0),
+    // Back along the outer wall, ducked under the slab, where there is no room to stand up.
+    (380, -80.0, 0.0, [450.0, 0.0], 0),
+    (70, -85.0, 0.0, [450.0, 0.0], DUCK),
+    (100, -85.0, 0.0, [450.0, 0.0], 0),
+    // Away from the wall, then a strafing jump and a ducking one.
+    (90, 170.0, 0.1, [450.0, 0.0], 0),
+    (50, 179.0, 1.9, [0.0, -450.0], JUMP),
+    (20, 274.0, -2.3, [200.0, 130.0], 0),
+    (1, 228.0, 0.0, [450.0, 0.0], JUMP),
+    (90, 228.0, -0.7, [450.0, 0.0], DUCK),
+    // A stop by friction.
+    (60, 165.0, 0.0, [0.0, 0.0], 0),
+];
+
+fn route() -> impl Iterator<Item = UserCommand> {
+    let command = |yaw, [forward, side]: [f32; 2], buttons| UserCommand {
+        angles: vec3(0.0, yaw, 0.0),
+        movement: vec3(forward, side, 0.0),
+        buttons,
+        ..UserCommand::default()
+    };
+    let legs = ROUTE.iter().flat_map(move |&(count, yaw, turn, input, buttons)| {
+        (0..count).map(move |step| command(yaw + turn * step as f32, input, buttons))
+    });
+    // Then a ramble whose periods share no factor, for the mixtures that no leg has.
+    let ramble = (0..2000_u32).map(move |step| {
+        let yaw = (step / 170 * 97) as f32 + (step % 170) as f32 * 0.13;
+        let side = (step / 37 % 3) as f32 * 150.0 - 150.0;
+        let jump = if step % 89 < 3 { JUMP } else { 0 };
+        let duck = if step % 233 < 45 { DUCK } else { 0 };
+        command(yaw, [400.0, side], jump | duck)
+    });
+    legs.chain(ramble)
+}
+
+/// The state after each command of the route.
+fn walk() -> Vec<MoveState> {
+    let map = Map::builtin("arena").unwrap();
+    let (settings, mut nearby) = (MoveSettings::default(), Neighbourhood::default());
+    let mut state = MoveState::default();
+    state.origin = vec3(0.0, -700.0, 1.0);
+    let step = |command| {
+        movement::run(&mut state, &command, &settings, 0.015, &map, &mut nearby);
+        state
+    };
+    route().map(step).collect()
+}
+
+#[test]
+fn the_route_has_every_kind_of_movement() {
+    let states = walk();
+    let count = |wanted: fn(&MoveState, &MoveState) -> bool| {
+        states.windows(2).filter(|pair| wanted(&pair[0], &pair[1])).count()
+    };
+    fn climb(a: &MoveState, b: &MoveState) -> f32 {
+        if a.flags & b.flags & ON_GROUND != 0 { b.origin.z - a.origin.z } else { 0.0 }
+    }
+    fn speed(state: &MoveState) -> f32 {
+        state.velocity.truncate().length()
+    }
+    assert!(count(|_, b| b.flags == ON_GROUND && speed(b) > 319.0) > 500, "runs");
+    assert!(count(|a, b| a.velocity.cross(b.velocity).z.abs() > 1000.0) > 100, "turns");
+    assert!(count(|a, b| a.flags & ON_GROUND != 0 && b.velocity.z > 250.0) > 10, "jumps");
+    assert!(count(|a, b| b.flags == 0 && speed(b) > speed(a).max(330.0)) > 10, "strafes");
+    assert!(count(|_, b| b.flags == ON_GROUND | DUCKING && speed(b) > 100.0) > 50, "ducks");
+    assert!(count(|a, b| a.flags == 0 && b.flags == DUCKING) > 0, "ducks in the air");
+    assert!(count(|a, b| (7.9..8.1).contains(&climb(a, b))) >= 8, "climbs stairs");
+    assert!(count(|a, b| (0.5..2.0).contains(&climb(a, b))) > 40, "climbs a ramp");
+    assert!(count(|_, b| b.origin.x > 2031.9 && b.velocity.y.abs() > 100.0) > 100, "slides");
+    assert!(count(|a, b| speed(a) > 0.0 && b.velocity == Vec3::ZERO) > 0, "stops");
+}
+
+#[test]
+fn the_route_is_walked_as_it_was() {
+    // These say roughly where a run went astray, which the hash cannot.
+    const CHECKPOINTS: &[(usize, [f32; 3], [f32; 3], u8)] = &[
+        //CP
+    ];
+    let states = walk();
+    for &(index, origin, velocity, flags) in CHECKPOINTS {
+        let state = states[index];
+        let found = (state.origin.to_array(), state.velocity.to_array(), state.flags);
+        assert_eq!(found, (origin, velocity, flags), "after command {index}");
+    }
+    let words = states.iter().flat_map(|it| {
+        let rest = [it.flags.into(), it.old_buttons, it.duck_time.to_bits()];
+        bits([it.origin, it.velocity]).chain(rest)
+    });
+    assert_eq!((states.len(), hash(words)), (0, 0xD1));
+}

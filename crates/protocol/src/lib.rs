@@ -1,0 +1,18 @@
+//! Source's network protocol 24, for both ends of a connection.
+//!
+//! Nothing here has a socket, a thread or a clock: it takes bytes and the [`time`], and writes into
+//! the caller's buffer. [`wire`] is the codecs, which hold no state, and [`channel`] is one
+//! connection's stream of packets.
+//!
+//! This crate is a part of `headwater` and `headwater-client`. Only what those export is stable.
+
+pub mod channel;
+pub mod props;
+pub mod text;
+#[cfg(feature = "text-files")]
+pub mod text_file;
+pub mod time;
+pub mod wire;
+
+/// The port of a server that names no other.
+pub const DEFAULT_PORT: u16 = 27015;

@@ -1,0 +1,173 @@
+//! Thousands of bots playing the standard load against a virtual server. The server's share of a
+//! tick is kept apart from theirs, so that it can be timed and its allocations counted.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use glam::Vec3;
+use headwater::client::{Config, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons};
+use headwater::unstable::server::link::Outbox;
+use headwater_client::unstable::{Bot, BotScratch};
+use headwater_udp::Path;
+
+use crate::virtual_server::{TICK, VirtualServer};
+
+const FIRST_ADDRESS: u32 = 0x0A00_0001;
+/// Two seconds.
+const TICKS_BETWEEN_SHOTS: usize = 133;
+
+pub struct Crowd {
+    pub server: VirtualServer,
+    /// Each is named `bot` and its place here.
+    pub bots: Vec<Bot>,
+    /// One for each shard.
+    pub outboxes: Vec<Mailbag>,
+    /// Bots run between points up to this far from the middle of the map, along each axis.
+    pub range: f32,
+    goals: Vec<Vec3>,
+    inbound: Mailbag,
+    scratch: BotScratch,
+    random: fastrand::Rng,
+    ticks: usize,
+}
+
+impl Crowd {
+    /// Joins `count` bots, of which the first `decoding` decode all that they get.
+    pub fn gather(server: VirtualServer, count: usize, decoding: usize) -> Self {
+        let bot = |n| {
+            let mut config = Config::new(format!("bot{n}"));
+            config.seed = Some(n as u64);
+            if n < decoding { Bot::full(&config) } else { Bot::light(&config) }
+        };
+        let mut crowd = Self {
+            outboxes: server.parts.shards.iter().map(|_| Mailbag::new(count)).collect(),
+            server,
+            bots: (0..count).map(bot).collect(),
+            range: 2000.0,
+            goals: vec![Vec3::ZERO; count],
+            inbound: Mailbag::new(count),
+            scratch: BotScratch::default(),
+            random: fastrand::Rng::with_seed(1),
+            ticks: 0,
+        };
+        (0..count).for_each(|n| crowd.choose_goal(n));
+        while crowd.bots.iter().any(|bot| bot.state() != SignonState::Full) {
+            let fallen = crowd.bots.iter().find_map(Bot::disconnect_reason);
+            assert!(crowd.ticks < 4000 && fallen.is_none(), "not all joined: {fallen:?}");
+            crowd.run(1);
+        }
+        crowd
+    }
+
+    pub fn run(&mut self, ticks: usize) {
+        for _ in 0..ticks {
+            self.play();
+            self.run_gate();
+            self.run_shards();
+        }
+    }
+
+    /// The bots take their mail and send their commands, and the control thread has its turn.
+    pub fn play(&mut self) {
+        let now = self.server.now;
+        for outbox in &mut self.outboxes {
+            for (peer, datagram) in outbox.letters() {
+                let SocketAddr::V4(peer) = peer else { unreachable!("bots have IPv4 addresses") };
+                let bot = &mut self.bots[(peer.ip().to_bits() - FIRST_ADDRESS) as usize];
+                bot.handle_datagram(now, datagram, &mut self.scratch);
+            }
+            outbox.clear();
+        }
+        self.ticks += 1;
+        self.inbound.clear();
+        for n in 0..self.bots.len() {
+            let command = self.steer(n);
+            self.bots[n].queue_command(now, command);
+            let buffer = &mut [0; MAX_DATAGRAM_BYTES];
+            if let Some(len) = self.bots[n].poll_transmit(now, buffer) {
+                let peer = (Ipv4Addr::from_bits(FIRST_ADDRESS + n as u32), 27005).into();
+                self.inbound.send(&Path { peer, local: None }, &buffer[..len]);
+            }
+        }
+        self.server.now += TICK;
+        self.server.parts.control.frame(self.server.now);
+        self.server.parts.control.take_output();
+    }
+
+    pub fn run_gate(&mut self) {
+        for (peer, datagram) in self.inbound.letters() {
+            self.server.receive(peer, datagram);
+        }
+        for gate in &mut self.server.parts.gates {
+            while gate.flush(self.server.now, &mut self.outboxes[0]) {}
+        }
+    }
+
+    pub fn run_shards(&mut self) {
+        let (shards, now) = (&mut self.server.parts.shards, self.server.now);
+        for shard in shards.iter_mut() {
+            shard.receive(now);
+            shard.simulate();
+        }
+        for (shard, outbox) in shards.iter_mut().zip(&mut self.outboxes) {
+            shard.index();
+            shard.send(now, outbox);
+        }
+    }
+
+    /// Weaves towards its goal, and takes another on arrival or every few seconds.
+    fn steer(&mut self, n: usize) -> UserCommand {
+        let way = (self.goals[n] - self.bots[n].viewer().origin).truncate();
+        if way.length() < 64.0 || self.random.u32(..300) == 0 {
+            self.choose_goal(n);
+        }
+        let weave = 20.0 * ((self.ticks + n) as f32 * 0.05).sin();
+        UserCommand {
+            angles: Vec3::new(0.0, way.to_angle().to_degrees() + weave, 0.0),
+            movement: Vec3::X * 400.0,
+            buttons: if (self.ticks + n).is_multiple_of(TICKS_BETWEEN_SHOTS) {
+                buttons::ATTACK
+            } else {
+                0
+            },
+            ..UserCommand::default()
+        }
+    }
+
+    fn choose_goal(&mut self, n: usize) {
+        self.goals[n] =
+            (Vec3::new(self.random.f32(), self.random.f32(), 0.5) - 0.5) * 2.0 * self.range;
+    }
+}
+
+/// Datagrams end to end, with room for so many that it need not grow.
+pub struct Mailbag {
+    bytes: Vec<u8>,
+    letters: Vec<(SocketAddr, usize)>,
+}
+
+impl Mailbag {
+    fn new(clients: usize) -> Self {
+        let (bytes, letters) =
+            (Vec::with_capacity(clients * 4096), Vec::with_capacity(clients * 8));
+        Self { bytes, letters }
+    }
+
+    pub fn letters(&self) -> impl Iterator<Item = (SocketAddr, &[u8])> {
+        let mut rest = self.bytes.as_slice();
+        self.letters
+            .iter()
+            .map(move |&(peer, len)| (peer, rest.split_off(..len).expect("it was sent")))
+    }
+
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.letters.clear();
+    }
+}
+
+impl Outbox for Mailbag {
+    fn send(&mut self, path: &Path, datagram: &[u8]) {
+        self.bytes.extend_from_slice(datagram);
+        self.letters.push((path.peer, datagram.len()));
+    }
+}

@@ -1,0 +1,23 @@
+//! What Headwater's tests, benchmarks and fuzzers share: real data and real processes, bytes built
+//! without the library, and whole matches on a virtual clock.
+
+#![allow(missing_docs, reason = "it is not published")]
+
+pub mod allocations;
+pub mod bytes;
+#[cfg(feature = "server")]
+pub mod crowd;
+pub mod data;
+pub mod forge;
+#[cfg(feature = "server")]
+pub mod gate_rig;
+pub mod outside_parser;
+pub mod process;
+pub mod runner;
+pub mod tools;
+pub mod vbsp;
+pub mod virtual_link;
+#[cfg(feature = "server")]
+pub mod virtual_match;
+#[cfg(feature = "server")]
+pub mod virtual_server;

@@ -1,0 +1,165 @@
+//! A whole server on one thread and a virtual clock: gates, shards and control.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use headwater::unstable::server::control::{Event, Extension, Registrar, Server, ServerConsole};
+use headwater::unstable::server::link::{Order, Outbox, Report};
+use headwater::unstable::server::roster::Occupant;
+use headwater::unstable::server::rules::Rules;
+use headwater::unstable::server::stats::{Bottleneck, Counter, ShardStats};
+use headwater::unstable::server::{Layout, Parts, assemble};
+use headwater_protocol::time::Time;
+use headwater_udp::Path;
+
+pub const TICK: Duration = Duration::from_millis(15);
+
+/// Bytes, and the client that they come from or go to.
+pub type Datagram = (SocketAddr, Vec<u8>);
+
+pub struct VirtualServer {
+    pub parts: Parts,
+    pub now: Time,
+    /// What the console has printed.
+    pub output: String,
+    /// For each shard, the datagrams after which its time for sending runs out.
+    pub send_budgets: Vec<usize>,
+    outbox: Collector,
+}
+
+impl VirtualServer {
+    /// Runs the launch `commands`, and ticks until the server takes players.
+    pub fn start(
+        rules: Arc<dyn Rules>,
+        layout: (usize, usize),
+        max_players: usize,
+        commands: &[&str],
+    ) -> Self {
+        let nowhere = concat!(env!("CARGO_MANIFEST_DIR"), "/target/no-game-directory");
+        Self::start_in(nowhere, rules, layout, max_players, commands)
+    }
+
+    /// As [`start`](Self::start), with configs and maps.
+    pub fn start_in(
+        game_dir: &str,
+        rules: Arc<dyn Rules>,
+        (gates, shards): (usize, usize),
+        max_players: usize,
+        commands: &[&str],
+    ) -> Self {
+        let layout = Layout {
+            game_dir: game_dir.into(),
+            max_players,
+            tick_interval: TICK,
+            dedicated: true,
+            gates,
+            shards,
+            secret: [7; 16],
+        };
+        let mut parts = assemble(rules, layout);
+        parts.control.extend(Operator::default());
+        parts.control.start(commands.iter().map(|&command| command.to_owned()).collect());
+        let outbox = Collector { sent: Vec::new(), overdue_at: usize::MAX };
+        let send_budgets = vec![usize::MAX; shards];
+        let mut server =
+            Self { parts, now: Time::ZERO, output: String::new(), send_budgets, outbox };
+        while !server.parts.control.is_serving() {
+            assert!(server.now < Time::ZERO + 100 * TICK, "no level started: {}", server.output);
+            server.tick();
+        }
+        server
+    }
+
+    /// Hands a datagram to the gate that always gets this peer's, as the kernel would.
+    pub fn receive(&mut self, peer: SocketAddr, datagram: &[u8]) {
+        let gate = usize::from(peer.port()) % self.parts.gates.len();
+        self.parts.gates[gate].receive(self.now, &Path { peer, local: None }, datagram);
+    }
+
+    /// Lets one tick pass, and returns all that the server sent.
+    pub fn tick(&mut self) -> Vec<Datagram> {
+        self.run_gates_and_control();
+        for shard in &mut self.parts.shards {
+            shard.receive(self.now);
+            shard.simulate();
+        }
+        for (shard, budget) in self.parts.shards.iter_mut().zip(&self.send_budgets) {
+            shard.index();
+            self.outbox.overdue_at = self.outbox.sent.len().saturating_add(*budget);
+            shard.send(self.now, &mut self.outbox);
+        }
+        std::mem::take(&mut self.outbox.sent)
+    }
+
+    /// As [`tick`](Self::tick), while one shard is stuck and the others wait for it.
+    pub fn stall(&mut self) -> Vec<Datagram> {
+        self.run_gates_and_control();
+        std::mem::take(&mut self.outbox.sent)
+    }
+
+    fn run_gates_and_control(&mut self) {
+        self.now += TICK;
+        self.parts.control.frame(self.now);
+        self.output += &self.parts.control.take_output();
+        for gate in &mut self.parts.gates {
+            while gate.flush(self.now, &mut self.outbox) {}
+        }
+    }
+
+    /// Types at the console. It runs in the next tick.
+    pub fn command(&mut self, text: &str) {
+        self.parts.control.submit(text).expect("the console has room");
+    }
+
+    pub fn operator(&mut self) -> &mut Operator {
+        self.parts.control.extension()
+    }
+
+    pub fn occupants(&self) -> Vec<Arc<Occupant>> {
+        self.parts.shared.roster.rows().map(|(occupant, _)| occupant).collect()
+    }
+
+    /// A counter's sum over all shards.
+    pub fn total(&self, counter: impl Fn(&ShardStats) -> &Counter) -> u64 {
+        self.parts.shared.stats.shards.iter().map(|shard| counter(shard).get()).sum()
+    }
+}
+
+/// Stands where the administration would, without its sockets.
+#[derive(Default)]
+pub struct Operator {
+    /// To be given in the next tick.
+    pub orders: Vec<Order>,
+    /// The name of each client that has left, and the reason that the log is given.
+    pub departures: Vec<(String, String)>,
+}
+
+impl Extension for Operator {
+    fn register(_: &mut Registrar<'_, Self>) {}
+
+    fn handle(&mut self, event: &Event<'_>, _: &mut Server, _: &mut ServerConsole) {
+        if let Event::Report(Report::Disconnected { who, reason }) = event {
+            self.departures.push((who.name.clone(), reason.clone()));
+        }
+    }
+
+    fn poll(&mut self, server: &mut Server, _: &mut ServerConsole) {
+        self.orders.drain(..).for_each(|order| server.order(order));
+    }
+}
+
+struct Collector {
+    sent: Vec<Datagram>,
+    overdue_at: usize,
+}
+
+impl Outbox for Collector {
+    fn send(&mut self, path: &Path, datagram: &[u8]) {
+        self.sent.push((path.peer, datagram.to_vec()));
+    }
+
+    fn bottleneck(&self) -> Option<Bottleneck> {
+        (self.sent.len() >= self.overdue_at).then_some(Bottleneck::Cpu)
+    }
+}
