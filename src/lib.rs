@@ -13,6 +13,8 @@
 
 pub mod deathmatch;
 pub mod game;
+#[doc(hidden)]
+pub mod unstable;
 
 #[allow(missing_docs)]
 mod admin;
@@ -35,16 +37,3 @@ pub use entry::main;
 pub use headwater_client as client;
 pub use runtime::Error;
 pub use service::{Builder, Server};
-
-/// Internals for `loadgen`, tests, benchmarks and fuzzers. Unstable: any release may change them.
-#[doc(hidden)]
-pub mod unstable {
-    macro_rules! open {
-        ($($layer:ident),*) => {$(
-            pub mod $layer {
-                pub use crate::$layer::*;
-            }
-        )*};
-    }
-    open!(admin, console, replication, runtime, server, service, world);
-}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use headwater::unstable::server::link::Outbox;
+use headwater::unstable::server::Outbox;
 use headwater_protocol::wire::connectionless::{Connect, Request};
 use headwater_testkit::gate_rig::{GateRig, encode, peer};
 use headwater_udp::Path;

@@ -8,13 +8,10 @@ use criterion::Criterion;
 use glam::Vec3;
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Profile, UserCommand};
-use headwater::unstable::replication::roll::Roll;
-use headwater::unstable::replication::selection::{Selector, Turn, Viewpoint};
-use headwater::unstable::replication::view::{Subject, View, Workspace};
-use headwater::unstable::world::input::Entrance;
-use headwater::unstable::world::level::{Dimensions, Ruleset, World};
-use headwater::unstable::world::partition::Partition;
-use headwater::unstable::world::settings::WorldSettings;
+use headwater::unstable::replication::{
+    EnterBudget, IndexTable, Selector, SnapshotInput, View, Viewpoint, Workspace,
+};
+use headwater::unstable::world::{Dimensions, Entrance, Partition, Ruleset, World, WorldSettings};
 use headwater_physics::map::Map;
 use headwater_protocol::wire::bits::BitWriter;
 
@@ -23,18 +20,21 @@ pub fn bench(criterion: &mut Criterion) {
         criterion.bench_function(&format!("view selection/{players}"), |bencher| {
             let mut partition = runners(players);
             let mut selector = Selector::new(players.into());
-            let mut views: Vec<_> = (0..players).map(|_| (Roll::new(2, 254), 1024.0)).collect();
+            let mut views: Vec<_> =
+                (0..players).map(|_| (IndexTable::new(2, 254), 1024.0)).collect();
             let mut slots = (0..players).cycle();
             bencher.iter_custom(|count| {
                 timed(count, &mut slots, &mut partition, 13, |slot, partition| {
-                    let (scene, (roll, radius)) = (&partition.scene, &mut views[usize::from(slot)]);
+                    let (scene, (table, radius)) =
+                        (&partition.scene, &mut views[usize::from(slot)]);
                     let player = |slot| scene.player_at(slot).expect("all slots are taken").0;
                     let origin = player(slot.into()).state.body.origin;
                     let from = Viewpoint { origin, visible: &[], viewer: slot.into() };
-                    let turn = &mut Turn { tick: scene.tick, ack: scene.tick - 1, allowance: 64 };
-                    roll.settle(turn.ack);
-                    selector.rank(roll, (&[], &scene.player_index), &from, 64, radius);
-                    selector.apply(roll, 64, turn, |slot| player(slot).id, |_, _, _| ());
+                    let budget =
+                        &mut EnterBudget { tick: scene.tick, ack: scene.tick - 1, allowance: 64 };
+                    table.settle(budget.ack);
+                    selector.rank(table, (&[], &scene.player_index), &from, 64, radius);
+                    selector.apply(table, 64, budget, |slot| player(slot).id, |_, _, _| ());
                 })
             });
         });
@@ -43,21 +43,21 @@ pub fn bench(criterion: &mut Criterion) {
     criterion.bench_function("snapshot assembly/1000", |bencher| {
         let mut partition = runners(1000);
         let mut workspace = Workspace::new(&partition.world);
-        workspace.take_in(&partition.scene);
+        workspace.note_profiles(&partition.scene);
         let mut views: Vec<_> = (0..1000).map(|_| View::new(&partition.scene)).collect();
         let (mut slots, mut packet) = ((0..1000).cycle(), vec![0; 1 << 16]);
         bencher.iter_custom(|count| {
             timed(count, &mut slots, &mut partition, 1, |slot, partition| {
                 let (scene, view) = (&partition.scene, &mut views[usize::from(slot)]);
                 let viewer = partition.player(slot).expect("all slots are taken");
-                let subject = Subject {
+                let input = SnapshotInput {
                     world: &partition.world,
                     scene,
                     viewer,
                     view_size: 64,
                     limit_bits: 1244 * 8,
                 };
-                view.write_snapshot(&subject, &mut workspace, &mut BitWriter::new(&mut packet));
+                view.write_snapshot(&input, &mut workspace, &mut BitWriter::new(&mut packet));
                 view.acks.acknowledge(scene.tick as i32);
                 black_box(&packet);
             })

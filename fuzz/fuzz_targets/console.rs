@@ -3,9 +3,8 @@
 //! The operator's commands are left out: `logaddress_add` would contact whatever host it named.
 #![no_main]
 
-use headwater::unstable::console::launch::Launch;
-use headwater::unstable::console::{Console, Cvar, Flags, GameDir, Source};
-use headwater::unstable::server::host::cycle::MapCycle;
+use headwater::unstable::console::{Console, Cvar, Flags, GameDir, Launch, Source};
+use headwater::unstable::server::MapCycle;
 use headwater_protocol::text_file;
 
 headwater_fuzz::target!(run, seeds);

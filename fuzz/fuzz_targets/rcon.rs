@@ -3,8 +3,7 @@
 
 use std::time::Duration;
 
-use headwater::unstable::admin::rcon::frame::{Frame, kind};
-use headwater::unstable::admin::rcon::{Reply, Request, Session, Ticket};
+use headwater::unstable::rcon::{Frame, Reply, Request, Session, Ticket, kind};
 use headwater_fuzz::written;
 use headwater_protocol::time::Time;
 

@@ -19,7 +19,7 @@ use super::status::{
 };
 use super::{admission, players, rcon};
 use crate::console::{Call, Flags, Outcome};
-use crate::server::control::{Event, Extension, Registrar, Server, ServerConsole};
+use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
 
 /// RCON, bans, logs, the answers to browser queries, and the commands that act on players.
 pub struct Admin {
@@ -65,13 +65,18 @@ impl Extension for Admin {
         status::register(registrar);
     }
 
-    fn handle(&mut self, event: &Event<'_>, server: &mut Server, console: &mut ServerConsole) {
+    fn handle(
+        &mut self,
+        event: &ControlEvent<'_>,
+        server: &mut Server,
+        console: &mut ServerConsole,
+    ) {
         self.logs.record(event, console.cvars());
         self.queries.notice(event);
         match event {
-            Event::Report(report) => self.bans.check_arrival(report, server),
-            Event::CvarChanged(_) => self.cvars_changed = true,
-            Event::Reply(reply) => self.rcon.finish(reply.job, &reply.text),
+            ControlEvent::Report(report) => self.bans.check_arrival(report, server),
+            ControlEvent::CvarChanged(_) => self.cvars_changed = true,
+            ControlEvent::Reply(reply) => self.rcon.finish(reply.job, &reply.text),
             _ => {}
         }
         self.print_log(console);

@@ -11,7 +11,7 @@ use super::logs::{CONSOLE, Quoted};
 use crate::console::{Args, Call, Cvar, Cvars, Outcome};
 use crate::server::control::{Registrar, Server};
 use crate::server::link::Order;
-use crate::server::roster::Occupant;
+use crate::server::roster::RosterEntry;
 use crate::world::profile::Profile;
 
 /// The longest reason or chat line; a longer one is cut.
@@ -38,12 +38,12 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
     registrar.cvar(Cvar::number("sv_shutdown_timeout_minutes", 360, help).at_least(0));
 }
 
-pub fn find(server: &Server, wanted: impl Fn(&Profile) -> bool) -> Vec<Arc<Occupant>> {
+pub fn find(server: &Server, wanted: impl Fn(&Profile) -> bool) -> Vec<Arc<RosterEntry>> {
     let players = server.shared().roster.rows().map(|(player, _)| player);
     players.filter(|player| wanted(&player.profile)).collect()
 }
 
-pub fn kick(server: &mut Server, players: &[Arc<Occupant>], reason: &str) {
+pub fn kick(server: &mut Server, players: &[Arc<RosterEntry>], reason: &str) {
     let reason = Arc::<str>::from(reason);
     for player in players {
         server.order(Order::Kick { connection: player.connection, reason: Arc::clone(&reason) });
@@ -59,7 +59,7 @@ pub fn account_of(server: &Server, id: &str) -> Result<Account, String> {
 }
 
 /// At least one. Several clients may have chosen the same credential.
-fn find_by_id(server: &Server, id: &str) -> Result<Vec<Arc<Occupant>>, String> {
+fn find_by_id(server: &Server, id: &str) -> Result<Vec<Arc<RosterEntry>>, String> {
     let (user_id, account) = (user_id(id), id.parse().ok());
     let players = find(server, |profile| {
         user_id == Some(profile.user_id.into()) || account == Some(Account(profile.account))

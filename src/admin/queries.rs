@@ -9,7 +9,7 @@ use headwater_protocol::wire::query::Player;
 
 use super::{Admin, admission};
 use crate::console::{Cvar, Cvars, Flags};
-use crate::server::control::{Event, Registrar, Server};
+use crate::server::control::{ControlEvent, Registrar, Server};
 use crate::server::gate::{Description, QueryReplies};
 use crate::server::link::Report;
 
@@ -45,11 +45,11 @@ pub struct Queries {
 }
 
 impl Queries {
-    pub fn notice(&mut self, event: &Event<'_>) {
+    pub fn notice(&mut self, event: &ControlEvent<'_>) {
         use Report::{Connected, Disconnected, Renamed};
         match event {
-            Event::CvarChanged(_) | Event::LevelStarted(_) => self.due = Time::ZERO,
-            Event::Report(Connected(_) | Disconnected { .. } | Renamed { .. }) => {
+            ControlEvent::CvarChanged(_) | ControlEvent::LevelStarted(_) => self.due = Time::ZERO,
+            ControlEvent::Report(Connected(_) | Disconnected { .. } | Renamed { .. }) => {
                 self.due = self.due.min(self.built + MAX_AGE_WHEN_WRONG);
             }
             _ => {}

@@ -11,7 +11,7 @@ use super::process::Usage;
 use super::{Admin, queries};
 use crate::console::{Call, Flags, Outcome, Source};
 use crate::server::control::{Registrar, Server};
-use crate::server::roster::Standing;
+use crate::server::roster::ClientStatus;
 use crate::world::profile::Profile;
 
 /// A player's `status` travels on its reliable channel, and any player can ask again and again.
@@ -57,8 +57,8 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     call.print(format!("players : {count} humans, 0 bots ({} max)", shared.max_players));
     let heading = "# userid name                uniqueid            connected ping loss state";
     call.print(if for_player { heading.to_owned() } else { format!("{heading}  adr") });
-    for (player, standing) in &rows {
-        let row = row(&player.profile, server.now() - player.connected_at, standing);
+    for (player, status) in &rows {
+        let row = row(&player.profile, server.now() - player.connected_at, status);
         call.print(if for_player { row } else { format!("{row} {}", player.profile.address) });
     }
     if count > rows.len() {
@@ -74,8 +74,8 @@ fn build_number() -> u64 {
 }
 
 /// Up to the address, which not everybody may see.
-fn row(profile: &Profile, connected: Duration, standing: &Standing) -> String {
-    let Standing { in_game, ping_ms, loss_percent, .. } = *standing;
+fn row(profile: &Profile, connected: Duration, status: &ClientStatus) -> String {
+    let ClientStatus { in_game, ping_ms, loss_percent, .. } = *status;
     let (name, id) = (format!("\"{}\"", profile.name), format!("[U:1:{}]", profile.account));
     let (minutes, seconds) = (connected.as_secs() / 60, connected.as_secs() % 60);
     let time = match minutes / 60 {
@@ -172,13 +172,13 @@ mod tests {
     #[test]
     fn rows_have_the_columns_of_srcds() {
         let profile = Profile::new("Al\"\nice", 4247, 100_000_001, ([203, 0, 113, 5], 1).into());
-        let standing = Standing { in_game: true, ping_ms: 74, loss_percent: 3, score: 0 };
+        let status = ClientStatus { in_game: true, ping_ms: 74, loss_percent: 3, score: 0 };
         assert_eq!(
-            row(&profile, Duration::from_secs(3309), &standing),
+            row(&profile, Duration::from_secs(3309), &status),
             "#   4247 \"Al'ice\"            [U:1:100000001]     55:09       74    3 active"
         );
         assert_eq!(
-            row(&profile, Duration::from_secs(4878), &Standing::default()),
+            row(&profile, Duration::from_secs(4878), &ClientStatus::default()),
             "#   4247 \"Al'ice\"            [U:1:100000001]      1:21:18     0    0 spawning"
         );
     }

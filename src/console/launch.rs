@@ -48,8 +48,8 @@ pub const ACCEPTED_OPTIONS: &[&str] = &[
     "usercon",
 ];
 
-/// Threads of one kind; more is surely a slip.
-const MAX_THREADS: usize = 256;
+/// The most reactors, and the most simulation shards, in one server.
+pub const MAX_THREADS: usize = 256;
 
 /// A parsed launch line. `None` means that the default applies.
 #[derive(Clone, Debug, Default, PartialEq)]

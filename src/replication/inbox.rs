@@ -7,7 +7,7 @@ use headwater_protocol::wire::message::ServerMessage;
 use headwater_protocol::wire::user_message::SayText2;
 
 use crate::world::id::EntityId;
-use crate::world::notice::{Kind, Log, Notice, Ticket, Topic};
+use crate::world::notice::{Notice, NoticeId, NoticeKind, NoticeLog, Topic};
 
 /// Of what is sent to everyone, a client gets this many a second, and a burst of this many.
 const BROADCASTS_PER_SECOND: f32 = 4.0;
@@ -21,18 +21,24 @@ pub const MAX_PICKED: usize = MAX_ABOUT_OTHERS + MAX_OWN + 2 * MAX_PER_TOPIC;
 
 /// A client's place in the notice log.
 pub struct Inbox {
-    seen: Ticket,
+    seen: NoticeId,
     broadcast_credit: f32,
 }
 
 impl Inbox {
-    pub fn new(log: &Log) -> Self {
+    pub fn new(log: &NoticeLog) -> Self {
         Self { seen: log.last(), broadcast_credit: BROADCAST_BURST }
     }
 
     /// Picks up what is new about an entity in view, or all that is known of it.
     #[inline]
-    pub fn pick_up_about(&self, id: EntityId, all: bool, log: &Log, picked: &mut Vec<Ticket>) {
+    pub fn pick_up_about(
+        &self,
+        id: EntityId,
+        all: bool,
+        log: &NoticeLog,
+        picked: &mut Vec<NoticeId>,
+    ) {
         let room = MAX_ABOUT_OTHERS.saturating_sub(picked.len()).min(MAX_PER_TOPIC);
         picked.extend(log.after(Topic::Viewers(id), if all { 0 } else { self.seen }, room));
     }
@@ -44,8 +50,8 @@ impl Inbox {
         &mut self,
         viewer: EntityId,
         seconds: f32,
-        log: &Log,
-        picked: &mut Vec<Ticket>,
+        log: &NoticeLog,
+        picked: &mut Vec<NoticeId>,
     ) -> usize {
         picked.extend(log.after(Topic::Player(viewer), self.seen, MAX_OWN));
         picked.extend(log.after(Topic::Announcements, self.seen, MAX_PER_TOPIC));
@@ -58,7 +64,7 @@ impl Inbox {
         self.seen = log.last();
 
         if !picked.is_empty() {
-            picked.retain(|&ticket| log.get(ticket).0.except != Some(viewer));
+            picked.retain(|&notice_id| log.get(notice_id).0.except != Some(viewer));
             picked.sort_unstable();
         }
         broadcasts.count()
@@ -74,18 +80,18 @@ pub fn write_message(
     let body = BitReader::with_bit_len(payload, notice.bit_len.into());
     let text = || std::str::from_utf8(payload).unwrap_or_default();
     match notice.kind {
-        Kind::Event { id } => game_event::write_encoded(out, id, body),
-        Kind::UserMessage { kind } => ServerMessage::UserMessage { kind, body }.write(out),
-        Kind::Chat { sender } => {
+        NoticeKind::Event { id } => game_event::write_encoded(out, id, body),
+        NoticeKind::UserMessage { kind } => ServerMessage::UserMessage { kind, body }.write(out),
+        NoticeKind::Chat { sender } => {
             let (name, text) = text().split_once('\0').unwrap_or_default();
             let sender = index_of(sender).and_then(|index| u8::try_from(index).ok()).unwrap_or(0);
             SayText2 { sender, name: name.into(), text: text.into() }.write(out);
         }
-        Kind::Print => ServerMessage::Print(format!("{}\n", text()).into()).write(out),
-        Kind::FixAngles { pitch, yaw } => {
+        NoticeKind::Print => ServerMessage::Print(format!("{}\n", text()).into()).write(out),
+        NoticeKind::FixAngles { pitch, yaw } => {
             ServerMessage::FixAngle { relative: false, angles: Vec3::new(pitch, yaw, 0.0) }
                 .write(out);
         }
-        Kind::Spawned => {}
+        NoticeKind::Spawned => {}
     }
 }

@@ -11,9 +11,9 @@
 //! | 256 up | Other entities |
 
 pub mod inbox;
+pub mod index_table;
 mod names;
 mod records;
-pub mod roll;
 pub mod selection;
 pub mod tables;
 pub mod view;

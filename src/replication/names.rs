@@ -17,12 +17,12 @@ use crate::world::profile::Profile;
 /// A row with its entry's header, and the header of the message around it.
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
 /// Rows that may be unconfirmed at once.
-const MAX_IN_FLIGHT: usize = 24;
+const MAX_UNACKED: usize = 24;
 /// Rows that one selection may ask for: about what the snapshots until the next have room for.
 const MAX_WANTED: usize = 40;
 /// After this many snapshots without room for a row, some go anyway, in a split datagram. So
 /// they do in every snapshot of a view that is too large for one anyway.
-const PATIENCE: u8 = 16;
+const MAX_WAITED_SNAPSHOTS: u8 = 16;
 const OVERDUE_ROWS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
@@ -67,7 +67,7 @@ const UNSENT: u32 = u32::MAX;
 
 /// A row, and the slot of the player whose name belongs in it.
 #[derive(Clone, Copy)]
-struct Assignment {
+struct RowOwner {
     row: u8,
     slot: u16,
 }
@@ -76,8 +76,8 @@ struct Assignment {
 ///
 /// An ack proves only the one snapshot that it names. Most are named, so a row is sent once; if
 /// the acks pass over it, it is sent again in every snapshot until one of those is.
-struct Flight {
-    name: Assignment,
+struct UnackedRow {
+    name: RowOwner,
     repeat: bool,
     first: u32,
     last: u32,
@@ -94,8 +94,8 @@ pub struct Names {
     /// Rows in which the client may have some name.
     filled: RowSet,
     /// Nearest first.
-    wanted: ArrayVec<Assignment, MAX_WANTED>,
-    flights: ArrayVec<Flight, MAX_IN_FLIGHT>,
+    wanted: ArrayVec<RowOwner, MAX_WANTED>,
+    unacked: ArrayVec<UnackedRow, MAX_UNACKED>,
 }
 
 impl Names {
@@ -106,23 +106,23 @@ impl Names {
             sent: RowSet::default(),
             filled: RowSet::default(),
             wanted: ArrayVec::new(),
-            flights: ArrayVec::new(),
+            unacked: ArrayVec::new(),
         }
     }
 
     /// Starts loading the one list that does not begin near the start.
     #[inline]
     pub fn prefetch(&self) {
-        prefetch_start::<32>(&self.flights);
+        prefetch_start::<32>(&self.unacked);
     }
 
     /// Starts loading the rows that the next snapshot is likely to have room for.
     #[inline]
-    pub fn prefetch_rows(&self, directory: &Directory) {
+    pub fn prefetch_rows(&self, user_info: &UserInfoCache) {
         self.wanted
             .iter()
             .take(3)
-            .for_each(|name| prefetch(&directory.rows[usize::from(name.slot)]));
+            .for_each(|name| prefetch(&user_info.rows[usize::from(name.slot)]));
     }
 
     /// Starts a new list of the rows to send.
@@ -134,14 +134,14 @@ impl Names {
     #[inline]
     pub fn want(&mut self, row: u8, slot: u32) {
         if !self.sent.contains(row) && !self.wanted.is_full() {
-            self.wanted.push(Assignment { row, slot: slot as u16 });
+            self.wanted.push(RowOwner { row, slot: slot as u16 });
         }
     }
 
     /// The row's owner has a new name.
     pub fn outdate(&mut self, row: u8) {
         if self.sent.set(row, false) {
-            self.flights.retain(|flight| flight.name.row != row);
+            self.unacked.retain(|unacked| unacked.name.row != row);
         }
     }
 
@@ -167,15 +167,15 @@ impl Names {
         while (1..=ack).contains(&self.clears[0].since) {
             self.clears = [self.clears[1], Clears::default()];
         }
-        self.flights.retain(|flight| {
-            if ack > flight.last {
-                *flight = Flight { repeat: true, first: UNSENT, last: UNSENT, ..*flight };
+        self.unacked.retain(|unacked| {
+            if ack > unacked.last {
+                *unacked = UnackedRow { repeat: true, first: UNSENT, last: UNSENT, ..*unacked };
             }
-            ack < flight.first
+            ack < unacked.first
         });
     }
 
-    /// Goes before the entities, so that no reader pairs an entity with its forerunner's name.
+    /// Goes before the entities, so that no reader pairs an entity with the name of its index's last owner.
     #[inline]
     pub fn write_clears(&mut self, tick: u32, out: &mut BitWriter<'_>) {
         if self.clears[0].since == 0 {
@@ -191,26 +191,26 @@ impl Names {
 
     /// Chooses the rows for the snapshot of `tick`, of which `room` fit.
     #[inline]
-    fn take_turn(&mut self, tick: u32, room: usize) -> ArrayVec<Assignment, MAX_IN_FLIGHT> {
+    fn choose_rows(&mut self, tick: u32, room: usize) -> ArrayVec<RowOwner, MAX_UNACKED> {
         let mut names = ArrayVec::new();
-        for flight in self.flights.iter_mut().filter(|flight| flight.repeat) {
+        for unacked in self.unacked.iter_mut().filter(|unacked| unacked.repeat) {
             if names.len() < room {
-                names.push(flight.name);
-                (flight.first, flight.last) = (flight.first.min(tick), tick);
+                names.push(unacked.name);
+                (unacked.first, unacked.last) = (unacked.first.min(tick), tick);
             } else {
                 // A run of snapshots has no gaps.
-                flight.repeat = flight.first == UNSENT;
+                unacked.repeat = unacked.first == UNSENT;
             }
         }
         self.wanted.retain(|&mut name| {
             let waits = names.len() == room
-                || self.flights.is_full()
+                || self.unacked.is_full()
                 || self.clears.iter().any(|clears| clears.rows.contains(name.row));
             if !waits {
                 names.push(name);
                 self.sent.set(name.row, true);
                 self.filled.set(name.row, true);
-                self.flights.push(Flight { name, repeat: false, first: tick, last: tick });
+                self.unacked.push(UnackedRow { name, repeat: false, first: tick, last: tick });
             }
             waits
         });
@@ -222,23 +222,23 @@ impl Names {
     pub fn write_rows(
         &mut self,
         tick: u32,
-        directory: &Directory,
+        user_info: &UserInfoCache,
         limit_bits: usize,
         out: &mut BitWriter<'_>,
     ) {
-        if self.wanted.is_empty() && self.flights.is_empty() {
+        if self.wanted.is_empty() && self.unacked.is_empty() {
             return;
         }
         let mut room = limit_bits.saturating_sub(out.bit_len()) / ROW_BITS;
         self.waited = if room == 0 { self.waited + 1 } else { 0 };
-        if self.waited > PATIENCE || out.bit_len() > limit_bits {
+        if self.waited > MAX_WAITED_SNAPSHOTS || out.bit_len() > limit_bits {
             (room, self.waited) = (OVERDUE_ROWS, 0);
         }
-        let names = self.take_turn(tick, room);
+        let names = self.choose_rows(tick, room);
         if !names.is_empty() {
             let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
-            for Assignment { row, slot } in names {
-                update.entries.write(out, row.into(), None, &directory.rows[usize::from(slot)]);
+            for RowOwner { row, slot } in names {
+                update.entries.write(out, row.into(), None, &user_info.rows[usize::from(slot)]);
             }
             update.finish(out);
         }
@@ -246,8 +246,8 @@ impl Names {
 
     /// Gives up on the rows of those who have left the view: their slots may change hands unseen.
     pub fn forget_unconfirmed(&mut self, is_in_view: impl Fn(u8) -> bool) {
-        self.flights.retain(|flight| {
-            let row = flight.name.row;
+        self.unacked.retain(|unacked| {
+            let row = unacked.name.row;
             self.sent.set(row, is_in_view(row));
             is_in_view(row)
         });
@@ -256,12 +256,12 @@ impl Names {
 
 /// Every player's row, encoded once for all of a shard's clients.
 #[derive(Default)]
-pub struct Directory {
+pub struct UserInfoCache {
     /// By slot.
     rows: Vec<[u8; UserInfo::BYTES]>,
 }
 
-impl Directory {
+impl UserInfoCache {
     pub fn enter(&mut self, slot: u16, profile: &Profile) {
         let slot = usize::from(slot);
         self.rows.resize(self.rows.len().max(slot + 1), [0; _]);

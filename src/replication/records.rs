@@ -1,17 +1,15 @@
 //! Writes the records of svc_PacketEntities, mostly by copying bits that were encoded once.
 
 use headwater_protocol::wire::bits::{BURST_BYTES, BitWriter, Snippet};
-use headwater_protocol::wire::entities::{INDEX_BITS, RecordKind, SERIAL_BITS};
+use headwater_protocol::wire::entities::{HANDLE_BITS, RecordKind, SERIAL_BITS, handle};
+use headwater_protocol::wire::prop::prop_header;
 
 use super::MAX_VIEW_SIZE;
-use super::roll::{Entry, Tenant};
+use super::index_table::{Assignment, IndexEntry};
 use crate::world::class::{Class, Reader};
-use crate::world::encoding::{Delta, prop_header};
+use crate::world::encoding::Delta;
 use crate::world::frame::Located;
 use crate::world::id::EntityId;
-
-/// An entity handle: the serial above the index.
-pub const HANDLE_BITS: u32 = INDEX_BITS + SERIAL_BITS;
 
 /// A list of records by rising index, for a client that has the snapshot `ack`.
 pub struct Records<'a, 'b> {
@@ -32,13 +30,13 @@ impl<'a, 'b> Records<'a, 'b> {
     #[inline(never)]
     pub fn copy_deltas<'d>(
         &mut self,
-        entries: &[Entry],
+        entries: &[IndexEntry],
         first_index: u16,
         delta_of: impl Fn(u32) -> &'d Delta,
     ) -> usize {
         const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 16) / 8 < BURST_BYTES);
         let (ack, mut unchanged) = (self.ack, 0);
-        // Relative to the roll, and so at first negative.
+        // Relative to the table, and so at first negative.
         let mut next_place = self.next_index.wrapping_sub(first_index.into());
         let done = self.out.burst(|out| {
             let mut rest = entries;
@@ -85,18 +83,18 @@ impl<'a, 'b> Records<'a, 'b> {
         self.out.write_bits(identity, self.class_bits + SERIAL_BITS);
     }
 
-    /// Begins the record of a tenant in view and writes its shared props, unless it needs none.
+    /// Begins the record of an entity in view and writes its shared props, unless it needs none.
     /// Returns what [`end`](Self::end) needs.
     #[inline]
     pub fn shared_props<S>(
         &mut self,
         index: u16,
-        tenant: &Tenant,
+        assignment: &Assignment,
         (record, arena): Located<'_, S>,
     ) -> Option<u8> {
         let encoded = &record.encoded;
-        let encoding = if tenant.entered > self.ack {
-            self.begin_enter(index, record.class?, tenant.serial);
+        let encoding = if assignment.entered > self.ack {
+            self.begin_enter(index, record.class?, assignment.serial);
             encoded.all
         } else if encoded.delta.changed > self.ack {
             self.begin(index, RecordKind::Changed);
@@ -120,9 +118,7 @@ impl<'a, 'b> Records<'a, 'b> {
         for (index, prop) in class.props.iter().enumerate().skip(class.first_handle) {
             let Reader::Handle(read) = &prop.reader else { continue };
             if is_owner || !prop.owner_only {
-                let handle = read(state).and_then(&find).map_or(u64::MAX, |(index, serial)| {
-                    u64::from(index) | u64::from(serial) << INDEX_BITS
-                });
+                let handle = handle(read(state).and_then(&find));
                 let (header, bits) = prop_header(index as u32 - u32::from(next_prop));
                 self.out.write_bits(header | handle << bits, bits + HANDLE_BITS);
                 next_prop = index as u8 + 1;

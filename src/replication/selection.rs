@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::Vec3;
 
-use super::roll::{Admission, Roll};
+use super::index_table::{Admission, IndexTable};
 use crate::world::id::EntityId;
 use crate::world::spatial::SpatialIndex;
 use crate::world::table::SparseTable;
@@ -38,7 +38,7 @@ pub struct Viewpoint<'a> {
 }
 
 /// When a view changes, and by how much it may.
-pub struct Turn {
+pub struct EnterBudget {
     pub tick: u32,
     pub ack: u32,
     /// How many entities may enter.
@@ -49,7 +49,7 @@ pub struct Turn {
 pub struct Selector {
     /// World indices, nearest first.
     ranked: Vec<u32>,
-    /// By world index: one more than its place in the roll being changed, else 0.
+    /// By world index: one more than its place in the table being changed, else 0.
     marks: SparseTable<u8>,
     runs: Vec<Range<usize>>,
     distances: Vec<f32>,
@@ -72,13 +72,13 @@ impl Selector {
     /// Ranks `first`, then about the `wanted` best in `index`. Call [`apply`](Self::apply) next.
     pub fn rank(
         &mut self,
-        roll: &Roll,
+        table: &IndexTable,
         (first, index): (&[u32], &SpatialIndex),
         from: &Viewpoint<'_>,
         wanted: usize,
         radius: &mut f32,
     ) {
-        roll.members().for_each(|entry| self.marks[entry.key() as usize] = entry.place() + 1);
+        table.members().for_each(|entry| self.marks[entry.key() as usize] = entry.place() + 1);
         let limit = EXAMINED_PER_PLACE * wanted.max(32);
         if index.len() <= wanted {
             *radius = MAX_RADIUS;
@@ -106,16 +106,16 @@ impl Selector {
         }
     }
 
-    /// Makes the best `size` of the ranking the roll's members, as far as `turn` allows. A member
+    /// Makes the best `size` of the ranking the table's members, as far as `budget` allows. A member
     /// stays until there is one to replace it. `chosen` hears of each member that belongs there,
     /// nearest first: its place, its world index, and how it came in if it just did. Returns
     /// whether the rest cannot wait for the next regular selection: a place is empty, or one of the
     /// nearest quarter had to stay out.
     pub fn apply(
         &mut self,
-        roll: &mut Roll,
+        table: &mut IndexTable,
         size: usize,
-        turn: &mut Turn,
+        budget: &mut EnterBudget,
         id_of: impl Fn(u32) -> EntityId,
         mut chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
@@ -124,11 +124,11 @@ impl Selector {
         for (rank, &key) in self.ranked[..size].iter().enumerate() {
             if let Some(place) = std::mem::take(&mut self.marks[key as usize]).checked_sub(1) {
                 chosen(place, key, None);
-            } else if turn.allowance == 0 {
+            } else if budget.allowance == 0 {
                 waiting |= rank < size / 4;
                 continue;
             } else {
-                match roll.admit(id_of(key), turn.tick, turn.ack) {
+                match table.assign(id_of(key), budget.tick, budget.ack) {
                     admission @ (Admission::New { place } | Admission::Returned { place, .. }) => {
                         chosen(place, key, Some(admission));
                     }
@@ -136,7 +136,7 @@ impl Selector {
                     // Its place is cleared all the same, which frees an index for the next try.
                     Admission::NoIndex => waiting = true,
                 }
-                turn.allowance -= 1;
+                budget.allowance -= 1;
             }
             places_left -= 1;
         }
@@ -148,10 +148,10 @@ impl Selector {
             }
             places_left -= usize::from(std::mem::take(&mut self.marks[key as usize]) != 0);
         }
-        for position in 0..roll.entries.len() {
-            if std::mem::take(&mut self.marks[roll.entries[position].key() as usize]) != 0 {
+        for position in 0..table.entries.len() {
+            if std::mem::take(&mut self.marks[table.entries[position].key() as usize]) != 0 {
                 match places_left {
-                    0 => roll.dismiss(position, turn.tick, false),
+                    0 => table.remove(position, budget.tick, false),
                     _ => places_left -= 1,
                 }
             }

@@ -7,14 +7,13 @@ use headwater_protocol::wire::game_event::{
     EventKind, {self},
 };
 use headwater_protocol::wire::message::{ClassInfo, ClassName};
-use headwater_protocol::wire::send_table::{PropType, SendProp, SendTable, flags};
+use headwater_protocol::wire::send_table::{SendProp, SendTable};
 use headwater_protocol::wire::string_table::{
     BASELINE_TABLE, CreateStringTable, TableShape, USER_INFO_TABLE,
 };
 
 use super::MAX_CLIENTS;
-use super::records::HANDLE_BITS;
-use crate::world::class::{Class, Form, Precision};
+use crate::world::class::Class;
 use crate::world::game::Game;
 use crate::world::level::{Precache, PrecacheTable};
 use crate::world::setup::Setup;
@@ -97,29 +96,5 @@ pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
 
 /// One flat table without changes-often flags, so that flattening keeps the class's order.
 fn send_props<S>(class: &Class<S>) -> Vec<SendProp> {
-    let int = |bits: u32, signed: bool| SendProp {
-        kind: PropType::Int,
-        flags: if signed { 0 } else { flags::UNSIGNED },
-        bits: bits as u8,
-        ..SendProp::default()
-    };
-    let float = |kind, precision| match precision {
-        Precision::Exact => {
-            SendProp { kind, flags: flags::UNSCALED, bits: 32, ..SendProp::default() }
-        }
-        Precision::Scaled { bits, low, high } => {
-            SendProp { kind, low, high, bits: bits as u8, ..SendProp::default() }
-        }
-    };
-    let props = class.props.iter().map(|prop| {
-        let unnamed = match prop.form {
-            Form::Int { bits, signed } => int(bits, signed),
-            Form::Handle => int(HANDLE_BITS, false),
-            Form::Float(precision) => float(PropType::Float, precision),
-            Form::VectorXy(precision) => float(PropType::VectorXY, precision),
-            Form::Text => SendProp { kind: PropType::String, ..SendProp::default() },
-        };
-        SendProp { name: prop.name.clone(), ..unnamed }
-    });
-    props.collect()
+    class.props.iter().map(|prop| prop.wire.clone()).collect()
 }

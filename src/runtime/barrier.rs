@@ -1,4 +1,4 @@
-//! Where the shards meet, once a tick.
+//! Where the shards wait for each other, once a tick.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -7,12 +7,12 @@ use super::schedule::Plan;
 /// A barrier that parks, since cores may be shared, and that can be broken, since a shard may die.
 pub struct Barrier {
     shards: usize,
-    state: Mutex<State>,
+    state: Mutex<BarrierState>,
     opened: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct BarrierState {
     waiting: usize,
     round: u64,
     latest: Plan,
@@ -27,7 +27,7 @@ impl Barrier {
 
     /// Waits for the other shards, and returns the latest of their plans for the next tick. That
     /// keeps them in step when only some have skipped ahead. `None` once broken.
-    pub fn meet(&self, plan: Plan) -> Option<Plan> {
+    pub fn wait(&self, plan: Plan) -> Option<Plan> {
         let mut state = self.lock();
         state.latest = state.latest.max(plan);
         state.waiting += 1;
@@ -50,13 +50,13 @@ impl Barrier {
         outcome
     }
 
-    /// Sends away those who wait, and all who come later.
+    /// Makes every wait return `None`, now and later.
     pub fn break_open(&self) {
         self.lock().broken = true;
         self.opened.notify_all();
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, BarrierState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -80,7 +80,7 @@ mod tests {
             for shard in 0..3 {
                 scope.spawn(move || {
                     let agreed: Vec<_> = (0..300)
-                        .map(|round| barrier.meet(plan(10 * round + (round + shard) % 3)))
+                        .map(|round| barrier.wait(plan(10 * round + (round + shard) % 3)))
                         .collect();
                     let latest = (0..300).map(|round| Some(plan(10 * round + 2)));
                     assert!(agreed.into_iter().eq(latest));
@@ -93,13 +93,13 @@ mod tests {
     fn nobody_waits_for_a_shard_that_died() {
         let barrier = Barrier::new(2);
         thread::scope(|scope| {
-            let waiter = scope.spawn(|| barrier.meet(plan(0)));
+            let waiter = scope.spawn(|| barrier.wait(plan(0)));
             while barrier.lock().waiting == 0 {
                 thread::yield_now();
             }
             barrier.break_open();
             assert_eq!(waiter.join().unwrap(), None);
         });
-        assert_eq!(barrier.meet(plan(0)), None);
+        assert_eq!(barrier.wait(plan(0)), None);
     }
 }

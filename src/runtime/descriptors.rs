@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
 use super::Error;
-use super::layout::Layout;
+use super::layout::ThreadLayout;
 
 /// A socket and its duplicate, two rings of ours, and glommio's three rings, waker and probe.
 const PER_REACTOR: usize = 10;
@@ -20,7 +20,7 @@ const PER_SHARD: usize = 1;
 const FOR_THE_REST: usize = 16;
 
 /// Opens as many descriptors as a server with this layout will, and closes them again.
-pub fn check(layout: &Layout) -> Result<(), Error> {
+pub fn check(layout: &ThreadLayout) -> Result<(), Error> {
     let needed = FOR_THE_REST + PER_REACTOR * layout.reactors + PER_SHARD * layout.shards;
     let mut opened = Vec::with_capacity(needed);
     while opened.len() < needed {

@@ -5,9 +5,8 @@ use std::fmt;
 use headwater_udp::cpus::CpuList;
 
 use super::Error;
+use crate::console::launch::MAX_THREADS;
 
-/// The most reactors, and the most simulation shards, in one server.
-pub const MAX_THREADS: usize = 256;
 /// What a shard serves with room to spare. More shards than the slots can fill only add waiting.
 const PLAYERS_PER_SHARD: usize = 1024;
 /// Receiving is about an eighth of the work.
@@ -55,8 +54,8 @@ impl Machine {
     }
 
     /// The CPUs to pin to, given the value of `-cpus`.
-    fn choose(&self, wish: Option<&str>) -> Result<Option<CpuList>, Error> {
-        let Some(text) = wish else {
+    fn choose(&self, asked: Option<&str>) -> Result<Option<CpuList>, Error> {
+        let Some(text) = asked else {
             // Under a quota the CPUs are shared, and every neighbour would pick the same ones.
             return Ok((self.quota >= self.allowed.as_slice().len()).then(|| self.allowed.clone()));
         };
@@ -78,14 +77,14 @@ impl Machine {
 
 /// How many threads of each kind a server runs, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct ThreadLayout {
     pub reactors: usize,
     pub shards: usize,
     /// `None` leaves placement to the kernel.
     pub cpus: Option<CpuList>,
 }
 
-impl Layout {
+impl ThreadLayout {
     /// Settles whatever `-reactors`, `-shards` and `-cpus` leave open.
     pub fn plan(
         machine: &Machine,
@@ -130,7 +129,7 @@ impl Layout {
     }
 }
 
-impl fmt::Display for Layout {
+impl fmt::Display for ThreadLayout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let describe = |noun: &str, count: usize, cpu: fn(&Self, usize) -> Option<usize>| {
             let plural = |count| if count == 1 { "" } else { "s" };
@@ -154,7 +153,7 @@ mod tests {
 
     fn plan(allowed: &str, quota: usize, cpus: Option<&str>, max_players: usize) -> String {
         let machine = Machine { allowed: allowed.parse().unwrap(), quota, cores: Vec::new() };
-        Layout::plan(&machine, None, None, cpus, max_players)
+        ThreadLayout::plan(&machine, None, None, cpus, max_players)
             .map_or_else(|error| error.to_string(), |layout| layout.to_string())
     }
 
@@ -175,7 +174,7 @@ mod tests {
         let plan = |cores: [&str; 4], cpus, max_players| {
             let cores = cores.map(|core| core.parse().unwrap()).into();
             let machine = Machine { allowed: "0-7".parse().unwrap(), quota: 8, cores };
-            Layout::plan(&machine, None, None, cpus, max_players).unwrap().to_string()
+            ThreadLayout::plan(&machine, None, None, cpus, max_players).unwrap().to_string()
         };
         let (side_by_side, apart) = (["0-1\n", "2-3", "4-5", "6-7"], ["0,4", "1,5", "2,6", "3,7"]);
         assert_eq!(plan(side_by_side, None, 3000), "1 reactor on CPU 6, 3 shards on CPUs 0,2,4");

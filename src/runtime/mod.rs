@@ -4,24 +4,24 @@
 //! |---|---|---|
 //! | [`reactor`] | one for each socket | for a datagram when quiet; else after a nap, or for a tick |
 //! | shard | one for each `Simulation` | for each tick |
-//! | warden, in [`crew`] | one | every 15 ms, to nudge the reactors and take pulses |
+//! | supervisor, in [`threads`] | one | every 15 ms, to nudge the reactors and check that every thread makes progress |
 //!
 //! With no clients and a quiet console they all wake only once in a [`DOZE`], or for a datagram.
 
 mod barrier;
-pub mod bell;
-pub mod crew;
 pub mod descriptors;
 mod error;
 pub mod layout;
-pub mod pulse;
 mod quota;
 pub mod reactor;
 mod schedule;
-pub mod sender;
 mod shard;
+pub mod socket_outbox;
 mod spacing;
+pub mod threads;
 pub mod timings;
+pub mod waker;
+pub mod watchdog;
 
 use std::net::UdpSocket;
 use std::sync::atomic::Ordering::SeqCst;
@@ -37,16 +37,16 @@ use headwater_udp::cpus::CpuList;
 pub use schedule::DOZE;
 
 use self::barrier::Barrier;
-use self::bell::Bell;
-use self::layout::Layout;
-use self::pulse::Pulse;
+use self::layout::ThreadLayout;
 use self::quota::Quota;
 use self::timings::Timings;
-use crate::server::rules::Shared;
+use self::waker::ReactorWaker;
+use self::watchdog::Watchdog;
+use crate::server::shared::Shared;
 
 /// A server's life. It only moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum Lifecycle {
     Starting,
     /// The first level has begun.
     Serving,
@@ -60,19 +60,19 @@ pub enum Stage {
 pub struct Runtime {
     pub shared: Arc<Shared>,
     pub backend: Backend,
-    pub layout: Layout,
+    pub layout: ThreadLayout,
     pub clock: Clock,
     /// One for each reactor. Shards send through them too: a socket of their own would take clients.
     pub sockets: Vec<UdpSocket>,
     /// One for each shard.
     pub timings: Box<[Timings]>,
     /// For each reactor and then each shard, with its thread's name.
-    pub pulses: Box<[(String, Pulse)]>,
+    pub watchdogs: Box<[(String, Watchdog)]>,
     nap: Duration,
     quota: ArcSwapOption<Quota>,
-    bells: Box<[Bell]>,
+    wakers: Box<[ReactorWaker]>,
     barrier: Barrier,
-    stage: AtomicU8,
+    lifecycle: AtomicU8,
     may_doze: AtomicBool,
     failure: Mutex<Option<Error>>,
 }
@@ -81,7 +81,7 @@ impl Runtime {
     pub fn new(
         shared: Arc<Shared>,
         backend: Backend,
-        layout: Layout,
+        layout: ThreadLayout,
         sockets: Vec<UdpSocket>,
         nap: Duration,
     ) -> Self {
@@ -93,12 +93,12 @@ impl Runtime {
             clock: Clock::start(),
             sockets,
             timings: (0..layout.shards).map(|_| Timings::default()).collect(),
-            pulses: names.map(|name| (name, Pulse::default())).collect(),
+            watchdogs: names.map(|name| (name, Watchdog::default())).collect(),
             nap,
             quota: ArcSwapOption::empty(),
-            bells: (0..layout.reactors).map(|_| Bell::default()).collect(),
+            wakers: (0..layout.reactors).map(|_| ReactorWaker::default()).collect(),
             barrier: Barrier::new(layout.shards),
-            stage: AtomicU8::new(Stage::Starting as u8),
+            lifecycle: AtomicU8::new(Lifecycle::Starting as u8),
             may_doze: AtomicBool::new(false),
             failure: Mutex::default(),
             shared,
@@ -106,14 +106,14 @@ impl Runtime {
         }
     }
 
-    pub fn stage(&self) -> Stage {
-        use Stage::{Halted, Serving, Starting, Stopping};
-        [Starting, Serving, Stopping, Halted][usize::from(self.stage.load(SeqCst))]
+    pub fn lifecycle(&self) -> Lifecycle {
+        use Lifecycle::{Halted, Serving, Starting, Stopping};
+        [Starting, Serving, Stopping, Halted][usize::from(self.lifecycle.load(SeqCst))]
     }
 
-    /// Moves on to `stage`, unless the server is further along.
-    pub fn reach(&self, stage: Stage) {
-        self.stage.fetch_max(stage as u8, SeqCst);
+    /// Moves on to `lifecycle`, unless the server is further along.
+    pub fn reach(&self, lifecycle: Lifecycle) {
+        self.lifecycle.fetch_max(lifecycle as u8, SeqCst);
     }
 
     /// Ends the server without a word to its clients. The first error is the one that is reported.
@@ -124,7 +124,10 @@ impl Runtime {
 
     /// The name of a reactor or shard that has stopped getting anywhere.
     pub fn stalled_thread(&self) -> Option<&str> {
-        self.pulses.iter().find(|(_, pulse)| pulse.is_stalled()).map(|(name, _)| name.as_str())
+        self.watchdogs
+            .iter()
+            .find(|(_, watchdog)| watchdog.is_stalled())
+            .map(|(name, _)| name.as_str())
     }
 
     /// Clients, also those that are signing on.
@@ -155,23 +158,26 @@ impl Runtime {
     }
 
     fn is_dozing(&self) -> bool {
-        self.may_doze.load(SeqCst) && self.stage() == Stage::Serving && self.is_empty()
+        self.may_doze.load(SeqCst) && self.lifecycle() == Lifecycle::Serving && self.is_empty()
     }
 
     fn halt(&self) {
-        self.reach(Stage::Halted);
+        self.reach(Lifecycle::Halted);
         self.barrier.break_open();
-        self.bells.iter().for_each(Bell::close);
+        self.wakers.iter().for_each(ReactorWaker::close);
     }
 
     fn take_failure(&self) -> Option<Error> {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
-    fn take_pulses(&self, passed: Duration) {
+    fn check_progress(&self, passed: Duration) {
         let reactors = self.shared.stats.traffic[..self.layout.reactors].iter();
-        let beats = reactors.map(|traffic| &traffic.turns);
-        let beats = beats.chain(self.timings.iter().map(|timings| &timings.completed));
-        self.pulses.iter().zip(beats).for_each(|((_, pulse), beat)| pulse.look(beat.get(), passed));
+        let progress = reactors.map(|traffic| &traffic.turns);
+        let progress = progress.chain(self.timings.iter().map(|timings| &timings.completed));
+        self.watchdogs
+            .iter()
+            .zip(progress)
+            .for_each(|((_, watchdog), counter)| watchdog.check(counter.get(), passed));
     }
 }

@@ -8,11 +8,11 @@ use headwater_udp::clock::process_cpu_time;
 
 use super::quota::CpuBudget;
 use super::schedule::Schedule;
-use super::sender::{Deadline, Sender};
-use super::timings::Sample;
-use super::{Runtime, bell};
-use crate::server::link::Outbox;
-use crate::server::rules::Simulation;
+use super::socket_outbox::{Deadline, SocketOutbox};
+use super::timings::TickTimes;
+use super::{Runtime, waker};
+use crate::server::outbox::Outbox;
+use crate::server::simulation::Simulation;
 use crate::server::stats::Bottleneck;
 
 /// Ticks until the shard stops or the barrier is broken. Calls `ready` once it can.
@@ -22,10 +22,10 @@ pub fn run(
     shard: &mut dyn Simulation,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
-    let Runtime { shared, layout, clock, bells, barrier, .. } = runtime;
+    let Runtime { shared, layout, clock, wakers, barrier, .. } = runtime;
     let socket = &runtime.sockets[index % layout.reactors];
     let traffic = &shared.stats.traffic[layout.reactors + index];
-    let mut sender = Sender::new(runtime.backend, socket, traffic, *clock)?;
+    let mut outbox = SocketOutbox::new(runtime.backend, socket, traffic, *clock)?;
     let timings = &runtime.timings[index];
     let mut recorder = timings.recorder();
     let mut schedule = Schedule::new(shared.tick_interval, Time::ZERO + shared.tick_interval);
@@ -38,25 +38,25 @@ pub fn run(
         let lateness = began - schedule.plan.start;
         timings.skipped.add(schedule.begin(began));
 
-        bell::drain(bells, clock, began + schedule.interval / 4);
+        waker::drain(wakers, clock, began + schedule.interval / 4);
         let drained = clock.now();
         shard.receive(drained);
         let received = clock.now();
         shard.simulate();
         let simulated = clock.now();
-        let Some(next) = barrier.meet(schedule.propose(runtime.is_dozing())) else { break };
+        let Some(next) = barrier.wait(schedule.propose(runtime.is_dozing())) else { break };
         let met = clock.now();
         shard.index();
         let indexed = clock.now();
-        sender.begin_round(deadline(runtime, &schedule, &mut budget, began, indexed));
-        shard.send(indexed, &mut sender);
-        if sender.bottleneck().is_some() {
+        outbox.begin_round(deadline(runtime, &schedule, &mut budget, began, indexed));
+        shard.send(indexed, &mut outbox);
+        if outbox.bottleneck().is_some() {
             schedule.note_overrun(indexed);
         }
-        sender.submit();
+        outbox.submit();
 
         let marks = [began, drained, received, simulated, met, indexed, clock.now()];
-        recorder.record(Sample { lateness, phases: gaps(&marks) });
+        recorder.record(TickTimes { lateness, phases: gaps(&marks) });
         schedule.plan = next;
     }
     Ok(())

@@ -18,7 +18,7 @@ const BACKLOG: usize = 64;
 
 /// One tick.
 #[derive(Clone, Copy, Debug)]
-pub struct Sample {
+pub struct TickTimes {
     /// How long after its planned time it began.
     pub lateness: Duration,
     pub phases: [Duration; PHASES.len()],
@@ -77,23 +77,23 @@ impl Timings {
     }
 
     /// For the shard's thread.
-    pub fn recorder(&self) -> Recorder<'_> {
-        Recorder { timings: self, backlog: ArrayVec::new() }
+    pub fn recorder(&self) -> TickRecorder<'_> {
+        TickRecorder { timings: self, backlog: ArrayVec::new() }
     }
 }
 
 /// Writes [`Timings`] without allocating, and without waiting for a reader.
-pub struct Recorder<'a> {
+pub struct TickRecorder<'a> {
     timings: &'a Timings,
-    backlog: ArrayVec<Sample, BACKLOG>,
+    backlog: ArrayVec<TickTimes, BACKLOG>,
 }
 
-impl Recorder<'_> {
-    pub fn record(&mut self, sample: Sample) {
+impl TickRecorder<'_> {
+    pub fn record(&mut self, sample: TickTimes) {
         self.timings.completed.add(1);
         let _ = self.backlog.try_push(sample);
         let Ok(mut ticks) = self.timings.ticks.try_lock() else { return };
-        for Sample { lateness, phases } in self.backlog.drain(..) {
+        for TickTimes { lateness, phases } in self.backlog.drain(..) {
             ticks.whole.record(phases.iter().sum());
             ticks.lateness.record(lateness);
             ticks.phases.iter_mut().zip(phases).for_each(|(phase, time)| phase.record(time));
@@ -109,7 +109,8 @@ mod tests {
     fn a_reader_neither_delays_a_tick_nor_loses_it() {
         let timings = Timings::default();
         let mut recorder = timings.recorder();
-        let sample = Sample { lateness: Duration::MAX / 4, phases: [Duration::from_millis(1); _] };
+        let sample =
+            TickTimes { lateness: Duration::MAX / 4, phases: [Duration::from_millis(1); _] };
         let reader = timings.ticks.lock().unwrap();
         recorder.record(sample);
         drop(reader);

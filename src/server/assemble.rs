@@ -10,13 +10,15 @@ use super::gate::{
 };
 use super::link;
 use super::roster::Roster;
-use super::rules::{Rules, Shared, Simulation};
+use super::rules::Rules;
+use super::shared::Shared;
+use super::simulation::Simulation;
 use super::stats::Stats;
 use crate::console::GameDir;
 
 /// What stays fixed while a server runs.
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct FixedSettings {
     /// Holds `cfg/`, `maps/` and `logs/`.
     pub game_dir: PathBuf,
     /// Slots.
@@ -34,7 +36,7 @@ pub struct Layout {
 }
 
 /// A server's parts, for threads or a test to drive.
-pub struct Parts {
+pub struct ServerParts {
     /// Console and host. Nothing happens before [`Control::start`].
     pub control: Control,
     /// Where datagrams go in.
@@ -46,8 +48,9 @@ pub struct Parts {
 }
 
 /// Makes the gates, shards and control of a server that plays by `rules`, and their queues.
-pub fn assemble(rules: Arc<dyn Rules>, layout: Layout) -> Parts {
-    let Layout { game_dir, max_players, tick_interval, dedicated, gates, shards, secret } = layout;
+pub fn assemble(rules: Arc<dyn Rules>, settings: FixedSettings) -> ServerParts {
+    let FixedSettings { game_dir, max_players, tick_interval, dedicated, gates, shards, secret } =
+        settings;
     let (roster, stats) = (Roster::new(max_players), Stats::new(gates, shards));
     let shared = Arc::new(Shared { max_players, tick_interval, dedicated, roster, stats });
     let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
@@ -55,5 +58,5 @@ pub fn assemble(rules: Arc<dyn Rules>, layout: Layout) -> Parts {
     let shards = rules.shards(&shared, shard_links);
     let dir = GameDir::new(game_dir);
     let control = Control::new(rules, Arc::clone(&shared), dir, control_links, gate_settings);
-    Parts { control, gates, shards, shared }
+    ServerParts { control, gates, shards, shared }
 }

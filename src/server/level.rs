@@ -1,19 +1,35 @@
-//! Puts a typed [`Game`] behind [`Rules`], and spawns its levels.
+//! A level on its way from the control thread to the shards.
 
-use std::path::PathBuf;
+use std::any::Any;
 use std::sync::Arc;
 
+use glam::Vec3;
+use headwater_physics::map::Map;
 use headwater_protocol::channel::Transfer;
-use headwater_protocol::wire::bits::BitBuffer;
-use headwater_protocol::wire::message::{NetMessage, SignonState};
 
-use super::link::ShardLinks;
-use super::rules::{Level, LevelPlan, Rules, Shared, Simulation, SpawnPhase};
-use super::shard::{Exchange, Shard};
-use crate::replication::tables;
+use super::settings::Settings;
 use crate::world::game::Game;
-use crate::world::level::{Dimensions, Ruleset, World};
-use crate::world::settings::{CommandSpec, CvarSpec};
+use crate::world::level::World;
+
+/// What the host has settled about a level before the game sees it.
+pub struct LevelPlan {
+    pub map: Arc<Map>,
+    /// Goes up by one with every level.
+    pub spawn_count: i32,
+    /// The game folder that clients are told.
+    pub folder: String,
+    pub settings: Arc<Settings>,
+    /// `map NAME setpos …`: where players first appear.
+    pub start_origin: Option<Vec3>,
+    /// `map NAME setang …`: how they first face.
+    pub start_angles: Option<Vec3>,
+    /// `changelevel2`: players keep their state, and move by the new landmark less the old one.
+    pub carry_offset: Option<Vec3>,
+}
+
+/// A level that is ready to run. Only the shards of the game that made it can open it.
+#[derive(Clone)]
+pub struct Level(pub(super) Arc<dyn Any + Send + Sync>);
 
 /// A level with all that shards need to sign clients on to it.
 pub struct Spawned<G: Game> {
@@ -22,81 +38,4 @@ pub struct Spawned<G: Game> {
     /// The two large batches of the sign-on, compressed once for all clients.
     pub string_tables: Arc<Transfer>,
     pub declarations: Arc<Transfer>,
-}
-
-struct Hosted<G: Game> {
-    rules: Arc<Ruleset<G>>,
-    declarations: BitBuffer,
-}
-
-/// Has `game` make its declarations.
-pub fn rules_of<G: Game>(game: G) -> Arc<dyn Rules> {
-    let rules = Arc::new(Ruleset::new(game));
-    Arc::new(Hosted { declarations: tables::declarations(&rules.setup), rules })
-}
-
-impl<G: Game> Rules for Hosted<G> {
-    fn description(&self) -> &str {
-        self.rules.game.description()
-    }
-
-    fn cvars(&self) -> &[CvarSpec] {
-        &self.rules.setup.cvars
-    }
-
-    fn commands(&self) -> &[CommandSpec] {
-        &self.rules.setup.commands
-    }
-
-    fn allow_level_change(&self, map: &str) -> Result<(), String> {
-        self.rules.game.allow_level_change(map)
-    }
-
-    fn prepare_level(&self, map: &str, file: PathBuf) -> Result<PathBuf, String> {
-        self.rules.game.prepare_level(map, file)
-    }
-
-    fn spawn_level(
-        &self,
-        shared: &Shared,
-        plan: LevelPlan,
-        done: &mut dyn FnMut(SpawnPhase),
-    ) -> Level {
-        let dimensions = Dimensions {
-            max_players: shared.max_players,
-            shards: shared.stats.shards.len(),
-            tick_interval: shared.tick_interval,
-        };
-        let source = (Arc::clone(&plan.map), plan.spawn_count as u64);
-        let world = World::spawn(&self.rules, dimensions, source, &plan.settings.world, done);
-
-        let batch = |parts: &[BitBuffer], state| {
-            let mut messages = BitBuffer::new();
-            parts.iter().for_each(|part| messages.append(|out| out.write_remaining(part.reader())));
-            let spawn_count = plan.spawn_count;
-            messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
-            Arc::new(Transfer::new(messages.as_bytes()))
-        };
-        let string_tables = tables::string_tables(&world.precache, self.rules.setup.class_count());
-        let string_tables = batch(&string_tables, SignonState::New);
-        let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
-        done(SpawnPhase::Activate);
-        Level(Arc::new(Spawned { world: Arc::new(world), plan, string_tables, declarations }))
-    }
-
-    fn level_shutdown(&self, map: &str) {
-        self.rules.game.level_shutdown(map);
-    }
-
-    fn shutdown(&self) {
-        self.rules.game.shutdown();
-    }
-
-    fn shards(&self, shared: &Arc<Shared>, links: Vec<ShardLinks>) -> Vec<Box<dyn Simulation>> {
-        let orders = Arc::new(Exchange::new(1, Vec::new()));
-        let shard = |(number, links)| -> Box<dyn Simulation> {
-            Box::new(Shard::new(number, &self.rules, shared, links, &orders))
-        };
-        links.into_iter().enumerate().map(shard).collect()
-    }
 }

@@ -13,9 +13,8 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use headwater_udp::Path;
 
-use super::rules::Level;
+use super::level::Level;
 use super::settings::Settings;
-use super::stats::Bottleneck;
 use crate::world::profile::Profile;
 
 /// Batches that may wait for one shard. Beyond that the gate drops and counts datagrams.
@@ -24,16 +23,6 @@ pub const BATCH_QUEUE: usize = 256;
 pub const ORDER_QUEUE: usize = 1024;
 /// Reports that may wait. Beyond that shards drop and count them; the roster stays right.
 pub const REPORT_QUEUE: usize = 16_384;
-
-/// Takes outgoing datagrams.
-pub trait Outbox {
-    /// Queues a copy of `datagram`, and submits the queue when it is a batch long.
-    fn send(&mut self, path: &Path, datagram: &[u8]);
-    /// What has run out, if the time for sending was up when the last batch was submitted.
-    fn bottleneck(&self) -> Option<Bottleneck> {
-        None
-    }
-}
 
 /// Tells a connection from earlier ones in the same slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,16 +2,19 @@
 
 mod assemble;
 pub mod control;
+mod game_rules;
 pub mod gate;
 pub mod host;
 mod level;
 pub mod link;
+pub mod outbox;
 pub mod roster;
 pub mod rules;
-pub mod settings;
+mod settings;
 mod shard;
+pub mod shared;
+pub mod simulation;
 pub mod stats;
-pub mod tap;
 
-pub use assemble::{Layout, Parts, assemble};
-pub use level::rules_of;
+pub use assemble::{FixedSettings, ServerParts, assemble};
+pub use game_rules::rules_of;

@@ -10,14 +10,14 @@ use headwater_protocol::time::Time;
 use super::link::ConnectionId;
 use crate::world::profile::Profile;
 
-/// One seat for each slot.
+/// One row for each slot.
 pub struct Roster {
-    seats: Box<[Seat]>,
+    rows: Box<[RosterRow]>,
 }
 
 #[derive(Default)]
-struct Seat {
-    occupant: ArcSwapOption<Occupant>,
+struct RosterRow {
+    entry: ArcSwapOption<RosterEntry>,
     in_game: AtomicBool,
     ping_ms: AtomicU16,
     loss_percent: AtomicU8,
@@ -26,7 +26,7 @@ struct Seat {
 
 /// The part of a row that rarely changes.
 #[derive(Clone, Debug)]
-pub struct Occupant {
+pub struct RosterEntry {
     pub connection: ConnectionId,
     pub profile: Arc<Profile>,
     pub connected_at: Time,
@@ -34,7 +34,7 @@ pub struct Occupant {
 
 /// The part of a row that shards refresh about once a second.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct ClientStatus {
     /// False while the client signs on.
     pub in_game: bool,
     pub ping_ms: u16,
@@ -44,44 +44,44 @@ pub struct Standing {
 
 impl Roster {
     pub fn new(max_players: usize) -> Self {
-        Self { seats: (0..max_players).map(|_| Seat::default()).collect() }
+        Self { rows: (0..max_players).map(|_| RosterRow::default()).collect() }
     }
 
     /// Every connected client, by slot.
-    pub fn rows(&self) -> impl Iterator<Item = (Arc<Occupant>, Standing)> {
-        self.seats.iter().filter_map(|seat| {
-            let occupant = seat.occupant.load_full()?;
-            let standing = Standing {
-                in_game: seat.in_game.load(Relaxed),
-                ping_ms: seat.ping_ms.load(Relaxed),
-                loss_percent: seat.loss_percent.load(Relaxed),
-                score: seat.score.load(Relaxed),
+    pub fn rows(&self) -> impl Iterator<Item = (Arc<RosterEntry>, ClientStatus)> {
+        self.rows.iter().filter_map(|row| {
+            let entry = row.entry.load_full()?;
+            let status = ClientStatus {
+                in_game: row.in_game.load(Relaxed),
+                ping_ms: row.ping_ms.load(Relaxed),
+                loss_percent: row.loss_percent.load(Relaxed),
+                score: row.score.load(Relaxed),
             };
-            Some((occupant, standing))
+            Some((entry, status))
         })
     }
 
     /// Who is on this connection, if it still lasts.
-    pub fn occupant(&self, connection: ConnectionId) -> Option<Arc<Occupant>> {
-        let occupant = self.seats.get(usize::from(connection.slot))?.occupant.load_full();
-        occupant.filter(|occupant| occupant.connection == connection)
+    pub fn get(&self, connection: ConnectionId) -> Option<Arc<RosterEntry>> {
+        let entry = self.rows.get(usize::from(connection.slot))?.entry.load_full();
+        entry.filter(|entry| entry.connection == connection)
     }
 
-    pub fn seat(&self, occupant: Occupant) {
-        let slot = usize::from(occupant.connection.slot);
-        self.seats[slot].occupant.store(Some(Arc::new(occupant)));
+    pub fn insert(&self, entry: RosterEntry) {
+        let slot = usize::from(entry.connection.slot);
+        self.rows[slot].entry.store(Some(Arc::new(entry)));
     }
 
-    pub fn update(&self, slot: u16, standing: Standing) {
-        let seat = &self.seats[usize::from(slot)];
-        seat.in_game.store(standing.in_game, Relaxed);
-        seat.ping_ms.store(standing.ping_ms, Relaxed);
-        seat.loss_percent.store(standing.loss_percent, Relaxed);
-        seat.score.store(standing.score, Relaxed);
+    pub fn update(&self, slot: u16, status: ClientStatus) {
+        let row = &self.rows[usize::from(slot)];
+        row.in_game.store(status.in_game, Relaxed);
+        row.ping_ms.store(status.ping_ms, Relaxed);
+        row.loss_percent.store(status.loss_percent, Relaxed);
+        row.score.store(status.score, Relaxed);
     }
 
-    pub fn vacate(&self, slot: u16) {
-        self.seats[usize::from(slot)].occupant.store(None);
-        self.update(slot, Standing::default());
+    pub fn remove(&self, slot: u16) {
+        self.rows[usize::from(slot)].entry.store(None);
+        self.update(slot, ClientStatus::default());
     }
 }

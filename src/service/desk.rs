@@ -7,11 +7,11 @@ use crossbeam_channel::{Receiver, Select, Sender, bounded, select_biased};
 use crate::admin::Admin;
 use crate::admin::terminal::Terminal;
 use crate::console::{JobId, MAX_JOBS, Source};
-use crate::runtime::{DOZE, Error, Runtime, Stage};
+use crate::runtime::{DOZE, Error, Lifecycle, Runtime};
 use crate::server::control::{
-    Control, Event, Extension, Registrar, ServerConsole, {self},
+    Control, ControlEvent, Extension, Registrar, ServerConsole, {self},
 };
-use crate::server::host::State;
+use crate::server::host::HostState;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(15);
 /// How long an empty server must have had nothing to do before it dozes.
@@ -108,23 +108,23 @@ impl Desk {
         let clock = runtime.clock;
         control.set_stopwatch(move || clock.now());
         let mut idle_for = Duration::ZERO;
-        while runtime.stage() < Stage::Halted {
-            if runtime.stage() == Stage::Stopping {
+        while runtime.lifecycle() < Lifecycle::Halted {
+            if runtime.lifecycle() == Lifecycle::Stopping {
                 control.quit();
             }
             control.frame(clock.now());
-            if runtime.stage() == Stage::Starting && control.is_serving() {
+            if runtime.lifecycle() == Lifecycle::Starting && control.is_serving() {
                 control.print(&banner);
-                runtime.reach(Stage::Serving);
+                runtime.reach(Lifecycle::Serving);
             }
-            if control.state() == State::Shutdown {
-                runtime.reach(Stage::Stopping);
+            if control.state() == HostState::Shutdown {
+                runtime.reach(Lifecycle::Stopping);
             }
             front.serve(&mut control);
 
-            let idle = runtime.stage() == Stage::Serving
+            let idle = runtime.lifecycle() == Lifecycle::Serving
                 && runtime.is_empty()
-                && control.state() == State::Run
+                && control.state() == HostState::Run
                 && control.console().unfinished() == 0;
             idle_for = if idle { idle_for + FRAME_INTERVAL } else { Duration::ZERO };
             runtime.allow_doze(idle_for >= SETTLING_TIME);
@@ -174,8 +174,8 @@ impl Extension for Requests {
         }
     }
 
-    fn handle(&mut self, event: &Event<'_>, _: &mut control::Server, _: &mut ServerConsole) {
-        if let Event::Reply(reply) = event
+    fn handle(&mut self, event: &ControlEvent<'_>, _: &mut control::Server, _: &mut ServerConsole) {
+        if let ControlEvent::Reply(reply) = event
             && let Some(at) = self.running.iter().position(|(job, _)| *job == reply.job)
         {
             let _ = self.running.swap_remove(at).1.send(reply.text.clone());

@@ -21,7 +21,7 @@ pub use program::{read_launch_line, run};
 use self::desk::Line;
 use crate::console::launch::Launch;
 use crate::game::Game;
-use crate::runtime::{Error, Runtime, Stage};
+use crate::runtime::{Error, Lifecycle, Runtime};
 use crate::server::rules_of;
 
 /// How often a start in progress is looked at.
@@ -46,7 +46,7 @@ pub struct Server {
     metrics_address: Option<SocketAddr>,
     runtime: Arc<Runtime>,
     line: Line,
-    warden: Option<JoinHandle<Result<(), Error>>>,
+    supervisor: Option<JoinHandle<Result<(), Error>>>,
 }
 
 impl Server {
@@ -83,23 +83,23 @@ impl Server {
 
     /// False once the server has begun to end, for whatever reason.
     pub fn is_running(&self) -> bool {
-        self.runtime.stage() < Stage::Stopping
+        self.runtime.lifecycle() < Lifecycle::Stopping
     }
 
     /// Tells every client, as `quit` does, and then waits for the end.
     pub fn stop(self) -> Result<(), Error> {
-        self.runtime.reach(Stage::Stopping);
+        self.runtime.reach(Lifecycle::Stopping);
         self.wait()
     }
 
     /// Waits until the server ends. `Ok` means that it was told to, and did so cleanly.
     pub fn wait(mut self) -> Result<(), Error> {
-        let outcome = self.warden.take().map_or(Ok(Ok(())), JoinHandle::join);
+        let outcome = self.supervisor.take().map_or(Ok(Ok(())), JoinHandle::join);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     fn until_serving(self) -> Result<Self, Error> {
-        while self.runtime.stage() == Stage::Starting {
+        while self.runtime.lifecycle() == Lifecycle::Starting {
             thread::sleep(START_POLL);
         }
         if self.is_running() { Ok(self) } else { self.wait().and(Err(Error::Stopped)) }
@@ -108,7 +108,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.runtime.reach(Stage::Stopping);
-        let _ = self.warden.take().map(JoinHandle::join);
+        self.runtime.reach(Lifecycle::Stopping);
+        let _ = self.supervisor.take().map(JoinHandle::join);
     }
 }

@@ -12,7 +12,7 @@ use signal_hook::iterator::Signals;
 
 use super::startup;
 use crate::console::launch::Launch;
-use crate::runtime::{Error, Stage, crew};
+use crate::runtime::{Error, Lifecycle, threads};
 use crate::server::rules::Rules;
 
 /// The exit status for a launch line that is wrong in itself.
@@ -58,11 +58,11 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     // Only now that the port is ours: the file may be that of the server which holds it.
     let _pid_file = pid_file.map(PidFile::create).transpose()?;
 
-    // The crew catches its own threads' panics. This is for the rest, such as a game's.
+    // The threads catches its own threads' panics. This is for the rest, such as a game's.
     let (runtime, print) = (Arc::downgrade(&server.runtime), panic::take_hook());
     panic::set_hook(Box::new(move |panic| {
         if let Some(runtime) = runtime.upgrade() {
-            runtime.fail(crew::panicked(panic.payload()));
+            runtime.fail(threads::panicked(panic.payload()));
         }
         print(panic);
     }));
@@ -70,7 +70,7 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     let runtime = Arc::downgrade(&server.runtime);
     let listener = thread::Builder::new().name("signals".into()).spawn(move || {
         for runtime in signals.forever().map_while(|_| runtime.upgrade()) {
-            runtime.reach(Stage::Stopping);
+            runtime.reach(Lifecycle::Stopping);
         }
     });
     listener.map_err(Error::system("start a thread"))?;

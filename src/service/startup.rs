@@ -21,12 +21,12 @@ use crate::admin::metrics::{
 use crate::admin::supervisors::{agones, systemd};
 use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
-use crate::runtime::crew::Crew;
-use crate::runtime::layout::{Layout, Machine};
+use crate::runtime::layout::{Machine, ThreadLayout};
+use crate::runtime::threads::Threads;
 use crate::runtime::{Error, Runtime, descriptors};
 use crate::server::rules::Rules;
 use crate::server::{
-    Parts, {self},
+    ServerParts, {self},
 };
 
 const DEFAULT_MAX_PLAYERS: u16 = 4096;
@@ -51,7 +51,7 @@ pub fn spawn(
     let tick_interval = options.tick_rate.map_or(Ok(DEFAULT_TICK_INTERVAL), tick_interval)?;
     let nap = options.nap.as_deref().map(parse_nap).transpose()?;
     let (machine, cpus) = (Machine::inspect()?, options.cpus.as_deref());
-    let layout = Layout::plan(&machine, options.reactors, options.shards, cpus, max_players)?;
+    let layout = ThreadLayout::plan(&machine, options.reactors, options.shards, cpus, max_players)?;
     descriptors::check(&layout)?;
     let (backend, fallback) = choose_backend(options.io.as_deref().unwrap_or("auto"))?;
     let port = Port::bind(options.ip, options.port.unwrap_or(DEFAULT_PORT), layout.reactors);
@@ -62,9 +62,9 @@ pub fn spawn(
     })?;
     let (metrics_address, scrapers) = options.metrics.as_deref().map(listen).transpose()?.unzip();
 
-    let Parts { mut control, gates, shards, shared } = server::assemble(
+    let ServerParts { mut control, gates, shards, shared } = server::assemble(
         rules,
-        server::Layout {
+        server::FixedSettings {
             game_dir: options.game_dir.unwrap_or_else(|| ".".into()),
             max_players,
             tick_interval,
@@ -85,10 +85,10 @@ pub fn spawn(
     let log_socket = port.udp[0].try_clone().map_err(Error::system("share the game socket"))?;
     let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
 
-    let (crew, notices) = (Crew::new(&runtime), line.clone());
-    let warden = crew.launch(move |crew| {
-        crew.start(shards, gates);
-        crew.assist("control", move |runtime| {
+    let (threads, notices) = (Threads::new(&runtime), line.clone());
+    let supervisor = threads.launch(move |threads| {
+        threads.start(shards, gates);
+        threads.spawn_unpinned("control", move |runtime| {
             match Admin::new(port.tcp, log_socket) {
                 Ok(admin) => control.extend(admin),
                 Err(error) => return runtime.fail(Error::system("start RCON")(error)),
@@ -99,13 +99,19 @@ pub fn spawn(
             desk.run(control, runtime);
         });
         if let Some(listener) = scrapers {
-            crew.assist("metrics", move |runtime| metrics::serve(&listener, runtime));
+            threads.spawn_unpinned("metrics", move |runtime| metrics::serve(&listener, runtime));
         }
         if owns_process {
-            report_to_supervisors(crew, notices);
+            report_to_supervisors(threads, notices);
         }
     })?;
-    Ok(Server { address: port.address, metrics_address, runtime, line, warden: Some(warden) })
+    Ok(Server {
+        address: port.address,
+        metrics_address,
+        runtime,
+        line,
+        supervisor: Some(supervisor),
+    })
 }
 
 /// Settles the value of `-io`. With the back end comes the reason for falling back, if any.
@@ -121,19 +127,19 @@ fn choose_backend(name: &str) -> Result<(Backend, Option<String>), Error> {
     }
 }
 
-fn take_over_process(layout: &Layout) -> Result<Front, Error> {
+fn take_over_process(layout: &ThreadLayout) -> Result<Front, Error> {
     layout.confine()?;
     Terminal::open().map(Front::Terminal).map_err(Error::system("open the terminal"))
 }
 
-fn report_to_supervisors(crew: &mut Crew, notices: Line) {
+fn report_to_supervisors(threads: &mut Threads, notices: Line) {
     let warn = move |text| notices.print(text);
     if systemd::is_present() {
         let warn = warn.clone();
-        crew.assist("systemd", |runtime| systemd::report(runtime, warn));
+        threads.spawn_unpinned("systemd", |runtime| systemd::report(runtime, warn));
     }
     if agones::is_present() {
-        crew.assist("agones", |runtime| agones::report(runtime, warn));
+        threads.spawn_unpinned("agones", |runtime| agones::report(runtime, warn));
     }
 }
 
@@ -142,7 +148,7 @@ fn tick_interval(hertz: f64) -> Result<Duration, Error> {
     interval.ok_or_else(|| Error::bad_option("tickrate", hertz, "give 10 to 1000"))
 }
 
-fn default_nap(port: &Port, layout: &Layout) -> Duration {
+fn default_nap(port: &Port, layout: &ThreadLayout) -> Duration {
     match (port.receive_buffer_bytes >= BUFFER_BYTES, layout.reactors_share_with_shards()) {
         (false, _) => SHORT_NAP,
         (true, false) => NAP,
@@ -177,7 +183,12 @@ fn secret() -> Result<[u8; 16], Error> {
 }
 
 /// The line that scripts wait for. Its third word is an address.
-fn banner(game: SocketAddr, io: Backend, layout: &Layout, metrics: Option<SocketAddr>) -> String {
+fn banner(
+    game: SocketAddr,
+    io: Backend,
+    layout: &ThreadLayout,
+    metrics: Option<SocketAddr>,
+) -> String {
     let addresses = match game.ip() == Ipv6Addr::UNSPECIFIED {
         true => format!("0.0.0.0:{} and {game}", game.port()),
         false => game.to_string(),

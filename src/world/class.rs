@@ -5,63 +5,24 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
+use headwater_physics::map::MAX_COORDINATE;
 use headwater_protocol::props;
+use headwater_protocol::wire::entities::HANDLE_BITS;
+use headwater_protocol::wire::prop::{FixedFloat, MAX_STRING_BYTES, Scale};
+use headwater_protocol::wire::send_table::{PropType, SendProp};
 
 use super::id::EntityId;
 
 /// Props in one class, the server's own included: a set of them is one word.
 pub const MAX_PROPS: usize = u64::BITS as usize;
-/// What a string prop's 9-bit length can say.
-pub const MAX_TEXT_BYTES: usize = 511;
 
-/// A prop's form on the wire.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
-    Int { bits: u32, signed: bool },
-    Float(Precision),
-    VectorXy(Precision),
-    Text,
-    Handle,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Precision {
-    Exact,
-    Scaled { bits: u32, low: f32, high: f32 },
-}
-
-impl Precision {
-    /// The whole coordinate range, in steps of 1/32 unit.
-    const COORDINATE: Self = Self::Scaled { bits: 20, low: -16384.0, high: 16384.0 - 1.0 / 32.0 };
-
-    fn bits(self) -> u32 {
-        match self {
-            Self::Exact => 32,
-            Self::Scaled { bits, .. } => bits,
-        }
-    }
-
-    fn quantiser(self) -> impl Fn(f32) -> u64 + Copy {
-        let steps = (1u64 << self.bits()) - 1;
-        let (low, scale) = match self {
-            Self::Exact => (0.0, 0.0),
-            Self::Scaled { low, high, .. } => {
-                (f64::from(low), steps as f64 / f64::from(high - low))
-            }
-        };
-        move |value| match self {
-            Self::Exact => value.to_bits().into(),
-            // The cast sends NaN and all that is too low to 0.
-            Self::Scaled { .. } => {
-                steps.min((((f64::from(value) - low) * scale + 0.5) as u32).into())
-            }
-        }
-    }
-}
+/// The whole coordinate range, in steps of 1/32 unit.
+const COORDINATE: FixedFloat =
+    FixedFloat::Scaled(Scale::new(-MAX_COORDINATE, MAX_COORDINATE - 1.0 / 32.0, 20));
 
 type Getter<S, V> = Box<dyn Fn(&S) -> V + Send + Sync>;
 type TextGetter<S> = Box<dyn Fn(&S) -> &str + Send + Sync>;
-type Selector<S, T> = Arc<dyn Fn(&S) -> Option<&T> + Send + Sync>;
+type Projection<S, T> = Arc<dyn Fn(&S) -> Option<&T> + Send + Sync>;
 
 /// Reads a prop's value out of an entity's state `S`.
 pub enum Reader<S> {
@@ -75,10 +36,16 @@ pub enum Reader<S> {
 }
 
 pub struct Prop<S> {
-    pub name: String,
-    pub form: Form,
+    /// Its line in the class's send table.
+    pub wire: SendProp,
     pub owner_only: bool,
     pub reader: Reader<S>,
+}
+
+impl<S> Prop<S> {
+    fn is_handle(&self) -> bool {
+        matches!(self.reader, Reader::Handle(_))
+    }
 }
 
 /// A class whose entities have the state `S`.
@@ -109,7 +76,7 @@ impl<S: 'static> Class<S> {
 
     /// Adds `m_vecOrigin`, which every class but the world's starts with.
     pub fn add_origin(&mut self, origin: impl Fn(&S) -> Vec3 + Copy + Send + Sync + 'static) {
-        self.add_vector(props::ORIGIN, Precision::COORDINATE, false, origin);
+        self.add_vector(props::ORIGIN, COORDINATE, false, origin);
     }
 
     pub fn add_int(
@@ -123,51 +90,52 @@ impl<S: 'static> Class<S> {
         let mask = (1 << bits) - 1;
         let low = if signed { -1 << (bits - 1) } else { 0 };
         let read = Box::new(move |state: &S| (value(state).clamp(low, low + mask) & mask) as u64);
-        self.add(name, Form::Int { bits, signed }, owner_only, Reader::Bits { read, count: bits });
+        self.add(SendProp::int(name, bits, signed), owner_only, Reader::Bits { read, count: bits });
     }
 
     pub fn add_float(
         &mut self,
         name: &str,
-        precision: Precision,
+        float: FixedFloat,
         owner_only: bool,
         value: impl Fn(&S) -> f32 + Send + Sync + 'static,
     ) {
-        let quantise = precision.quantiser();
-        let read = Box::new(move |state: &S| quantise(value(state)));
-        let reader = Reader::Bits { read, count: precision.bits() };
-        self.add(name, Form::Float(precision), owner_only, reader);
+        let read = Box::new(move |state: &S| float.pack(value(state)).into());
+        let reader = Reader::Bits { read, count: float.bits() };
+        self.add(float.describe(name, PropType::Float), owner_only, reader);
     }
 
     /// Height is a prop of its own, as in Source, because on level ground it does not change.
     pub fn add_vector(
         &mut self,
         name: &str,
-        precision: Precision,
+        float: FixedFloat,
         owner_only: bool,
         value: impl Fn(&S) -> Vec3 + Clone + Send + Sync + 'static,
     ) {
-        let (quantise, bits, height) = (precision.quantiser(), precision.bits(), value.clone());
+        let (bits, height) = (float.bits(), value.clone());
         let read = Box::new(move |state: &S| {
             let Vec2 { x, y } = value(state).truncate();
-            quantise(x) | quantise(y) << bits
+            u64::from(float.pack(x)) | u64::from(float.pack(y)) << bits
         });
         self.add(
-            name,
-            Form::VectorXy(precision),
+            float.describe(name, PropType::VectorXY),
             owner_only,
             Reader::Bits { read, count: 2 * bits },
         );
-        self.add_float(&format!("{name}[2]"), precision, owner_only, move |state| height(state).z);
+        self.add_float(&format!("{name}[2]"), float, owner_only, move |state| height(state).z);
     }
 
-    fn add(&mut self, name: &str, form: Form, owner_only: bool, reader: Reader<S>) {
-        let class = self.name;
+    fn add(&mut self, wire: SendProp, owner_only: bool, reader: Reader<S>) {
+        let (class, name) = (self.name, &wire.name);
         assert!(self.props.len() < MAX_PROPS, "{class} has more than {MAX_PROPS} props");
-        assert!(self.props.iter().all(|prop| prop.name != name), "{class} has {name} already");
-        self.props.push(Prop { name: name.to_owned(), form, owner_only, reader });
-        self.props.sort_by_key(|prop| (prop.form == Form::Handle, prop.owner_only));
-        self.first_handle = self.props.partition_point(|prop| prop.form != Form::Handle);
+        assert!(
+            self.props.iter().all(|prop| prop.wire.name != *name),
+            "{class} has {name} already"
+        );
+        self.props.push(Prop { wire, owner_only, reader });
+        self.props.sort_by_key(|prop| (prop.is_handle(), prop.owner_only));
+        self.first_handle = self.props.partition_point(|prop| !prop.is_handle());
         self.shared = self.props[..self.first_handle].partition_point(|prop| !prop.owner_only);
     }
 }
@@ -180,7 +148,7 @@ impl<S: 'static> Class<S> {
 /// On a name that the class already has, a width out of range, or more than 64 props in a class.
 pub struct Props<'a, S, T> {
     pub(crate) class: &'a mut Class<S>,
-    pub(crate) select: Selector<S, T>,
+    pub(crate) select: Projection<S, T>,
     pub(crate) owner_only: bool,
 }
 
@@ -217,7 +185,7 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
     /// An exact float.
     pub fn float(self, name: &str, value: impl Fn(&T) -> f32 + Send + Sync + 'static) -> Self {
         let value = self.of_state(value);
-        self.class.add_float(name, Precision::Exact, self.owner_only, value);
+        self.class.add_float(name, FixedFloat::Unscaled, self.owner_only, value);
         self
     }
 
@@ -232,14 +200,20 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
         let (low, high) = range.into_inner();
         assert!((1..=24).contains(&bits) && low < high, "{name} needs 1 to 24 bits and a range");
         let value = self.of_state(value);
-        self.class.add_float(name, Precision::Scaled { bits, low, high }, self.owner_only, value);
+        self.class.add_float(
+            name,
+            FixedFloat::Scaled(Scale::new(low, high, bits)),
+            self.owner_only,
+            value,
+        );
         self
     }
 
     /// An exact vector, as the two props `name` (x and y) and `name[2]`.
     pub fn vector(self, name: &str, value: impl Fn(&T) -> Vec3 + Send + Sync + 'static) -> Self {
         let value = Arc::new(self.of_state(value));
-        self.class.add_vector(name, Precision::Exact, self.owner_only, move |state| value(state));
+        self.class
+            .add_vector(name, FixedFloat::Unscaled, self.owner_only, move |state| value(state));
         self
     }
 
@@ -248,9 +222,9 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
         let select = Arc::clone(&self.select);
         let reader = Reader::Text(Box::new(move |state| {
             let text = select(state).map_or("", &value);
-            &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
+            &text[..text.floor_char_boundary(MAX_STRING_BYTES)]
         }));
-        self.class.add(name, Form::Text, self.owner_only, reader);
+        self.class.add(SendProp::new(name, PropType::String), self.owner_only, reader);
         self
     }
 
@@ -262,7 +236,7 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
         value: impl Fn(&T) -> Option<EntityId> + Send + Sync + 'static,
     ) -> Self {
         let reader = Reader::Handle(Box::new(self.of_state(value)));
-        self.class.add(name, Form::Handle, self.owner_only, reader);
+        self.class.add(SendProp::int(name, HANDLE_BITS, false), self.owner_only, reader);
         self
     }
 

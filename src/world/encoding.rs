@@ -7,10 +7,11 @@
 use std::hash::{Hash, Hasher};
 
 use arrayvec::ArrayVec;
-use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet, ubitvar};
+use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
+use headwater_protocol::wire::prop::{MAX_STRING_BYTES, prop_header, write_string};
 use rustc_hash::FxHasher;
 
-use super::class::{Class, MAX_PROPS, MAX_TEXT_BYTES, Reader};
+use super::class::{Class, MAX_PROPS, Reader};
 
 /// Each prop's last value, and the tick in which it got that value.
 pub struct Samples(ArrayVec<Sample, MAX_PROPS>);
@@ -146,7 +147,7 @@ impl Samples {
             let value = match &prop.reader {
                 Reader::Bits { read, .. } => read(state),
                 other => {
-                    max_bytes += MAX_TEXT_BYTES;
+                    max_bytes += MAX_STRING_BYTES;
                     digest(other, state)
                 }
             };
@@ -207,22 +208,14 @@ impl Samples {
                     out.write_bits(value >> 32, count - 32);
                 }
                 Reader::Text(read) => {
-                    let text = read(state);
-                    out.write_bits(header | (text.len() as u64) << header_bits, header_bits + 9);
-                    out.write_bytes(text.as_bytes());
+                    out.write_bits(header, header_bits);
+                    write_string(out, read(state));
                 }
                 Reader::Handle(_) => unreachable!("handles have no samples"),
             }
         }
         next as u8
     }
-}
-
-/// The bits that announce a prop, `skipped` props after the previous one.
-#[inline(always)]
-pub fn prop_header(skipped: u32) -> (u64, u32) {
-    let (bits, count) = ubitvar(skipped);
-    (bits << 1 | 1, count + 1)
 }
 
 /// A word that changes when the prop's value does.

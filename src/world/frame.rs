@@ -3,6 +3,7 @@
 use std::sync::{Arc, RwLock};
 
 use glam::Vec3;
+use headwater_physics::map::MAX_COORDINATE;
 
 use super::encoding::{Arena, Encoded};
 use super::entity::{Entity, Player};
@@ -111,6 +112,6 @@ impl<T: Clone> Exchange<T> {
 /// A position that indexes and distances can work with, whatever a game has put there.
 #[inline]
 pub fn within_world(origin: Vec3) -> Vec3 {
-    const EDGE: Vec3 = Vec3::splat(16384.0);
+    const EDGE: Vec3 = Vec3::splat(MAX_COORDINATE);
     Vec3::select(origin.is_nan_mask(), Vec3::ZERO, origin).clamp(-EDGE, EDGE)
 }

@@ -21,7 +21,7 @@ pub enum Entrance<D> {
 }
 
 /// Input that is rare enough to be kept in one list.
-pub enum Request<D> {
+pub enum WorldRequest<D> {
     Join {
         slot: u16,
         profile: Arc<Profile>,
@@ -131,9 +131,9 @@ pub fn eye_angles(angles: Vec3) -> Vec3 {
     Vec3::new(pitch.clamp(-89.0, 89.0), wrap(angles.y), 0.0)
 }
 
-/// A command that game code can compute with.
+/// The command with its angles in range and its movement finite, whatever the client sent.
 #[inline]
-pub fn tamed(command: &UserCommand) -> UserCommand {
+pub fn sanitize(command: &UserCommand) -> UserCommand {
     const MAX_SPEED: Vec3 = Vec3::splat(10_000.0);
     let movement = if command.movement.is_finite() { command.movement } else { Vec3::ZERO };
     UserCommand {

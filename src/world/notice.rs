@@ -3,11 +3,13 @@
 //! Nothing is fanned out when it happens. A notice is filed once, under the entity that it is
 //! about, and each client picks up those filed under itself and under what it sees.
 
+use headwater_protocol::wire::user_message;
+
 use super::id::EntityId;
 use super::table::SparseTable;
 
 /// What the length field of an event or user message allows.
-pub const MAX_NOTICE_BYTES: usize = 255;
+pub const MAX_NOTICE_BYTES: usize = user_message::MAX_BYTES;
 
 /// Who gets an event or a message.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +52,7 @@ pub enum Topic {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum NoticeKind {
     /// The payload is the event's values.
     Event {
         id: u16,
@@ -77,7 +79,7 @@ pub struct Notice {
     pub topic: Topic,
     /// A player who gets this under another topic, and so must skip it here.
     pub except: Option<EntityId>,
-    pub kind: Kind,
+    pub kind: NoticeKind,
     pub bit_len: u16,
 }
 
@@ -118,31 +120,31 @@ impl Notices {
     }
 }
 
-/// Counts the notices that a [`Log`] has taken, from 1.
-pub type Ticket = u64;
+/// Counts the notices that a [`NoticeLog`] has taken, from 1.
+pub type NoticeId = u64;
 
 struct Filed {
     notice: Notice,
     /// The notice before it under the same topic.
-    previous: Ticket,
-    /// Counts payload bytes as a ticket counts notices.
+    previous: NoticeId,
+    /// Counts payload bytes as a [`NoticeId`] counts notices.
     payload_at: u64,
 }
 
 /// The whole world's latest notices, kept for clients that do not get a snapshot every tick.
 /// It is a ring: new notices push out the oldest.
-pub struct Log {
+pub struct NoticeLog {
     filed: Vec<Filed>,
     payloads: SparseTable<u8>,
-    last: Ticket,
+    last: NoticeId,
     payload_end: u64,
     capacity: usize,
-    /// The newest ticket of each topic, by [`Log::topic_number`].
-    newest: SparseTable<Ticket>,
+    /// The newest notice of each topic, by [`NoticeLog::topic_number`].
+    newest: SparseTable<NoticeId>,
     players: usize,
 }
 
-impl Log {
+impl NoticeLog {
     const MEAN_PAYLOAD_BYTES: usize = 32;
 
     pub fn new(players: usize, indices: usize) -> Self {
@@ -186,33 +188,38 @@ impl Log {
         self.newest[topic] = self.last;
     }
 
-    fn position(&self, ticket: Ticket) -> usize {
-        (ticket - 1) as usize & (self.capacity - 1)
+    fn position(&self, notice_id: NoticeId) -> usize {
+        (notice_id - 1) as usize & (self.capacity - 1)
     }
 
-    pub fn last(&self) -> Ticket {
+    pub fn last(&self) -> NoticeId {
         self.last
     }
 
     /// The notices filed under `topic` since `seen`, newest first, and no more than `most`.
     #[inline]
-    pub fn after(&self, topic: Topic, seen: Ticket, most: usize) -> impl Iterator<Item = Ticket> {
-        let mut ticket = self.newest[self.topic_number(topic)];
+    pub fn after(
+        &self,
+        topic: Topic,
+        seen: NoticeId,
+        most: usize,
+    ) -> impl Iterator<Item = NoticeId> {
+        let mut notice_id = self.newest[self.topic_number(topic)];
         let chain = std::iter::from_fn(move || {
-            if ticket <= seen || self.last - ticket >= self.capacity as u64 {
+            if notice_id <= seen || self.last - notice_id >= self.capacity as u64 {
                 return None;
             }
-            let filed = &self.filed[self.position(ticket)];
+            let filed = &self.filed[self.position(notice_id)];
             let intact = self.payload_end - filed.payload_at <= self.payload_ring();
-            intact.then(|| (std::mem::replace(&mut ticket, filed.previous), filed.notice.topic))
+            intact.then(|| (std::mem::replace(&mut notice_id, filed.previous), filed.notice.topic))
         });
         // An earlier entity may have had the same index.
-        chain.take(most).filter(move |&(_, filed)| filed == topic).map(|(ticket, _)| ticket)
+        chain.take(most).filter(move |&(_, filed)| filed == topic).map(|(notice_id, _)| notice_id)
     }
 
     /// A notice that [`after`](Self::after) has just found.
-    pub fn get(&self, ticket: Ticket) -> (&Notice, &[u8]) {
-        let filed = &self.filed[self.position(ticket)];
+    pub fn get(&self, notice_id: NoticeId) -> (&Notice, &[u8]) {
+        let filed = &self.filed[self.position(notice_id)];
         let at = (filed.payload_at & (self.payload_ring() - 1)) as usize;
         (&filed.notice, &self.payloads[at..at + filed.notice.byte_len()])
     }

@@ -10,13 +10,13 @@ use headwater_physics::movement::{
 use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::class::Class;
-use super::context::{Actor, Context, Stage};
+use super::context::{Actor, Context, TickScope};
 use super::encoding::{Encoded, Samples};
 use super::entity::{Entity, Player};
 use super::frame::{NO_CLUSTER, Record, within_world};
 use super::game::Game;
 use super::id::EntityId;
-use super::input::{Entrance, MAX_WAITING_COMMANDS, tamed};
+use super::input::{Entrance, MAX_WAITING_COMMANDS, sanitize};
 use super::profile::Profile;
 use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
 use crate::cache::prefetch_start;
@@ -49,10 +49,10 @@ fn encode<G: Game, S>(
     samples: &mut Samples,
     class: &Class<S>,
     state: &S,
-    stage: &mut Stage<'_, G>,
+    scope: &mut TickScope<'_, G>,
 ) -> Encoded {
-    let recent_after = stage.tick().saturating_sub((RECENT_SECONDS / stage.interval) as u32 + 1);
-    samples.encode(class, state, (stage.tick(), recent_after), &mut stage.frame.arena)
+    let recent_after = scope.tick().saturating_sub((RECENT_SECONDS / scope.interval) as u32 + 1);
+    samples.encode(class, state, (scope.tick(), recent_after), &mut scope.frame.arena)
 }
 
 /// In this order, what a tick usually reads is in one piece.
@@ -74,9 +74,9 @@ impl<G: Game> OwnedPlayer<G> {
         slot: u16,
         profile: Arc<Profile>,
         entrance: Entrance<G::Player>,
-        stage: &mut Stage<'_, G>,
+        scope: &mut TickScope<'_, G>,
     ) -> Self {
-        let (world, tick) = (stage.world, stage.tick());
+        let (world, tick) = (scope.world, scope.tick());
         let mut player = Self {
             actor: Actor::new(EntityId { index: slot.into(), born: tick }),
             state: Player::new(G::Player::default()),
@@ -87,7 +87,7 @@ impl<G: Game> OwnedPlayer<G> {
             cluster: Cluster::UNKNOWN,
             neighbourhood: Neighbourhood::default(),
         };
-        let (state, mut context) = player.act(stage);
+        let (state, mut context) = player.act(scope);
         match entrance {
             Entrance::New { origin, angles } => {
                 context.move_to_spawn(state);
@@ -123,9 +123,9 @@ impl<G: Game> OwnedPlayer<G> {
     #[inline]
     pub fn act<'a>(
         &'a mut self,
-        stage: &'a mut Stage<'_, G>,
+        scope: &'a mut TickScope<'_, G>,
     ) -> (&'a mut Player<G::Player>, Context<'a, G>) {
-        (&mut self.state, stage.context(&mut self.actor, Some(&self.profile)))
+        (&mut self.state, scope.context(&mut self.actor, Some(&self.profile)))
     }
 
     /// Runs the newest of `commands` that its budget allows, and thinks. Returns how many ran.
@@ -133,15 +133,15 @@ impl<G: Game> OwnedPlayer<G> {
     pub fn play<'c>(
         &mut self,
         commands: impl ExactSizeIterator<Item = &'c UserCommand>,
-        stage: &mut Stage<'_, G>,
+        scope: &mut TickScope<'_, G>,
     ) -> usize {
-        let (world, settings, interval) = (stage.world, stage.settings, stage.interval);
+        let (world, settings, interval) = (scope.world, scope.settings, scope.interval);
         self.budget = (self.budget + 1).min(settings.max_banked_ticks.max(1));
         let run = commands.len().min(self.budget as usize);
         self.budget -= run as u32;
         let skipped = commands.len() - run;
         for sent in commands.skip(skipped) {
-            let command = tamed(sent);
+            let command = sanitize(sent);
             self.state.last_command = command.number;
             self.state.eye_angles = command.angles;
             if self.state.is_alive() {
@@ -156,31 +156,31 @@ impl<G: Game> OwnedPlayer<G> {
                     &mut self.neighbourhood,
                 );
             }
-            let (state, mut context) = self.act(stage);
+            let (state, mut context) = self.act(scope);
             context.seen_tick = command.tick;
             world.rules.game.run_command(state, &command, &mut context);
         }
-        let (state, mut context) = self.act(stage);
+        let (state, mut context) = self.act(scope);
         world.rules.game.player_think(state, &mut context);
         run
     }
 
     #[inline]
-    pub fn publish(&mut self, stage: &mut Stage<'_, G>) {
-        let (world, state) = (stage.world, &self.state);
+    pub fn publish(&mut self, scope: &mut TickScope<'_, G>) {
+        let (world, state) = (scope.world, &self.state);
         self.actor.end_tick();
         if !state.is_alive() {
-            self.alive_since = stage.tick() + 1;
+            self.alive_since = scope.tick() + 1;
         }
         let record = Record {
-            encoded: encode(&mut self.samples, &world.rules.setup.player_class, state, stage),
+            encoded: encode(&mut self.samples, &world.rules.setup.player_class, state, scope),
             id: self.actor.id,
             class: Some(PLAYER_CLASS),
             cluster: self.cluster.at(within_world(state.body.eye_position()), &world.map),
             alive_since: self.alive_since,
             state: state.clone(),
         };
-        stage.frame.players.push(record);
+        scope.frame.players.push(record);
     }
 
     pub fn cluster(&self) -> u16 {
@@ -197,22 +197,22 @@ pub struct OwnedEntity<G: Game> {
 }
 
 impl<G: Game> OwnedEntity<G> {
-    pub fn new(id: EntityId, state: Entity<G::Entity>, stage: &Stage<'_, G>) -> Self {
-        let mut classes = stage.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
+    pub fn new(id: EntityId, state: Entity<G::Entity>, scope: &TickScope<'_, G>) -> Self {
+        let mut classes = scope.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
         let class = classes.find(|(class, _)| (class.includes)(&state));
-        let samples = Samples::new(class.map_or(0, |(class, _)| class.first_handle), stage.tick());
+        let samples = Samples::new(class.map_or(0, |(class, _)| class.first_handle), scope.tick());
         let class = class.map(|(_, id)| id);
         Self { actor: Actor::new(id), state, samples, class, cluster: Cluster::UNKNOWN }
     }
 
-    pub fn publish(&mut self, stage: &mut Stage<'_, G>) {
-        let world = stage.world;
+    pub fn publish(&mut self, scope: &mut TickScope<'_, G>) {
+        let world = scope.world;
         self.actor.end_tick();
         let encoded = match self.class.and_then(|id| world.rules.setup.game_class(id)) {
-            Some(class) => encode(&mut self.samples, class, &self.state, stage),
+            Some(class) => encode(&mut self.samples, class, &self.state, scope),
             None => Encoded::NOTHING,
         };
-        stage.frame.entities.push(Record {
+        scope.frame.entities.push(Record {
             encoded,
             id: self.actor.id,
             class: self.class,

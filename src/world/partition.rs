@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::context::{Actor, Happening, Outcome, Stage};
+use super::context::{Actor, HostEvent, TickOutput, TickScope};
 use super::frame::Frame;
 use super::game::Game;
 use super::id::EntityId;
-use super::input::{Commands, Entrance, Request};
+use super::input::{Commands, Entrance, WorldRequest};
 use super::level::World;
 use super::owned::{OwnedEntity, OwnedPlayer};
 use super::profile::Profile;
 use super::scene::Scene;
 use super::settings::WorldSettings;
-use super::setup::Handler;
+use super::setup::CommandHandler;
 use super::spawner::Spawner;
 use super::table::SparseTable;
 
@@ -28,8 +28,8 @@ pub struct Partition<G: Game> {
     pub paused: bool,
     pub scene: Scene<G>,
     pub commands: Commands,
-    pub outcome: Outcome<G>,
-    requests: Vec<Request<G::Player>>,
+    pub output: TickOutput<G>,
+    requests: Vec<WorldRequest<G::Player>>,
     owned: Owned<G>,
     frames: [Arc<Frame<G>>; FRAMES_IN_USE],
     shard: usize,
@@ -38,7 +38,7 @@ pub struct Partition<G: Game> {
 
 /// What became of a tick's user commands.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct CommandCounts {
     pub run: usize,
     pub skipped: usize,
 }
@@ -61,7 +61,7 @@ impl<G: Game> Partition<G> {
         let ids = world.dimensions.ids();
         let mut spawner = Spawner::new(ids);
         let level_entities = world.entities.iter().zip(ids.players..);
-        spawner.newborn.extend(
+        spawner.spawned.extend(
             level_entities
                 .filter(|&(_, index)| index as usize % world.dimensions.shards == shard)
                 .map(|(entity, index)| (EntityId { index, born: 0 }, entity.clone())),
@@ -71,7 +71,7 @@ impl<G: Game> Partition<G> {
             paused: false,
             scene: Scene::new(&world),
             commands: Commands::default(),
-            outcome: Outcome { spawner, happenings: Vec::with_capacity(256), level_over: false },
+            output: TickOutput { spawner, host_events: Vec::with_capacity(256), level_over: false },
             requests: Vec::new(),
             owned: Owned {
                 players: Vec::new(),
@@ -90,11 +90,11 @@ impl<G: Game> Partition<G> {
     /// The player takes commands from now on, and is in the world after the next `simulate`.
     pub fn join(&mut self, slot: u16, profile: Arc<Profile>, entrance: Entrance<G::Player>) {
         self.commands.open(slot, self.owned.players.len() + self.requests.len() + 1);
-        self.request(Request::Join { slot, profile, entrance });
+        self.request(WorldRequest::Join { slot, profile, entrance });
     }
 
-    /// Requests are met in order, before the tick's user commands run.
-    pub fn request(&mut self, request: Request<G::Player>) {
+    /// Requests are handled in order, before the tick's user commands run.
+    pub fn request(&mut self, request: WorldRequest<G::Player>) {
         self.requests.push(request);
     }
 
@@ -103,8 +103,8 @@ impl<G: Game> Partition<G> {
         Some(&self.owned.players[self.owned.place_of(slot.into())?])
     }
 
-    /// The requests that have yet to be met, when the level ends.
-    pub fn take_requests(&mut self) -> Vec<Request<G::Player>> {
+    /// The requests that have yet to be handled, when the level ends.
+    pub fn take_requests(&mut self) -> Vec<WorldRequest<G::Player>> {
         std::mem::take(&mut self.requests)
     }
 
@@ -126,26 +126,26 @@ impl<G: Game> Partition<G> {
     }
 
     /// Runs the next tick and publishes its frame.
-    pub fn simulate(&mut self) -> Tally {
+    pub fn simulate(&mut self) -> CommandCounts {
         let (world, tick) = (&*self.world, self.scene.tick + 1);
         let published = &mut self.frames[tick as usize % FRAMES_IN_USE];
         let frame = Arc::get_mut(published).expect("every shard is done with this frame");
         frame.clear();
         self.clock_ticks += u32::from(!self.paused);
         let interval = world.dimensions.tick_interval;
-        let stage = &mut Stage {
+        let scope = &mut TickScope {
             world,
             scene: &self.scene,
             settings: &self.settings,
             seconds: interval.as_secs_f64() * f64::from(self.clock_ticks),
             interval: interval.as_secs_f32(),
             frame,
-            outcome: &mut self.outcome,
+            output: &mut self.output,
         };
 
-        self.owned.apply_effects(stage);
-        self.requests.drain(..).for_each(|request| self.owned.meet(request, stage));
-        let mut tally = Tally::default();
+        self.owned.apply_effects(scope);
+        self.requests.drain(..).for_each(|request| self.owned.handle_request(request, scope));
+        let mut counts = CommandCounts::default();
         let mut players = self.owned.players.iter_mut();
         while let Some(player) = players.next() {
             players.as_slice().get(1).inspect(|coming| coming.prefetch(true));
@@ -153,20 +153,21 @@ impl<G: Game> Partition<G> {
             player.state.packets_lost = self.commands.waiting(slot).packets_lost;
             let commands = self.commands.take(slot);
             if !self.paused {
-                let (sent, run) = (commands.len(), player.play(commands, stage));
-                tally = Tally { run: tally.run + run, skipped: tally.skipped + sent - run };
+                let (sent, run) = (commands.len(), player.play(commands, scope));
+                counts =
+                    CommandCounts { run: counts.run + run, skipped: counts.skipped + sent - run };
             } else if let Some(newest) = commands.last() {
                 player.state.last_command = newest.number;
             }
-            player.publish(stage);
+            player.publish(scope);
         }
         self.commands.clear();
         if !self.paused {
-            self.owned.think(stage);
+            self.owned.think(scope);
         }
-        self.owned.publish_entities(stage);
+        self.owned.publish_entities(scope);
         world.frames.publish(self.shard, tick, Arc::clone(published));
-        tally
+        counts
     }
 
     /// Takes in every partition's frame.
@@ -191,8 +192,8 @@ impl<G: Game> Owned<G> {
         Some(&mut *self.entities[place]).filter(|it| !it.actor.removed)
     }
 
-    fn apply_effects(&mut self, stage: &mut Stage<'_, G>) {
-        let (frames, game) = (&stage.scene.frames, &stage.world.rules.game);
+    fn apply_effects(&mut self, scope: &mut TickScope<'_, G>) {
+        let (frames, game) = (&scope.scene.frames, &scope.world.rules.game);
         let mut due = std::mem::take(&mut self.due);
         for (frame, shard) in frames.iter().zip(0..) {
             for (sent, position) in frame.effects.iter().zip(0..) {
@@ -208,64 +209,66 @@ impl<G: Game> Owned<G> {
             let sent = &frames[shard as usize].effects[position as usize];
             let target = sent.target;
             if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
-                let (state, mut context) = player.act(stage);
+                let (state, mut context) = player.act(scope);
                 game.apply_to_player(state, &sent.effect, &mut context);
             } else if let Some(it) =
                 self.entity_mut(target.index).filter(|it| it.actor.id == target)
             {
-                game.apply(&mut it.state, &sent.effect, &mut stage.context(&mut it.actor, None));
+                game.apply(&mut it.state, &sent.effect, &mut scope.context(&mut it.actor, None));
             }
         }
         self.due = due;
     }
 
-    fn meet(&mut self, request: Request<G::Player>, stage: &mut Stage<'_, G>) {
-        let (game, setup) = (&stage.world.rules.game, &stage.world.rules.setup);
+    fn handle_request(&mut self, request: WorldRequest<G::Player>, scope: &mut TickScope<'_, G>) {
+        let (game, setup) = (&scope.world.rules.game, &scope.world.rules.setup);
         let console = &mut Actor::new(EntityId::NOBODY);
         match request {
-            Request::Join { slot, profile, entrance } => {
-                stage.frame.profiles.push((slot, Arc::clone(&profile)));
+            WorldRequest::Join { slot, profile, entrance } => {
+                scope.frame.profiles.push((slot, Arc::clone(&profile)));
                 self.places[usize::from(slot)] = self.players.len() as u32;
-                self.players.push(OwnedPlayer::enter(slot, profile, entrance, stage));
+                self.players.push(OwnedPlayer::enter(slot, profile, entrance, scope));
             }
-            Request::Leave { slot, reason } => self.remove_player(slot, &reason, stage),
-            Request::Rename { slot, profile } => {
+            WorldRequest::Leave { slot, reason } => self.remove_player(slot, &reason, scope),
+            WorldRequest::Rename { slot, profile } => {
                 if let Some(player) = self.player_mut(slot.into()) {
-                    stage.frame.profiles.push((slot, Arc::clone(&profile)));
+                    scope.frame.profiles.push((slot, Arc::clone(&profile)));
                     player.profile = profile;
                 }
             }
-            Request::PlayerCommand { slot, command, tail } => {
+            WorldRequest::PlayerCommand { slot, command, tail } => {
                 let Some(player) = self.player_mut(slot.into()) else { return };
-                let (spec, allowed) = (&setup.commands[command], stage.settings.cheats);
-                let (state, mut context) = player.act(stage);
+                let (spec, allowed) = (&setup.commands[command], scope.settings.cheats);
+                let (state, mut context) = player.act(scope);
                 if spec.cheat && !allowed {
                     context.print(context.id(), &format!("{} needs sv_cheats 1", spec.name));
-                } else if let Handler::Player(run) = setup.handlers[command] {
+                } else if let CommandHandler::Player(run) = setup.handlers[command] {
                     run(game, state, &tail, &mut context);
                 }
             }
-            Request::ConsoleCommand { command, tail, ticket } => {
+            WorldRequest::ConsoleCommand { command, tail, ticket } => {
                 let output = match setup.handlers[command] {
-                    Handler::Console(run) => run(game, &tail, &mut stage.context(console, None)),
-                    Handler::Player(_) => "Only a player can run this command.".to_owned(),
+                    CommandHandler::Console(run) => {
+                        run(game, &tail, &mut scope.context(console, None))
+                    }
+                    CommandHandler::Player(_) => "Only a player can run this command.".to_owned(),
                 };
-                stage.outcome.happenings.push(Happening::CommandDone { ticket, output });
+                scope.output.host_events.push(HostEvent::CommandDone { ticket, output });
             }
-            Request::Say(text) => stage.context(console, None).say(&text),
+            WorldRequest::Say(text) => scope.context(console, None).say(&text),
         }
     }
 
-    fn remove_player(&mut self, slot: u16, reason: &str, stage: &mut Stage<'_, G>) {
+    fn remove_player(&mut self, slot: u16, reason: &str, scope: &mut TickScope<'_, G>) {
         let Some(place) = self.place_of(slot.into()) else { return };
         let mut player = self.players.swap_remove(place);
         if let Some(moved) = self.players.get(place) {
             self.places[moved.actor.id.index as usize] = place as u32;
         }
-        let (game, ids) = (&stage.world.rules.game, stage.scene.ids);
-        let (state, mut context) = player.act(stage);
+        let (game, ids) = (&scope.world.rules.game, scope.scene.ids);
+        let (state, mut context) = player.act(scope);
         game.drop_client(state, reason, &mut context);
-        stage.frame.departures.push(slot);
+        scope.frame.departures.push(slot);
 
         // The slot's next holder may be on another shard, and needs its ids free there.
         let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
@@ -274,33 +277,33 @@ impl<G: Game> Owned<G> {
         for entity in self.entities[first..].iter_mut().take_while(|it| descends(it.actor.id)) {
             entity.actor.removed = true;
         }
-        let spawner = &mut stage.outcome.spawner;
-        while let Some(place) = spawner.newborn.iter().position(|&(id, _)| descends(id)) {
-            let (id, _) = spawner.newborn.swap_remove(place);
+        let spawner = &mut scope.output.spawner;
+        while let Some(place) = spawner.spawned.iter().position(|&(id, _)| descends(id)) {
+            let (id, _) = spawner.spawned.swap_remove(place);
             spawner.release(id);
         }
     }
 
-    fn think(&mut self, stage: &mut Stage<'_, G>) {
-        let game = &stage.world.rules.game;
+    fn think(&mut self, scope: &mut TickScope<'_, G>) {
+        let game = &scope.world.rules.game;
         for entity in self.entities.iter_mut().filter(|it| !it.actor.removed) {
-            game.think(&mut entity.state, &mut stage.context(&mut entity.actor, None));
+            game.think(&mut entity.state, &mut scope.context(&mut entity.actor, None));
         }
     }
 
-    fn publish_entities(&mut self, stage: &mut Stage<'_, G>) {
+    fn publish_entities(&mut self, scope: &mut TickScope<'_, G>) {
         for entity in self.entities.extract_if(.., |it| it.actor.removed) {
-            stage.outcome.spawner.release(entity.actor.id);
+            scope.output.spawner.release(entity.actor.id);
             self.spare.push(entity);
         }
-        while let Some((id, state)) = stage.outcome.spawner.newborn.pop() {
-            let entity = OwnedEntity::new(id, state, stage);
+        while let Some((id, state)) = scope.output.spawner.spawned.pop() {
+            let entity = OwnedEntity::new(id, state, scope);
             match self.spare.pop() {
                 Some(spare) => **self.entities.push_mut(spare) = entity,
                 None => self.entities.push(Box::new(entity)),
             }
         }
         self.entities.sort_unstable_by_key(|it| it.actor.id.index);
-        self.entities.iter_mut().for_each(|entity| entity.publish(stage));
+        self.entities.iter_mut().for_each(|entity| entity.publish(scope));
     }
 }

@@ -13,9 +13,9 @@ use super::frame::{Frame, Located, Record, within_world};
 use super::game::Game;
 use super::id::{EntityId, IdSpace};
 use super::level::World;
-use super::notice::{Log, Topic};
+use super::notice::{NoticeLog, Topic};
 use super::profile::Profile;
-use super::spatial::{Builder, Point, SpatialIndex};
+use super::spatial::{IndexBuilder, Point, SpatialIndex};
 use super::table::SparseTable;
 use crate::cache::prefetch;
 
@@ -43,7 +43,7 @@ impl Locator {
 }
 
 #[derive(Clone, Default)]
-struct Seat {
+struct SlotInfo {
     /// `None` for an empty slot.
     profile: Option<Arc<Profile>>,
     /// The tick in which the profile arrived.
@@ -62,19 +62,19 @@ pub struct Scene<G: Game> {
     /// Those entities that have a class and are not always in view.
     pub entity_index: SpatialIndex,
     pub always_in_view: Vec<u32>,
-    pub notices: Log,
+    pub notices: NoticeLog,
     /// The last tick in which an entity that is no player came, went, changed or had news.
-    pub entities_stirred: u32,
+    pub entities_changed: u32,
     /// Both by slot.
     locators: Vec<Locator>,
-    seats: Vec<Seat>,
+    slots: Vec<SlotInfo>,
     /// The entities that are not players, by rising index.
     entities: Vec<(EntityId, Place)>,
     /// One for each of `entities`, after a first that stands for all absent ones.
     entity_deltas: Vec<Delta>,
     /// By entity index: its number in `entity_deltas`, and its last tick with news.
     entity_lookup: SparseTable<[u32; 2]>,
-    builder: Builder,
+    builder: IndexBuilder,
 }
 
 impl<G: Game> Scene<G> {
@@ -89,14 +89,14 @@ impl<G: Game> Scene<G> {
             player_index: SpatialIndex::default(),
             entity_index: SpatialIndex::default(),
             always_in_view: Vec::with_capacity(MAX_ALWAYS_IN_VIEW),
-            notices: Log::new(ids.players as usize, ids.indices()),
-            entities_stirred: 0,
+            notices: NoticeLog::new(ids.players as usize, ids.indices()),
+            entities_changed: 0,
             locators: Vec::new(),
-            seats: Vec::new(),
+            slots: Vec::new(),
             entities: Vec::new(),
             entity_deltas: vec![Delta::NONE],
             entity_lookup: SparseTable::zeroed(ids.indices()),
-            builder: Builder::default(),
+            builder: IndexBuilder::default(),
         }
     }
 
@@ -118,25 +118,25 @@ impl<G: Game> Scene<G> {
     fn take_news(&mut self, frame: &Frame<G>) {
         for (slot, profile) in &frame.profiles {
             let slot = usize::from(*slot);
-            if slot >= self.seats.len() {
-                self.seats.resize(slot + 1, Seat::default());
+            if slot >= self.slots.len() {
+                self.slots.resize(slot + 1, SlotInfo::default());
                 self.locators.resize(slot + 1, Locator::VACANT);
                 self.player_deltas.resize(slot + 1, Delta::NONE);
             }
-            let seat = &mut self.seats[slot];
-            (seat.profile, seat.named, seat.news) =
+            let info = &mut self.slots[slot];
+            (info.profile, info.named, info.news) =
                 (Some(Arc::clone(profile)), self.tick, self.tick);
         }
         for &slot in &frame.departures {
-            self.seats[usize::from(slot)].profile = None;
+            self.slots[usize::from(slot)].profile = None;
             self.locators[usize::from(slot)] = Locator::VACANT;
             self.player_deltas[usize::from(slot)] = Delta::NONE;
         }
         for (notice, payload) in frame.notices.iter() {
             self.notices.file(*notice, payload);
             if let Topic::Viewers(EntityId { index, .. }) = notice.topic {
-                match self.seats.get_mut(index as usize) {
-                    Some(seat) => seat.news = self.tick,
+                match self.slots.get_mut(index as usize) {
+                    Some(info) => info.news = self.tick,
                     None => self.entity_lookup[index as usize][1] = self.tick,
                 }
             }
@@ -148,7 +148,7 @@ impl<G: Game> Scene<G> {
             for (record, position) in frame.players.iter().zip(0..=u16::MAX) {
                 let (slot, born) = (record.id.index as usize, record.id.born);
                 self.locators[slot] = Locator { born, shard, position };
-                self.player_deltas[slot] = with_news(record, self.seats[slot].news);
+                self.player_deltas[slot] = with_news(record, self.slots[slot].news);
             }
         }
         // By slot, so that the index does not depend on which shard owns whom.
@@ -178,7 +178,7 @@ impl<G: Game> Scene<G> {
         self.entities.sort_unstable_by_key(|(id, _)| id.index);
 
         if self.entities.len() != count_before {
-            self.entities_stirred = self.tick;
+            self.entities_changed = self.tick;
         }
         self.entity_deltas.truncate(1);
         self.always_in_view.clear();
@@ -189,7 +189,7 @@ impl<G: Game> Scene<G> {
             *news = record.id.born.max(*news);
             self.entity_deltas.push(with_news(record, *news));
             let changed = record.class.map_or(0, |_| record.encoded.delta.changed);
-            self.entities_stirred = self.entities_stirred.max(changed).max(*news);
+            self.entities_changed = self.entities_changed.max(changed).max(*news);
             let Some(class) = record.class.and_then(|id| world.rules.setup.game_class(id)) else {
                 continue;
             };
@@ -241,13 +241,13 @@ impl<G: Game> Scene<G> {
     /// The profile of the player in `slot`, and the tick since which it has had that one.
     #[inline]
     pub fn profile_at(&self, slot: u32) -> Option<(&Arc<Profile>, u32)> {
-        let seat = self.seats.get(slot as usize)?;
-        Some((seat.profile.as_ref()?, seat.named))
+        let info = self.slots.get(slot as usize)?;
+        Some((info.profile.as_ref()?, info.named))
     }
 
     /// By slot.
     pub fn players(&self) -> impl Iterator<Item = &Record<Player<G::Player>>> {
-        (0..self.seats.len() as u32).filter_map(|slot| Some(self.player_at(slot)?.0))
+        (0..self.slots.len() as u32).filter_map(|slot| Some(self.player_at(slot)?.0))
     }
 
     /// By index.

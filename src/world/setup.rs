@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use headwater_protocol::props;
-use headwater_protocol::wire::game_event::KeyType;
+use headwater_protocol::wire::game_event::{KeyType, MAX_EVENT_KINDS};
+use headwater_protocol::wire::prop::{FixedFloat, Scale};
+use headwater_protocol::wire::schema::MAX_CLASSES;
 
-use super::class::{Class, Precision, Props};
+use super::class::{Class, Props};
 use super::context::Context;
 use super::entity::{Entity, Player};
 use super::event::{Event, EventValues};
@@ -16,9 +18,6 @@ use super::settings::{CommandSpec, CvarSpec};
 pub const WORLD_CLASS: u16 = 0;
 pub const PLAYER_CLASS: u16 = 1;
 pub const FIRST_GAME_CLASS: u16 = 2;
-/// The protocol's limits.
-const MAX_CLASSES: usize = 512;
-const MAX_EVENTS: usize = 511;
 
 /// A game's console variable. Declare it as a `const`, register it with [`Setup::cvar`] and read
 /// it with [`Context::cvar`]. A name that the server already has reads the server's cvar.
@@ -76,7 +75,7 @@ pub type PlayerCommand<G> = fn(&G, &mut Player<<G as Game>::Player>, &str, &mut 
 /// Runs an operator's command, and returns what the console prints.
 pub type ConsoleCommand<G> = fn(&G, &str, &mut Context<'_, G>) -> String;
 
-pub enum Handler<G: Game> {
+pub enum CommandHandler<G: Game> {
     Player(PlayerCommand<G>),
     Console(ConsoleCommand<G>),
 }
@@ -99,7 +98,7 @@ pub struct Setup<G: Game> {
     pub(crate) cvars: Vec<CvarSpec>,
     pub(crate) commands: Vec<CommandSpec>,
     /// One for each of `commands`.
-    pub(crate) handlers: Vec<Handler<G>>,
+    pub(crate) handlers: Vec<CommandHandler<G>>,
 }
 
 impl<G: Game> Setup<G> {
@@ -141,7 +140,7 @@ impl<G: Game> Setup<G> {
 
     /// Declares an event, which clients may then listen for.
     pub fn event<V: EventValues>(&mut self, event: &Event<V>) {
-        assert!(self.events.len() < MAX_EVENTS, "more than {MAX_EVENTS} events");
+        assert!(self.events.len() < MAX_EVENT_KINDS, "more than {MAX_EVENT_KINDS} events");
         assert!(self.event_id(event.name).is_none(), "{} is declared already", event.name);
         self.events.push(EventSpec { name: event.name, keys: event.keys, types: V::TYPES });
     }
@@ -160,12 +159,12 @@ impl<G: Game> Setup<G> {
         help: &'static str,
         run: PlayerCommand<G>,
     ) {
-        self.command(name, help, false, Handler::Player(run));
+        self.command(name, help, false, CommandHandler::Player(run));
     }
 
     /// Registers a command that players may run under `sv_cheats`.
     pub fn cheat_command(&mut self, name: &'static str, help: &'static str, run: PlayerCommand<G>) {
-        self.command(name, help, true, Handler::Player(run));
+        self.command(name, help, true, CommandHandler::Player(run));
     }
 
     /// Registers a command for the terminal, configs and RCON. It runs within a tick, as no
@@ -176,7 +175,7 @@ impl<G: Game> Setup<G> {
         help: &'static str,
         run: ConsoleCommand<G>,
     ) {
-        self.command(name, help, false, Handler::Console(run));
+        self.command(name, help, false, CommandHandler::Console(run));
     }
 
     fn command(
@@ -184,9 +183,9 @@ impl<G: Game> Setup<G> {
         name: &'static str,
         help: &'static str,
         cheat: bool,
-        handler: Handler<G>,
+        handler: CommandHandler<G>,
     ) {
-        let for_players = matches!(handler, Handler::Player(_));
+        let for_players = matches!(handler, CommandHandler::Player(_));
         let taken = |other: &CommandSpec| other.name == name && other.for_players == for_players;
         assert!(!self.commands.iter().any(taken), "{name} is declared already");
         self.commands.push(CommandSpec { name, help, for_players, cheat });
@@ -213,8 +212,8 @@ impl<G: Game> Setup<G> {
 
 /// The props that let any client join, draw and predict any game.
 fn player_class<D: 'static>() -> Class<Player<D>> {
-    const PITCH: Precision = Precision::Scaled { bits: 8, low: -90.0, high: 90.0 - 180.0 / 256.0 };
-    const YAW: Precision = Precision::Scaled { bits: 11, low: 0.0, high: 360.0 - 360.0 / 2048.0 };
+    const PITCH: FixedFloat = FixedFloat::Scaled(Scale::new(-90.0, 90.0 - 180.0 / 256.0, 8));
+    const YAW: FixedFloat = FixedFloat::Scaled(Scale::new(0.0, 360.0 - 360.0 / 2048.0, 11));
     let (all, owner) = (false, true);
 
     let mut class = Class::<Player<D>>::new("CPlayer", |_| true);
@@ -224,10 +223,10 @@ fn player_class<D: 'static>() -> Class<Player<D>> {
     class.add_int(props::FLAGS, (2, false), all, |it| it.body.flags.into());
     class.add_int(props::HEALTH, (12, true), all, |it| it.health.into());
     class.add_int(props::LAST_COMMAND, (32, false), owner, |it| it.last_command.into());
-    class.add_vector(props::EXACT_ORIGIN, Precision::Exact, owner, |it| it.body.origin);
-    class.add_vector(props::VELOCITY, Precision::Exact, owner, |it| it.body.velocity);
+    class.add_vector(props::EXACT_ORIGIN, FixedFloat::Unscaled, owner, |it| it.body.origin);
+    class.add_vector(props::VELOCITY, FixedFloat::Unscaled, owner, |it| it.body.velocity);
     class.add_int(props::OLD_BUTTONS, (32, false), owner, |it| it.body.old_buttons.into());
-    class.add_float(props::DUCK_TIME, Precision::Exact, owner, |it| it.body.duck_time);
+    class.add_float(props::DUCK_TIME, FixedFloat::Unscaled, owner, |it| it.body.duck_time);
     class.add_int(props::PACKETS_LOST, (16, false), owner, |it| it.packets_lost.into());
     class
 }

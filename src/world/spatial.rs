@@ -10,6 +10,7 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use headwater_physics::map::MAX_COORDINATE;
 
 const MAX_ROWS: usize = 128;
 /// Rows are made of whole bands, which divide the populated part of the y axis evenly.
@@ -49,7 +50,7 @@ pub struct SpatialIndex {
 
 /// Collects points, and keeps the memory that sorting them needs.
 #[derive(Default)]
-pub struct Builder {
+pub struct IndexBuilder {
     points: Vec<Point>,
     /// A point's sort key above its place in `points`.
     order: Vec<(u16, u32)>,
@@ -58,10 +59,10 @@ pub struct Builder {
 
 #[inline]
 fn key(x: f32) -> u16 {
-    ((x + 16384.0) * 2.0) as u16
+    ((x + MAX_COORDINATE) * 2.0) as u16
 }
 
-impl Builder {
+impl IndexBuilder {
     #[inline]
     pub fn push(&mut self, point: Point) {
         self.points.push(point);
@@ -247,7 +248,7 @@ mod tests {
         let origins: Vec<_> = (0..count)
             .map(|n| somewhere(random, if n % 97 == 5 { 16000.0 } else { extent }))
             .collect();
-        let (mut builder, mut index) = (Builder::default(), SpatialIndex::default());
+        let (mut builder, mut index) = (IndexBuilder::default(), SpatialIndex::default());
         for (&origin, index) in origins.iter().zip(0..) {
             builder.push(Point { origin, index, ..Point::default() });
         }

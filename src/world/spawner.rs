@@ -11,7 +11,7 @@ pub struct Spawner<D> {
     /// For each root, a bit for each counter in use.
     in_use: SparseTable<u16>,
     /// Spawned in this tick.
-    pub newborn: Vec<(EntityId, Entity<D>)>,
+    pub spawned: Vec<(EntityId, Entity<D>)>,
 }
 
 impl<D> Spawner<D> {
@@ -19,7 +19,7 @@ impl<D> Spawner<D> {
         Self {
             ids,
             in_use: SparseTable::zeroed(ids.roots() as usize),
-            newborn: Vec::with_capacity(64),
+            spawned: Vec::with_capacity(64),
         }
     }
 
@@ -37,7 +37,7 @@ impl<D> Spawner<D> {
         }
         *in_use |= 1 << counter;
         let id = EntityId { index: self.ids.spawned(root, counter), born: tick };
-        self.newborn.push((id, entity));
+        self.spawned.push((id, entity));
         Ok(id)
     }
 

@@ -6,11 +6,10 @@ use std::thread;
 use std::time::Duration;
 
 use headwater::deathmatch::Deathmatch;
-use headwater::unstable::admin::{Admin, rcon};
-use headwater::unstable::server::link::ConnectionId;
-use headwater::unstable::server::roster::Occupant;
-use headwater::unstable::server::{Layout, assemble, rules_of};
-use headwater::unstable::world::profile::Profile;
+use headwater::unstable::admin::Admin;
+use headwater::unstable::rcon;
+use headwater::unstable::server::{ConnectionId, FixedSettings, RosterEntry, assemble, rules_of};
+use headwater::unstable::world::Profile;
 use headwater_protocol::time::Time;
 use headwater_testkit::process::{PATIENCE, eventually};
 
@@ -19,7 +18,7 @@ use crate::harness::{PASSWORD, loopback};
 /// Runs `command` over RCON with `players` in the roster. Each frame takes a virtual second.
 fn ask(players: u16, command: &'static str) -> String {
     let game_dir = tempfile::tempdir().unwrap();
-    let layout = Layout {
+    let settings = FixedSettings {
         game_dir: game_dir.path().into(),
         max_players: 10_000,
         tick_interval: Duration::from_millis(15),
@@ -28,10 +27,10 @@ fn ask(players: u16, command: &'static str) -> String {
         shards: 1,
         secret: [0; 16],
     };
-    let mut parts = assemble(rules_of(Deathmatch::default()), layout);
+    let mut parts = assemble(rules_of(Deathmatch::default()), settings);
     for slot in 0..players {
         let profile = Profile::new(&format!("player {slot}"), slot + 2, slot.into(), loopback(2));
-        parts.shared.roster.seat(Occupant {
+        parts.shared.roster.insert(RosterEntry {
             connection: ConnectionId { slot, generation: 0 },
             profile: Arc::new(profile),
             connected_at: Time::ZERO,

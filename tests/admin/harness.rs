@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use headwater::client::{Client, Config, DisconnectReason, Event, Time};
-use headwater::unstable::admin::rcon;
+use headwater::unstable::rcon;
 use headwater_client::MAX_DATAGRAM_BYTES;
 use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};

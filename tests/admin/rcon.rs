@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 
-use headwater::unstable::admin::rcon::{Client, Error};
+use headwater::unstable::rcon::{Client, Error};
 use headwater_testkit::process::{PATIENCE, Process, ServerProcess, binary};
 use socket2::{Domain, Socket, Type};
 

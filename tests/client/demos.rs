@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use glam::Vec3;
 use headwater::client::{Client, Config, Event, UserCommand, buttons};
-use headwater::unstable::server::control::{
-    Extension, Registrar, Server, ServerConsole, {self},
+use headwater::unstable::server::{
+    ControlEvent, Extension, Registrar, Report, Server, ServerConsole,
 };
-use headwater::unstable::server::link::Report;
 use headwater_client::Playback;
 use headwater_testkit::outside_parser;
 use headwater_testkit::virtual_link::Weather;
@@ -34,8 +33,8 @@ struct Kills(Vec<(u16, u16)>);
 impl Extension for Kills {
     fn register(_: &mut Registrar<'_, Self>) {}
 
-    fn handle(&mut self, event: &control::Event<'_>, _: &mut Server, _: &mut ServerConsole) {
-        if let control::Event::Report(Report::Killed { killer, victim, .. }) = event {
+    fn handle(&mut self, event: &ControlEvent<'_>, _: &mut Server, _: &mut ServerConsole) {
+        if let ControlEvent::Report(Report::Killed { killer, victim, .. }) = event {
             self.0.push((victim.user_id, killer.user_id));
         }
     }
@@ -65,7 +64,8 @@ fn attack(client: &Client) -> UserCommand {
 }
 
 fn fight(game: &mut VirtualMatch, ticks: usize, user_ids: &[u16]) -> BTreeMap<u32, Truth> {
-    let slot = game.server.occupants().iter().position(|it| it.profile.name == "player0").unwrap();
+    let slot =
+        game.server.roster_entries().iter().position(|it| it.profile.name == "player0").unwrap();
     let mut plans = vec![UserCommand::default(); PLAYERS];
     let mut truths = BTreeMap::new();
     for step in 0..ticks {
@@ -183,9 +183,9 @@ fn tf_demo_parser_reads_a_fight_among_300_players_and_agrees_with_the_server() {
     }
     game.run_until(|game| game.clients.values().all(Client::is_in_game));
     game.run_for(Duration::from_secs(1));
-    let occupants = game.server.occupants();
+    let roster_entries = game.server.roster_entries();
     let names: HashMap<_, _> =
-        occupants.iter().map(|it| (it.profile.user_id, &it.profile.name)).collect();
+        roster_entries.iter().map(|it| (it.profile.user_id, &it.profile.name)).collect();
     let user_id = |n| *names.iter().find(|(_, name)| ***name == format!("player{n}")).unwrap().0;
     let user_ids: Vec<u16> = (0..PLAYERS).map(user_id).collect();
 

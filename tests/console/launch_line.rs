@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use headwater::unstable::console::launch::Launch;
+use headwater::unstable::console::Launch;
 
 /// Cuts at spaces; `''` is an empty argument.
 pub fn words(line: &str) -> Vec<String> {

@@ -5,8 +5,9 @@ use std::time::Duration;
 use headwater::client::{Client, Config, Event};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{UserCommand, Vec3};
-use headwater::unstable::server::control::{self, Extension, Registrar, Server, ServerConsole};
-use headwater::unstable::server::rules_of;
+use headwater::unstable::server::{
+    ControlEvent, Extension, Registrar, Server, ServerConsole, rules_of,
+};
 use headwater_testkit::vbsp::bzip2;
 use headwater_testkit::virtual_link::Weather;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
@@ -28,7 +29,7 @@ fn changelevel_brings_a_thousand_clients_back_within_five_seconds() {
     let mut game = VirtualMatch::new(server, 1, weather);
     game.fill(1000);
     let connections = |game: &VirtualMatch| {
-        game.server.occupants().iter().map(|it| it.connection).collect::<Vec<_>>()
+        game.server.roster_entries().iter().map(|it| it.connection).collect::<Vec<_>>()
     };
     let (before, began) = (connections(&game), game.server.now);
 
@@ -80,13 +81,13 @@ fn server_spawn_fires_after_the_default_hostname_and_before_the_config() {
     impl Extension for Listener {
         fn register(_: &mut Registrar<'_, Self>) {}
 
-        fn handle(&mut self, event: &control::Event, _: &mut Server, console: &mut ServerConsole) {
+        fn handle(&mut self, event: &ControlEvent, _: &mut Server, console: &mut ServerConsole) {
             let hostname = console.cvars()["hostname"].as_str().to_owned();
             match event {
-                control::Event::ServerSpawn(map) => {
+                ControlEvent::ServerSpawn(map) => {
                     console.print(format!("spawn {} {hostname}", map.name()))
                 }
-                control::Event::LevelStarted(_) => console.print(format!("started {hostname}")),
+                ControlEvent::LevelStarted(_) => console.print(format!("started {hostname}")),
                 _ => {}
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use headwater::unstable::console::launch::{ACCEPTED_OPTIONS, OPTIONS};
+use headwater::unstable::console::{ACCEPTED_OPTIONS, OPTIONS};
 use headwater_testkit::process::ServerProcess;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/console.md");

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use headwater::unstable::console::*;
+use headwater::unstable::console::{
+    Busy, Call, Command, Console, Cvar, Flags, GameDir, MAX_JOBS, Source,
+};
 use tempfile::TempDir;
 
 struct Desk {

@@ -7,11 +7,15 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use headwater::unstable::admin::rcon;
+use headwater::unstable::rcon;
 use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, LocalModes, Winsize};
+use rustix::pty::{
+    OpenptFlags, {self},
+};
+use rustix::termios::{
+    LocalModes, Winsize, {self},
+};
 
 use crate::game_dir::Install;
 

@@ -4,10 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use headwater::unstable::server::gate::{
-    AddressRule, AddressSet, Admitting, Dropped, GateSettings, account_of,
+use headwater::unstable::server::{
+    AddressRule, AddressSet, Admitting, Arrival, Dropped, GateSettings, account_of,
 };
-use headwater::unstable::server::link::Arrival;
 use headwater_client::unstable::{Handshake, Login};
 use headwater_protocol::wire::connectionless::{Connect, Credential, Request};
 use headwater_testkit::bytes::at_ms;

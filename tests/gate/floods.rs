@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use headwater::unstable::server::gate::{Description, Dropped, QueryReplies};
-use headwater::unstable::server::link::{Arrival, Join};
+use headwater::unstable::server::{Arrival, Description, Dropped, Join, QueryReplies};
 use headwater_client::unstable::{Handshake, Login};
 use headwater_protocol::wire::connectionless::Request;
 use headwater_testkit::allocations::{allocations, live_bytes};

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use headwater::unstable::server::gate::{Description, QueryReplies};
+use headwater::unstable::server::{Description, QueryReplies};
 use headwater_protocol::wire::datagram::Reassembler;
 use headwater_protocol::wire::query::{Answer, Info, NO_CHALLENGE, Player, Query, Topic};
 use headwater_testkit::bytes::{at_ms, captured, hex};

@@ -90,7 +90,7 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
         assert!(now < window.end + Duration::from_secs(10), "stuck at {:?}", swarm.progress());
     }
     (0..3).for_each(|_| drop(server.tick()));
-    assert_eq!(server.occupants().len(), 0, "every bot says goodbye");
+    assert_eq!(server.roster_entries().len(), 0, "every bot says goodbye");
 
     let outcome = swarm.finish();
     (report.raw.census, report.server) = (outcome.census, outcome.server.unwrap());

@@ -93,7 +93,7 @@ fn the_seccomp_profile_allows_all_that_a_server_does() {
         server
             .command("log on; con_logfile console.log; maps *; changelevel plains; status; stats");
         server.command("addip 0 203.0.113.9; writeip; writeip; exec banned_ip.cfg");
-        let rcon = headwater::unstable::admin::rcon::Client::connect;
+        let rcon = headwater::unstable::rcon::Client::connect;
         let mut rcon = rcon(server.address, "pw", headwater_testkit::process::PATIENCE).unwrap();
         assert!(rcon.run("perf").unwrap().contains(&format!("{backend}: ")));
         assert_eq!(server.get("/metrics").0, 200);

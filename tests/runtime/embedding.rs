@@ -10,7 +10,7 @@ use headwater::deathmatch::Deathmatch;
 use headwater::game::{
     Context, Game, LevelSetup, Setup, {self},
 };
-use headwater::unstable::console::launch::Launch;
+use headwater::unstable::console::Launch;
 use headwater::unstable::{server, service};
 use headwater::{Builder, Error, Server};
 use headwater_testkit::process::{ServerProcess, eventually, headwater};

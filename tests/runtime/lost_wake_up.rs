@@ -1,5 +1,5 @@
 //! glommio 0.9.0 can park for good while a task is runnable. A very short preempt timer makes
-//! that likely within moments, which shows both the fault and that [`Bell::nudge`] cures it.
+//! that likely within moments, which shows both the fault and that [`ReactorWaker::nudge`] cures it.
 
 use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use glommio::{LocalExecutorBuilder, Placement};
-use headwater::unstable::runtime::bell::{Bell, NUDGE_INTERVAL};
+use headwater::unstable::runtime::{NUDGE_INTERVAL, ReactorWaker};
 use headwater_udp::Backend;
 
 /// Stalls to see, and to cure.
@@ -23,9 +23,9 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
     if !crate::sockets::backends().contains(&Backend::Uring) {
         return;
     }
-    let (bell, steps, done) = (Bell::default(), AtomicU64::new(0), AtomicBool::new(false));
+    let (waker, steps, done) = (ReactorWaker::default(), AtomicU64::new(0), AtomicBool::new(false));
     let task = async || {
-        bell.attach(Some(poll_fn(|context| Poll::Ready(context.waker().clone())).await));
+        waker.attach(Some(poll_fn(|context| Poll::Ready(context.waker().clone())).await));
         while !done.load(Relaxed) {
             if steps.fetch_add(1, Relaxed) % 16 == 0 {
                 glommio::timer::sleep(Duration::from_micros(20)).await;
@@ -33,7 +33,7 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
                 glommio::executor().yield_now().await;
             }
         }
-        bell.attach(None);
+        waker.attach(None);
     };
 
     let (mut stalls, mut cured) = (0, 0);
@@ -49,7 +49,7 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
             if before > 0 && steps.load(Relaxed) == before {
                 stalls += 1;
                 while steps.load(Relaxed) == before && Instant::now() < deadline + PATIENCE {
-                    bell.nudge();
+                    waker.nudge();
                     thread::sleep(NUDGE_INTERVAL);
                 }
                 cured += u32::from(steps.load(Relaxed) > before);
@@ -57,7 +57,7 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
         }
         done.store(true, Relaxed);
         while !executor.is_finished() {
-            bell.close();
+            waker.close();
             thread::sleep(NUDGE_INTERVAL);
         }
     });

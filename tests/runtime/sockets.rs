@@ -6,13 +6,10 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use headwater::unstable::runtime::bell::{
-    Bell, NUDGE_INTERVAL, {self},
+use headwater::unstable::runtime::{
+    DatagramHandler, Deadline, NUDGE_INTERVAL, Reactor, ReactorWaker, SocketOutbox, drain,
 };
-use headwater::unstable::runtime::reactor::{Handler, Reactor};
-use headwater::unstable::runtime::sender::{Deadline, Sender};
-use headwater::unstable::server::link::Outbox;
-use headwater::unstable::server::stats::{Bottleneck, Traffic};
+use headwater::unstable::server::{Bottleneck, Outbox, Traffic};
 use headwater_protocol::time::Time;
 use headwater_testkit::process::eventually;
 use headwater_testkit::tools::{has_ipv6, in_own_network, skip};
@@ -39,7 +36,7 @@ pub fn backends() -> Vec<Backend> {
 #[derive(Default)]
 struct Echo(VecDeque<(Path, String)>);
 
-impl Handler for Echo {
+impl DatagramHandler for Echo {
     fn receive(&mut self, _: Time, path: &Path, datagram: &[u8]) {
         let start = String::from_utf8_lossy(&datagram[..datagram.len().min(8)]);
         self.0.push_back((*path, format!("{} {} {start}", path.peer, datagram.len())));
@@ -55,7 +52,7 @@ impl Handler for Echo {
 
 struct Rig {
     port: Port,
-    bells: Vec<Bell>,
+    wakers: Vec<ReactorWaker>,
     traffic: Vec<Traffic>,
     clock: Clock,
 }
@@ -64,7 +61,7 @@ impl Rig {
     fn bind(ip: Option<&str>, sockets: usize) -> Self {
         Self {
             port: Port::bind(ip.map(|ip| ip.parse().unwrap()), 0, sockets).unwrap(),
-            bells: (0..sockets).map(|_| Bell::default()).collect(),
+            wakers: (0..sockets).map(|_| ReactorWaker::default()).collect(),
             traffic: (0..sockets).map(|_| Traffic::default()).collect(),
             clock: Clock::start(),
         }
@@ -78,7 +75,7 @@ impl Rig {
         self.serve_with(backend, nap, Echo::default, scenario);
     }
 
-    fn serve_with<H: Handler>(
+    fn serve_with<H: DatagramHandler>(
         &self,
         backend: Backend,
         nap: Duration,
@@ -87,21 +84,21 @@ impl Rig {
     ) {
         let handler = &handler;
         thread::scope(|scope| {
-            let parts = self.port.udp.iter().zip(&self.bells).zip(&self.traffic);
+            let parts = self.port.udp.iter().zip(&self.wakers).zip(&self.traffic);
             let reactors: Vec<_> = parts
-                .map(|((socket, bell), traffic)| {
+                .map(|((socket, waker), traffic)| {
                     let reactor =
-                        Reactor { backend, socket, bell, traffic, clock: self.clock, nap };
+                        Reactor { backend, socket, waker, traffic, clock: self.clock, nap };
                     scope.spawn(move || reactor.run(handler(), || ()).unwrap())
                 })
                 .collect();
             let scenario = scope.spawn(scenario);
             while reactors.iter().any(|reactor| !reactor.is_finished()) {
                 thread::sleep(NUDGE_INTERVAL);
-                self.bells.iter().for_each(if scenario.is_finished() {
-                    Bell::close
+                self.wakers.iter().for_each(if scenario.is_finished() {
+                    ReactorWaker::close
                 } else {
-                    Bell::nudge
+                    ReactorWaker::nudge
                 });
             }
         });
@@ -237,7 +234,7 @@ fn a_tick_does_not_wait_for_a_nap_to_end() {
             send(20);
             while received() < 30 {
                 assert!(rig.clock.now() < deadline);
-                bell::drain(&rig.bells, &rig.clock, deadline);
+                drain(&rig.wakers, &rig.clock, deadline);
             }
         });
     }
@@ -248,7 +245,7 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
     for backend in backends() {
         let (rig, client) = (Rig::bind(Some("127.0.0.1"), 1), client("127.0.0.1"));
         let traffic = &rig.traffic[0];
-        let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
+        let mut sender = SocketOutbox::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
         let good = client.local_addr().unwrap();
         let bad = SocketAddr::new(good.ip(), 0);
         for (peer, byte) in [bad, good, bad, bad, good, bad].into_iter().zip(b'a'..) {
@@ -265,7 +262,7 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
 /// Notes how many datagrams had come by the end of each turn.
 struct Counting<'a>(usize, &'a Mutex<Vec<usize>>);
 
-impl Handler for Counting<'_> {
+impl DatagramHandler for Counting<'_> {
     fn receive(&mut self, _: Time, _: &Path, _: &[u8]) {
         self.0 += 1;
     }
@@ -309,7 +306,8 @@ fn errors_about_vanished_peers_cost_the_others_nothing() {
         let peers = [&vanished, &listener].map(|socket| socket.local_addr().unwrap());
         let traffic = Traffic::default();
         rig.serve(backend, NAP, || {
-            let mut sender = Sender::new(backend, &rig.port.udp[0], &traffic, rig.clock).unwrap();
+            let mut sender =
+                SocketOutbox::new(backend, &rig.port.udp[0], &traffic, rig.clock).unwrap();
             for _ in 0..20 {
                 for peer in peers.repeat(10) {
                     sender.send(&Path { peer, local: None }, b"snapshot");
@@ -334,7 +332,7 @@ fn a_path_too_narrow_for_a_full_datagram_gets_fragments() {
     for backend in backends() {
         let (rig, client) = (Rig::bind(None, 1), client("127.0.0.1"));
         let traffic = &rig.traffic[0];
-        let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
+        let mut sender = SocketOutbox::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
         sender.send(&Path { peer: client.local_addr().unwrap(), local: None }, &[0; 1260]);
         sender.submit();
         assert_eq!([traffic.send_failed.get(), traffic.datagrams_sent.get()], [0, 1]);
@@ -352,8 +350,8 @@ fn a_burst_waits_for_room_in_a_short_device_queue_and_a_drop_is_counted() {
     for backend in backends() {
         let (rig, client) = (Rig::bind(Some("127.0.0.1"), 1), client("127.0.0.1"));
         let (traffic, peer) = (&rig.traffic[0], client.local_addr().unwrap());
-        let mut sender = Sender::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
-        let burst = |sender: &mut Sender<'_>| {
+        let mut sender = SocketOutbox::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
+        let burst = |sender: &mut SocketOutbox<'_>| {
             let before = [traffic.datagrams_sent.get(), traffic.device_queue_full.get()];
             (0..640).for_each(|_| sender.send(&Path { peer, local: None }, &[0; 1000]));
             sender.submit();

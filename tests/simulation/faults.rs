@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use headwater::client::SignonState;
-use headwater::unstable::server::link::{ORDER_QUEUE, Order};
+use headwater::unstable::server::{ORDER_QUEUE, Order};
 use headwater_testkit::forge::Forged;
 use headwater_testkit::virtual_match::address;
 

@@ -8,8 +8,7 @@ use headwater::client::{
     Client, Config, DisconnectReason, Event, HandshakeError, RejectToken, UserCommand, buttons,
 };
 use headwater::game::Vec3;
-use headwater::unstable::server::gate::account_of;
-use headwater::unstable::server::link::ConnectionId;
+use headwater::unstable::server::{ConnectionId, account_of};
 use headwater_protocol::time::Time;
 
 pub const TIMEOUT: Duration = Duration::from_secs(6);

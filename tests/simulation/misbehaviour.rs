@@ -6,7 +6,7 @@ use fastrand::Rng;
 use headwater::client::{Config, SignonState, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Vec3;
-use headwater::unstable::server::link::Order;
+use headwater::unstable::server::Order;
 use headwater_protocol::wire::bits::BitWriter;
 use headwater_protocol::wire::message::{NetMessage, Tick};
 use headwater_protocol::wire::usercmd::Move;

@@ -6,8 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use headwater::client::{Client, DisconnectReason, NetStats, SignonState};
 use headwater::deathmatch::Deathmatch;
-use headwater::unstable::server::gate::{Dropped, Refusal};
-use headwater::unstable::server::rules_of;
+use headwater::unstable::server::{Dropped, Refusal, rules_of};
 use headwater_protocol::time::Time;
 use headwater_testkit::virtual_link::Weather;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
@@ -190,14 +189,14 @@ impl Storm {
 
     fn note_what_was_sent(&mut self) {
         let server = &self.game.server;
-        for occupant in server.occupants() {
-            let (profile, slot) = (&occupant.profile, occupant.connection.slot);
+        for entry in server.roster_entries() {
+            let (profile, slot) = (&entry.profile, entry.connection.slot);
             self.names.entry(profile.user_id).or_default().clone_from(&profile.name);
             let member = &mut self.members[usize::from(profile.address.port() - address(0).port())];
             if member.account != profile.account {
                 continue;
             }
-            member.connection = Some(occupant.connection);
+            member.connection = Some(entry.connection);
             if let Some(view) = server.parts.shards.iter().find_map(|shard| shard.view_of(slot)) {
                 member.views.push_back(view);
                 member.views.drain(..member.views.len().saturating_sub(REMEMBERED_VIEWS));
@@ -237,7 +236,7 @@ impl Storm {
         let routes: u64 =
             server.parts.shared.stats.gates.iter().map(|gate| gate.routes.get()).sum();
         assert_eq!(
-            (server.parts.gates[0].slots_taken(), routes, server.occupants().len()),
+            (server.parts.gates[0].slots_taken(), routes, server.roster_entries().len()),
             (0, 0, 0)
         );
         assert_eq!((server.total(|it| &it.clients), server.total(|it| &it.players)), (0, 0));

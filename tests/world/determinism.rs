@@ -6,11 +6,9 @@ use std::time::Duration;
 use glam::Vec3;
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Profile, UserCommand, buttons};
-use headwater::unstable::world::context::Happening;
-use headwater::unstable::world::input::{Entrance, Request};
-use headwater::unstable::world::level::{Dimensions, Ruleset, World};
-use headwater::unstable::world::partition::Partition;
-use headwater::unstable::world::settings::WorldSettings;
+use headwater::unstable::world::{
+    Dimensions, Entrance, HostEvent, Partition, Ruleset, World, WorldRequest, WorldSettings,
+};
 use headwater_physics::map::Map;
 
 const SLOTS: usize = 300;
@@ -88,7 +86,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
                     );
                 }
                 Input::Leave => {
-                    partitions[*owner].request(Request::Leave { slot, reason: "left".into() })
+                    partitions[*owner].request(WorldRequest::Leave { slot, reason: "left".into() })
                 }
                 Input::Command(command) => drop(partitions[*owner].commands.push(slot, command)),
             }
@@ -98,8 +96,8 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
             partitions.iter_mut().for_each(|it| drop(scope.spawn(|| it.simulate())))
         });
         partitions.iter_mut().for_each(Partition::index);
-        for happening in partitions.iter_mut().flat_map(|it| it.outcome.happenings.drain(..)) {
-            if let Happening::Killed { weapon, .. } = happening {
+        for event in partitions.iter_mut().flat_map(|it| it.output.host_events.drain(..)) {
+            if let HostEvent::Killed { weapon, .. } = event {
                 kills[usize::from(weapon == "rocket")] += 1;
             }
         }

@@ -194,10 +194,10 @@ fn events_messages_and_cvars_reach_the_client_and_an_oversized_event_does_not() 
 #[test]
 fn effects_arrive_by_source_and_then_in_the_order_of_sending() {
     let (probe, mut game) = start(4);
-    for occupant in game.server.occupants().iter().rev() {
-        let first = occupant.connection.slot * 2;
+    for entry in game.server.roster_entries().iter().rev() {
+        let first = entry.connection.slot * 2;
         game.clients
-            .get_mut(&occupant.profile.address)
+            .get_mut(&entry.profile.address)
             .unwrap()
             .send_command(&format!("poke {first} {}", first + 1))
             .unwrap();

@@ -87,8 +87,12 @@ fn under_heavy_loss_every_decoded_view_is_the_servers_and_chat_arrives_once_in_o
     let mut game = VirtualMatch::new(stage::server(Deathmatch::default(), 3, 64), 7, weather);
     game.server.command("sv_viewsize 8");
     game.fill(CLIENTS);
-    let slots: HashMap<_, _> =
-        game.server.occupants().iter().map(|it| (it.profile.address, it.connection.slot)).collect();
+    let slots: HashMap<_, _> = game
+        .server
+        .roster_entries()
+        .iter()
+        .map(|it| (it.profile.address, it.connection.slot))
+        .collect();
 
     let mut random = fastrand::Rng::with_seed(3);
     let (mut truth, mut compared, mut indices) = (HashMap::new(), 0, HashSet::new());

@@ -8,7 +8,7 @@ use headwater_protocol::wire::demo::{
     DemoError, DemoHeader, DemoReader, Payload, {self},
 };
 use headwater_protocol::wire::message::ServerMessage;
-use headwater_protocol::wire::snapshot::{SnapshotDecoder, Tally};
+use headwater_protocol::wire::snapshot::{DecodeCounts, SnapshotDecoder};
 
 use super::{Event, World};
 
@@ -97,8 +97,8 @@ impl<R: Read> Playback<R> {
 
     /// What has been decoded.
     #[doc(hidden)]
-    pub fn tally(&self) -> &Tally {
-        &self.world.tally
+    pub fn decode_counts(&self) -> &DecodeCounts {
+        &self.world.decode_counts
     }
 
     /// Says where [`step`](Self::step) met `error`.
@@ -118,7 +118,7 @@ impl<R: Read> Playback<R> {
                 Err(error) => break Some(self.locate(&error)),
             }
         };
-        let (header, tally) = (self.header(), self.tally());
+        let (header, decode_counts) = (self.header(), self.decode_counts());
         let text = |text: &str| plain_text(text, text.len());
         let lines = [
             ("demo protocol", demo::DEMO_PROTOCOL.to_string()),
@@ -132,9 +132,9 @@ impl<R: Read> Playback<R> {
             ("packets", header.packets.to_string()),
             ("sign-on bytes", header.signon_bytes.to_string()),
             ("frames", self.frames.to_string()),
-            ("snapshots", tally.snapshots.to_string()),
-            ("entity records", tally.records.iter().sum::<u64>().to_string()),
-            ("props", tally.props.to_string()),
+            ("snapshots", decode_counts.snapshots.to_string()),
+            ("entity records", decode_counts.records.iter().sum::<u64>().to_string()),
+            ("props", decode_counts.props.to_string()),
         ];
         (lines.map(|(name, value)| format!("{name}: {value}")).join("\n"), damage)
     }

@@ -13,7 +13,7 @@ use headwater_protocol::wire::game_event::EventList;
 use headwater_protocol::wire::message::{ClassInfo, NetMessage, ServerInfo, ServerMessage};
 use headwater_protocol::wire::schema::{MAX_SEND_TABLES, Schema};
 use headwater_protocol::wire::send_table::SendTable;
-use headwater_protocol::wire::snapshot::{Snapshot, SnapshotDecoder, Tally};
+use headwater_protocol::wire::snapshot::{DecodeCounts, Snapshot, SnapshotDecoder};
 use headwater_protocol::wire::string_table::{
     BASELINE_TABLE, MAX_TABLES, StringTable, USER_INFO_TABLE, UserInfo,
 };
@@ -49,7 +49,7 @@ pub struct World {
     pub(super) decoder: SnapshotDecoder,
     pub(super) event_kinds: EventList,
     pub(super) cvars: BTreeMap<String, String>,
-    pub(super) tally: Tally,
+    pub(super) decode_counts: DecodeCounts,
     pub(super) events: Events,
     send_tables: Vec<SendTable>,
     server_tick: i32,
@@ -148,7 +148,12 @@ impl World {
             ServerMessage::Net(NetMessage::Tick(tick)) => self.server_tick = tick.tick,
             ServerMessage::PacketEntities(entities) => {
                 let baselines = self.tables.iter().find(|table| table.name() == BASELINE_TABLE);
-                self.decoder.decode(self.server_tick, entities, baselines, &mut self.tally)?;
+                self.decoder.decode(
+                    self.server_tick,
+                    entities,
+                    baselines,
+                    &mut self.decode_counts,
+                )?;
                 // Acknowledgements only move forward, so no later delta builds on anything older.
                 if let Some(from_tick) = entities.from_tick {
                     let memory = (self.memory.as_secs_f32() / self.info.tick_interval) as i32;
@@ -204,7 +209,7 @@ impl World {
             info: info.clone(),
             cvars: std::mem::take(&mut self.cvars),
             events: std::mem::take(&mut self.events),
-            tally: self.tally,
+            decode_counts: self.decode_counts,
             ..Self::remembering(self.memory)
         };
         self.events.push(Event::LevelLoading(info.map.clone()));

@@ -95,19 +95,19 @@ fn count(demo: &[u8]) -> HashMap<&'static str, i64> {
 
     let mut playback = Playback::new(demo).unwrap();
     while playback.step().unwrap() {}
-    let tally = playback.tally();
+    let decode_counts = playback.decode_counts();
     counts.extend(
         ["changed", "left", "entered", "destroyed"]
             .into_iter()
-            .zip(tally.records.map(|n| n as i64)),
+            .zip(decode_counts.records.map(|n| n as i64)),
     );
     counts.extend([
         ("frames", playback.frames() as i64),
-        ("records", tally.records.iter().sum::<u64>() as i64),
-        ("props", tally.props as i64),
-        ("sum of ints", tally.int_sum),
-        ("snapshots", tally.snapshots as i64),
-        ("deletions", tally.deletions as i64),
+        ("records", decode_counts.records.iter().sum::<u64>() as i64),
+        ("props", decode_counts.props as i64),
+        ("sum of ints", decode_counts.int_sum),
+        ("snapshots", decode_counts.snapshots as i64),
+        ("deletions", decode_counts.deletions as i64),
     ]);
     counts
 }
@@ -189,7 +189,7 @@ fn every_value_in_the_real_demos_is_the_one_that_tf_demo_parser_reads() {
                 }
             }
         });
-        assert!(compared > playback.tally().props, "baselines are compared too");
+        assert!(compared > playback.decode_counts().props, "baselines are compared too");
     }
 }
 

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use glam::Vec3;
 use headwater::client::{Config, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons};
-use headwater::unstable::server::link::Outbox;
+use headwater::unstable::server::Outbox;
 use headwater_client::unstable::{Bot, BotScratch};
 use headwater_udp::Path;
 

@@ -5,15 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use headwater::unstable::server::gate::{
-    Admitting, Gate, GateSettings, GateStats, {self},
+use headwater::unstable::server::{
+    Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Join, Leave, Outbox, Roster,
+    ShardLinks, Shared, Stats, connect_links, open_gates,
 };
-use headwater::unstable::server::link::{
-    Arrival, ConnectionId, Join, Leave, Outbox, ShardLinks, {self},
-};
-use headwater::unstable::server::roster::Roster;
-use headwater::unstable::server::rules::Shared;
-use headwater::unstable::server::stats::Stats;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{Connect, Credential, Reply, Request};
 use headwater_udp::Path;
@@ -64,8 +59,8 @@ impl GateRig {
             roster: Roster::new(max_players),
             stats: Stats::new(gates, shards),
         });
-        let (gate_links, shards, _) = link::connect(gates, shards, max_players);
-        let (gates, settings) = gate::open(&shared, gate_links, [7; 16]);
+        let (gate_links, shards, _) = connect_links(gates, shards, max_players);
+        let (gates, settings) = open_gates(&shared, gate_links, [7; 16]);
         let front =
             Self { gates, shards, now: Time::ZERO, sent: Sent::default(), shared, settings };
         front.set(|settings| settings.admitting = Admitting::Everybody);

@@ -4,12 +4,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use headwater::unstable::server::control::{Event, Extension, Registrar, Server, ServerConsole};
-use headwater::unstable::server::link::{Order, Outbox, Report};
-use headwater::unstable::server::roster::Occupant;
-use headwater::unstable::server::rules::Rules;
-use headwater::unstable::server::stats::{Bottleneck, Counter, ShardStats};
-use headwater::unstable::server::{Layout, Parts, assemble};
+use headwater::unstable::server::{
+    Bottleneck, ControlEvent, Counter, Extension, FixedSettings, Order, Outbox, Registrar, Report,
+    RosterEntry, Rules, Server, ServerConsole, ServerParts, ShardStats, assemble,
+};
 use headwater_protocol::time::Time;
 use headwater_udp::Path;
 
@@ -19,7 +17,7 @@ pub const TICK: Duration = Duration::from_millis(15);
 pub type Datagram = (SocketAddr, Vec<u8>);
 
 pub struct VirtualServer {
-    pub parts: Parts,
+    pub parts: ServerParts,
     pub now: Time,
     /// What the console has printed.
     pub output: String,
@@ -32,12 +30,12 @@ impl VirtualServer {
     /// Runs the launch `commands`, and ticks until the server takes players.
     pub fn start(
         rules: Arc<dyn Rules>,
-        layout: (usize, usize),
+        settings: (usize, usize),
         max_players: usize,
         commands: &[&str],
     ) -> Self {
         let nowhere = concat!(env!("CARGO_MANIFEST_DIR"), "/target/no-game-directory");
-        Self::start_in(nowhere, rules, layout, max_players, commands)
+        Self::start_in(nowhere, rules, settings, max_players, commands)
     }
 
     /// As [`start`](Self::start), with configs and maps.
@@ -48,7 +46,7 @@ impl VirtualServer {
         max_players: usize,
         commands: &[&str],
     ) -> Self {
-        let layout = Layout {
+        let settings = FixedSettings {
             game_dir: game_dir.into(),
             max_players,
             tick_interval: TICK,
@@ -57,7 +55,7 @@ impl VirtualServer {
             shards,
             secret: [7; 16],
         };
-        let mut parts = assemble(rules, layout);
+        let mut parts = assemble(rules, settings);
         parts.control.extend(Operator::default());
         parts.control.start(commands.iter().map(|&command| command.to_owned()).collect());
         let outbox = Collector { sent: Vec::new(), overdue_at: usize::MAX };
@@ -116,8 +114,8 @@ impl VirtualServer {
         self.parts.control.extension()
     }
 
-    pub fn occupants(&self) -> Vec<Arc<Occupant>> {
-        self.parts.shared.roster.rows().map(|(occupant, _)| occupant).collect()
+    pub fn roster_entries(&self) -> Vec<Arc<RosterEntry>> {
+        self.parts.shared.roster.rows().map(|(entry, _)| entry).collect()
     }
 
     /// A counter's sum over all shards.
@@ -138,8 +136,8 @@ pub struct Operator {
 impl Extension for Operator {
     fn register(_: &mut Registrar<'_, Self>) {}
 
-    fn handle(&mut self, event: &Event<'_>, _: &mut Server, _: &mut ServerConsole) {
-        if let Event::Report(Report::Disconnected { who, reason }) = event {
+    fn handle(&mut self, event: &ControlEvent<'_>, _: &mut Server, _: &mut ServerConsole) {
+        if let ControlEvent::Report(Report::Disconnected { who, reason }) = event {
             self.departures.push((who.name.clone(), reason.clone()));
         }
     }

@@ -21,7 +21,7 @@ use self::forward::Audience;
 pub use self::line::{CONSOLE, Player, Quoted};
 use self::worker::Worker;
 use crate::console::{Cvars, Flags, Output};
-use crate::server::control::Event;
+use crate::server::control::ControlEvent;
 
 /// Words from the output threads that may wait for the console.
 const MAX_NOTICES: usize = 256;
@@ -62,27 +62,27 @@ impl Logs {
     }
 
     /// Logs what the standard has a line for.
-    pub fn record(&mut self, event: &Event<'_>, cvars: &Cvars) {
+    pub fn record(&mut self, event: &ControlEvent<'_>, cvars: &Cvars) {
         if !self.on {
             return;
         }
         match event {
-            Event::Report(report) => {
+            ControlEvent::Report(report) => {
                 if let Some(message) = line::describe(report) {
                     self.write(cvars, &message);
                 }
             }
-            Event::CvarChanged(cvar) if cvar.flags().contains(Flags::NOTIFY) => {
+            ControlEvent::CvarChanged(cvar) if cvar.flags().contains(Flags::NOTIFY) => {
                 let (name, value) = (cvar.name(), Quoted(cvar.public_value()));
                 self.write(cvars, &format!("server_cvar: \"{name}\" {value}"));
             }
-            Event::LevelLoading(map) => {
+            ControlEvent::LevelLoading(map) => {
                 if !cvars["sv_log_onefile"].as_bool() {
                     self.set_chapter(None);
                 }
                 self.write(cvars, &format!("Loading map {}", Quoted(map)));
             }
-            Event::LevelStarted(map) => {
+            ControlEvent::LevelStarted(map) => {
                 self.write(cvars, "server cvars start");
                 for cvar in cvars.flagged(Flags::NOTIFY) {
                     let (name, value) = (cvar.name(), Quoted(cvar.public_value()));
@@ -93,7 +93,7 @@ impl Logs {
                 self.write(cvars, &format!("Started map {name} (CRC \"{md5:032x}\")"));
             }
             // Waits for the threads to finish.
-            Event::Shutdown => self.outputs = None,
+            ControlEvent::Shutdown => self.outputs = None,
             _ => {}
         }
     }

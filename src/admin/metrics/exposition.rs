@@ -170,8 +170,8 @@ fn ticks(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     page.gauge("tick_interval_seconds", "The time that a tick may take", one(interval))?;
     let skipped = runtime.timings.iter().map(|timings| timings.skipped.get() as f64);
     page.counter("ticks_skipped", "Ticks left out to catch up", by_shard(skipped))?;
-    let silences = runtime.pulses.iter().map(|(thread, pulse)| {
-        (vec![("thread", thread.clone())], pulse.longest_silence().as_secs_f64())
+    let silences = runtime.watchdogs.iter().map(|(thread, watchdog)| {
+        (vec![("thread", thread.clone())], watchdog.longest_silence().as_secs_f64())
     });
     page.gauge("longest_stall_seconds", "Longest time without progress so far", silences)?;
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use perf::Perf;
 
 use self::http::Response;
-use crate::runtime::{Runtime, Stage};
+use crate::runtime::{Lifecycle, Runtime};
 
 const OK: &str = "200 OK";
 const UNAVAILABLE: &str = "503 Service Unavailable";
@@ -19,7 +19,7 @@ const UNAVAILABLE: &str = "503 Service Unavailable";
 /// so it still answers when they are stuck.
 pub fn serve(listener: &TcpListener, runtime: &Arc<Runtime>) {
     let registry = exposition::registry(runtime);
-    let route = |path: &str| match (path, runtime.stalled_thread(), runtime.stage()) {
+    let route = |path: &str| match (path, runtime.stalled_thread(), runtime.lifecycle()) {
         ("/metrics", ..) => {
             let body = exposition::render(&registry);
             Response { status: OK, content_type: exposition::CONTENT_TYPE, body }
@@ -27,10 +27,12 @@ pub fn serve(listener: &TcpListener, runtime: &Arc<Runtime>) {
         ("/healthz" | "/readyz", Some(thread), _) => {
             Response::plain(UNAVAILABLE, &format!("{thread} has stalled"))
         }
-        ("/healthz", ..) | ("/readyz", _, Stage::Serving) => Response::plain(OK, "ok"),
-        ("/readyz", _, Stage::Starting) => Response::plain(UNAVAILABLE, "no level is running yet"),
+        ("/healthz", ..) | ("/readyz", _, Lifecycle::Serving) => Response::plain(OK, "ok"),
+        ("/readyz", _, Lifecycle::Starting) => {
+            Response::plain(UNAVAILABLE, "no level is running yet")
+        }
         ("/readyz", ..) => Response::plain(UNAVAILABLE, "shutting down"),
         _ => Response::plain("404 Not Found", "there are /metrics, /healthz and /readyz"),
     };
-    http::serve(listener, || runtime.stage() < Stage::Halted, route);
+    http::serve(listener, || runtime.lifecycle() < Lifecycle::Halted, route);
 }

@@ -15,7 +15,7 @@ use minreq::Method::{
 };
 
 use super::POLL_INTERVAL;
-use crate::runtime::{Runtime, Stage};
+use crate::runtime::{Lifecycle, Runtime};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 const HEALTH_INTERVAL: Duration = Duration::from_secs(2);
@@ -35,8 +35,8 @@ pub fn report(runtime: &Runtime, warn: impl Fn(String)) {
     let mut sidecar = Sidecar { port, failing: HashSet::new(), warn };
     let (mut ready, mut counted) = (false, None);
     let mut next_health = Instant::now();
-    while runtime.stage() < Stage::Halted {
-        if runtime.stage() == Stage::Serving {
+    while runtime.lifecycle() < Lifecycle::Halted {
+        if runtime.lifecycle() == Lifecycle::Serving {
             ready = ready || sidecar.call(Post, "/ready", "{}");
         }
         if ready && Instant::now() >= next_health {

@@ -7,7 +7,7 @@ use sd_notify::NotifyState::{
 };
 
 use super::POLL_INTERVAL;
-use crate::runtime::{Runtime, Stage};
+use crate::runtime::{Lifecycle, Runtime};
 
 /// The most time between two reports.
 const REPORT_INTERVAL: Duration = Duration::from_secs(2);
@@ -30,8 +30,8 @@ pub fn report(runtime: &Runtime, warn: impl FnOnce(String)) {
     let interval = sd_notify::watchdog_enabled().map_or(REPORT_INTERVAL, |timeout| timeout / 3);
     let interval = interval.min(REPORT_INTERVAL);
     let mut last_report: Option<Instant> = None;
-    while runtime.stage() < Stage::Stopping {
-        if runtime.stage() == Stage::Serving
+    while runtime.lifecycle() < Lifecycle::Stopping {
+        if runtime.lifecycle() == Lifecycle::Serving
             && last_report.is_none_or(|at| at.elapsed() >= interval)
         {
             if last_report.replace(Instant::now()).is_none() {

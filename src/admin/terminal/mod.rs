@@ -48,11 +48,6 @@ impl Terminal {
         Ok(Self { printer, requests, sender, reading: false, was_serving: false, prompt: None })
     }
 
-    /// Prints whole lines. It never blocks: what standard output is too slow for is dropped.
-    pub fn print(&mut self, text: &str) {
-        self.printer.print(text);
-    }
-
     /// Makes `inputs` ready when something has been typed.
     pub fn watch<'a>(&'a self, inputs: &mut Select<'a>) {
         inputs.recv(&self.requests);

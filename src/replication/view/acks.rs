@@ -15,7 +15,7 @@ const PER_ROUND_TRIP: u32 = 96;
 const MAX_DOUBLINGS: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
+enum AckState {
     NeedsFullUpdate,
     /// Nothing else may be sent: a full update makes a retail client discard all older snapshots,
     /// and a delta from one that it lacks crashes it.
@@ -24,7 +24,7 @@ enum State {
 }
 
 pub struct Acks {
-    state: State,
+    state: AckState,
     /// Full updates in a row that have not been acknowledged.
     full_updates: u8,
     /// Counts snapshots, wrapping.
@@ -45,7 +45,7 @@ impl Acks {
     /// For a client that enters the world at `tick`.
     pub fn new(tick: u32) -> Self {
         Self {
-            state: State::NeedsFullUpdate,
+            state: AckState::NeedsFullUpdate,
             full_updates: 0,
             sent: 0,
             base: 0,
@@ -78,18 +78,18 @@ impl Acks {
     #[inline]
     pub fn acknowledge(&mut self, tick: i32) {
         let Ok(tick) = u32::try_from(tick) else {
-            if self.state == State::TakesDeltas && self.last_sent >= self.next_request {
+            if self.state == AckState::TakesDeltas && self.last_sent >= self.next_request {
                 self.drop_base();
             }
             return;
         };
         let is_news = match self.state {
-            State::NeedsFullUpdate => false,
-            State::AwaitsFullUpdate => tick == self.last_sent,
-            State::TakesDeltas => tick > self.base && tick <= self.last_sent,
+            AckState::NeedsFullUpdate => false,
+            AckState::AwaitsFullUpdate => tick == self.last_sent,
+            AckState::TakesDeltas => tick > self.base && tick <= self.last_sent,
         };
         if is_news {
-            (self.state, self.full_updates) = (State::TakesDeltas, 0);
+            (self.state, self.full_updates) = (AckState::TakesDeltas, 0);
             (self.base, self.latest_ack) = (tick, tick);
         }
     }
@@ -98,9 +98,9 @@ impl Acks {
     #[inline]
     pub fn is_blocked(&self) -> bool {
         match self.state {
-            State::NeedsFullUpdate => false,
-            State::AwaitsFullUpdate => true,
-            State::TakesDeltas => self.base < self.window_start,
+            AckState::NeedsFullUpdate => false,
+            AckState::AwaitsFullUpdate => true,
+            AckState::TakesDeltas => self.base < self.window_start,
         }
     }
 
@@ -117,15 +117,15 @@ impl Acks {
     #[inline]
     pub fn allows_snapshot(&self, tick: u32) -> bool {
         let is_spaced = (tick - self.last_sent).saturating_mul(PER_ROUND_TRIP) >= tick - self.base;
-        !self.is_blocked() && (is_spaced || self.state == State::NeedsFullUpdate)
+        !self.is_blocked() && (is_spaced || self.state == AckState::NeedsFullUpdate)
     }
 
     /// Notes the snapshot of `tick`. If it is a full update, the client may ask for the next one
     /// after `request_ticks`.
     #[inline]
     pub fn note_sent(&mut self, tick: u32, request_ticks: u32) {
-        if self.state == State::NeedsFullUpdate {
-            self.state = State::AwaitsFullUpdate;
+        if self.state == AckState::NeedsFullUpdate {
+            self.state = AckState::AwaitsFullUpdate;
             self.full_updates = self.full_updates.saturating_add(1);
             self.next_request = tick + request_ticks;
         }
@@ -138,7 +138,7 @@ impl Acks {
     }
 
     fn drop_base(&mut self) {
-        (self.state, self.base) = (State::NeedsFullUpdate, 0);
+        (self.state, self.base) = (AckState::NeedsFullUpdate, 0);
     }
 }
 

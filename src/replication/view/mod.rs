@@ -1,8 +1,8 @@
 //! One client's view of the world, and the snapshots that keep the client up to date with it.
 
 mod acks;
-mod choosing;
 mod entities;
+mod select;
 
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ use headwater_protocol::wire::message::Tick;
 
 use self::acks::Acks;
 use super::inbox::{Inbox, MAX_PICKED};
-use super::names::{Directory, Names, ROW_BITS};
-use super::roll::Roll;
+use super::index_table::IndexTable;
+use super::names::{Names, ROW_BITS, UserInfoCache};
 use super::selection::Selector;
 use super::{
     ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
@@ -24,7 +24,7 @@ use crate::world::frame::within_world;
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::level::World;
-use crate::world::notice::{Kind, Ticket};
+use crate::world::notice::{NoticeId, NoticeKind};
 use crate::world::owned::OwnedPlayer;
 use crate::world::scene::Scene;
 
@@ -46,9 +46,9 @@ const FULL_UPDATE_BITS: usize = 160 * 8;
 /// What all the views of a shard share.
 pub struct Workspace {
     /// The notices for the client whose snapshot was written last, in order.
-    pub picked: Vec<Ticket>,
+    pub picked: Vec<NoticeId>,
     selector: Selector,
-    directory: Directory,
+    user_info: UserInfoCache,
     /// Indices that entered and left again since the client's ack.
     deleted: Vec<u16>,
     class_bits: u32,
@@ -64,7 +64,7 @@ impl Workspace {
         Self {
             picked: Vec::with_capacity(MAX_PICKED),
             selector: Selector::new(dimensions.ids().indices()),
-            directory: Directory::default(),
+            user_info: UserInfoCache::default(),
             deleted: Vec::with_capacity(MAX_ENTRIES.into()),
             class_bits: bits_for(world.rules.setup.class_count()),
             seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
@@ -75,15 +75,15 @@ impl Workspace {
     }
 
     /// To be called for every scene, before its snapshots.
-    pub fn take_in<G: Game>(&mut self, scene: &Scene<G>) {
+    pub fn note_profiles<G: Game>(&mut self, scene: &Scene<G>) {
         for (slot, profile) in scene.frames.iter().flat_map(|frame| &frame.profiles) {
-            self.directory.enter(*slot, profile);
+            self.user_info.enter(*slot, profile);
         }
     }
 }
 
 /// What one snapshot is made from.
-pub struct Subject<'a, G: Game> {
+pub struct SnapshotInput<'a, G: Game> {
     pub world: &'a World<G>,
     pub scene: &'a Scene<G>,
     pub viewer: &'a OwnedPlayer<G>,
@@ -115,7 +115,7 @@ pub struct View {
     /// By [`Pool`].
     radii: [f32; 2],
     inbox: Inbox,
-    rolls: [Roll; 2],
+    tables: [IndexTable; 2],
     names: Names,
 }
 
@@ -128,9 +128,9 @@ impl View {
             next_selection: 0,
             selected_at: Vec3::ZERO,
             radii: [1024.0; 2],
-            rolls: [
-                Roll::new(FIRST_PLAYER_INDEX, MAX_VIEW_SIZE),
-                Roll::new(FIRST_ENTITY_INDEX, ENTITY_INDICES),
+            tables: [
+                IndexTable::new(FIRST_PLAYER_INDEX, MAX_VIEW_SIZE),
+                IndexTable::new(FIRST_ENTITY_INDEX, ENTITY_INDICES),
             ],
             inbox: Inbox::new(&scene.notices),
             names: Names::new(),
@@ -140,7 +140,7 @@ impl View {
     /// Starts loading what a snapshot reads of the view itself, without reading any of it.
     #[inline]
     pub fn prefetch(&self) {
-        let [players, entities] = &self.rolls;
+        let [players, entities] = &self.tables;
         prefetch_start::<352>(players);
         prefetch_start::<112>(entities);
         prefetch_start::<176>(&self.names);
@@ -150,8 +150,8 @@ impl View {
     /// Starts loading what else the snapshot of `tick` will read.
     #[inline]
     pub fn prefetch_the_rest(&self, tick: u32, workspace: &Workspace) {
-        self.rolls[Pool::Players as usize].prefetch_tenants(tick >= self.next_selection);
-        self.names.prefetch_rows(&workspace.directory);
+        self.tables[Pool::Players as usize].prefetch_assignments(tick >= self.next_selection);
+        self.names.prefetch_rows(&workspace.user_info);
     }
 
     #[inline]
@@ -164,12 +164,12 @@ impl View {
         if id == viewer {
             return Some((VIEWER_INDEX, 0));
         }
-        self.rolls.iter().find_map(|roll| roll.find(id))
+        self.tables.iter().find_map(|table| table.find(id))
     }
 
     /// The other players in view, as wire index and slot.
     pub fn players(&self) -> impl Iterator<Item = (u16, u32)> {
-        let members = self.rolls[Pool::Players as usize].members();
+        let members = self.tables[Pool::Players as usize].members();
         members.map(|entry| (FIRST_PLAYER_INDEX + u16::from(entry.place()), entry.key()))
     }
 
@@ -177,18 +177,18 @@ impl View {
     #[inline]
     pub fn write_snapshot<G: Game>(
         &mut self,
-        subject: &Subject<'_, G>,
+        input: &SnapshotInput<'_, G>,
         workspace: &mut Workspace,
         out: &mut BitWriter<'_>,
     ) -> Written {
-        let Subject { scene, viewer, .. } = *subject;
+        let SnapshotInput { scene, viewer, .. } = *input;
         let (tick, start, me) = (scene.tick, out.bit_len(), viewer.actor.id);
         let (base, last_sent) = (self.acks.base(), self.acks.last_sent());
         let full = base == 0;
         if full {
-            self.start_afresh();
+            self.reset_for_full_update();
         }
-        self.rolls.iter_mut().for_each(|roll| roll.settle(base));
+        self.tables.iter_mut().for_each(|table| table.settle(base));
         self.names.acknowledge(base);
         workspace.picked.clear();
         if scene.player_deltas[me.index as usize].suffices_from > last_sent {
@@ -199,20 +199,24 @@ impl View {
         let origin = within_world(viewer.state.body.origin);
         let teleported = origin.distance_squared(self.selected_at) > TELEPORT_DISTANCE.powi(2);
         if tick >= self.next_selection || teleported {
-            let room = subject.limit_bits.saturating_sub(start + self.last_bits + ROW_BITS);
-            self.select(subject, origin, (room / ENTER_BITS).max(MIN_ALLOWANCE), workspace);
+            let room = input.limit_bits.saturating_sub(start + self.last_bits + ROW_BITS);
+            self.select(input, origin, (room / ENTER_BITS).max(MIN_ALLOWANCE), workspace);
         }
 
         Tick::new(tick as i32).write(out);
         self.names.write_clears(tick, out);
-        self.write_entities(subject, full, workspace, out);
+        self.write_entities(input, full, workspace, out);
         self.last_bits = out.bit_len() - start;
-        self.names.write_rows(tick, &workspace.directory, subject.limit_bits, out);
+        self.names.write_rows(tick, &workspace.user_info, input.limit_bits, out);
 
         let (log, picked) = (&scene.notices, &mut workspace.picked);
         let seconds = (tick - last_sent) as f32 * workspace.seconds_per_tick;
         let notices_skipped = self.inbox.finish(me, seconds, log, picked);
-        if picked.extract_if(.., |ticket| log.get(*ticket).0.kind == Kind::Spawned).count() > 0 {
+        if picked
+            .extract_if(.., |notice_id| log.get(*notice_id).0.kind == NoticeKind::Spawned)
+            .count()
+            > 0
+        {
             self.next_selection = tick;
         }
         self.acks.note_sent(tick, workspace.full_request_ticks);
@@ -220,9 +224,9 @@ impl View {
     }
 
     #[cold]
-    fn start_afresh(&mut self) {
+    fn reset_for_full_update(&mut self) {
         (self.last_bits, self.next_selection) = (FULL_UPDATE_BITS, 0);
-        self.rolls.iter_mut().for_each(Roll::empty);
+        self.tables.iter_mut().for_each(IndexTable::empty);
     }
 
     /// Has `row` sent again if the player in `slot` has changed its name since `tick`.

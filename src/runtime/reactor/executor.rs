@@ -16,26 +16,30 @@ use glommio::timer::Timer;
 use glommio::{LocalExecutorBuilder, Placement};
 use headwater_udp::uring;
 
-use super::{Handler, Pump, Reactor, Rest};
+use super::{DatagramHandler, Reactor, ReceiveLoop, Wait};
 
 /// With one task there is nobody to make way for, so the timer need hardly ever fire.
 const PREEMPT_TIMER: Duration = Duration::from_millis(100);
 /// The executor's own rings carry a timer, a peek and a wake-up.
 const RING_DEPTH: usize = 32;
 
-pub fn run(reactor: Reactor<'_>, handler: impl Handler, ready: impl FnOnce()) -> io::Result<()> {
+pub fn run(
+    reactor: Reactor<'_>,
+    handler: impl DatagramHandler,
+    ready: impl FnOnce(),
+) -> io::Result<()> {
     // The thread is pinned already, and the executor's helper thread inherits that.
     let executor = LocalExecutorBuilder::new(Placement::Unbound)
         .io_memory(0)
         .ring_depth(RING_DEPTH)
         .preempt_timer(PREEMPT_TIMER)
         .make()?;
-    let pump = Pump::new(reactor, uring::Receiver::new(reactor.socket)?, handler)?;
+    let receive_loop = ReceiveLoop::new(reactor, uring::Receiver::new(reactor.socket)?, handler)?;
     let outcome = executor.run(async {
-        reactor.bell.attach(Some(poll_fn(|context| Poll::Ready(context.waker().clone())).await));
+        reactor.waker.attach(Some(poll_fn(|context| Poll::Ready(context.waker().clone())).await));
         ready();
         // A panic is carried around the executor, which is not written to be unwound.
-        let mut task = pin!(serve(pump));
+        let mut task = pin!(serve(receive_loop));
         let outcome = poll_fn(|context| {
             match panic::catch_unwind(AssertUnwindSafe(|| task.as_mut().poll(context))) {
                 Ok(progress) => progress.map(Ok),
@@ -43,37 +47,39 @@ pub fn run(reactor: Reactor<'_>, handler: impl Handler, ready: impl FnOnce()) ->
             }
         });
         let outcome = outcome.await;
-        reactor.bell.attach(None);
+        reactor.waker.attach(None);
         outcome
     });
     outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
-async fn serve(mut pump: Pump<'_, uring::Receiver, impl Handler>) -> io::Result<()> {
-    let Reactor { socket, bell, nap, .. } = pump.reactor;
+async fn serve(
+    mut receive_loop: ReceiveLoop<'_, uring::Receiver, impl DatagramHandler>,
+) -> io::Result<()> {
+    let Reactor { socket, waker, nap, .. } = receive_loop.reactor;
     // SAFETY: the descriptor is a fresh duplicate, which nothing else owns.
     let socket = unsafe { glommio::net::UdpSocket::from_raw_fd(socket.try_clone()?.into_raw_fd()) };
-    while !bell.is_closed() {
-        match pump.turn()? {
-            Rest::None => glommio::yield_if_needed().await,
-            Rest::Nap => {
+    while !waker.is_closed() {
+        match receive_loop.turn()? {
+            Wait::None => glommio::yield_if_needed().await,
+            Wait::Nap => {
                 let mut timer = pin!(Timer::new(nap));
-                poll_fn(|context| match bell.cuts_nap_short() {
+                poll_fn(|context| match waker.cuts_nap_short() {
                     true => Poll::Ready(()),
                     false => timer.as_mut().poll(context).map(drop),
                 })
                 .await;
             }
-            Rest::UntilReadable => {
+            Wait::UntilReadable => {
                 // The peek outlives nudges: cancelling and renewing it would triple the idle cost.
                 let mut byte = [0];
                 let mut peek = pin!(socket.peek_from(&mut byte));
                 let mut nudged = false;
                 poll_fn(|context| {
-                    if bell.is_closed() || peek.as_mut().poll(context).is_ready() {
+                    if waker.is_closed() || peek.as_mut().poll(context).is_ready() {
                         return Poll::Ready(());
                     }
-                    if std::mem::replace(&mut nudged, true) && pump.flush() {
+                    if std::mem::replace(&mut nudged, true) && receive_loop.flush() {
                         return Poll::Ready(());
                     }
                     Poll::Pending

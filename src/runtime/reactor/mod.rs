@@ -15,20 +15,19 @@ use headwater_udp::clock::Clock;
 use headwater_udp::errors::{ICMP_BATCH, discard_icmp_errors};
 use headwater_udp::{Backend, Path, Receiver};
 
-use super::bell::Bell;
-use super::sender::Sender;
+use super::socket_outbox::SocketOutbox;
+use super::waker::ReactorWaker;
 use crate::server::gate::Gate;
-use crate::server::link::Outbox;
-use crate::server::stats::Traffic;
-use crate::server::tap::Direction;
+use crate::server::outbox::Outbox;
+use crate::server::stats::{Direction, Traffic};
 
-/// Datagrams in one turn, give or take a reap. After it the reactor looks up, even in a flood.
+/// Datagrams in one turn, give or take a reap. After it the reactor passes them on, even in a flood.
 const TURN_DATAGRAMS: usize = 2048;
 /// Datagrams within two naps' time from which napping is cheaper than waking for each.
 const BUSY_DATAGRAMS: u64 = 4;
 
 /// What a reactor feeds.
-pub trait Handler {
+pub trait DatagramHandler {
     /// Takes one datagram.
     fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]);
     /// Ends a run of datagrams, and does some of the work that could wait. Returns whether more
@@ -36,7 +35,7 @@ pub trait Handler {
     fn flush(&mut self, now: Time, outbox: &mut impl Outbox) -> bool;
 }
 
-impl Handler for Gate {
+impl DatagramHandler for Gate {
     #[inline]
     fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]) {
         Gate::receive(self, now, path, datagram);
@@ -52,7 +51,7 @@ impl Handler for Gate {
 pub struct Reactor<'a> {
     pub backend: Backend,
     pub socket: &'a UdpSocket,
-    pub bell: &'a Bell,
+    pub waker: &'a ReactorWaker,
     pub traffic: &'a Traffic,
     pub clock: Clock,
     /// How long a busy reactor lets datagrams pile up. Zero means that it never naps.
@@ -60,8 +59,8 @@ pub struct Reactor<'a> {
 }
 
 impl Reactor<'_> {
-    /// Serves on the calling thread until the bell is closed. Calls `ready` once it can.
-    pub fn run(self, handler: impl Handler, ready: impl FnOnce()) -> io::Result<()> {
+    /// Serves on the calling thread until the waker is closed. Calls `ready` once it can.
+    pub fn run(self, handler: impl DatagramHandler, ready: impl FnOnce()) -> io::Result<()> {
         match self.backend {
             Backend::Uring => executor::run(self, handler, ready),
             Backend::Mmsg => poller::run(self, handler, ready),
@@ -71,7 +70,7 @@ impl Reactor<'_> {
 
 /// What to do between two turns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Rest {
+enum Wait {
     /// The socket or the handler holds more.
     None,
     Nap,
@@ -79,23 +78,24 @@ enum Rest {
 }
 
 /// The part of a reactor that does not depend on how it waits.
-struct Pump<'a, R, H> {
+struct ReceiveLoop<'a, R, H> {
     reactor: Reactor<'a>,
     receiver: R,
-    sender: Sender<'a>,
+    outbox: SocketOutbox<'a>,
     handler: H,
-    pace: Pace,
+    arrivals: ArrivalRate,
 }
 
-impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
+impl<'a, R: Receiver, H: DatagramHandler> ReceiveLoop<'a, R, H> {
     fn new(reactor: Reactor<'a>, receiver: R, handler: H) -> io::Result<Self> {
-        let sender = Sender::new(reactor.backend, reactor.socket, reactor.traffic, reactor.clock)?;
-        Ok(Self { reactor, receiver, sender, handler, pace: Pace::default() })
+        let outbox =
+            SocketOutbox::new(reactor.backend, reactor.socket, reactor.traffic, reactor.clock)?;
+        Ok(Self { reactor, receiver, outbox, handler, arrivals: ArrivalRate::default() })
     }
 
     /// Passes on what the socket holds.
-    fn turn(&mut self) -> io::Result<Rest> {
-        let Reactor { bell, traffic, clock, nap, .. } = self.reactor;
+    fn turn(&mut self) -> io::Result<Wait> {
+        let Reactor { waker, traffic, clock, nap, .. } = self.reactor;
         let now = clock.now();
         let (mut datagrams, mut bytes, mut more) = (0, 0, true);
         let mut taken = 0;
@@ -103,8 +103,8 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
             let reaped = self.receiver.reap(|path, datagram| {
                 datagrams += 1;
                 bytes += datagram.len() as u64;
-                if traffic.tap.is_on() {
-                    traffic.tap.note(Direction::In, path.peer, datagram);
+                if traffic.trace.is_on() {
+                    traffic.trace.note(Direction::In, path.peer, datagram);
                 }
                 self.handler.receive(now, path, datagram);
             })?;
@@ -117,21 +117,21 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
         traffic.bytes_received.add(bytes);
         more |= self.flush();
 
-        let busy = self.pace.is_busy(now, datagrams, nap);
-        bell.end_turn();
+        let busy = self.arrivals.is_busy(now, datagrams, nap);
+        waker.end_turn();
         Ok(if more {
-            Rest::None
+            Wait::None
         } else if busy {
-            bell.begin_nap();
-            Rest::Nap
+            waker.begin_nap();
+            Wait::Nap
         } else {
-            Rest::UntilReadable
+            Wait::UntilReadable
         })
     }
 
     fn flush(&mut self) -> bool {
-        let more = self.handler.flush(self.reactor.clock.now(), &mut self.sender);
-        self.sender.submit();
+        let more = self.handler.flush(self.reactor.clock.now(), &mut self.outbox);
+        self.outbox.submit();
         let Reactor { socket, traffic, .. } = self.reactor;
         let icmp_errors = discard_icmp_errors(socket);
         traffic.icmp_errors.add(icmp_errors);
@@ -142,13 +142,13 @@ impl<'a, R: Receiver, H: Handler> Pump<'a, R, H> {
 
 /// Counts arrivals in windows of two naps.
 #[derive(Default)]
-struct Pace {
+struct ArrivalRate {
     window_start: Time,
     this_window: u64,
     last_window: u64,
 }
 
-impl Pace {
+impl ArrivalRate {
     fn is_busy(&mut self, now: Time, arrived: u64, nap: Duration) -> bool {
         let age = now - self.window_start;
         if age >= 2 * nap {
@@ -166,9 +166,13 @@ mod tests {
 
     #[test]
     fn a_reactor_naps_only_while_datagrams_come_thick() {
-        let mut pace = Pace::default();
+        let mut arrivals = ArrivalRate::default();
         let mut busy = |ms, arrived| {
-            pace.is_busy(Time::ZERO + Duration::from_millis(ms), arrived, Duration::from_millis(4))
+            arrivals.is_busy(
+                Time::ZERO + Duration::from_millis(ms),
+                arrived,
+                Duration::from_millis(4),
+            )
         };
         assert!((0..10).all(|tick| !busy(15 * tick, 1)), "one player");
         assert!(busy(200, 50));

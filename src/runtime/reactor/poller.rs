@@ -9,32 +9,36 @@ use headwater_udp::mmsg;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 
-use super::{Handler, Pump, Reactor, Rest};
+use super::{DatagramHandler, Reactor, ReceiveLoop, Wait};
 
-struct Event(OwnedFd);
+struct EventFd(OwnedFd);
 
-impl Wake for Event {
+impl Wake for EventFd {
     fn wake(self: Arc<Self>) {
         // This fails only on a counter that is full, which wakes the reader just as well.
         let _ = rustix::io::write(&self.0, &1_u64.to_ne_bytes());
     }
 }
 
-pub fn run(reactor: Reactor<'_>, handler: impl Handler, ready: impl FnOnce()) -> io::Result<()> {
-    let Reactor { socket, bell, nap, .. } = reactor;
+pub fn run(
+    reactor: Reactor<'_>,
+    handler: impl DatagramHandler,
+    ready: impl FnOnce(),
+) -> io::Result<()> {
+    let Reactor { socket, waker, nap, .. } = reactor;
     let nap = Timespec::try_from(nap).map_err(io::Error::other)?;
-    let event = Arc::new(Event(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?));
-    let mut pump = Pump::new(reactor, mmsg::Receiver::new(socket), handler)?;
-    bell.attach(Some(Arc::clone(&event).into()));
+    let event = Arc::new(EventFd(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?));
+    let mut receive_loop = ReceiveLoop::new(reactor, mmsg::Receiver::new(socket), handler)?;
+    waker.attach(Some(Arc::clone(&event).into()));
     ready();
-    while !bell.is_closed() {
+    while !waker.is_closed() {
         let mut sources =
             [PollFd::new(&event.0, PollFlags::IN), PollFd::new(socket, PollFlags::IN)];
-        let waited = match pump.turn()? {
-            Rest::None => continue,
-            Rest::Nap if bell.cuts_nap_short() => continue,
-            Rest::Nap => poll(&mut sources[..1], Some(&nap)),
-            Rest::UntilReadable => poll(&mut sources, None),
+        let waited = match receive_loop.turn()? {
+            Wait::None => continue,
+            Wait::Nap if waker.cuts_nap_short() => continue,
+            Wait::Nap => poll(&mut sources[..1], Some(&nap)),
+            Wait::UntilReadable => poll(&mut sources, None),
         };
         match waited {
             Ok(_) if !sources[0].revents().is_empty() => {

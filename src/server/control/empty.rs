@@ -2,7 +2,8 @@
 
 use headwater_protocol::time::Time;
 
-use super::{Server, ServerConsole};
+use super::extension::ServerConsole;
+use super::server::Server;
 
 #[derive(Default)]
 pub(super) struct EmptyTimer {

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 
 use headwater_physics::map::Map;
 
-use super::Server;
+use super::server::Server;
 use crate::console::{Call, Command, Console, Cvar, Flags, Outcome, Reply};
 use crate::server::link::Report;
 
 /// The server's console.
-pub type ServerConsole = Console<Context>;
+pub type ServerConsole = Console<CommandContext>;
 
 /// Something that lives on the control thread with state of its own, such as RCON or the logs.
 pub trait Extension: Any + Send {
@@ -20,7 +20,13 @@ pub trait Extension: Any + Send {
         Self: Sized;
 
     /// Hears of an event.
-    fn handle(&mut self, _event: &Event<'_>, _server: &mut Server, _console: &mut ServerConsole) {}
+    fn handle(
+        &mut self,
+        _event: &ControlEvent<'_>,
+        _server: &mut Server,
+        _console: &mut ServerConsole,
+    ) {
+    }
 
     /// Called once a frame, before commands run.
     fn poll(&mut self, _server: &mut Server, _console: &mut ServerConsole) {}
@@ -31,7 +37,7 @@ pub trait Extension: Any + Send {
 
 /// What an [`Extension`] hears of.
 #[derive(Debug)]
-pub enum Event<'a> {
+pub enum ControlEvent<'a> {
     /// A shard has something to say.
     Report(&'a Report),
     /// The last command changed this cvar.
@@ -49,13 +55,13 @@ pub enum Event<'a> {
 }
 
 /// What the server's commands act on.
-pub struct Context {
+pub struct CommandContext {
     pub(super) server: Server,
     pub(super) extensions: Vec<Box<dyn Extension>>,
 }
 
-impl Context {
-    pub(super) fn notify(&mut self, event: &Event<'_>, console: &mut ServerConsole) {
+impl CommandContext {
+    pub(super) fn notify(&mut self, event: &ControlEvent<'_>, console: &mut ServerConsole) {
         for extension in &mut self.extensions {
             extension.handle(event, &mut self.server, console);
         }
@@ -91,7 +97,7 @@ impl<'a, E: Extension> Registrar<'a, E> {
         flags: Flags,
         run: impl Fn(&mut E, &mut Server, &mut Call<'_>) -> Outcome + Send + 'static,
     ) {
-        let run = move |context: &mut Context, call: &mut Call<'_>| {
+        let run = move |context: &mut CommandContext, call: &mut Call<'_>| {
             let (extension, server) = context.split();
             run(extension, server, call)
         };
@@ -104,7 +110,7 @@ impl<'a, E: Extension> Registrar<'a, E> {
         name: &str,
         candidates: impl Fn(&E, &Server) -> Vec<String> + Send + 'static,
     ) {
-        self.console.set_completer(name, move |context: &Context| {
+        self.console.set_completer(name, move |context: &CommandContext| {
             let mut all = context.extensions.iter().map(|it| &**it as &dyn Any);
             let extension = all.find_map(|it| it.downcast_ref());
             extension.map_or(Vec::new(), |extension| candidates(extension, &context.server))

@@ -1,25 +1,16 @@
 //! The game's cvars and commands. A command runs on a shard, which answers a tick later.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use headwater_protocol::time::Time;
-
-use super::{Context, Server, ServerConsole};
-use crate::console::{Call, Command, Cvar, Flags, JobId, Outcome};
+use super::extension::{CommandContext, ServerConsole};
+use super::server::Server;
+use crate::console::{Call, Command, Cvar, Flags, Outcome};
 use crate::server::link::Order;
 use crate::server::rules::Rules;
 use crate::world::settings::CvarSpec;
 
 /// How long a text stays suspended for a shard's answer.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
-#[derive(Default)]
-pub(super) struct PendingCommands {
-    tickets: u64,
-    waiting: VecDeque<(u64, JobId, Time)>,
-}
 
 /// Registers what the game declares. The server's own names stay the server's.
 pub(super) fn register(console: &mut ServerConsole, rules: &dyn Rules) {
@@ -33,8 +24,9 @@ pub(super) fn register(console: &mut ServerConsole, rules: &dyn Rules) {
     }
     for (index, spec) in rules.commands().iter().enumerate().filter(|(_, spec)| is_free(spec.name))
     {
-        let run =
-            move |context: &mut Context, call: &mut Call| send(&mut context.server, call, index);
+        let run = move |context: &mut CommandContext, call: &mut Call| {
+            send(&mut context.server, call, index)
+        };
         let flags = flags(&[(spec.cheat, Flags::CHEAT), (spec.for_players, Flags::CLIENT)]);
         console.add_command(Command::new(spec.name, spec.help, run).with(flags));
     }

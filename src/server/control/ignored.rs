@@ -1,6 +1,6 @@
 //! srcds's names that nearly every config or launch line holds, and that have no effect here.
 
-use super::ServerConsole;
+use super::extension::ServerConsole;
 use crate::console::{Command, Cvar, Flags};
 
 /// Why they are ignored, then each cvar as `name=default`.

@@ -5,33 +5,36 @@ use std::sync::Arc;
 use glam::Vec3;
 use headwater_physics::map::{MAX_COORDINATE, Map};
 
-use super::levels::{Destination, Mode};
+use super::extension::{CommandContext, ServerConsole};
+use super::level_state::{Destination, LevelMode};
 use super::maps::{
     LoadError, {self},
 };
-use super::{Context, Server, ServerConsole};
+use super::server::Server;
 use crate::console::{Call, Command, Flags, Outcome, Source, nearest};
-use crate::server::host::State;
+use crate::server::host::HostState;
 
 type Run = fn(&mut Server, &mut Call<'_>) -> Outcome;
 
 pub(super) fn register(console: &mut ServerConsole) {
     let command = |usage, help, run: Run| {
-        Command::new(usage, help, move |context: &mut Context, call| run(&mut context.server, call))
+        Command::new(usage, help, move |context: &mut CommandContext, call| {
+            run(&mut context.server, call)
+        })
     };
     let taking_a_map = [
         command(
             "map MAP [setpos X Y Z] [setang PITCH YAW ROLL]",
             "Starts a new game and disconnects everybody. Players appear where it says.",
-            |server, call| new_game(server, call, Mode::Normal),
+            |server, call| new_game(server, call, LevelMode::Normal),
         ),
         command("map_background MAP", "As `map`, but takes no remote players.", |server, call| {
-            new_game(server, call, Mode::Background)
+            new_game(server, call, LevelMode::Background)
         }),
         command(
             "map_commentary MAP",
             "As `map`, with `commentary 1` for the game.",
-            |server, call| new_game(server, call, Mode::Commentary),
+            |server, call| new_game(server, call, LevelMode::Commentary),
         ),
         command("changelevel MAP", "Changes the map and keeps the players.", changelevel),
         command(
@@ -72,7 +75,7 @@ pub(super) fn register(console: &mut ServerConsole) {
     others.into_iter().for_each(|command| console.add_command(command));
 }
 
-fn new_game(server: &mut Server, call: &mut Call<'_>, mode: Mode) -> Outcome {
+fn new_game(server: &mut Server, call: &mut Call<'_>, mode: LevelMode) -> Outcome {
     let words = call.args.words();
     let [name, placing @ ..] = words.as_slice() else { return Err(call.usage()) };
     let (mut start_origin, mut start_angles) = (None, None);
@@ -130,9 +133,9 @@ fn restart(server: &mut Server, call: &mut Call<'_>) -> Outcome {
 }
 
 /// Commentary lasts for a game, and a background level gives way to a real one.
-fn continuing_mode(server: &Server) -> Mode {
+fn continuing_mode(server: &Server) -> LevelMode {
     let mode = server.levels.current.as_ref().map(|level| level.mode);
-    mode.filter(|&mode| mode != Mode::Background).unwrap_or(Mode::Normal)
+    mode.filter(|&mode| mode != LevelMode::Background).unwrap_or(LevelMode::Normal)
 }
 
 fn running(server: &Server) -> Result<&Destination, String> {
@@ -148,8 +151,8 @@ fn permit(server: &Server, call: &Call<'_>, name: &str) -> Outcome {
         ));
     }
     match levels.host.state() {
-        State::Idle => Ok(()),
-        State::Shutdown => Err("The server is shutting down".to_owned()),
+        HostState::Idle => Ok(()),
+        HostState::Shutdown => Err("The server is shutting down".to_owned()),
         _ => (server.rules.allow_level_change(name))
             .map_err(|reason| format!("The game refuses the change to {name}: {reason}")),
     }
@@ -180,7 +183,7 @@ fn load(
 /// the server's config, though, so there the command only chooses.
 fn await_level(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let levels = &mut server.levels;
-    if levels.host.state() != State::Idle && levels.config != Some(call.job()) {
+    if levels.host.state() != HostState::Idle && levels.config != Some(call.job()) {
         levels.suspended.push(call.suspend());
     }
     Ok(())

@@ -3,93 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::Vec3;
 use headwater_physics::map::Map;
 use headwater_protocol::time::Time;
 
-use super::maps::{LoadError, load_map};
-use super::rotation::Rotation;
-use super::{Control, Event, Server};
-use crate::console::{Cvars, JobId, Source};
+use super::Control;
+use super::extension::ControlEvent;
+use super::level_state::{Destination, LevelMode};
+use crate::console::{Cvars, Source};
 use crate::server::gate::Admitting;
-use crate::server::host::{Action, Host};
+use crate::server::host::HostAction;
+use crate::server::level::LevelPlan;
 use crate::server::link::Order;
-use crate::server::rules::{LevelPlan, SpawnPhase};
+use crate::world::level::SpawnPhase;
 
 /// Served when nothing chooses a map.
 const DEFAULT_MAP: &str = "arena";
-
-/// What kind of level it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mode {
-    Normal,
-    /// Runs, but takes no remote players.
-    Background,
-    /// The game sees `commentary 1`.
-    Commentary,
-}
-
-/// A level that was asked for, with its map loaded and checked.
-#[derive(Clone, Debug)]
-pub(super) struct Destination {
-    pub map: Arc<Map>,
-    pub mode: Mode,
-    pub start_origin: Option<Vec3>,
-    pub start_angles: Option<Vec3>,
-    pub carry_offset: Option<Vec3>,
-}
-
-impl Destination {
-    pub fn new(map: Arc<Map>, mode: Mode) -> Self {
-        Self { map, mode, start_origin: None, start_angles: None, carry_offset: None }
-    }
-}
-
-/// The host, and what goes with the level that it runs.
-#[derive(Default)]
-pub(super) struct Levels {
-    pub host: Host<Destination>,
-    pub current: Option<Destination>,
-    pub rotation: Rotation,
-    pub paused: bool,
-    /// Whether any level has got as far as taking players.
-    pub has_opened: bool,
-    /// Whether a command has named a map that could not be loaded.
-    pub has_failed: bool,
-    /// Whether the level is the default one, for want of a choice.
-    pub is_stand_in: bool,
-    /// The latest run of the server's config, and whether the host still waits for it.
-    pub config: Option<JobId>,
-    pub configuring: bool,
-    /// Texts that asked for a level, and go on once it is open.
-    pub suspended: Vec<JobId>,
-    /// How long the next level's map took to read and check.
-    read_time: Duration,
-}
-
-impl Levels {
-    pub fn game_asks_for_next(&mut self, spawn_count: i32) {
-        if spawn_count == self.host.spawn_count() {
-            self.rotation.end_game();
-        }
-    }
-}
-
-impl Server {
-    /// Loads a map beside the running one.
-    pub(super) fn load(&mut self, name: &str) -> Result<Arc<Map>, LoadError> {
-        let began = (self.stopwatch)();
-        let map = load_map(&self.dir, name, |name, file| self.rules.prepare_level(name, file))?;
-        self.levels.read_time = (self.stopwatch)() - began;
-        Ok(Arc::new(map))
-    }
-
-    pub(super) fn set_paused(&mut self, paused: bool) {
-        if std::mem::replace(&mut self.levels.paused, paused) != paused {
-            self.order(Order::Pause(paused));
-        }
-    }
-}
 
 impl Control {
     /// Carries out the host's next action, if it has one.
@@ -104,14 +32,14 @@ impl Control {
         }
         let Some(action) = server.levels.host.poll() else { return false };
         match action {
-            Action::EndLevel => self.end_level(),
-            Action::DropPlayers => {
+            HostAction::EndLevel => self.end_level(),
+            HostAction::DropPlayers => {
                 server.order(Order::KickAll { reason: "Server is starting a new game".into() });
             }
-            Action::Spawn { level, spawn_count } => self.spawn(level, spawn_count),
-            Action::Configure => self.configure(),
-            Action::Open => self.open(),
-            Action::Stop => {
+            HostAction::Spawn { level, spawn_count } => self.spawn(level, spawn_count),
+            HostAction::Configure => self.configure(),
+            HostAction::Open => self.open(),
+            HostAction::Stop => {
                 server.gate_mut().admitting = Admitting::Nobody;
                 server.order(Order::Stop { reason: "Server shutting down".into() });
             }
@@ -135,7 +63,7 @@ impl Control {
                 self.console.print(format!("Using the built-in {DEFAULT_MAP}: {error}"));
                 Arc::new(Map::builtin(DEFAULT_MAP).expect("the default map is built in"))
             });
-            server.levels.host.new_game(Destination::new(map, Mode::Normal));
+            server.levels.host.new_game(Destination::new(map, LevelMode::Normal));
             server.levels.is_stand_in = true;
         }
         true
@@ -157,7 +85,7 @@ impl Control {
 
     fn spawn(&mut self, level: Destination, spawn_count: i32) {
         let Destination { map, mode, start_origin, start_angles, carry_offset } = level.clone();
-        self.context.notify(&Event::LevelLoading(map.name()), &mut self.console);
+        self.context.notify(&ControlEvent::LevelLoading(map.name()), &mut self.console);
         let read_time = std::mem::take(&mut self.context.server.levels.read_time);
         self.print_phase("read and check the map", read_time);
         let mut began = (self.context.server.stopwatch)();
@@ -166,7 +94,7 @@ impl Control {
         self.end_phase("settle the game mode", &mut began);
 
         let server = &mut self.context.server;
-        if mode == Mode::Background && server.levels.has_opened {
+        if mode == LevelMode::Background && server.levels.has_opened {
             server.gate_mut().admitting = Admitting::LocalOnly;
         }
         server.levels.current = Some(level);
@@ -184,7 +112,7 @@ impl Control {
         let spawned = rules.spawn_level(&shared, plan, &mut |phase| {
             if phase == SpawnPhase::ServerSpawn {
                 self.default_hostname();
-                self.context.notify(&Event::ServerSpawn(&map), &mut self.console);
+                self.context.notify(&ControlEvent::ServerSpawn(&map), &mut self.console);
             }
             self.end_phase(phase_name(phase), &mut began);
         });
@@ -225,11 +153,11 @@ impl Control {
             server.levels.has_opened = true;
             server.levels.suspended.drain(..).for_each(|job| self.console.resume(job, ""));
             server.gate_mut().admitting = match mode {
-                Mode::Background => Admitting::LocalOnly,
-                Mode::Normal | Mode::Commentary => Admitting::Everybody,
+                LevelMode::Background => Admitting::LocalOnly,
+                LevelMode::Normal | LevelMode::Commentary => Admitting::Everybody,
             };
         }
-        self.context.notify(&Event::LevelStarted(&map), &mut self.console);
+        self.context.notify(&ControlEvent::LevelStarted(&map), &mut self.console);
     }
 
     fn default_hostname(&mut self) {
@@ -255,13 +183,13 @@ fn phase_name(phase: SpawnPhase) -> &'static str {
 }
 
 /// Makes `deathmatch`, `coop`, `skill` and `commentary` agree before the game reads them.
-fn settle_game_mode(cvars: &mut Cvars, mode: Mode) {
+fn settle_game_mode(cvars: &mut Cvars, mode: LevelMode) {
     let coop = cvars["coop"].as_bool();
     let settled = [
         ("coop", coop.into()),
         ("deathmatch", (cvars["deathmatch"].as_bool() && !coop).into()),
         ("skill", cvars["skill"].as_f32().round() as u8),
-        ("commentary", (mode == Mode::Commentary).into()),
+        ("commentary", (mode == LevelMode::Commentary).into()),
     ];
     for (name, value) in settled {
         cvars.set(name, &value.to_string()).expect("a number suits a numeric cvar");

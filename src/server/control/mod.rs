@@ -7,10 +7,12 @@ mod extension;
 mod game;
 mod ignored;
 mod level_commands;
+mod level_state;
 mod levels;
 mod maps;
 mod rotation;
 mod server;
+mod shard_settings;
 mod transcript;
 
 use std::sync::Arc;
@@ -20,14 +22,15 @@ use crossbeam_channel::Receiver;
 use headwater_protocol::time::Time;
 
 use self::empty::EmptyTimer;
-pub use self::extension::{Context, Event, Extension, Registrar, ServerConsole};
-pub use self::maps::{LoadError, load_map};
+pub use self::extension::{CommandContext, ControlEvent, Extension, Registrar, ServerConsole};
+pub use self::maps::load_map;
 pub use self::server::Server;
 use self::transcript::Transcript;
 use super::gate::GateSettings;
-use super::host::State;
+use super::host::HostState;
 use super::link::{ConnectionId, ControlLinks, Order, REPORT_QUEUE, Report};
-use super::rules::{Rules, Shared};
+use super::rules::Rules;
+use super::shared::Shared;
 use crate::console::{Console, GameDir, JobId, Source};
 
 /// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
@@ -40,7 +43,7 @@ const PLAYER_COMMANDS_PER_FRAME: usize = 256;
 /// the shards have stopped.
 pub struct Control {
     console: ServerConsole,
-    context: Context,
+    context: CommandContext,
     reports: Receiver<Report>,
     /// The start-up script, while it runs. Until it is done, `map` only chooses.
     startup: Option<JobId>,
@@ -68,7 +71,7 @@ impl Control {
         let server = Server::new(rules, shared, dir, links.orders, gate);
         Self {
             console,
-            context: Context { server, extensions: Vec::new() },
+            context: CommandContext { server, extensions: Vec::new() },
             reports: links.reports,
             startup: None,
             next_pass: Time::ZERO,
@@ -115,7 +118,7 @@ impl Control {
     pub fn frame(&mut self, now: Time) {
         self.context.server.set_time(now);
         self.count_passes(now);
-        self.hear_reports();
+        self.handle_reports();
         game::give_up_on_late_commands(&mut self.context.server, &mut self.console);
         self.poll_extensions();
         rotation::poll(&mut self.context.server, &mut self.console);
@@ -125,7 +128,7 @@ impl Control {
             self.run_commands();
         }
         self.show_datagrams();
-        let Context { server, extensions } = &mut self.context;
+        let CommandContext { server, extensions } = &mut self.context;
         extensions.iter_mut().for_each(|extension| extension.settle(server, &mut self.console));
         server.publish(self.console.cvars());
     }
@@ -137,24 +140,24 @@ impl Control {
 
     /// Whether the first level has started and its config has run, and no end is under way.
     pub fn is_serving(&self) -> bool {
-        self.context.server.levels.has_opened && self.state() != State::Shutdown
+        self.context.server.levels.has_opened && self.state() != HostState::Shutdown
     }
 
     /// Whether the shards have been told to stop.
     pub fn is_finished(&self) -> bool {
-        self.state() == State::Shutdown && !self.context.server.has_backlog()
+        self.state() == HostState::Shutdown && !self.context.server.has_backlog()
     }
 
     /// Hears the shards' last reports, and tells the game and the extensions that it is over.
     pub fn finish(&mut self, now: Time) {
         self.context.server.set_time(now);
-        self.hear_reports();
+        self.handle_reports();
         self.context.server.rules.shutdown();
-        self.context.notify(&Event::Shutdown, &mut self.console);
+        self.context.notify(&ControlEvent::Shutdown, &mut self.console);
     }
 
     /// Where the host is.
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> HostState {
         self.context.server.levels.host.state()
     }
 
@@ -199,8 +202,8 @@ impl Control {
     fn show_datagrams(&mut self) {
         let on = self.console.cvars()["net_showudp"].as_bool();
         for traffic in &self.context.server.shared().stats.traffic {
-            traffic.tap.switch(on);
-            match traffic.tap.drain(|note| self.console.print(note)) {
+            traffic.trace.switch(on);
+            match traffic.trace.drain(|note| self.console.print(note)) {
                 0 => {}
                 missed => self.console.print(format!("UDP: {missed} more datagrams not shown")),
             }
@@ -208,15 +211,15 @@ impl Control {
     }
 
     fn poll_extensions(&mut self) {
-        let Context { server, extensions } = &mut self.context;
+        let CommandContext { server, extensions } = &mut self.context;
         extensions.iter_mut().for_each(|extension| extension.poll(server, &mut self.console));
     }
 
-    fn hear_reports(&mut self) {
+    fn handle_reports(&mut self) {
         let mut player_commands = 0;
         for _ in 0..REPORT_QUEUE {
             let Ok(report) = self.reports.try_recv() else { break };
-            self.context.notify(&Event::Report(&report), &mut self.console);
+            self.context.notify(&ControlEvent::Report(&report), &mut self.console);
             let server = &mut self.context.server;
             match report {
                 Report::LevelStarted { spawn_count } => server.levels.host.spawned(spawn_count),
@@ -236,7 +239,7 @@ impl Control {
     }
 
     fn submit_for_player(&mut self, connection: ConnectionId, text: &str) {
-        let Some(player) = self.context.server.shared().roster.occupant(connection) else { return };
+        let Some(player) = self.context.server.shared().roster.get(connection) else { return };
         let source = Source::Client(player.profile.user_id.into());
         if let Ok(job) = self.console.submit(text, source) {
             self.asking.push((job, connection));
@@ -259,14 +262,14 @@ impl Control {
         for name in self.console.cvars_mut().take_changes() {
             let cvar = self.console.cvars()[&name].clone();
             self.context.server.cvars_changed();
-            self.context.notify(&Event::CvarChanged(&cvar), &mut self.console);
+            self.context.notify(&ControlEvent::CvarChanged(&cvar), &mut self.console);
         }
     }
 
     fn deliver_replies(&mut self) {
         while let Some(reply) = self.console.poll_reply() {
             let Some(at) = self.asking.iter().position(|&(job, _)| job == reply.job) else {
-                self.context.notify(&Event::Reply(&reply), &mut self.console);
+                self.context.notify(&ControlEvent::Reply(&reply), &mut self.console);
                 continue;
             };
             let (_, connection) = self.asking.swap_remove(at);

@@ -1,47 +1,20 @@
 //! When a level is over, and which map follows it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use headwater_physics::map::Map;
 
-use super::levels::Destination;
-use super::{Server, ServerConsole};
+use super::extension::ServerConsole;
+use super::level_state::Destination;
+use super::server::Server;
 use crate::console::{FileError, GameDir};
-use crate::server::host::State;
-use crate::server::host::cycle::MapCycle;
+use crate::server::host::HostState;
 use crate::server::link::Order;
-
-/// The level's own clock, which a pause stops, and the place in the map cycle.
-#[derive(Default)]
-pub(super) struct Rotation {
-    cycle: MapCycle,
-    played: Duration,
-    /// How long the level had been played when the game ended.
-    ended_after: Option<Duration>,
-    announced: bool,
-}
-
-impl Rotation {
-    pub fn begin_level(&mut self) {
-        *self = Self { cycle: std::mem::take(&mut self.cycle), ..Self::default() };
-    }
-
-    pub fn elapse(&mut self, span: Duration, paused: bool) {
-        if !paused {
-            self.played += span;
-        }
-    }
-
-    pub fn end_game(&mut self) {
-        self.ended_after.get_or_insert(self.played);
-    }
-}
 
 /// Ends the game at `mp_timelimit`, and changes the level `mp_chattime` after any end.
 pub(super) fn poll(server: &mut Server, console: &mut ServerConsole) {
     let levels = &mut server.levels;
-    if levels.host.state() != State::Run || levels.host.has_request() {
+    if levels.host.state() != HostState::Run || levels.host.has_request() {
         return;
     }
     let rotation = &mut levels.rotation;

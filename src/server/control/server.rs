@@ -8,14 +8,22 @@ use crossbeam_channel::{Sender, TrySendError};
 use headwater_physics::map::Map;
 use headwater_protocol::time::Time;
 
-use super::cvars;
-use super::game::PendingCommands;
-use super::levels::Levels;
-use crate::console::{Cvars, GameDir};
+use super::level_state::Levels;
+use super::maps::{LoadError, load_map};
+use super::shard_settings;
+use crate::console::{Cvars, GameDir, JobId};
 use crate::server::gate::GateSettings;
 use crate::server::link::{ORDER_QUEUE, Order};
-use crate::server::rules::{Rules, Shared};
+use crate::server::rules::Rules;
 use crate::server::settings::Settings;
+use crate::server::shared::Shared;
+
+/// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
+#[derive(Default)]
+pub(super) struct PendingCommands {
+    pub tickets: u64,
+    pub waiting: VecDeque<(u64, JobId, Time)>,
+}
 
 /// The state that every command can reach.
 pub struct Server {
@@ -103,6 +111,20 @@ impl Server {
         self.gate_draft.get_or_insert_with(|| GateSettings::clone(&self.gate.load()))
     }
 
+    /// Loads a map beside the running one.
+    pub(super) fn load(&mut self, name: &str) -> Result<Arc<Map>, LoadError> {
+        let began = (self.stopwatch)();
+        let map = load_map(&self.dir, name, |name, file| self.rules.prepare_level(name, file))?;
+        self.levels.read_time = (self.stopwatch)() - began;
+        Ok(Arc::new(map))
+    }
+
+    pub(super) fn set_paused(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.levels.paused, paused) != paused {
+            self.order(Order::Pause(paused));
+        }
+    }
+
     pub(super) fn set_time(&mut self, now: Time) {
         self.levels.rotation.elapse(now - self.now, self.levels.paused);
         self.now = now;
@@ -117,7 +139,7 @@ impl Server {
         let stale = std::mem::take(&mut self.settings_stale);
         let fresh = match &self.settings {
             Some(sent) if !stale => return Arc::clone(sent),
-            _ => Arc::new(cvars::settings(cvars, &*self.rules)),
+            _ => Arc::new(shard_settings::from_cvars(cvars, &*self.rules)),
         };
         if self.settings.as_ref() != Some(&fresh) {
             self.order(Order::Settings(Arc::clone(&fresh)));

@@ -3,7 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::Write;
 
-use super::ServerConsole;
+use super::extension::ServerConsole;
 use crate::console::{FileError, GameDir};
 
 #[derive(Default)]

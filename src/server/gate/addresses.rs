@@ -7,9 +7,9 @@ use ipnet::IpNet;
 
 /// What per-address limits count by: an IPv4 address, or the /64 that an IPv6 subscriber gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Household(pub u64);
+pub(super) struct SourcePrefix(pub u64);
 
-impl Household {
+impl SourcePrefix {
     pub fn of(address: IpAddr) -> Self {
         Self(match address.to_canonical() {
             // As a prefix this lies in ::/8, which is never assigned.

@@ -8,30 +8,20 @@ use headwater_protocol::wire::connectionless::{
     AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL,
 };
 use headwater_udp::Path;
-use md5::{Digest, Md5};
 use subtle::ConstantTimeEq;
 
-use super::Door;
-use super::addresses::Household;
-use super::challenge::Proof;
-use super::replies::Owed;
+use super::GateState;
+use super::account::account_of;
+use super::addresses::SourcePrefix;
+use super::challenge::ChallengeStatus;
+use super::replies::PendingReply;
 use super::settings::{Admitting, GateSettings};
 use super::slots::Claim;
-use super::stats::{Dropped, Refusal};
 use crate::server::link::{Arrival, Join};
+use crate::server::stats::{Dropped, Refusal};
 use crate::world::profile::Profile;
 
-/// The `n` of `[U:1:n]` for a hashed CD key; `None` unless that is 32 hex characters.
-///
-/// It is hashed again because ids are public, and has 31 bits because tools read it as signed.
-pub fn account_of(cd_key: &[u8]) -> Option<u32> {
-    let key: [u8; 32] = cd_key.try_into().ok()?;
-    let digest = Md5::digest(key.map(|digit| digit.to_ascii_lowercase()));
-    let account = u32::from_le_bytes(*digest.first_chunk()?) >> 1;
-    key.iter().all(u8::is_ascii_hexdigit).then_some(account.max(1))
-}
-
-impl Door {
+impl GateState {
     pub(super) fn handle_connect(
         &mut self,
         now: Time,
@@ -40,38 +30,38 @@ impl Door {
         connect: &Connect<'_>,
     ) -> Result<(), Dropped> {
         let Connect { client_challenge, server_challenge, .. } = *connect;
-        let reject = |refusal| Owed::Reject { client_challenge, refusal };
+        let reject = |refusal| PendingReply::Reject { client_challenge, refusal };
         self.take_leaves(now);
-        let household = settings.household_to_limit(path.peer.ip());
+        let prefix = settings.prefix_to_limit(path.peer.ip());
         match self.challenges.check_join(now, path.peer, client_challenge, server_challenge) {
-            Proof::Valid => {}
-            Proof::Invalid => {
+            ChallengeStatus::Valid => {}
+            ChallengeStatus::Invalid => {
                 self.stats().rejected.add(Refusal::BadChallenge, 1);
                 return self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge));
             }
             // A client that never got its accept is still there, and should start again.
-            Proof::Ended => {
+            ChallengeStatus::Ended => {
                 self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge))?;
                 return Err(Dropped::StaleConnect);
             }
             // The refusal may have been lost. It stands, since this may as well be a late copy.
-            Proof::Refused(refusal) => {
-                self.connects.admit(now, household, &settings.connects)?;
-                return self.replies.owe(path, reject(refusal));
+            ChallengeStatus::Refused(refusal) => {
+                self.connects.admit(now, prefix, &settings.connects)?;
+                return self.replies.push(path, reject(refusal));
             }
         }
         if self.routes.get(path.peer).is_some_and(|route| route.challenge == server_challenge) {
             self.routes.admit_repeat(now, path.peer)?;
-            return self.replies.owe(path, Owed::Accept { client_challenge });
+            return self.replies.push(path, PendingReply::Accept { client_challenge });
         }
         if settings.admitting == Admitting::Nobody {
             return Err(Dropped::EarlyConnect);
         }
-        self.connects.admit(now, household, &settings.connects)?;
+        self.connects.admit(now, prefix, &settings.connects)?;
 
         let replaces = self.routes.get(path.peer).is_some();
         let verdict = match self.admit(now, settings, path, connect, replaces) {
-            Ok(()) => Owed::Accept { client_challenge },
+            Ok(()) => PendingReply::Accept { client_challenge },
             // The old connection's slot is free within a tick, in time for the client's resend.
             Err(Refusal::ServerFull | Refusal::AddressFull) if replaces => {
                 return Err(Dropped::EarlyConnect);
@@ -81,13 +71,13 @@ impl Door {
                     now,
                     path.peer,
                     server_challenge,
-                    Proof::Refused(refusal),
+                    ChallengeStatus::Refused(refusal),
                 );
                 self.stats().rejected.add(refusal, 1);
                 reject(refusal)
             }
         };
-        self.replies.owe(path, verdict)
+        self.replies.push(path, verdict)
     }
 
     fn admit(
@@ -120,7 +110,7 @@ impl Door {
             self.check_room(settings, path)?;
         }
 
-        let claim = self.slots.claim(Household::of(path.peer.ip()));
+        let claim = self.slots.claim(SourcePrefix::of(path.peer.ip()));
         let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
         let address = SocketAddr::new(path.peer.ip().to_canonical(), path.peer.port());
         let profile =
@@ -137,8 +127,8 @@ impl Door {
     fn check_room(&self, settings: &GateSettings, path: &Path) -> Result<(), Refusal> {
         let max_players = self.shared.max_players;
         require(self.slots.taken() < max_players, Refusal::ServerFull)?;
-        let household = settings.household_to_limit(path.peer.ip());
-        let held = household.map_or(0, |household| self.slots.held_by(household));
+        let prefix = settings.prefix_to_limit(path.peer.ip());
+        let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
         require(
             held < settings.slots_per_address(path.peer.ip(), max_players),
             Refusal::AddressFull,

@@ -12,7 +12,7 @@ use headwater_protocol::time::Time;
 use headwater_protocol::wire::query::NO_CHALLENGE;
 use siphasher::sip::SipHasher24;
 
-use super::stats::Refusal;
+use crate::server::stats::Refusal;
 
 /// Challenges change this often, and those of the period before are still good.
 const PERIOD_NANOS: u64 = 30_000_000_000;
@@ -24,7 +24,7 @@ const MAX_REUSES: usize = 16;
 
 /// What the challenge in a connect shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Proof {
+pub enum ChallengeStatus {
     /// It is wrong, too old, or another address's.
     Invalid,
     Valid,
@@ -38,7 +38,7 @@ type Key = (SocketAddr, u32);
 
 pub struct Challenges {
     hasher: SipHasher24,
-    used: HashMap<Key, Proof>,
+    used: HashMap<Key, ChallengeStatus>,
     /// The keys of `used` with the period in which each was noted, oldest first.
     by_age: VecDeque<(u64, Key)>,
     capacity: usize,
@@ -68,16 +68,22 @@ impl Challenges {
         peer: SocketAddr,
         client_challenge: u32,
         shown: u32,
-    ) -> Proof {
+    ) -> ChallengeStatus {
         let series = |period| self.join_series(period, peer, client_challenge);
         if !valid_periods(now).into_iter().flat_map(series).any(|issued| issued == shown) {
-            return Proof::Invalid;
+            return ChallengeStatus::Invalid;
         }
-        self.used.get(&(peer, shown)).copied().unwrap_or(Proof::Valid)
+        self.used.get(&(peer, shown)).copied().unwrap_or(ChallengeStatus::Valid)
     }
 
     /// Notes how a join challenge was used up. The first note stands.
-    pub fn note_used(&mut self, now: Time, peer: SocketAddr, challenge: u32, outcome: Proof) {
+    pub fn note_used(
+        &mut self,
+        now: Time,
+        peer: SocketAddr,
+        challenge: u32,
+        outcome: ChallengeStatus,
+    ) {
         let (period, key) = (period_of(now), (peer, challenge));
         if self.used.contains_key(&key) {
             return;

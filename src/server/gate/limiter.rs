@@ -4,9 +4,9 @@
 use headwater_protocol::time::Time;
 use siphasher::sip::SipHasher13;
 
-use super::addresses::Household;
+use super::addresses::SourcePrefix;
 use super::settings::RateLimit;
-use super::stats::Dropped;
+use crate::server::stats::Dropped;
 
 const SETS: usize = 4096;
 const WAYS: usize = 4;
@@ -48,7 +48,7 @@ impl Bucket {
     }
 }
 
-/// A bucket for each address, as far as they fit. A newcomer takes the place of whoever owes least
+/// A bucket for each address, as far as they fit. A newcomer takes the place of the least indebted
 /// in its set: so a flood of addresses can neither lock anybody out nor free a heavy sender.
 pub struct AddressLimiter {
     sets: Box<[[(u64, Bucket); WAYS]]>,
@@ -61,13 +61,13 @@ impl AddressLimiter {
         Self { sets, hasher: SipHasher13::new_with_keys(key, 0) }
     }
 
-    pub fn admit(&mut self, now: Time, Household(household): Household, rate: Rate) -> bool {
-        let set = &mut self.sets[self.hasher.hash(&household.to_le_bytes()) as usize % SETS];
+    pub fn admit(&mut self, now: Time, SourcePrefix(prefix): SourcePrefix, rate: Rate) -> bool {
+        let set = &mut self.sets[self.hasher.hash(&prefix.to_le_bytes()) as usize % SETS];
         let way =
-            set.iter_mut().min_by_key(|(owner, bucket)| (*owner != household, bucket.paid_off_at));
+            set.iter_mut().min_by_key(|(owner, bucket)| (*owner != prefix, bucket.paid_off_at));
         let (owner, bucket) = way.expect("a set has ways");
-        if *owner != household {
-            (*owner, *bucket) = (household, Bucket::default());
+        if *owner != prefix {
+            (*owner, *bucket) = (prefix, Bucket::default());
         }
         bucket.admit(now, rate)
     }
@@ -94,13 +94,11 @@ impl Limiter {
     pub fn admit(
         &mut self,
         now: Time,
-        household: Option<Household>,
+        prefix: Option<SourcePrefix>,
         limit: &RateLimit,
     ) -> Result<(), Dropped> {
         let rate = |events: f64| Rate::per_second(events, limit.window.as_secs_f64());
-        if household
-            .is_some_and(|it| !self.addresses.admit(now, it, rate(limit.per_address.into())))
-        {
+        if prefix.is_some_and(|it| !self.addresses.admit(now, it, rate(limit.per_address.into()))) {
             return Err(Dropped::AddressRate);
         }
         let admitted = self.everybody.admit(now, rate(f64::from(limit.global) / self.gates));

@@ -1,9 +1,10 @@
-//! The front door, one for each reactor: the address filter, the handshake, browser queries, and
+//! A gate, one for each reactor: the address filter, the handshake, browser queries, and
 //! the routing of connected traffic to its shard.
 //!
 //! A gate keeps nothing about a stranger but a cell in a fixed table, and it answers strangers
 //! only after it has passed on what connected players sent.
 
+mod account;
 mod addresses;
 mod admission;
 mod challenge;
@@ -14,13 +15,12 @@ mod replies;
 mod routes;
 mod settings;
 mod slots;
-mod stats;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+pub use account::account_of;
 pub use addresses::{AddressRule, AddressSet};
-pub use admission::account_of;
 use arc_swap::{ArcSwap, Cache};
 use crossbeam_channel::{Receiver, Sender};
 use headwater_protocol::channel::Limits;
@@ -31,16 +31,17 @@ use headwater_protocol::wire::query::Query;
 use headwater_udp::Path;
 pub use queries::{Description, QueryReplies};
 pub use settings::{Admitting, GateSettings, RateLimit};
-pub use stats::{Dropped, GateStats, Refusal, Tally};
 
-use self::challenge::{Challenges, Proof};
+use self::challenge::{ChallengeStatus, Challenges};
 use self::forward::Forwarder;
 use self::limiter::{AddressLimiter, Limiter, Rate};
-use self::replies::{Owed, Replies};
+use self::replies::{PendingReply, Replies};
 use self::routes::{Route, Routes};
 use self::slots::Slots;
-use super::link::{Arrival, ConnectionId, GateLinks, Leave, Outbox};
-use super::rules::Shared;
+use super::link::{Arrival, ConnectionId, GateLinks, Leave};
+use super::outbox::Outbox;
+use super::shared::Shared;
+use crate::server::stats::{Dropped, GateStats};
 
 /// Replies to an address that has not proved itself, and so may be somebody else's. The burst
 /// lets a room full of players behind one address start at once.
@@ -59,7 +60,7 @@ pub fn open(
     let (table_key, gate_count) = (challenges().table_key(), links.len());
     let gates = links.into_iter().enumerate().map(|(index, links)| Gate {
         settings: Cache::new(Arc::clone(&settings)),
-        door: Door {
+        state: GateState {
             index,
             shared: Arc::clone(shared),
             slots: Arc::clone(&slots),
@@ -81,15 +82,15 @@ pub fn open(
 /// Call [`receive`](Self::receive) for each datagram of a batch, then [`flush`](Self::flush).
 pub struct Gate {
     settings: Cache<Arc<ArcSwap<GateSettings>>, Arc<GateSettings>>,
-    door: Door,
+    state: GateState,
 }
 
 impl Gate {
     /// Takes one datagram. Whatever comes of it leaves with the next [`flush`](Self::flush).
     #[inline]
     pub fn receive(&mut self, now: Time, path: &Path, datagram: &[u8]) {
-        if let Err(reason) = self.door.dispatch(now, self.settings.load(), path, datagram) {
-            self.door.stats().dropped.add(reason, 1);
+        if let Err(reason) = self.state.dispatch(now, self.settings.load(), path, datagram) {
+            self.state.stats().dropped.add(reason, 1);
         }
     }
 
@@ -99,22 +100,22 @@ impl Gate {
     /// Returns true if more replies wait: read the socket, and call again without sleeping.
     #[must_use]
     pub fn flush(&mut self, now: Time, outbox: &mut dyn Outbox) -> bool {
-        let door = &mut self.door;
-        let unsent = door.forwarder.flush();
-        door.stats().dropped.add(Dropped::ShardBusy, unsent);
-        door.routes.end_run();
-        door.take_leaves(now);
-        door.replies.send(now, &door.challenges, self.settings.load(), outbox)
+        let state = &mut self.state;
+        let unsent = state.forwarder.flush();
+        state.stats().dropped.add(Dropped::ShardBusy, unsent);
+        state.routes.end_run();
+        state.take_leaves(now);
+        state.replies.send(now, &state.challenges, self.settings.load(), outbox)
     }
 
     /// Slots that are taken, on all gates.
     pub fn slots_taken(&self) -> usize {
-        self.door.slots.taken()
+        self.state.slots.taken()
     }
 }
 
 /// All of a gate but its settings, which are borrowed beside it.
-struct Door {
+struct GateState {
     index: usize,
     shared: Arc<Shared>,
     slots: Arc<Slots>,
@@ -130,7 +131,7 @@ struct Door {
     queries: Limiter,
 }
 
-impl Door {
+impl GateState {
     #[inline]
     fn dispatch(
         &mut self,
@@ -142,7 +143,7 @@ impl Door {
         if settings.filter.contains(path.peer.ip()) != settings.filter_allows {
             // Two servers that ban each other would otherwise trade notices for ever.
             if Reply::parse(datagram) != Some(BAN_NOTICE) {
-                _ = self.answer_unproven(now, settings, path, Owed::BanNotice);
+                _ = self.answer_unproven(now, settings, path, PendingReply::BanNotice);
             }
             return Err(Dropped::Filtered);
         }
@@ -169,18 +170,21 @@ impl Door {
         packet: &[u8],
     ) -> Result<(), Dropped> {
         match Request::parse(packet) {
-            Some(Request::Challenge { client_challenge }) => {
-                self.answer_unproven(now, settings, path, Owed::JoinChallenge { client_challenge })
-            }
+            Some(Request::Challenge { client_challenge }) => self.answer_unproven(
+                now,
+                settings,
+                path,
+                PendingReply::JoinChallenge { client_challenge },
+            ),
             Some(Request::Connect(connect)) => self.handle_connect(now, settings, path, &connect),
             None => {
                 let query = Query::parse(packet).ok_or(Dropped::Malformed)?;
                 if !self.challenges.proves_query(now, path.peer, query.challenge) {
-                    return self.answer_unproven(now, settings, path, Owed::QueryChallenge);
+                    return self.answer_unproven(now, settings, path, PendingReply::QueryChallenge);
                 }
-                let household = settings.household_to_limit(path.peer.ip());
-                self.queries.admit(now, household, &settings.queries)?;
-                self.replies.owe(path, Owed::Answer(query.topic))?;
+                let prefix = settings.prefix_to_limit(path.peer.ip());
+                self.queries.admit(now, prefix, &settings.queries)?;
+                self.replies.push(path, PendingReply::Answer(query.topic))?;
                 self.stats().queries.add(1);
                 Ok(())
             }
@@ -194,18 +198,18 @@ impl Door {
         now: Time,
         settings: &GateSettings,
         path: &Path,
-        owed: Owed,
+        pending: PendingReply,
     ) -> Result<(), Dropped> {
-        let limiter = match owed {
-            Owed::JoinChallenge { .. } => &mut self.unproven_joiners,
+        let limiter = match pending {
+            PendingReply::JoinChallenge { .. } => &mut self.unproven_joiners,
             _ => &mut self.unproven_others,
         };
-        let household = settings.household_to_limit(path.peer.ip());
-        if household.is_some_and(|household| !limiter.admit(now, household, UNPROVEN_RATE)) {
+        let prefix = settings.prefix_to_limit(path.peer.ip());
+        if prefix.is_some_and(|prefix| !limiter.admit(now, prefix, UNPROVEN_RATE)) {
             return Err(Dropped::AddressRate);
         }
-        self.replies.owe(path, owed)?;
-        if matches!(owed, Owed::JoinChallenge { .. } | Owed::QueryChallenge) {
+        self.replies.push(path, pending)?;
+        if matches!(pending, PendingReply::JoinChallenge { .. } | PendingReply::QueryChallenge) {
             self.stats().challenges.add(1);
         }
         Ok(())
@@ -214,7 +218,7 @@ impl Door {
     /// Has the shard end the connection of `peer`. Its slot stays taken until the `Leave`.
     fn evict(&mut self, now: Time, peer: SocketAddr, notice: fn(ConnectionId) -> Arrival) {
         if let Some(&Route { shard, connection, challenge, .. }) = self.routes.evict(peer) {
-            self.challenges.note_used(now, peer, challenge, Proof::Ended);
+            self.challenges.note_used(now, peer, challenge, ChallengeStatus::Ended);
             self.tell(shard.into(), notice(connection));
         }
     }
@@ -228,7 +232,7 @@ impl Door {
     fn take_leaves(&mut self, now: Time) {
         for leave in self.leaves.try_iter() {
             if let Some(route) = self.routes.remove(leave.peer, leave.connection) {
-                self.challenges.note_used(now, leave.peer, route.challenge, Proof::Ended);
+                self.challenges.note_used(now, leave.peer, route.challenge, ChallengeStatus::Ended);
             }
             self.slots.release(leave.connection.slot, leave.user_id);
         }

@@ -14,8 +14,8 @@ use headwater_udp::Path;
 use super::challenge::Challenges;
 use super::queries::QueryReplies;
 use super::settings::GateSettings;
-use super::stats::{Dropped, Refusal};
-use crate::server::link::Outbox;
+use crate::server::outbox::Outbox;
+use crate::server::stats::{Dropped, Refusal};
 
 const LANES: usize = 4;
 const LANE_CAPACITY: usize = 8192;
@@ -24,7 +24,7 @@ const TURN_DATAGRAMS: usize = 32;
 
 /// A reply, not yet written out.
 #[derive(Clone, Copy, Debug)]
-pub enum Owed {
+pub enum PendingReply {
     JoinChallenge { client_challenge: u32 },
     Accept { client_challenge: u32 },
     Reject { client_challenge: u32, refusal: Refusal },
@@ -33,7 +33,7 @@ pub enum Owed {
     BanNotice,
 }
 
-impl Owed {
+impl PendingReply {
     /// A flood of one kind fills only its own lane.
     fn lane(self) -> usize {
         match self {
@@ -48,7 +48,7 @@ impl Owed {
 }
 
 pub struct Replies {
-    lanes: [VecDeque<(Path, Owed)>; LANES],
+    lanes: [VecDeque<(Path, PendingReply)>; LANES],
     packet: Vec<u8>,
     split_group: u16,
 }
@@ -59,9 +59,11 @@ impl Replies {
         Self { lanes, packet: Vec::with_capacity(MAX_ROUTABLE), split_group: 0 }
     }
 
-    pub fn owe(&mut self, path: &Path, owed: Owed) -> Result<(), Dropped> {
-        let lane = &mut self.lanes[owed.lane()];
-        (lane.len() < LANE_CAPACITY).then(|| lane.push_back((*path, owed))).ok_or(Dropped::GateBusy)
+    pub fn push(&mut self, path: &Path, pending: PendingReply) -> Result<(), Dropped> {
+        let lane = &mut self.lanes[pending.lane()];
+        (lane.len() < LANE_CAPACITY)
+            .then(|| lane.push_back((*path, pending)))
+            .ok_or(Dropped::GateBusy)
     }
 
     /// Gives each lane one turn. Returns whether any reply still waits.
@@ -76,9 +78,9 @@ impl Replies {
         for lane in &mut self.lanes {
             let mut sent = 0;
             while sent < TURN_DATAGRAMS
-                && let Some((path, owed)) = lane.pop_front()
+                && let Some((path, pending)) = lane.pop_front()
             {
-                let reply = render(now, &path, owed, challenges, answers, &mut self.packet);
+                let reply = render(now, &path, pending, challenges, answers, &mut self.packet);
                 if reply.is_empty() {
                     continue;
                 }
@@ -97,26 +99,28 @@ impl Replies {
 fn render<'a>(
     now: Time,
     path: &Path,
-    owed: Owed,
+    pending: PendingReply,
     challenges: &Challenges,
     answers: &'a QueryReplies,
     packet: &'a mut Vec<u8>,
 ) -> &'a [u8] {
-    match owed {
-        Owed::JoinChallenge { client_challenge } => {
+    match pending {
+        PendingReply::JoinChallenge { client_challenge } => {
             let server_challenge = challenges.for_join(now, path.peer, client_challenge);
             Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
                 .write(packet);
         }
-        Owed::Accept { client_challenge } => Reply::Accept { client_challenge }.write(packet),
-        Owed::Reject { client_challenge, refusal } => {
+        PendingReply::Accept { client_challenge } => {
+            Reply::Accept { client_challenge }.write(packet)
+        }
+        PendingReply::Reject { client_challenge, refusal } => {
             Reply::Reject { client_challenge, reason: refusal.reason().as_bytes() }.write(packet);
         }
-        Owed::QueryChallenge => {
+        PendingReply::QueryChallenge => {
             Answer::Challenge(challenges.for_query(now, path.peer)).write(packet)
         }
-        Owed::Answer(topic) => return answers.get(topic),
-        Owed::BanNotice => BAN_NOTICE.write(packet),
+        PendingReply::Answer(topic) => return answers.get(topic),
+        PendingReply::BanNotice => BAN_NOTICE.write(packet),
     }
     packet
 }

@@ -9,9 +9,9 @@ use headwater_protocol::time::Time;
 use headwater_protocol::wire::datagram::Kind;
 
 use super::limiter::{Bucket, Rate};
-use super::stats::Dropped;
 use crate::cache::prefetch;
 use crate::server::link::ConnectionId;
+use crate::server::stats::Dropped;
 
 /// Split and compressed datagrams hide their challenge, so anybody could be sending them. They have
 /// a small budget apart from the player's own.

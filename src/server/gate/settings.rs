@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
 
-use super::addresses::{AddressSet, Household};
+use super::addresses::{AddressSet, SourcePrefix};
 use super::queries::QueryReplies;
 
 /// Whose connects are considered at all.
@@ -92,8 +92,8 @@ impl Default for GateSettings {
 
 impl GateSettings {
     /// `None` for a trusted address.
-    pub(super) fn household_to_limit(&self, address: IpAddr) -> Option<Household> {
-        (!self.trusted.contains(address)).then(|| Household::of(address))
+    pub(super) fn prefix_to_limit(&self, address: IpAddr) -> Option<SourcePrefix> {
+        (!self.trusted.contains(address)).then(|| SourcePrefix::of(address))
     }
 
     /// Unless the operator has chosen, only a tester on this machine can fill a server alone, and

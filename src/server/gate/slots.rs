@@ -3,18 +3,18 @@
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 
-use super::addresses::Household;
+use super::addresses::SourcePrefix;
 use crate::server::link::ConnectionId;
 
 /// A multicast prefix, which no datagram comes from.
-const NO_HOUSEHOLD: u64 = u64::MAX;
+const NO_PREFIX: u64 = u64::MAX;
 
 pub struct Slots {
     claimed: Bitmap,
     /// For each slot.
     generations: Box<[AtomicU16]>,
     shards: Box<[AtomicUsize]>,
-    households: Box<[AtomicU64]>,
+    prefixes: Box<[AtomicU64]>,
     /// No slot from here on was ever taken.
     high_water: AtomicUsize,
     clients_per_shard: Box<[AtomicUsize]>,
@@ -35,7 +35,7 @@ impl Slots {
             claimed: Bitmap::new(max_players),
             generations: (0..max_players).map(|_| AtomicU16::new(0)).collect(),
             shards: (0..max_players).map(|_| AtomicUsize::new(0)).collect(),
-            households: (0..max_players).map(|_| AtomicU64::new(NO_HOUSEHOLD)).collect(),
+            prefixes: (0..max_players).map(|_| AtomicU64::new(NO_PREFIX)).collect(),
             high_water: AtomicUsize::new(0),
             clients_per_shard: (0..shards).map(|_| AtomicUsize::new(0)).collect(),
             user_ids: Bitmap::new(1 << u16::BITS),
@@ -44,12 +44,12 @@ impl Slots {
     }
 
     /// Takes the lowest free slot, on the shard with the fewest clients.
-    pub fn claim(&self, household: Household) -> Option<Claim> {
+    pub fn claim(&self, prefix: SourcePrefix) -> Option<Claim> {
         let slot = self.claimed.set_lowest()?;
         let shard = self.emptiest_shard();
         self.clients_per_shard[shard].fetch_add(1, Relaxed);
         self.shards[slot].store(shard, Relaxed);
-        self.households[slot].store(household.0, Relaxed);
+        self.prefixes[slot].store(prefix.0, Relaxed);
         self.high_water.fetch_max(slot + 1, Relaxed);
         let generation = self.generations[slot].fetch_add(1, Relaxed);
         // An id is released before its slot, so whoever holds a slot will find a free one.
@@ -65,7 +65,7 @@ impl Slots {
     pub fn release(&self, slot: u16, user_id: u16) {
         let slot = usize::from(slot);
         self.user_ids.clear(user_id.into());
-        self.households[slot].store(NO_HOUSEHOLD, Relaxed);
+        self.prefixes[slot].store(NO_PREFIX, Relaxed);
         self.clients_per_shard[self.shards[slot].load(Relaxed)].fetch_sub(1, Relaxed);
         self.claimed.clear(slot);
     }
@@ -80,9 +80,9 @@ impl Slots {
     }
 
     /// A scan of a few microseconds for each connect, which is exact and needs no shared map.
-    pub fn held_by(&self, household: Household) -> usize {
-        let ever_taken = &self.households[..self.high_water.load(Relaxed)];
-        ever_taken.iter().filter(|holder| holder.load(Relaxed) == household.0).count()
+    pub fn held_by(&self, prefix: SourcePrefix) -> usize {
+        let ever_taken = &self.prefixes[..self.high_water.load(Relaxed)];
+        ever_taken.iter().filter(|holder| holder.load(Relaxed) == prefix.0).count()
     }
 }
 
@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn racing_gates_share_out_every_slot_once() {
         let slots = Slots::new(5000, 3);
-        let claim_all = || Vec::from_iter(std::iter::from_fn(|| slots.claim(Household(1))));
+        let claim_all = || Vec::from_iter(std::iter::from_fn(|| slots.claim(SourcePrefix(1))));
         let claims: Vec<Claim> = std::thread::scope(|scope| {
             let threads = [(); 4].map(|()| scope.spawn(claim_all));
             threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
@@ -136,9 +136,9 @@ mod tests {
     #[test]
     fn user_ids_wrap_past_zero_and_past_those_in_use() {
         let slots = Slots::new(2, 1);
-        assert_eq!(slots.claim(Household(1)).unwrap().user_id, 1);
+        assert_eq!(slots.claim(SourcePrefix(1)).unwrap().user_id, 1);
         for expected in (2..=u16::MAX).chain(2..5) {
-            let claim = slots.claim(Household(2)).unwrap();
+            let claim = slots.claim(SourcePrefix(2)).unwrap();
             assert_eq!((claim.user_id, claim.connection.slot), (expected, 1));
             slots.release(1, claim.user_id);
         }

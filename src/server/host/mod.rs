@@ -7,14 +7,14 @@
 //!              └──── GameShutdown ──► Shutdown
 //! ```
 //!
-//! It touches nothing. Make a request, carry out each [`Action`] that [`Host::poll`] returns, and
+//! It touches nothing. Make a request, carry out each [`HostAction`] that [`Host::poll`] returns, and
 //! say when the two that take time are done.
 
 pub mod cycle;
 
 /// Where the host is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum HostState {
     /// No level has been asked for yet.
     Idle,
     /// A level is starting, with no players from before.
@@ -32,7 +32,7 @@ pub enum State {
 /// What the host's owner must do next. `L` is a level that is already loaded and checked, so
 /// nothing here can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action<L> {
+pub enum HostAction<L> {
     /// Tell the game that its level is over.
     EndLevel,
     /// Disconnect everybody.
@@ -54,7 +54,7 @@ pub enum Action<L> {
 
 /// How far a starting level has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stage {
+enum StartStep {
     Spawning,
     Spawned,
     Configuring,
@@ -64,9 +64,9 @@ enum Stage {
 /// The state machine. A request made while a level starts waits for it; the latest one wins.
 #[derive(Debug)]
 pub struct Host<L> {
-    state: State,
+    state: HostState,
     /// `None` until the starting level is spawned, and again once it is open.
-    stage: Option<Stage>,
+    step: Option<StartStep>,
     next: Option<L>,
     next_is_new_game: bool,
     quitting: bool,
@@ -77,8 +77,8 @@ pub struct Host<L> {
 impl<L> Default for Host<L> {
     fn default() -> Self {
         Self {
-            state: State::Idle,
-            stage: None,
+            state: HostState::Idle,
+            step: None,
             next: None,
             next_is_new_game: false,
             quitting: false,
@@ -90,7 +90,7 @@ impl<L> Default for Host<L> {
 
 impl<L> Host<L> {
     /// Where the host is.
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> HostState {
         self.state
     }
 
@@ -122,57 +122,57 @@ impl<L> Host<L> {
 
     /// Every shard runs the level with this count.
     pub fn spawned(&mut self, spawn_count: i32) {
-        if self.stage == Some(Stage::Spawning) && spawn_count == self.spawn_count {
-            self.stage = Some(Stage::Spawned);
+        if self.step == Some(StartStep::Spawning) && spawn_count == self.spawn_count {
+            self.step = Some(StartStep::Spawned);
         }
     }
 
     /// The server's config has run.
     pub fn configured(&mut self) {
-        if self.stage == Some(Stage::Configuring) {
-            self.stage = Some(Stage::Configured);
+        if self.step == Some(StartStep::Configuring) {
+            self.step = Some(StartStep::Configured);
         }
     }
 
     /// Takes one step.
-    pub fn poll(&mut self) -> Option<Action<L>> {
-        use State::*;
-        let (state, action) = match (self.state, self.stage) {
+    pub fn poll(&mut self) -> Option<HostAction<L>> {
+        use HostState::*;
+        let (state, action) = match (self.state, self.step) {
             (Shutdown, _) => return None,
             _ if self.quitting && self.has_level => (GameShutdown, self.end_level()),
-            _ if self.quitting => (Shutdown, Action::Stop),
+            _ if self.quitting => (Shutdown, HostAction::Stop),
             (Idle | Run, _) if self.next.is_none() => return None,
             (Idle, _) => (NewGame, self.spawn()?),
             (Run, _) if self.next_is_new_game => (GameShutdown, self.end_level()),
             (Run, _) => (ChangeLevel, self.end_level()),
-            (GameShutdown, _) => (NewGame, Action::DropPlayers),
+            (GameShutdown, _) => (NewGame, HostAction::DropPlayers),
             (starting, None) => (starting, self.spawn()?),
-            (_, Some(Stage::Spawning | Stage::Configuring)) => return None,
-            (starting, Some(Stage::Spawned)) => {
-                self.stage = Some(Stage::Configuring);
-                (starting, Action::Configure)
+            (_, Some(StartStep::Spawning | StartStep::Configuring)) => return None,
+            (starting, Some(StartStep::Spawned)) => {
+                self.step = Some(StartStep::Configuring);
+                (starting, HostAction::Configure)
             }
-            (_, Some(Stage::Configured)) => {
-                self.stage = None;
-                (Run, Action::Open)
+            (_, Some(StartStep::Configured)) => {
+                self.step = None;
+                (Run, HostAction::Open)
             }
         };
         self.state = state;
         Some(action)
     }
 
-    fn end_level(&mut self) -> Action<L> {
+    fn end_level(&mut self) -> HostAction<L> {
         self.has_level = false;
-        Action::EndLevel
+        HostAction::EndLevel
     }
 
-    fn spawn(&mut self) -> Option<Action<L>> {
+    fn spawn(&mut self) -> Option<HostAction<L>> {
         let level = self.next.take()?;
         self.next_is_new_game = false;
         self.has_level = true;
-        self.stage = Some(Stage::Spawning);
+        self.step = Some(StartStep::Spawning);
         self.spawn_count += 1;
-        Some(Action::Spawn { level, spawn_count: self.spawn_count })
+        Some(HostAction::Spawn { level, spawn_count: self.spawn_count })
     }
 }
 

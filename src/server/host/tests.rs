@@ -1,7 +1,7 @@
-use super::Action::*;
+use super::HostAction::*;
 use super::*;
 
-type Trace = Vec<(Action<&'static str>, State)>;
+type Trace = Vec<(HostAction<&'static str>, HostState)>;
 
 fn drain(host: &mut Host<&'static str>) -> Trace {
     std::iter::from_fn(|| Some((host.poll()?, host.state()))).collect()
@@ -26,21 +26,24 @@ fn running() -> Host<&'static str> {
 #[test]
 fn the_first_level_opens_only_after_its_spawn_and_its_config() {
     let mut host = Host::default();
-    assert_eq!((drain(&mut host), host.state()), (vec![], State::Idle));
+    assert_eq!((drain(&mut host), host.state()), (vec![], HostState::Idle));
     host.new_game("a");
-    assert_eq!(drain(&mut host), [(Spawn { level: "a", spawn_count: 1 }, State::NewGame)]);
+    assert_eq!(drain(&mut host), [(Spawn { level: "a", spawn_count: 1 }, HostState::NewGame)]);
     host.configured();
     host.spawned(0);
     assert_eq!(drain(&mut host), [], "neither answers the step that is under way");
-    assert_eq!(finish_starting(&mut host), [(Configure, State::NewGame), (Open, State::Run)]);
+    assert_eq!(
+        finish_starting(&mut host),
+        [(Configure, HostState::NewGame), (Open, HostState::Run)]
+    );
 }
 
 #[test]
 fn a_new_game_shuts_the_old_one_down_and_drops_its_players() {
     let mut host = running();
     host.new_game("b");
-    let spawn = (Spawn { level: "b", spawn_count: 2 }, State::NewGame);
-    let expected = [(EndLevel, State::GameShutdown), (DropPlayers, State::NewGame), spawn];
+    let spawn = (Spawn { level: "b", spawn_count: 2 }, HostState::NewGame);
+    let expected = [(EndLevel, HostState::GameShutdown), (DropPlayers, HostState::NewGame), spawn];
     assert_eq!(drain(&mut host), expected);
 }
 
@@ -48,9 +51,12 @@ fn a_new_game_shuts_the_old_one_down_and_drops_its_players() {
 fn a_level_change_keeps_the_players() {
     let mut host = running();
     host.change_level("b");
-    let spawn = (Spawn { level: "b", spawn_count: 2 }, State::ChangeLevel);
-    assert_eq!(drain(&mut host), [(EndLevel, State::ChangeLevel), spawn]);
-    assert_eq!(finish_starting(&mut host), [(Configure, State::ChangeLevel), (Open, State::Run)]);
+    let spawn = (Spawn { level: "b", spawn_count: 2 }, HostState::ChangeLevel);
+    assert_eq!(drain(&mut host), [(EndLevel, HostState::ChangeLevel), spawn]);
+    assert_eq!(
+        finish_starting(&mut host),
+        [(Configure, HostState::ChangeLevel), (Open, HostState::Run)]
+    );
 }
 
 #[test]
@@ -72,7 +78,10 @@ fn quitting_waits_for_no_level_and_is_final() {
     host.change_level("b");
     drain(&mut host);
     host.quit();
-    assert_eq!(drain(&mut host), [(EndLevel, State::GameShutdown), (Stop, State::Shutdown)]);
+    assert_eq!(
+        drain(&mut host),
+        [(EndLevel, HostState::GameShutdown), (Stop, HostState::Shutdown)]
+    );
     host.new_game("c");
     assert_eq!(finish_starting(&mut host), []);
 }

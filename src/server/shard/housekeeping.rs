@@ -6,7 +6,7 @@ use headwater_protocol::time::Time;
 
 use super::Core;
 use super::client::{Client, Clients, Stage};
-use crate::server::roster::Standing;
+use crate::server::roster::ClientStatus;
 use crate::world::game::Game;
 
 /// A connection is bad while an ack or a sign-on takes longer than this, or it loses this share.
@@ -67,7 +67,7 @@ impl<G: Game> Core<G> {
 
     pub(super) fn publish_standing(&self, client: &Client<G::Player>) {
         let player = self.level.as_ref().and_then(|level| level.partition.player(client.slot()));
-        let standing = Standing {
+        let standing = ClientStatus {
             in_game: client.stage == Stage::InGame,
             ping_ms: client.channel.ping().as_millis().min(9999) as u16,
             loss_percent: (client.channel.loss() * 100.0).round() as u8,

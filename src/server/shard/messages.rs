@@ -16,7 +16,7 @@ use super::Core;
 use super::client::{Client, Stage};
 use crate::server::link::Report;
 use crate::world::game::Game;
-use crate::world::input::Request;
+use crate::world::input::WorldRequest;
 use crate::world::profile::Profile;
 
 /// The longest text of a client's own that is logged or echoed.
@@ -171,7 +171,7 @@ impl<G: Game> Core<G> {
         {
             if let (Some(level), Some(_)) = (&mut self.level, &client.view) {
                 let (slot, tail) = (client.slot(), tail.to_owned());
-                level.partition.request(Request::PlayerCommand { slot, command, tail });
+                level.partition.request(WorldRequest::PlayerCommand { slot, command, tail });
             }
         } else if name.eq_ignore_ascii_case("name") && !tail.is_empty() {
             self.rename(client, tail);
@@ -222,7 +222,7 @@ impl<G: Game> Core<G> {
         if let Some(level) = self.level.as_mut().filter(|_| client.stage >= Stage::Entering) {
             level
                 .partition
-                .request(Request::Rename { slot: client.slot(), profile: Arc::clone(&after) });
+                .request(WorldRequest::Rename { slot: client.slot(), profile: Arc::clone(&after) });
         }
         self.report(Report::Renamed { before, after });
     }

@@ -19,18 +19,18 @@ use self::client::{Client, Clients, Stage};
 use self::cvars::CvarMessages;
 use self::sending::Sender;
 use super::level::Spawned;
-use super::link::{
-    Arrival, BATCH_QUEUE, ConnectionId, Join, Leave, Order, Outbox, Report, ShardLinks,
-};
-use super::roster::Occupant;
-use super::rules::{Shared, Sighting, Simulation};
+use super::link::{Arrival, BATCH_QUEUE, ConnectionId, Join, Leave, Order, Report, ShardLinks};
+use super::outbox::Outbox;
+use super::roster::RosterEntry;
 use super::settings::Settings;
+use super::shared::Shared;
+use super::simulation::{PlayerInView, Simulation};
 use super::stats::ShardStats;
 use crate::replication::view::Workspace;
-use crate::world::context::Happening;
+use crate::world::context::HostEvent;
 pub use crate::world::frame::Exchange;
 use crate::world::game::Game;
-use crate::world::input::Request;
+use crate::world::input::WorldRequest;
 use crate::world::level::Ruleset;
 use crate::world::partition::Partition;
 
@@ -177,7 +177,7 @@ impl<G: Game> Shard<G> {
                 (&mut self.core.level, &client.view, &client.rest.ending)
             {
                 let (slot, reason) = (client.slot(), ending.reason.clone());
-                level.partition.request(Request::Leave { slot, reason });
+                level.partition.request(WorldRequest::Leave { slot, reason });
             }
             self.departing.push(client);
         }
@@ -192,7 +192,7 @@ impl<G: Game> Shard<G> {
                 self.sender.say_goodbye(&mut client, &ending.reason, core.now, outbox);
             }
             let (connection, who) = (client.connection, client.rest.profile);
-            core.shared.roster.vacate(connection.slot);
+            core.shared.roster.remove(connection.slot);
             let leave = Leave { connection, peer: client.path.peer, user_id: who.user_id };
             core.report(Report::Disconnected { who, reason: ending.reason });
             // The queue has room for every slot; it fails only once the gate is gone.
@@ -225,12 +225,12 @@ impl<G: Game> Simulation for Shard<G> {
         stats.commands_skipped.add(tally.skipped as u64);
         stats.entities.set(partition.entity_count() as u64);
 
-        let over = partition.outcome.level_over || partition.scene.tick > LAST_TICK;
+        let over = partition.output.level_over || partition.scene.tick > LAST_TICK;
         let spawn_count = spawned.plan.spawn_count;
-        let mut happenings = std::mem::take(&mut partition.outcome.happenings);
-        happenings.drain(..).for_each(|happening| core.pass_on(happening));
+        let mut host_events = std::mem::take(&mut partition.output.host_events);
+        host_events.drain(..).for_each(|event| core.pass_on(event));
         if let Some(level) = &mut core.level {
-            level.partition.outcome.happenings = happenings;
+            level.partition.output.host_events = host_events;
         }
         if over && core.step.is_multiple_of(core.ticks_per_second / 4) {
             core.report(Report::LevelOver { spawn_count });
@@ -241,7 +241,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.orders.extend(self.relay.collect(self.core.step).flatten());
         if let Some(level) = &mut self.core.level {
             level.partition.index();
-            level.workspace.take_in(&level.partition.scene);
+            level.workspace.note_profiles(&level.partition.scene);
         }
         self.core.send_awaited_reports();
     }
@@ -266,7 +266,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.core.level.as_ref().map_or(0, |it| it.partition.scene.hash(&it.partition.world))
     }
 
-    fn view_of(&self, slot: u16) -> Option<(u32, Vec<Sighting>)> {
+    fn view_of(&self, slot: u16) -> Option<(u32, Vec<PlayerInView>)> {
         let scene = &self.core.level.as_ref()?.partition.scene;
         let view = self
             .clients
@@ -289,7 +289,7 @@ impl<G: Game> Core<G> {
     }
 
     fn seat(&self, client: &Client<G::Player>) {
-        self.shared.roster.seat(Occupant {
+        self.shared.roster.insert(RosterEntry {
             connection: client.connection,
             profile: Arc::clone(&client.rest.profile),
             connected_at: client.rest.connected_at,
@@ -302,14 +302,14 @@ impl<G: Game> Core<G> {
         }
     }
 
-    fn pass_on(&mut self, happening: Happening) {
-        match happening {
-            Happening::Said { who, text } => self.report(Report::Said { who, text }),
-            Happening::Killed { killer, victim, weapon } => {
+    fn pass_on(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Said { who, text } => self.report(Report::Said { who, text }),
+            HostEvent::Killed { killer, victim, weapon } => {
                 self.report(Report::Killed { killer, victim, weapon });
             }
-            Happening::Log(line) => self.report(Report::Log(line)),
-            Happening::CommandDone { ticket, output } => {
+            HostEvent::Log(line) => self.report(Report::Log(line)),
+            HostEvent::CommandDone { ticket, output } => {
                 self.unsent.push_back(Report::CommandDone { ticket, output });
             }
         }

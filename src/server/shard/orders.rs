@@ -9,12 +9,11 @@ use super::client::Stage;
 use super::cvars::CvarMessages;
 use super::{Running, Shard};
 use crate::replication::view::Workspace;
-use crate::server::level::Spawned;
+use crate::server::level::{Level, Spawned};
 use crate::server::link::{ORDER_QUEUE, Order, Report};
-use crate::server::rules::Level;
 use crate::server::settings::Settings;
 use crate::world::game::Game;
-use crate::world::input::Request;
+use crate::world::input::WorldRequest;
 use crate::world::partition::Partition;
 
 /// A client's console gets no more of one command's output, and none while it is this far behind.
@@ -56,12 +55,16 @@ impl<G: Game> Shard<G> {
                 Order::Say(_) | Order::GameCommand { .. } if self.core.number != 0 => {}
                 Order::Say(text) => {
                     if let Some(level) = &mut self.core.level {
-                        level.partition.request(Request::Say(text));
+                        level.partition.request(WorldRequest::Say(text));
                     }
                 }
                 Order::GameCommand { index: command, tail, ticket } => match &mut self.core.level {
                     Some(level) => {
-                        level.partition.request(Request::ConsoleCommand { command, tail, ticket });
+                        level.partition.request(WorldRequest::ConsoleCommand {
+                            command,
+                            tail,
+                            ticket,
+                        });
                     }
                     None => {
                         let output = "No map is running.".to_owned();
@@ -125,7 +128,7 @@ impl<G: Game> Shard<G> {
         }
         // The control thread still waits for the answers to its commands.
         for request in old.iter_mut().flat_map(Partition::take_requests) {
-            if matches!(request, Request::ConsoleCommand { .. }) {
+            if matches!(request, WorldRequest::ConsoleCommand { .. }) {
                 partition.request(request);
             }
         }

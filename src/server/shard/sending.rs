@@ -15,11 +15,11 @@ use headwater_protocol::wire::message::{MAX_REASON_BYTES, NetMessage};
 use super::client::Client;
 use super::{Core, Running};
 use crate::replication::inbox;
-use crate::replication::view::{Subject, View};
-use crate::server::link::Outbox;
+use crate::replication::view::{SnapshotInput, View};
+use crate::server::outbox::Outbox;
 use crate::server::stats::Bottleneck;
 use crate::world::game::Game;
-use crate::world::notice::Kind;
+use crate::world::notice::NoticeKind;
 
 /// However late a tick is, every client is served this many times a second, if the link has room.
 const MIN_ROUNDS_PER_SECOND: usize = 4;
@@ -172,7 +172,7 @@ impl Sender {
         let Some(Running { partition, workspace, .. }) = &mut core.level else { return };
         let (Some(view), Some(viewer)) = (&mut client.view, partition.player(slot)) else { return };
         let (channel, scene) = (&mut client.channel, &partition.scene);
-        let subject = Subject {
+        let input = SnapshotInput {
             world: &partition.world,
             scene,
             viewer,
@@ -182,7 +182,7 @@ impl Sender {
         let mut out = BitWriter::new(&mut self.packet);
         channel.begin_packet(core.now, &mut out, fragments);
         client.last_snapshot = channel.last_sequence();
-        let written = view.write_snapshot(&subject, workspace, &mut out);
+        let written = view.write_snapshot(&input, workspace, &mut out);
         let Ok(len) = out.finish() else { return client.end("Snapshot overflowed", true) };
         stats.snapshots.add(1);
         stats.snapshots_full.add(written.full.into());
@@ -192,14 +192,14 @@ impl Sender {
         for &ticket in &workspace.picked {
             let notice = scene.notices.get(ticket);
             let wanted = match notice.0.kind {
-                Kind::Event { id } => client.rest.events.contains(id),
+                NoticeKind::Event { id } => client.rest.events.contains(id),
                 _ => true,
             };
             let index_of = |id| Some(view.find(id, viewer.actor.id)?.0);
             let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
             // Nothing would make up for a turn that the client missed.
             let is_behind = channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
-                && !matches!(notice.0.kind, Kind::FixAngles { .. });
+                && !matches!(notice.0.kind, NoticeKind::FixAngles { .. });
             if wanted && (is_behind || channel.queue_reliable(write).is_err()) {
                 skipped += 1;
             }

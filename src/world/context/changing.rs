@@ -11,7 +11,7 @@ use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::input::eye_angles;
 use crate::world::level::Refused;
-use crate::world::notice::{Audience, Kind};
+use crate::world::notice::{Audience, NoticeKind};
 
 /// Effects that one entity may send in one tick. Further ones are dropped.
 const MAX_EFFECTS: u16 = 4096;
@@ -23,16 +23,16 @@ impl<G: Game> Context<'_, G> {
     pub fn send(&mut self, target: EntityId, effect: G::Effect) {
         if self.actor.effects < MAX_EFFECTS {
             self.actor.effects += 1;
-            self.stage.frame.effects.push(SentEffect { target, source: self.actor.id, effect });
+            self.scope.frame.effects.push(SentEffect { target, source: self.actor.id, effect });
         }
     }
 
     /// Creates an entity, which first thinks in the next tick. It counts against the 16 of the
     /// player or level entity that it descends from.
     pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
-        let (parent, tick) = (self.actor.id, self.stage.tick());
-        let id = self.stage.outcome.spawner.spawn(parent, tick, Entity { origin, data })?;
-        self.notify(Audience::viewers_of(parent), Kind::Spawned, &[], 0);
+        let (parent, tick) = (self.actor.id, self.scope.tick());
+        let id = self.scope.output.spawner.spawn(parent, tick, Entity { origin, data })?;
+        self.notify(Audience::viewers_of(parent), NoticeKind::Spawned, &[], 0);
         Ok(id)
     }
 
@@ -47,7 +47,7 @@ impl<G: Game> Context<'_, G> {
         const SCATTER: f32 = 256.0;
         const DROP: Vec3 = Vec3::new(0.0, 0.0, -128.0);
 
-        let points = self.stage.world.map.spawn_points();
+        let points = self.scope.world.map.spawn_points();
         let point = points[(self.random() * points.len() as f32) as usize % points.len()];
         let (sin, cos) = (self.random() * std::f32::consts::TAU).sin_cos();
         let offset = Vec3::new(cos, sin, 0.0) * SCATTER;
@@ -70,11 +70,11 @@ impl<G: Game> Context<'_, G> {
     pub fn turn(&mut self, player: &mut Player<G::Player>, angles: Vec3) {
         player.eye_angles = eye_angles(angles);
         let Vec3 { x: pitch, y: yaw, .. } = player.eye_angles;
-        self.notify(Audience::player(self.actor.id), Kind::FixAngles { pitch, yaw }, &[], 0);
+        self.notify(Audience::player(self.actor.id), NoticeKind::FixAngles { pitch, yaw }, &[], 0);
     }
 
     /// Asks the server to go on to the next map.
     pub fn end_level(&mut self) {
-        self.stage.outcome.level_over = true;
+        self.scope.output.level_over = true;
     }
 }

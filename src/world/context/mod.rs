@@ -1,8 +1,8 @@
 //! All that game code can read and do while it runs as one entity.
 
 mod changing;
+mod events;
 mod reading;
-mod telling;
 
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ impl Actor {
 }
 
 /// What a tick has for the control thread.
-pub enum Happening {
+pub enum HostEvent {
     Said { who: Arc<Profile>, text: Arc<str> },
     Killed { killer: Arc<Profile>, victim: Arc<Profile>, weapon: &'static str },
     Log(String),
@@ -45,24 +45,24 @@ pub enum Happening {
 }
 
 /// What a shard's game code has written, besides entities and the frame.
-pub struct Outcome<G: Game> {
+pub struct TickOutput<G: Game> {
     pub spawner: Spawner<G::Entity>,
-    pub happenings: Vec<Happening>,
+    pub host_events: Vec<HostEvent>,
     pub level_over: bool,
 }
 
 /// The part of a [`Context`] that is the same for every entity of a shard.
-pub struct Stage<'a, G: Game> {
+pub struct TickScope<'a, G: Game> {
     pub world: &'a World<G>,
     pub scene: &'a Scene<G>,
     pub settings: &'a WorldSettings,
     pub seconds: f64,
     pub interval: f32,
     pub frame: &'a mut Frame<G>,
-    pub outcome: &'a mut Outcome<G>,
+    pub output: &'a mut TickOutput<G>,
 }
 
-impl<G: Game> Stage<'_, G> {
+impl<G: Game> TickScope<'_, G> {
     pub fn tick(&self) -> u32 {
         self.scene.tick + 1
     }
@@ -73,8 +73,8 @@ impl<G: Game> Stage<'_, G> {
         actor: &'a mut Actor,
         profile: Option<&'a Arc<Profile>>,
     ) -> Context<'a, G> {
-        let stage = Stage { frame: &mut *self.frame, outcome: &mut *self.outcome, ..*self };
-        Context { seen_tick: stage.scene.tick, stage, actor, profile }
+        let scope = TickScope { frame: &mut *self.frame, output: &mut *self.output, ..*self };
+        Context { seen_tick: scope.scene.tick, scope, actor, profile }
     }
 }
 
@@ -83,7 +83,7 @@ impl<G: Game> Stage<'_, G> {
 /// Everything read here, the entity's own past included, is as the last tick left it. Other
 /// entities are lent only by shared reference: to change one, [`send`](Self::send) it an effect.
 pub struct Context<'a, G: Game> {
-    stage: Stage<'a, G>,
+    scope: TickScope<'a, G>,
     actor: &'a mut Actor,
     profile: Option<&'a Arc<Profile>>,
     /// The tick that the running command's sender was looking at.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 use headwater_physics::map::Trace;
 
-use super::{Context, Stage};
+use super::{Context, TickScope};
 use crate::world::entity::{Entity, Player};
 use crate::world::game::Game;
 use crate::world::history::first_hit;
@@ -36,33 +36,33 @@ impl<'a, G: Game> Context<'a, G> {
 
     /// Seconds on the level's clock, which starts at 1 and stands still during a pause.
     pub fn time(&self) -> f64 {
-        self.stage.seconds
+        self.scope.seconds
     }
 
     /// Seconds in one tick, and in one user command.
     pub fn interval(&self) -> f32 {
-        self.stage.interval
+        self.scope.interval
     }
 
     /// What [`Game::level_init`] returned.
     pub fn level(&self) -> &'a G::Level {
-        &self.stage.world.state
+        &self.scope.world.state
     }
 
     /// The lowest and highest corner of the map.
     pub fn bounds(&self) -> (Vec3, Vec3) {
-        self.stage.world.map.bounds()
+        self.scope.world.map.bounds()
     }
 
     /// A registered cvar's number; 0 for any other.
     pub fn cvar(&self, cvar: &Cvar) -> f32 {
-        let value = cvar_value(&self.stage.world.rules.setup, self.stage.settings, cvar);
+        let value = cvar_value(&self.scope.world.rules.setup, self.scope.settings, cvar);
         value.map_or(0.0, |value| value.number)
     }
 
     /// A registered cvar's text; empty for any other.
     pub fn cvar_text(&self, cvar: &Cvar) -> &'a str {
-        let value = cvar_value(&self.stage.world.rules.setup, self.stage.settings, cvar);
+        let value = cvar_value(&self.scope.world.rules.setup, self.scope.settings, cvar);
         value.map_or("", |value| &value.text)
     }
 
@@ -70,19 +70,19 @@ impl<'a, G: Game> Context<'a, G> {
     pub fn random(&mut self) -> f32 {
         let EntityId { index, born } = self.actor.id;
         self.actor.draws = self.actor.draws.wrapping_add(1);
-        let stream = mix(mix(self.stage.world.seed) ^ (u64::from(index) << 32 | u64::from(born)));
-        let draw = u64::from(self.stage.tick()) << 32 | u64::from(self.actor.draws);
+        let stream = mix(mix(self.scope.world.seed) ^ (u64::from(index) << 32 | u64::from(born)));
+        let draw = u64::from(self.scope.tick()) << 32 | u64::from(self.actor.draws);
         (mix(stream ^ draw) >> 40) as f32 / (1 << 24) as f32
     }
 
     /// A player, if it was in the world a tick ago.
     pub fn player(&self, id: EntityId) -> Option<&'a Player<G::Player>> {
-        Some(&self.stage.scene.player(id)?.state)
+        Some(&self.scope.scene.player(id)?.state)
     }
 
     /// Another kind of entity, if it was in the world a tick ago.
     pub fn entity(&self, id: EntityId) -> Option<&'a Entity<G::Entity>> {
-        Some(&self.stage.scene.entity(id)?.state)
+        Some(&self.scope.scene.entity(id)?.state)
     }
 
     /// A player's name and ids.
@@ -92,7 +92,7 @@ impl<'a, G: Game> Context<'a, G> {
 
     /// Every player, by slot. That can be thousands: not for every entity in every tick.
     pub fn players(&self) -> impl Iterator<Item = (EntityId, &'a Player<G::Player>)> + use<'a, G> {
-        self.stage.scene.players().map(|record| (record.id, &record.state))
+        self.scope.scene.players().map(|record| (record.id, &record.state))
     }
 
     /// The players whose origin is within `radius` of `centre`, in no useful order.
@@ -101,7 +101,7 @@ impl<'a, G: Game> Context<'a, G> {
         centre: Vec3,
         radius: f32,
     ) -> impl Iterator<Item = (EntityId, &'a Player<G::Player>)> + use<'a, G> {
-        let scene = self.stage.scene;
+        let scene = self.scope.scene;
         let index = &scene.player_index;
         let entries = index.around(centre, radius).flatten();
         entries
@@ -112,12 +112,12 @@ impl<'a, G: Game> Context<'a, G> {
 
     /// Sweeps a box, given by two corners relative to its origin, through the map alone.
     pub fn trace_box(&self, start: Vec3, end: Vec3, (mins, maxs): (Vec3, Vec3)) -> Trace {
-        self.stage.world.map.trace_box(start, end, mins, maxs)
+        self.scope.world.map.trace_box(start, end, mins, maxs)
     }
 
     /// Casts a ray through the map alone.
     pub fn trace_ray(&self, start: Vec3, end: Vec3) -> Trace {
-        self.stage.world.map.trace_ray(start, end)
+        self.scope.world.map.trace_ray(start, end)
     }
 
     /// Casts a ray at the map and at every living player but `shooter`.
@@ -125,7 +125,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// In [`Game::run_command`] it is lag-compensated: players are where the command's sender saw
     /// them, up to `sv_maxunlag` ago.
     pub fn shoot(&self, start: Vec3, end: Vec3, shooter: EntityId) -> Shot {
-        let Stage { world, scene, settings, interval, .. } = self.stage;
+        let TickScope { world, scene, settings, interval, .. } = self.scope;
         let wall = world.map.trace_ray(start, end);
         let allowed = ((settings.max_unlag_seconds / interval).round() as u32)
             .min(world.history.depth())
@@ -157,8 +157,8 @@ impl<'a, G: Game> Context<'a, G> {
         if id == self.actor.id {
             return self.profile;
         }
-        self.stage.scene.player(id)?;
-        Some(self.stage.scene.profile_at(id.index)?.0)
+        self.scope.scene.player(id)?;
+        Some(self.scope.scene.profile_at(id.index)?.0)
     }
 }
 

@@ -7,7 +7,7 @@
 use glam::{Vec3, vec3};
 use headwater_physics::map::{Map, PLAYER_HULL, Trace};
 use headwater_physics::movement::{
-    self, DUCKING, MoveSettings, MoveState, Neighbourhood, ON_GROUND,
+    DUCKING, MoveSettings, MoveState, Neighbourhood, ON_GROUND, {self},
 };
 use headwater_protocol::wire::usercmd::UserCommand;
 use headwater_protocol::wire::usercmd::buttons::{DUCK, JUMP};
@@ -15,7 +15,9 @@ use headwater_protocol::wire::usercmd::buttons::{DUCK, JUMP};
 /// FNV-1a. The standard library's hasher may change between versions.
 fn hash(words: impl IntoIterator<Item = u32>) -> u64 {
     let bytes = words.into_iter().flat_map(u32::to_le_bytes);
-    bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| {
+        (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 fn bits(vectors: [Vec3; 2]) -> impl Iterator<Item = u32> {
@@ -25,8 +27,8 @@ fn bits(vectors: [Vec3; 2]) -> impl Iterator<Item = u32> {
 #[test]
 fn the_built_in_maps_keep_their_digests() {
     let digest = |name| u128::from_be_bytes(Map::builtin(name).unwrap().md5());
-    assert_eq!(digest("arena"), 0xA1);
-    assert_eq!(digest("plains"), 0xA2);
+    assert_eq!(digest("arena"), 0x335a_14ee_6855_5fde_32aa_7321_16d0_4b38);
+    assert_eq!(digest("plains"), 0xe3fc_9b9b_a1f9_fc66_20c2_165d_b8d3_22f0);
 }
 
 #[test]
@@ -36,8 +38,8 @@ fn the_built_in_maps_keep_their_spawn_points() {
         let points = map.spawn_points();
         (points.len(), hash(points.iter().flat_map(|it| bits([it.origin, it.angles]))))
     };
-    assert_eq!(spawns("arena"), (36, 0xB1));
-    assert_eq!(spawns("plains"), (64, 0xB2));
+    assert_eq!(spawns("arena"), (36, 0x4ffd_0a08_1534_05e7));
+    assert_eq!(spawns("plains"), (64, 0xfd4f_8700_a063_3ac5));
 }
 
 /// A ray and a player's box along each of 2,000 lines, spread over the map near its floor.
@@ -57,7 +59,7 @@ fn traces(name: &str) -> Vec<Trace> {
 
 #[test]
 fn traces_end_where_they_did() {
-    for (name, expected) in [("arena", 0xC1), ("plains", 0xC2)] {
+    for (name, expected) in [("arena", 0x38f9_f62f_317c_9ded), ("plains", 0xdadf_3253_4d62_9c96)] {
         let traces = traces(name);
         let some = |wanted: fn(&Trace) -> bool| traces.iter().filter(|it| wanted(it)).count() >= 10;
         assert!(some(|it| it.fraction == 1.0), "{name}: open air");
@@ -74,16 +76,16 @@ fn traces_end_where_they_did() {
     }
 }
 
-/// From, commands, degrees of turn in each command, forward and side input, buttons.
+/// Commands, first yaw, degrees of turn in each command, forward and side input, buttons.
 type Leg = (u32, f32, f32, [f32; 2], u32);
 
-/// One unbroken run over `arena`: commands, first yaw, turn per command, input and buttons.
+/// One unbroken run over `arena`.
 const ROUTE: &[Leg] = &[
     // Up the south stairs and down the north ones, then round to the west ramp and over both.
     (300, 90.0, 0.0, [450.0, 0.0], 0),
     (215, 224.0, 0.0, [450.0, 0.0], 0),
     (310, 0.3, 0.0, [450.0, 0.0], 0),
-    // Into the free-standing wall at an angle, along it, and on along the outer wall.
+    // Into the outer wall at an angle, and along it into a corner.
     (620, 31.7, 0.0, [450.0, 0.0], 0),
     // Back along the outer wall, ducked under the slab, where there is no room to stand up.
     (380, -80.0, 0.0, [450.0, 0.0], 0),
@@ -109,7 +111,7 @@ fn route() -> impl Iterator<Item = UserCommand> {
     let legs = ROUTE.iter().flat_map(move |&(count, yaw, turn, input, buttons)| {
         (0..count).map(move |step| command(yaw + turn * step as f32, input, buttons))
     });
-    // Then a ramble whose periods share no factor, for the mixtures that no leg has.
+    // Then a ramble whose inputs change out of step, for the mixtures that no leg has.
     let ramble = (0..2000_u32).map(move |step| {
         let yaw = (step / 170 * 97) as f32 + (step % 170) as f32 * 0.13;
         let side = (step / 37 % 3) as f32 * 150.0 - 150.0;
@@ -161,7 +163,14 @@ fn the_route_has_every_kind_of_movement() {
 fn the_route_is_walked_as_it_was() {
     // These say roughly where a run went astray, which the hash cannot.
     const CHECKPOINTS: &[(usize, [f32; 3], [f32; 3], u8)] = &[
-        //CP
+        (79, [0.0, -334.05817, 40.03125], [0.0, 320.0, 0.0], 1),
+        (599, [-383.8727, 21.64738, 36.064022], [320.00162, 0.5262574, 0.0], 1),
+        (1199, [2031.9688, 1079.2654, 0.03125012], [-0.00390625, 410.2746, 0.0], 1),
+        (1919, [2031.9791, -23.78489, 0.03125012], [-0.00390625, -107.02529, 0.0], 3),
+        (2119, [1479.823, -346.1114, 30.65353], [-127.67151, -324.66373, -151.67184], 0),
+        (2159, [1456.5029, -530.07733, 53.905872], [-172.1999, -249.53494, 208.32816], 2),
+        (3300, [1708.3622, -39.960674, 5.390004], [-76.722824, 78.29782, 76.328156], 0),
+        (4305, [1611.1382, -1003.9813, 37.331245], [318.29, -54.51448, -66.0], 0),
     ];
     let states = walk();
     for &(index, origin, velocity, flags) in CHECKPOINTS {
@@ -173,5 +182,5 @@ fn the_route_is_walked_as_it_was() {
         let rest = [it.flags.into(), it.old_buttons, it.duck_time.to_bits()];
         bits([it.origin, it.velocity]).chain(rest)
     });
-    assert_eq!((states.len(), hash(words)), (0, 0xD1));
+    assert_eq!((states.len(), hash(words)), (4306, 0xb2de_e448_6ea7_93e2));
 }

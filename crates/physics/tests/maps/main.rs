@@ -2,6 +2,7 @@
 
 mod crowds;
 mod damaged_files;
+mod golden;
 mod loading;
 mod moving;
 mod tracing;

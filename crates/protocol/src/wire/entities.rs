@@ -20,8 +20,18 @@ pub const INDEX_BITS: u32 = 11;
 pub const MAX_ENTITIES: usize = 1 << INDEX_BITS;
 /// Width of the serial that tells the owners of a reused index apart.
 pub const SERIAL_BITS: u32 = 10;
+/// Width of the Int by which a prop refers to an entity.
+pub const HANDLE_BITS: u32 = INDEX_BITS + SERIAL_BITS;
 
 const BODY_LENGTH_BITS: u32 = 20;
+
+/// The handle of the entity with this index and serial: the serial above the index. All ones
+/// refer to no entity.
+#[inline]
+pub fn handle(entity: Option<(u16, u16)>) -> u64 {
+    let none = (1 << HANDLE_BITS) - 1;
+    entity.map_or(none, |(index, serial)| u64::from(index) | u64::from(serial) << INDEX_BITS)
+}
 
 /// What a record says of its entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

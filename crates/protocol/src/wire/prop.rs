@@ -13,12 +13,19 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
 
-use super::bits::{BitReader, BitWriter, bits_for};
+use super::bits::{BitReader, BitWriter, bits_for, ubitvar};
 use super::send_table::{PropType, SendProp, flags};
 use super::{WireError, coord};
 
 /// The longest String prop.
 pub const MAX_STRING_BYTES: usize = 511;
+
+/// The bits that announce a prop, `skipped` props after the previous one, and their number.
+#[inline(always)]
+pub fn prop_header(skipped: u32) -> (u64, u32) {
+    let (bits, count) = ubitvar(skipped);
+    (bits << 1 | 1, count + 1)
+}
 
 /// The value of a networked prop.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +48,8 @@ pub enum PropValue {
 /// A range of floats divided into 2^bits − 1 equal steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
-    low: f64,
+    low: f32,
+    high: f32,
     step: f64,
     steps_per_unit: f64,
     steps: u32,
@@ -52,25 +60,72 @@ impl Scale {
     pub const fn new(low: f32, high: f32, bits: u32) -> Self {
         let steps = u32::MAX >> (32 - bits);
         let step = (high as f64 - low as f64) / steps as f64;
-        Self { low: low as f64, step, steps_per_unit: 1.0 / step, steps }
+        Self { low, high, step, steps_per_unit: steps as f64 / (high - low) as f64, steps }
     }
 
     /// The step nearest to `value`, clamped to the range. NaN gives 0.
     #[inline]
     pub fn quantize(&self, value: f32) -> u32 {
-        (((f64::from(value) - self.low) * self.steps_per_unit + 0.5) as u32).min(self.steps)
+        (((f64::from(value) - f64::from(self.low)) * self.steps_per_unit + 0.5) as u32)
+            .min(self.steps)
     }
 
     /// The value that a receiver sees for `step`.
     #[inline]
     pub fn dequantize(&self, step: u32) -> f32 {
-        (self.low + f64::from(step) * self.step) as f32
+        (f64::from(self.low) + f64::from(step) * self.step) as f32
     }
 
     /// Width of a step number.
     #[inline]
     pub const fn bits(&self) -> u32 {
         self.steps.count_ones()
+    }
+}
+
+/// The encodings of a float whose width does not depend on the value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FixedFloat {
+    /// Whole.
+    Unscaled,
+    /// As a step in a range.
+    Scaled(Scale),
+}
+
+impl FixedFloat {
+    /// The width.
+    #[inline]
+    pub const fn bits(&self) -> u32 {
+        match self {
+            Self::Unscaled => u32::BITS,
+            Self::Scaled(scale) => scale.bits(),
+        }
+    }
+
+    /// The bits that stand for `value`.
+    #[inline]
+    pub fn pack(&self, value: f32) -> u32 {
+        match self {
+            Self::Unscaled => value.to_bits(),
+            Self::Scaled(scale) => scale.quantize(value),
+        }
+    }
+
+    #[inline]
+    fn unpack(&self, bits: u32) -> f32 {
+        match self {
+            Self::Unscaled => f32::from_bits(bits),
+            Self::Scaled(scale) => scale.dequantize(bits),
+        }
+    }
+
+    /// The send table's line for a prop of `kind` whose floats travel this way.
+    pub fn describe(&self, name: &str, kind: PropType) -> SendProp {
+        let prop = SendProp { bits: self.bits() as u8, ..SendProp::new(name, kind) };
+        match *self {
+            Self::Unscaled => SendProp { flags: flags::UNSCALED, ..prop },
+            Self::Scaled(Scale { low, high, .. }) => SendProp { low, high, ..prop },
+        }
     }
 }
 
@@ -81,12 +136,10 @@ pub enum FloatCodec {
     Coord,
     /// As a coordMP with this many bits of fraction.
     CoordMp(u32),
-    /// Whole.
-    Unscaled,
     /// As a component of a unit vector.
     Normal,
-    /// As a step in a range.
-    Scaled(Scale),
+    /// In a fixed number of bits.
+    Fixed(FixedFloat),
 }
 
 impl FloatCodec {
@@ -96,12 +149,14 @@ impl FloatCodec {
             (flags::COORD_MP, Self::CoordMp(5)),
             (flags::COORD_MP_LOW, Self::CoordMp(3)),
             (flags::COORD_MP_INT, Self::CoordMp(0)),
-            (flags::UNSCALED, Self::Unscaled),
+            (flags::UNSCALED, Self::Fixed(FixedFloat::Unscaled)),
             (flags::NORMAL, Self::Normal),
         ];
         match by_precedence.into_iter().find(|&(flag, _)| prop.has(flag)) {
             Some((_, codec)) => Ok(codec),
-            None => Ok(Self::Scaled(Scale::new(prop.low, prop.high, width(prop)?))),
+            None => {
+                Ok(Self::Fixed(FixedFloat::Scaled(Scale::new(prop.low, prop.high, width(prop)?))))
+            }
         }
     }
 
@@ -110,9 +165,8 @@ impl FloatCodec {
         match self {
             Self::Coord => coord::read_coord(reader),
             Self::CoordMp(fraction_bits) => coord::read_coord_mp(reader, *fraction_bits),
-            Self::Unscaled => reader.read_f32(),
             Self::Normal => coord::read_normal(reader),
-            Self::Scaled(scale) => Ok(scale.dequantize(reader.read_bits(scale.bits())? as u32)),
+            Self::Fixed(float) => Ok(float.unpack(reader.read_bits(float.bits())? as u32)),
         }
     }
 
@@ -120,9 +174,8 @@ impl FloatCodec {
         match self {
             Self::Coord => coord::write_coord(writer, value),
             Self::CoordMp(fraction_bits) => coord::write_coord_mp(writer, value, *fraction_bits),
-            Self::Unscaled => writer.write_f32(value),
             Self::Normal => coord::write_normal(writer, value),
-            Self::Scaled(scale) => writer.write_bits(scale.quantize(value).into(), scale.bits()),
+            Self::Fixed(float) => writer.write_bits(float.pack(value).into(), float.bits()),
         }
     }
 }
@@ -255,11 +308,7 @@ impl Codec {
                 float.write(writer, value.y);
                 writer.write_bit(value.z.is_sign_negative());
             }
-            (Self::String, PropValue::String(text)) => {
-                let len = text.floor_char_boundary(MAX_STRING_BYTES);
-                writer.write_bits(len as u64, bits_for(MAX_STRING_BYTES));
-                writer.write_bytes(&text.as_bytes()[..len]);
-            }
+            (Self::String, PropValue::String(text)) => write_string(writer, text),
             (Self::Array(max, element), PropValue::Array(values)) => {
                 let count = values.len().min((*max).into());
                 writer.write_bits(count as u64, bits_for((*max).into()));
@@ -269,6 +318,13 @@ impl Codec {
         }
         Ok(())
     }
+}
+
+/// Writes the value of a String prop, cut to fit.
+pub fn write_string(writer: &mut BitWriter<'_>, text: &str) {
+    let len = text.floor_char_boundary(MAX_STRING_BYTES);
+    writer.write_bits(len as u64, bits_for(MAX_STRING_BYTES));
+    writer.write_bytes(&text.as_bytes()[..len]);
 }
 
 fn read_string(reader: &mut BitReader<'_>) -> Result<PropValue, WireError> {

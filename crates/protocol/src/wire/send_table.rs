@@ -85,6 +85,17 @@ pub struct SendProp {
 }
 
 impl SendProp {
+    /// A prop without flags or width, which is all that a String needs.
+    pub fn new(name: &str, kind: PropType) -> Self {
+        Self { name: name.to_owned(), kind, ..Self::default() }
+    }
+
+    /// An Int of a fixed width.
+    pub fn int(name: &str, bits: u32, signed: bool) -> Self {
+        let flags = if signed { 0 } else { flags::UNSIGNED };
+        Self { flags, bits: bits as u8, ..Self::new(name, PropType::Int) }
+    }
+
     /// Whether any of `flags` is set.
     pub fn has(&self, flags: u16) -> bool {
         self.flags & flags != 0

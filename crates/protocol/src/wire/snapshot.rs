@@ -53,7 +53,7 @@ impl Snapshot {
 
 /// Totals of what was decoded, baselines apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct DecodeCounts {
     /// Messages.
     pub snapshots: u64,
     /// Records, by [`RecordKind`].
@@ -110,7 +110,7 @@ impl SnapshotDecoder {
         tick: i32,
         message: &PacketEntities<'_>,
         baselines: Option<&StringTable>,
-        tally: &mut Tally,
+        decode_counts: &mut DecodeCounts,
     ) -> Result<(), WireError> {
         let Self { schema, class_baselines, baseline_slots, history, merged } = self;
         let from = message.from_tick.map(|from| history.iter().rfind(|old| old.tick == from));
@@ -135,7 +135,7 @@ impl SnapshotDecoder {
             let old = before.next_if(|entity| entity.index == index);
             let (class, serial, base) = match kind {
                 RecordKind::Leaves | RecordKind::Destroyed => {
-                    tally.records[kind as usize] += 1;
+                    decode_counts.records[kind as usize] += 1;
                     continue;
                 }
                 RecordKind::Changed => {
@@ -153,8 +153,8 @@ impl SnapshotDecoder {
                     (class, body.read_bits(SERIAL_BITS)? as u16, base)
                 }
             };
-            merge(class, base, &mut body, merged, tally)?;
-            tally.records[kind as usize] += 1;
+            merge(class, base, &mut body, merged, decode_counts)?;
+            decode_counts.records[kind as usize] += 1;
             let entity = Entity {
                 index,
                 serial,
@@ -174,7 +174,7 @@ impl SnapshotDecoder {
             if let Ok(at) = next.entities.binary_search_by_key(&index, Entity::index) {
                 next.entities.remove(at);
             }
-            tally.deletions += 1;
+            decode_counts.deletions += 1;
         }
         if !body.is_empty() {
             return Err(WireError::Invalid("a snapshot is longer than its records"));
@@ -186,7 +186,7 @@ impl SnapshotDecoder {
             }
             baseline_slots[usize::from(!message.baseline_slot)] = next_slot;
         }
-        tally.snapshots += 1;
+        decode_counts.snapshots += 1;
         self.keep(next);
         Ok(())
     }
@@ -233,7 +233,7 @@ fn merge(
     base: &[(u16, PropValue)],
     body: &mut BitReader<'_>,
     merged: &mut Vec<(u16, PropValue)>,
-    tally: &mut Tally,
+    decode_counts: &mut DecodeCounts,
 ) -> Result<(), WireError> {
     merged.clear();
     let mut base = base.iter().peekable();
@@ -242,9 +242,9 @@ fn merge(
             merged.push(kept.clone());
         }
         base.next_if(|(replaced, _)| *replaced == index);
-        tally.props += 1;
+        decode_counts.props += 1;
         if let PropValue::Int(value) = value {
-            tally.int_sum = tally.int_sum.wrapping_add(value);
+            decode_counts.int_sum = decode_counts.int_sum.wrapping_add(value);
         }
         merged.push((index, value));
     })?;

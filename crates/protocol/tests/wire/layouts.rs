@@ -138,8 +138,9 @@ fn an_entity_header_is_completed_after_its_body() {
 
 #[test]
 fn prop_values() {
-    use FloatCodec::{Coord, CoordMp, Normal, Scaled, Unscaled};
+    use FloatCodec::{Coord, CoordMp, Fixed, Normal};
     use PropValue::{Float, Int};
+    use headwater_protocol::wire::prop::FixedFloat::{Scaled, Unscaled};
     let f = Fields::new;
     let cases = [
         (Codec::Signed(5), Int(-3), f().u(5, 0b11101)),
@@ -153,8 +154,8 @@ fn prop_values() {
         (Codec::Float(CoordMp(3)), Float(-2048.5), f().u(3, 0b110).u(14, 2047).u(3, 4)),
         (Codec::Float(CoordMp(0)), Float(0.0), f().u(2, 0b01)),
         (Codec::Float(CoordMp(0)), Float(-7.0), f().u(3, 0b111).u(11, 6)),
-        (Codec::Float(Scaled(Scale::new(-30.0, 120.0, 4))), Float(0.0), f().u(4, 3)),
-        (Codec::VectorXY(Unscaled), PropValue::VectorXY(Vec2::X), f().f32(1.0).f32(0.0)),
+        (Codec::Float(Fixed(Scaled(Scale::new(-30.0, 120.0, 4)))), Float(0.0), f().u(4, 3)),
+        (Codec::VectorXY(Fixed(Unscaled)), PropValue::VectorXY(Vec2::X), f().f32(1.0).f32(0.0)),
         (Codec::UnitVector(Normal), PropValue::Vector(Vec3::NEG_Z), f().u(24, 0).u(1, 1)),
         (Codec::UnitVector(Normal), PropValue::Vector(Vec3::NEG_X), f().u(12, -1).u(13, 0)),
         (Codec::String, PropValue::String("hi".into()), f().u(9, 2).raw(b"hi")),

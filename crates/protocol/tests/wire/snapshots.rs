@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::entities::PacketEntities;
-use headwater_protocol::wire::snapshot::{SnapshotDecoder, Tally};
+use headwater_protocol::wire::snapshot::{DecodeCounts, SnapshotDecoder};
 use headwater_protocol::wire::string_table::{CreateStringTable, StringTable, TableShape};
 
 use crate::fields::Fields;
@@ -29,7 +29,7 @@ impl Receiver {
         body: &Fields,
     ) -> Result<Vec<(u16, i64, i64)>, WireError> {
         let message = PacketEntities { body: body.reader(), ..header };
-        self.0.decode(tick, &message, Some(&self.1), &mut Tally::default())?;
+        self.0.decode(tick, &message, Some(&self.1), &mut DecodeCounts::default())?;
         let entities = self.0.history().back().unwrap().entities.iter();
         Ok(entities.map(|e| (e.index(), e.int("a").unwrap(), e.int("b").unwrap())).collect())
     }

@@ -31,7 +31,7 @@ const VIEW_BYTES: usize = 84;
 /// The version of the file format.
 pub const DEMO_PROTOCOL: i32 = 3;
 /// The version of the messages in it.
-pub const NETWORK_PROTOCOL: i32 = 24;
+pub const NETWORK_PROTOCOL: i32 = super::connectionless::PROTOCOL;
 
 mod command {
     pub const SIGNON: u8 = 1;

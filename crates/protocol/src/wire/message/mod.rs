@@ -91,7 +91,7 @@ pub(super) fn write_sized(
     let start = writer.bit_len();
     write(writer);
     let bit_len = writer.bit_len() - start;
-    if bit_len > 255 * 8 {
+    if bit_len > super::user_message::MAX_BYTES * 8 {
         writer.rewind(mark);
         return Err(WireError::Overflow);
     }

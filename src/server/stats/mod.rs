@@ -1,30 +1,12 @@
 //! Counters. Each has one writer, so counting costs a plain store; any thread may read them.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+mod counter;
+mod gate;
+mod trace;
 
-pub use super::gate::GateStats;
-
-/// A total or a gauge that only one thread writes.
-#[derive(Debug, Default)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    #[inline]
-    pub fn add(&self, amount: u64) {
-        self.set(self.get().wrapping_add(amount));
-    }
-
-    #[inline]
-    pub fn set(&self, value: u64) {
-        self.0.store(value, Relaxed);
-    }
-
-    #[inline]
-    pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-}
+pub use self::counter::Counter;
+pub use self::gate::{Dropped, GateStats, Refusal};
+pub use self::trace::{Direction, PacketTrace};
 
 /// What a shard can run out of, so that it sheds snapshots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,5 +124,5 @@ pub struct Traffic {
     pub icmp_errors: Counter,
     /// Refused for another reason, such as no route or a firewall.
     pub send_failed: Counter,
-    pub tap: super::tap::Tap,
+    pub trace: PacketTrace,
 }

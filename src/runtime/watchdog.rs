@@ -9,20 +9,20 @@ const STALL: Duration = Duration::from_secs(2);
 
 /// Watches a counter that a thread keeps raising.
 #[derive(Default)]
-pub struct Pulse {
-    last_beat: Counter,
+pub struct Watchdog {
+    last_progress: Counter,
     silence_us: Counter,
     longest_silence_us: Counter,
 }
 
-impl Pulse {
+impl Watchdog {
     /// For one thread to call, with the time that has passed since it last did.
-    pub(super) fn look(&self, beat: u64, passed: Duration) {
-        if beat == self.last_beat.get() {
+    pub(super) fn check(&self, progress: u64, passed: Duration) {
+        if progress == self.last_progress.get() {
             self.silence_us.add(passed.as_micros() as u64);
             self.longest_silence_us.set(self.longest_silence_us.get().max(self.silence_us.get()));
         } else {
-            self.last_beat.set(beat);
+            self.last_progress.set(progress);
             self.silence_us.set(0);
         }
     }

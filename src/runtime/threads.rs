@@ -1,4 +1,4 @@
-//! Starts a server's threads and sees them out, so that it is never left half alive.
+//! Starts a server's threads and waits for their end. If one fails, all are stopped.
 
 use std::any::Any;
 use std::panic::{
@@ -14,48 +14,48 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use headwater_udp::cpus;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::bell::{Bell, NUDGE_INTERVAL};
 use super::reactor::Reactor;
-use super::{DOZE, Error, Runtime, Stage, shard};
+use super::waker::{NUDGE_INTERVAL, ReactorWaker};
+use super::{DOZE, Error, Lifecycle, Runtime, shard};
 use crate::server::gate::Gate;
-use crate::server::rules::Simulation;
+use crate::server::simulation::Simulation;
 
 /// How long a server that is stopping gets to tell its clients, and then its threads to end.
 const GRACE: Duration = Duration::from_secs(4);
 /// How often the cgroup's quota is read again.
 const QUOTA_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A thread's place in [`Crew::threads`], and how it ended.
+/// A thread's place in [`Threads::threads`], and how it ended.
 type Exit = (usize, Result<(), Error>);
 
 /// A server's threads.
-pub struct Crew {
+pub struct Threads {
     runtime: Arc<Runtime>,
     threads: Vec<Option<JoinHandle<()>>>,
     /// Each thread sends once, so this needs no bound.
     exits: (Sender<Exit>, Receiver<Exit>),
 }
 
-impl Crew {
+impl Threads {
     pub fn new(runtime: &Arc<Runtime>) -> Self {
         Self { runtime: Arc::clone(runtime), threads: Vec::new(), exits: unbounded() }
     }
 
-    /// Starts the warden, which has `hire` start the other threads and then watches over them.
+    /// Starts the supervisor, which has `start_threads` start the other threads and then watches over them.
     /// Its result is the server's.
     pub fn launch(
         mut self,
-        hire: impl FnOnce(&mut Self) + Send + 'static,
+        start_threads: impl FnOnce(&mut Self) + Send + 'static,
     ) -> Result<JoinHandle<Result<(), Error>>, Error> {
-        let warden = thread::Builder::new().name("warden".into()).spawn(move || {
+        let supervisor = thread::Builder::new().name("supervisor".into()).spawn(move || {
             // Every other thread descends from this one, and so keeps to the same CPUs.
             match self.runtime.layout.confine() {
-                Ok(()) => hire(&mut self),
+                Ok(()) => start_threads(&mut self),
                 Err(error) => self.runtime.fail(error),
             }
             self.watch()
         });
-        warden.map_err(Error::system("start a thread"))
+        supervisor.map_err(Error::system("start a thread"))
     }
 
     /// Starts the shards, and then the reactors. Returns when all are ready, or have failed.
@@ -76,7 +76,7 @@ impl Crew {
                 let reactor = Reactor {
                     backend: runtime.backend,
                     socket: &runtime.sockets[index],
-                    bell: &runtime.bells[index],
+                    waker: &runtime.wakers[index],
                     traffic: &runtime.shared.stats.traffic[index],
                     clock: runtime.clock,
                     nap: runtime.nap,
@@ -111,14 +111,18 @@ impl Crew {
     }
 
     /// Starts an unpinned thread that can fail only by a panic.
-    pub fn assist(&mut self, name: &str, work: impl FnOnce(&Arc<Runtime>) + Send + 'static) {
+    pub fn spawn_unpinned(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&Arc<Runtime>) + Send + 'static,
+    ) {
         self.spawn(name, None, |runtime| {
             work(runtime);
             Ok(())
         });
     }
 
-    /// Nudges the reactors and takes pulses until every thread has ended, or has had its grace.
+    /// Nudges the reactors and checks for progress until every thread has ended, or has had its grace.
     fn watch(mut self) -> Result<(), Error> {
         let runtime = &*self.runtime;
         let (mut stopping_for, mut halted_for) = (Duration::ZERO, Duration::ZERO);
@@ -132,18 +136,18 @@ impl Crew {
                 runtime.fail(Error::Stuck(thread.thread().name().unwrap_or_default().to_owned()));
                 break;
             }
-            let passed = rest(runtime);
+            let passed = sleep(runtime);
             for (index, outcome) in self.exits.1.try_iter() {
                 outcome.unwrap_or_else(|error| runtime.fail(error));
                 // It has caught any panic, and has nothing left to do but return.
                 let _ = self.threads[index].take().map(JoinHandle::join);
             }
-            runtime.take_pulses(passed);
-            runtime.bells.iter().for_each(Bell::nudge);
-            match runtime.stage() {
-                Stage::Starting | Stage::Serving => {}
-                Stage::Stopping => stopping_for += passed,
-                Stage::Halted => halted_for += passed,
+            runtime.check_progress(passed);
+            runtime.wakers.iter().for_each(ReactorWaker::nudge);
+            match runtime.lifecycle() {
+                Lifecycle::Starting | Lifecycle::Serving => {}
+                Lifecycle::Stopping => stopping_for += passed,
+                Lifecycle::Halted => halted_for += passed,
             }
             let shards_ended = self.threads.iter().take(runtime.layout.shards).all(Option::is_none);
             if shards_ended || stopping_for >= GRACE {
@@ -154,9 +158,9 @@ impl Crew {
     }
 }
 
-/// The warden's pause. Returns its length, but no more than was meant, so that a process which was
+/// The supervisor's pause. Returns its length, but no more than was meant, so that a process which was
 /// stopped as a whole does not wake up unhealthy or out of grace.
-fn rest(runtime: &Runtime) -> Duration {
+fn sleep(runtime: &Runtime) -> Duration {
     let began = runtime.clock.now();
     // A datagram that its reactor fails to take ends a doze, and so is nudged on in good time.
     let dozed = runtime.is_dozing() && {

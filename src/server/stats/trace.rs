@@ -23,22 +23,22 @@ pub enum Direction {
 
 /// While it is off, it costs a datagram one load and holds no memory.
 #[derive(Debug, Default)]
-pub struct Tap {
+pub struct PacketTrace {
     on: AtomicBool,
-    queue: OnceLock<(Sender<Note>, Receiver<Note>)>,
+    queue: OnceLock<(Sender<TracedDatagram>, Receiver<TracedDatagram>)>,
     missed: AtomicU64,
 }
 
 /// What is shown of a datagram. Never its contents, which may hold a password.
 #[derive(Debug)]
-pub struct Note {
+pub struct TracedDatagram {
     direction: Direction,
     peer: SocketAddr,
     bytes: usize,
     kind: Option<Kind>,
 }
 
-impl Tap {
+impl PacketTrace {
     /// Turns it on or off.
     pub fn switch(&self, on: bool) {
         if on {
@@ -56,21 +56,22 @@ impl Tap {
     /// Notes a datagram, without blocking or allocating. Call it only while it [is on](Self::is_on).
     #[cold]
     pub fn note(&self, direction: Direction, peer: SocketAddr, datagram: &[u8]) {
-        let note = Note { direction, peer, bytes: datagram.len(), kind: Kind::of(datagram) };
+        let note =
+            TracedDatagram { direction, peer, bytes: datagram.len(), kind: Kind::of(datagram) };
         if self.queue.get().is_some_and(|(queue, _)| queue.try_send(note).is_err()) {
             self.missed.fetch_add(1, Relaxed);
         }
     }
 
     /// Passes on the notes that wait, and returns how many more there was no room for.
-    pub fn drain(&self, show: impl FnMut(Note)) -> u64 {
+    pub fn drain(&self, show: impl FnMut(TracedDatagram)) -> u64 {
         let Some((_, queue)) = self.queue.get() else { return 0 };
         queue.try_iter().take(QUEUE).for_each(show);
         self.missed.swap(0, Relaxed)
     }
 }
 
-impl fmt::Display for Note {
+impl fmt::Display for TracedDatagram {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let arrow = match self.direction {
             Direction::In => "<-",

@@ -13,50 +13,50 @@ use rustix::thread::futex::{
     Flags, Timespec, {self},
 };
 
-/// How often [`Bell::nudge`] must be called, at least while there are clients or datagrams.
+/// How often [`ReactorWaker::nudge`] must be called, at least while there are clients or datagrams.
 pub const NUDGE_INTERVAL: Duration = Duration::from_millis(15);
 
 /// One for each reactor. No call here can hold the reactor up.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Bell {
-    waker: ArcSwapOption<Waker>,
+pub struct ReactorWaker {
+    task: ArcSwapOption<Waker>,
     /// Odd from the start of a nap until what arrived during it has been passed on. A futex.
     naps: AtomicU32,
     drain_wanted: AtomicBool,
-    stirred: AtomicBool,
+    has_run: AtomicBool,
     closed: AtomicBool,
 }
 
 /// Has the reactors pass on what has piled up in their sockets, and waits for that until
 /// `deadline`. Done just before a tick, this keeps naps out of the command latency.
-pub fn drain(bells: &[Bell], clock: &Clock, deadline: Time) {
-    let napping = |bell: &Bell| Some(bell.naps.load(SeqCst)).filter(|naps| naps % 2 == 1);
-    for bell in bells {
-        if napping(bell).is_some() && !bell.drain_wanted.swap(true, SeqCst) {
-            bell.wake();
+pub fn drain(wakers: &[ReactorWaker], clock: &Clock, deadline: Time) {
+    let napping = |waker: &ReactorWaker| Some(waker.naps.load(SeqCst)).filter(|naps| naps % 2 == 1);
+    for waker in wakers {
+        if napping(waker).is_some() && !waker.drain_wanted.swap(true, SeqCst) {
+            waker.wake();
         }
     }
-    for bell in bells {
-        let Some(nap) = napping(bell) else { continue };
+    for waker in wakers {
+        let Some(nap) = napping(waker) else { continue };
         // A flag that is down again means that this is already the next nap.
-        while bell.naps.load(SeqCst) == nap && bell.drain_wanted.load(SeqCst) {
+        while waker.naps.load(SeqCst) == nap && waker.drain_wanted.load(SeqCst) {
             let left = deadline - clock.now();
             let Some(left) = Timespec::try_from(left).ok().filter(|_| !left.is_zero()) else {
                 return;
             };
-            let _ = futex::wait(&bell.naps, Flags::PRIVATE, nap, Some(&left));
+            let _ = futex::wait(&waker.naps, Flags::PRIVATE, nap, Some(&left));
         }
     }
 }
 
-impl Bell {
+impl ReactorWaker {
     /// Wakes the reactor, unless it has run since the last call.
     ///
     /// glommio 0.9.0 can park for good while a task is runnable (glommio/glommio#53), and a wake
     /// from outside is what gets it going again. This is also an idle gate's only timer.
     pub fn nudge(&self) {
-        if !self.stirred.swap(false, SeqCst) {
+        if !self.has_run.swap(false, SeqCst) {
             self.wake();
         }
     }
@@ -68,14 +68,14 @@ impl Bell {
     }
 
     fn wake(&self) {
-        if let Some(waker) = &*self.waker.load() {
+        if let Some(waker) = &*self.task.load() {
             waker.wake_by_ref();
         }
     }
 
     /// Sets, or takes back, the way to wake the reactor.
     pub fn attach(&self, waker: Option<Waker>) {
-        self.waker.store(waker.map(Arc::new));
+        self.task.store(waker.map(Arc::new));
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -92,7 +92,7 @@ impl Bell {
 
     /// The reactor has passed on what its socket held.
     pub(super) fn end_turn(&self) {
-        self.stirred.store(true, SeqCst);
+        self.has_run.store(true, SeqCst);
         let naps = self.naps.load(SeqCst);
         self.naps.store(naps.wrapping_add(naps % 2), SeqCst);
         if self.drain_wanted.swap(false, SeqCst) {

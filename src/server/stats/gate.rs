@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use headwater_protocol::wire::connectionless::RejectToken;
 
-use crate::server::stats::Counter;
+use super::counter::Counter;
 
 /// Written by one gate. Aligned so that no two threads write to one cache line.
 #[derive(Debug, Default)]
@@ -19,16 +19,16 @@ pub struct GateStats {
     /// Gauge: addresses that have a connection through this gate.
     pub routes: Counter,
     /// Datagrams.
-    pub dropped: Tally<Dropped, { Dropped::LABELS.len() }>,
+    pub dropped: ReasonCounters<Dropped, { Dropped::LABELS.len() }>,
     /// Connects.
-    pub rejected: Tally<Refusal, { Refusal::LABELS.len() }>,
+    pub rejected: ReasonCounters<Refusal, { Refusal::LABELS.len() }>,
 }
 
 /// A counter for each reason of a kind.
 #[derive(Debug)]
-pub struct Tally<R, const N: usize>([Counter; N], PhantomData<R>);
+pub struct ReasonCounters<R, const N: usize>([Counter; N], PhantomData<R>);
 
-impl<R, const N: usize> Default for Tally<R, N> {
+impl<R, const N: usize> Default for ReasonCounters<R, N> {
     fn default() -> Self {
         Self(std::array::from_fn(|_| Counter::default()), PhantomData)
     }
@@ -46,8 +46,8 @@ macro_rules! reasons {
             const LABELS: &[&str] = &[$($label),*];
         }
 
-        impl<const N: usize> Tally<$kind, N> {
-            pub(super) fn add(&self, reason: $kind, count: u64) {
+        impl<const N: usize> ReasonCounters<$kind, N> {
+            pub(crate) fn add(&self, reason: $kind, count: u64) {
                 self.0[reason as usize].add(count);
             }
 

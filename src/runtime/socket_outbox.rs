@@ -17,9 +17,8 @@ use headwater_udp::transmit::{Full, Sent, Transmitter};
 use headwater_udp::{Backend, Path};
 
 use super::spacing::{SPACED_BATCH, Spacing};
-use crate::server::link::Outbox;
-use crate::server::stats::{Bottleneck, Traffic};
-use crate::server::tap::Direction;
+use crate::server::outbox::Outbox;
+use crate::server::stats::{Bottleneck, Direction, Traffic};
 
 const _: () = assert!(MAX_ROUTABLE <= MAX_SEND_BYTES);
 
@@ -38,7 +37,7 @@ pub struct Deadline {
 }
 
 /// One thread's way out. Without a deadline it never waits, and drops what finds no room.
-pub struct Sender<'a> {
+pub struct SocketOutbox<'a> {
     transmitter: Transmitter<'a>,
     queue: Box<SendQueue>,
     traffic: &'a Traffic,
@@ -49,7 +48,7 @@ pub struct Sender<'a> {
     bottleneck: Option<Bottleneck>,
 }
 
-impl<'a> Sender<'a> {
+impl<'a> SocketOutbox<'a> {
     /// To be called on the thread that will send.
     pub fn new(
         backend: Backend,
@@ -148,11 +147,11 @@ impl<'a> Sender<'a> {
     }
 }
 
-impl Outbox for Sender<'_> {
+impl Outbox for SocketOutbox<'_> {
     #[inline]
     fn send(&mut self, path: &Path, datagram: &[u8]) {
-        if self.traffic.tap.is_on() {
-            self.traffic.tap.note(Direction::Out, path.peer, datagram);
+        if self.traffic.trace.is_on() {
+            self.traffic.trace.note(Direction::Out, path.peer, datagram);
         }
         self.queue.push(path, datagram);
         if self.queue.unsent() == if self.spacing.is_on() { SPACED_BATCH } else { SEND_BATCH } {

@@ -1,0 +1,65 @@
+//! What tests, benchmarks and fuzzers use of the internals. Any release may change it.
+//!
+//! Items are listed one by one, so that the compiler can still tell what is unused.
+
+pub mod rcon {
+    pub use crate::admin::rcon::frame::{Frame, kind};
+    pub use crate::admin::rcon::{Client, Error, Reply, Request, Session, Ticket};
+}
+
+pub mod service {
+    pub use crate::service::run;
+}
+
+pub mod admin {
+    pub use crate::admin::Admin;
+}
+
+pub mod console {
+    pub use crate::console::launch::{ACCEPTED_OPTIONS, Launch, OPTIONS};
+    pub use crate::console::{
+        Busy, Call, Command, Console, Cvar, Flags, GameDir, MAX_JOBS, Source,
+    };
+}
+
+pub mod replication {
+    pub use crate::replication::index_table::IndexTable;
+    pub use crate::replication::selection::{EnterBudget, Selector, Viewpoint};
+    pub use crate::replication::view::{SnapshotInput, View, Workspace};
+}
+
+pub mod runtime {
+    pub use crate::runtime::reactor::{DatagramHandler, Reactor};
+    pub use crate::runtime::socket_outbox::{Deadline, SocketOutbox};
+    pub use crate::runtime::waker::{NUDGE_INTERVAL, ReactorWaker, drain};
+}
+
+pub mod server {
+    pub use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
+    pub use crate::server::gate::{
+        AddressRule, AddressSet, Admitting, Description, Gate, GateSettings, QueryReplies,
+        account_of, open as open_gates,
+    };
+    pub use crate::server::host::cycle::MapCycle;
+    pub use crate::server::link::{
+        Arrival, ConnectionId, Join, Leave, ORDER_QUEUE, Order, Report, ShardLinks,
+        connect as connect_links,
+    };
+    pub use crate::server::outbox::Outbox;
+    pub use crate::server::roster::{Roster, RosterEntry};
+    pub use crate::server::rules::Rules;
+    pub use crate::server::shared::Shared;
+    pub use crate::server::stats::{
+        Bottleneck, Counter, Dropped, GateStats, Refusal, ShardStats, Stats, Traffic,
+    };
+    pub use crate::server::{FixedSettings, ServerParts, assemble, rules_of};
+}
+
+pub mod world {
+    pub use crate::world::context::HostEvent;
+    pub use crate::world::input::{Entrance, WorldRequest};
+    pub use crate::world::level::{Dimensions, Ruleset, World};
+    pub use crate::world::partition::Partition;
+    pub use crate::world::profile::Profile;
+    pub use crate::world::settings::WorldSettings;
+}
