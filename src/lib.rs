@@ -29,6 +29,7 @@ mod runtime;
 #[allow(missing_docs)]
 mod server;
 mod service;
+mod sync;
 #[allow(missing_docs)]
 mod world;
 

@@ -110,9 +110,10 @@ fn step(partition: &mut Partition<Deathmatch>) {
     for slot in 0..partition.player_count() as u16 {
         let yaw = f32::from(slot) * 137.5 + tick as f32 * (0.6 + f32::from(slot % 7) * 0.1);
         let (angles, movement) = (Vec3::Y * (yaw % 360.0), Vec3::X * 400.0);
-        partition
-            .commands
-            .push(slot, UserCommand { number: tick, angles, movement, ..UserCommand::default() });
+        partition.push_command(
+            slot,
+            UserCommand { number: tick, angles, movement, ..UserCommand::default() },
+        );
     }
     partition.simulate();
     partition.index();

@@ -3,9 +3,7 @@
 use std::iter::empty;
 
 use headwater_protocol::wire::bits::BitBuffer;
-use headwater_protocol::wire::game_event::{
-    EventKind, {self},
-};
+use headwater_protocol::wire::game_event::{self, EventKind};
 use headwater_protocol::wire::message::{ClassInfo, ClassName};
 use headwater_protocol::wire::send_table::{SendProp, SendTable};
 use headwater_protocol::wire::string_table::{

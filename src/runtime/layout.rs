@@ -4,7 +4,7 @@ use std::fmt;
 
 use headwater_udp::cpus::CpuList;
 
-use super::Error;
+use super::error::Error;
 use crate::console::launch::MAX_THREADS;
 
 /// What a shard serves with room to spare. More shards than the slots can fill only add waiting.

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::task::Waker;
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use headwater_protocol::time::Time;
 use headwater_udp::clock::Clock;
-use rustix::thread::futex::{
-    Flags, Timespec, {self},
-};
+
+use crate::sync::{AtomicBool, AtomicU32, wait_while_equal, wake_all};
 
 /// How often [`ReactorWaker::nudge`] must be called, at least while there are clients or datagrams.
 pub const NUDGE_INTERVAL: Duration = Duration::from_millis(15);
@@ -42,10 +40,10 @@ pub fn drain(wakers: &[ReactorWaker], clock: &Clock, deadline: Time) {
         // A flag that is down again means that this is already the next nap.
         while waker.naps.load(SeqCst) == nap && waker.drain_wanted.load(SeqCst) {
             let left = deadline - clock.now();
-            let Some(left) = Timespec::try_from(left).ok().filter(|_| !left.is_zero()) else {
+            if left.is_zero() {
                 return;
-            };
-            let _ = futex::wait(&waker.naps, Flags::PRIVATE, nap, Some(&left));
+            }
+            wait_while_equal(&waker.naps, nap, left);
         }
     }
 }
@@ -96,7 +94,7 @@ impl ReactorWaker {
         let naps = self.naps.load(SeqCst);
         self.naps.store(naps.wrapping_add(naps % 2), SeqCst);
         if self.drain_wanted.swap(false, SeqCst) {
-            let _ = futex::wake(&self.naps, Flags::PRIVATE, i32::MAX as u32);
+            wake_all(&self.naps);
         }
     }
 }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::control::Control;
-use super::gate::{
-    Gate, {self},
-};
+use super::gate::{self, Gate};
 use super::link;
 use super::roster::Roster;
 use super::rules::Rules;

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use headwater_physics::map::Map;
-use headwater_physics::movement::{
-    Neighbourhood, {self},
-};
+use headwater_physics::movement::{self, Neighbourhood};
 use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::class::Class;

@@ -15,6 +15,7 @@ use super::settings::WorldSettings;
 use super::setup::CommandHandler;
 use super::spawner::Spawner;
 use super::table::SparseTable;
+use headwater_protocol::wire::usercmd::UserCommand;
 
 /// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
 const FRAMES_IN_USE: usize = 3;
@@ -27,8 +28,8 @@ pub struct Partition<G: Game> {
     /// While paused, ticks and snapshots go on, but commands and thinking do not.
     pub paused: bool,
     pub scene: Scene<G>,
-    pub commands: Commands,
-    pub output: TickOutput<G>,
+    commands: Commands,
+    output: TickOutput<G>,
     requests: Vec<WorldRequest<G::Player>>,
     owned: Owned<G>,
     frames: [Arc<Frame<G>>; FRAMES_IN_USE],
@@ -98,6 +99,28 @@ impl<G: Game> Partition<G> {
         self.requests.push(request);
     }
 
+    /// Queues a user command of the player in `slot`. Returns whether it pushed out an older one.
+    #[inline]
+    pub fn push_command(&mut self, slot: u16, command: UserCommand) -> bool {
+        self.commands.push(slot, command)
+    }
+
+    /// Adds to the player's `m_nPacketsLost`.
+    pub fn note_lost_packets(&mut self, slot: u16, count: u32) {
+        let total = &mut self.commands.waiting(slot).packets_lost;
+        *total = total.wrapping_add(count as u16);
+    }
+
+    /// What the game has had to tell the control thread since the last call.
+    pub fn take_host_events(&mut self) -> impl Iterator<Item = HostEvent> {
+        self.output.host_events.drain(..)
+    }
+
+    /// Whether the game has asked for the next map.
+    pub fn is_over(&self) -> bool {
+        self.output.level_over
+    }
+
     #[inline]
     pub fn player(&self, slot: u16) -> Option<&OwnedPlayer<G>> {
         Some(&self.owned.players[self.owned.place_of(slot.into())?])
@@ -115,6 +138,11 @@ impl<G: Game> Partition<G> {
         {
             player.prefetch(false);
         }
+    }
+
+    /// A digest of the whole world, as of the last `index`.
+    pub fn world_hash(&self) -> u64 {
+        self.scene.hash(&self.world)
     }
 
     pub fn player_count(&self) -> usize {

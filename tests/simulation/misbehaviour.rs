@@ -15,9 +15,7 @@ use headwater_testkit::forge::Forged;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::quiet_match;
-use crate::rogue::{
-    Rogue, {self},
-};
+use crate::rogue::{self, Rogue};
 
 /// Three honest players and a rogue, who all see each other.
 struct Scene {

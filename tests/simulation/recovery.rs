@@ -13,9 +13,7 @@ use headwater_testkit::virtual_link::{Line, Weather};
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::{TICK, VirtualServer};
 
-use crate::invariants::{
-    Evidence, {self},
-};
+use crate::invariants::{self, Evidence};
 use crate::member::Member;
 use crate::witness::Witness;
 

@@ -13,9 +13,7 @@ use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::VirtualServer;
 
 use crate::faults::{Fault, Repair};
-use crate::invariants::{
-    Evidence, Names, {self},
-};
+use crate::invariants::{self, Evidence, Names};
 use crate::member::{Member, TIMEOUT};
 use crate::witness::Witness;
 

@@ -88,7 +88,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
                 Input::Leave => {
                     partitions[*owner].request(WorldRequest::Leave { slot, reason: "left".into() })
                 }
-                Input::Command(command) => drop(partitions[*owner].commands.push(slot, command)),
+                Input::Command(command) => drop(partitions[*owner].push_command(slot, command)),
             }
         }
         // Real threads, with the ends of the scopes as the barrier.
@@ -96,7 +96,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
             partitions.iter_mut().for_each(|it| drop(scope.spawn(|| it.simulate())))
         });
         partitions.iter_mut().for_each(Partition::index);
-        for event in partitions.iter_mut().flat_map(|it| it.output.host_events.drain(..)) {
+        for event in partitions.iter_mut().flat_map(Partition::take_host_events) {
             if let HostEvent::Killed { weapon, .. } = event {
                 kills[usize::from(weapon == "rocket")] += 1;
             }

@@ -10,9 +10,7 @@ use headwater_testkit::virtual_link::Weather;
 use headwater_testkit::virtual_match::VirtualMatch;
 
 use self::gold_rush::GoldRush;
-use crate::stage::{
-    Direction, {self},
-};
+use crate::stage::{self, Direction};
 
 #[test]
 fn gold_is_found_stolen_and_banked() {

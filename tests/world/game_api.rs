@@ -10,9 +10,7 @@ use headwater::game::{
 use headwater_testkit::virtual_link::Weather;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
-use crate::stage::{
-    Direction, {self},
-};
+use crate::stage::{self, Direction};
 
 const MOTTO: Cvar = Cvar::new("probe_motto", "onward", "A text.").replicated();
 const EVERYTHING: Event<(String, f32, i32, u16, u8, bool)> =

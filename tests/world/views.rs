@@ -12,9 +12,7 @@ use headwater_testkit::virtual_link::Weather;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::VirtualServer;
 
-use crate::stage::{
-    Direction, {self},
-};
+use crate::stage::{self, Direction};
 
 /// The other players in a client's view: their origins, and their names where known.
 fn others(client: &Client) -> Vec<(Vec3, Option<String>)> {

@@ -1,4 +1,4 @@
-//! Recordings of retail games, and the packets of an independent client.
+//! Recordings of retail games, and the packets of a third-party client.
 
 use std::collections::HashMap;
 
@@ -227,7 +227,7 @@ fn flipped_bits_in_a_demo_end_it_with_a_cause_or_not_at_all() {
 }
 
 #[test]
-fn an_independent_clients_sign_on_parses() {
+fn a_third_party_clients_sign_on_parses() {
     let Some(text) = file("ley_client_datagrams.hex") else { return };
     let mut channel = Channel::new(Time::ZERO, 0x1234, Limits::SERVER);
     let mut scratch = Scratch::default();

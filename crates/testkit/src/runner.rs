@@ -1,9 +1,7 @@
 //! A player that runs and turns for ever, without a server.
 
 use headwater_physics::map::Map;
-use headwater_physics::movement::{
-    MoveSettings, MoveState, Neighbourhood, {self},
-};
+use headwater_physics::movement::{self, MoveSettings, MoveState, Neighbourhood};
 use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 
 pub struct Runner {

@@ -8,9 +8,7 @@ use std::{io, mem, ptr};
 
 use arrayvec::ArrayVec;
 
-use super::address::{
-    CONTROL_BYTES, NAME_BYTES, {self},
-};
+use super::address::{self, CONTROL_BYTES, NAME_BYTES};
 use super::errors::{SEND_ATTEMPTS, discard_icmp_errors, is_transient};
 use super::queue::{Message, SEND_BATCH, SendQueue};
 use super::socket::allow_fragments;

@@ -1,8 +1,6 @@
 //! Datagrams that wait to be handed to the kernel in one batch.
 
-use super::address::{
-    CONTROL_BYTES, NAME_BYTES, {self},
-};
+use super::address::{self, CONTROL_BYTES, NAME_BYTES};
 use crate::Path;
 
 /// Datagrams to a submit: few enough to be still in cache when the kernel copies them.

@@ -6,9 +6,7 @@
 
 #![allow(unsafe_code)]
 
-use std::alloc::{
-    Layout, {self},
-};
+use std::alloc::{self, Layout};
 use std::io;
 use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
@@ -20,9 +18,7 @@ use io_uring::{EnterFlags, IoUring, cqueue, opcode};
 use rustix::process::{Resource, getrlimit};
 use socket2::{Domain, Socket, Type};
 
-use super::address::{
-    CONTROL_BYTES, NAME_BYTES, {self},
-};
+use super::address::{self, CONTROL_BYTES, NAME_BYTES};
 use super::errors::is_transient;
 use super::mmsg::{BLANK_VECTOR, blank_header, send_header};
 use super::queue::{SEND_BATCH, SendQueue};

@@ -5,9 +5,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd};
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;

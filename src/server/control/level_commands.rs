@@ -7,9 +7,7 @@ use headwater_physics::map::{MAX_COORDINATE, Map};
 
 use super::extension::{CommandContext, ServerConsole};
 use super::level_state::{Destination, LevelMode};
-use super::maps::{
-    LoadError, {self},
-};
+use super::maps::{self, LoadError};
 use super::server::Server;
 use crate::console::{Call, Command, Flags, Outcome, Source, nearest};
 use crate::server::host::HostState;

@@ -15,6 +15,8 @@ mod replies;
 mod routes;
 mod settings;
 mod slots;
+#[cfg(test)]
+mod slots_tests;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -5,9 +5,7 @@ use std::collections::VecDeque;
 
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
-use headwater_protocol::wire::datagram::{
-    MAX_ROUTABLE, {self},
-};
+use headwater_protocol::wire::datagram::{self, MAX_ROUTABLE};
 use headwater_protocol::wire::query::{Answer, Topic};
 use headwater_udp::Path;
 

@@ -1,10 +1,10 @@
 //! The player slots and user ids that all gates draw from, without a lock.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
-use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 
 use super::addresses::SourcePrefix;
 use crate::server::link::ConnectionId;
+use crate::sync::{AtomicU16, AtomicU64, AtomicUsize};
 
 /// A multicast prefix, which no datagram comes from.
 const NO_PREFIX: u64 = u64::MAX;
@@ -107,40 +107,15 @@ impl Bitmap {
 
     fn set_lowest(&self) -> Option<usize> {
         self.0.iter().enumerate().find_map(|(at, word)| {
-            let with_lowest_set = |bits: u64| Some(bits | bits.checked_add(1)?);
-            let before = word.try_update(AcqRel, Relaxed, with_lowest_set).ok()?;
-            Some(at * 64 + before.trailing_ones() as usize)
+            let mut bits = word.load(Relaxed);
+            while bits != u64::MAX {
+                let lowest = bits.trailing_ones();
+                bits = word.fetch_or(1 << lowest, AcqRel);
+                if bits >> lowest & 1 == 0 {
+                    return Some(at * 64 + lowest as usize);
+                }
+            }
+            None
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use super::*;
-
-    #[test]
-    fn racing_gates_share_out_every_slot_once() {
-        let slots = Slots::new(5000, 3);
-        let claim_all = || Vec::from_iter(std::iter::from_fn(|| slots.claim(SourcePrefix(1))));
-        let claims: Vec<Claim> = std::thread::scope(|scope| {
-            let threads = [(); 4].map(|()| scope.spawn(claim_all));
-            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
-        });
-        assert_eq!(claims.len(), 5000);
-        assert_eq!(HashSet::<u16>::from_iter(claims.iter().map(|c| c.connection.slot)).len(), 5000);
-        assert_eq!(HashSet::<u16>::from_iter(claims.iter().map(|c| c.user_id)).len(), 5000);
-    }
-
-    #[test]
-    fn user_ids_wrap_past_zero_and_past_those_in_use() {
-        let slots = Slots::new(2, 1);
-        assert_eq!(slots.claim(SourcePrefix(1)).unwrap().user_id, 1);
-        for expected in (2..=u16::MAX).chain(2..5) {
-            let claim = slots.claim(SourcePrefix(2)).unwrap();
-            assert_eq!((claim.user_id, claim.connection.slot), (expected, 1));
-            slots.release(1, claim.user_id);
-        }
     }
 }

@@ -8,9 +8,7 @@ use headwater_protocol::channel::Transfer;
 use headwater_protocol::wire::bits::BitBuffer;
 use headwater_protocol::wire::message::NetMessage;
 
-use super::Core;
-use super::client::{Client, Stage};
-use crate::world::game::Game;
+use super::client::Client;
 
 /// Values are copied into a client's reliable data as long as that stays below this.
 const MAX_BACKLOG_BYTES: usize = 32 << 10;
@@ -32,7 +30,7 @@ impl CvarMessages {
     }
 
     /// Returns false, and queues nothing, if the client has no room for them.
-    fn copy_to<D>(&self, client: &mut Client<D>) -> bool {
+    fn copy_to(&self, client: &mut Client) -> bool {
         let fits = client.channel.backlog() + self.bits.as_bytes().len() < MAX_BACKLOG_BYTES;
         if fits {
             client.queue(|out| out.write_remaining(self.bits.reader()));
@@ -41,28 +39,28 @@ impl CvarMessages {
     }
 
     /// Queues these changes. A client without room for them gets every value later instead.
-    pub fn send_changes<D>(&self, client: &mut Client<D>) {
+    pub fn send_changes(&self, client: &mut Client) {
         // One that is earlier in its sign-on has every value yet to come.
-        if client.stage >= Stage::Spawning && !client.rest.cvars_outdated {
-            client.rest.cvars_outdated = !self.copy_to(client);
+        if client.state.has_settings() && !client.cold.cvars_outdated {
+            client.cold.cvars_outdated = !self.copy_to(client);
         }
     }
-}
 
-impl<G: Game> Core<G> {
-    pub(super) fn send_all_cvars(&self, client: &mut Client<G::Player>) {
-        client.rest.cvars_outdated = false;
-        if !self.cvars.copy_to(client) {
-            let CvarMessages { bits, shared } = &self.cvars;
-            let transfer = shared.get_or_init(|| Arc::new(Transfer::new(bits.as_bytes())));
-            client.rest.cvars_outdated =
+    /// Queues these values, which are all that there are.
+    pub fn send_all(&self, client: &mut Client) {
+        client.cold.cvars_outdated = false;
+        if !self.copy_to(client) {
+            let transfer =
+                self.shared.get_or_init(|| Arc::new(Transfer::new(self.bits.as_bytes())));
+            client.cold.cvars_outdated =
                 client.channel.queue_transfer(Arc::clone(transfer)).is_err();
         }
     }
 
-    pub(super) fn catch_up_cvars(&self, client: &mut Client<G::Player>) {
-        if client.rest.cvars_outdated && client.channel.backlog() < MAX_BACKLOG_BYTES {
-            self.send_all_cvars(client);
+    /// As [`send_all`](Self::send_all), if the client has missed a change and has room again.
+    pub fn catch_up(&self, client: &mut Client) {
+        if client.cold.cvars_outdated && client.channel.backlog() < MAX_BACKLOG_BYTES {
+            self.send_all(client);
         }
     }
 }

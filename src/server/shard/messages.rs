@@ -8,15 +8,21 @@ use headwater_protocol::text::plain_text;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::BitReader;
 use headwater_protocol::wire::message::{
-    ClientMessage, MAX_COMMAND_BYTES, NetMessage, ServerMessage,
+    ClientMessage, MAX_COMMAND_BYTES, NetMessage, SignonState,
 };
 use headwater_protocol::wire::usercmd::Move;
 
-use super::Core;
-use super::client::{Client, Stage};
+use super::client::{Client, ClientState};
+use super::clock::ShardClock;
+use super::cvars::CvarMessages;
+use super::reporter::Reporter;
+use super::running_level::RunningLevel;
+use super::signon::{self, SignonQueue};
 use crate::server::link::Report;
+use crate::server::settings::Settings;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
+use crate::world::level::Ruleset;
 use crate::world::profile::Profile;
 
 /// The longest text of a client's own that is logged or echoed.
@@ -24,39 +30,48 @@ const MAX_QUOTED_BYTES: usize = 127;
 /// Messages read from one packet or transfer. Honest clients send a handful.
 const MAX_MESSAGES: usize = 256;
 
-impl<G: Game> Core<G> {
+pub struct MessageHandler<'a, G: Game> {
+    pub rules: &'a Ruleset<G>,
+    pub clock: &'a ShardClock,
+    pub settings: &'a Settings,
+    pub cvars: &'a CvarMessages,
+    pub reporter: &'a Reporter,
+    pub level: Option<&'a mut RunningLevel<G>>,
+    pub signons: &'a mut SignonQueue,
+}
+
+impl<G: Game> MessageHandler<'_, G> {
     #[inline]
-    pub(super) fn handle_datagram(
-        &mut self,
-        client: &mut Client<G::Player>,
-        datagram: &[u8],
-        scratch: &mut Scratch,
-    ) {
-        let packet = match client.channel.receive(self.now, datagram, scratch) {
+    pub fn handle_datagram(&mut self, client: &mut Client, datagram: &[u8], scratch: &mut Scratch) {
+        let packet = match client.channel.receive(self.clock.now, datagram, scratch) {
             Ok(packet) => packet,
             Err(reason) => return self.count_drop(client, reason),
         };
         if packet.lost > 0
-            && let (Some(level), Some(_)) = (&mut self.level, &client.view)
+            && let Some(level) = self.level_of(client)
         {
-            let total = &mut level.partition.commands.waiting(client.slot()).packets_lost;
-            *total = total.wrapping_add(packet.lost as u16);
+            level.partition.note_lost_packets(client.slot(), packet.lost);
         }
         if let Some(transfer) = packet.reliable {
-            let most = MAX_MESSAGES + client.rest.delayed_commands as usize;
+            let most = MAX_MESSAGES + client.cold.delayed_commands as usize;
             self.handle_messages(client, BitReader::new(transfer), most);
         }
         self.handle_messages(client, packet.unreliable, MAX_MESSAGES);
-        if let Some(view) = &mut client.view
-            && let Some(packets) = client.channel.acked_after(client.last_snapshot)
+        if let Some(in_world) = client.state.in_world_mut()
+            && let Some(packets) = client.channel.acked_after(in_world.last_snapshot)
         {
-            view.acks.note_later_packet(packets);
+            in_world.view.acks.note_later_packet(packets);
         }
     }
 
+    /// The level, if the client has a player in it.
+    fn level_of(&mut self, client: &Client) -> Option<&mut RunningLevel<G>> {
+        client.state.in_world().and(self.level.as_deref_mut())
+    }
+
     #[cold]
-    fn count_drop(&self, client: &mut Client<G::Player>, reason: DropReason) {
-        let dropped = &self.stats().dropped;
+    fn count_drop(&self, client: &mut Client, reason: DropReason) {
+        let dropped = &self.reporter.stats().dropped;
         match reason {
             DropReason::Incomplete => {}
             DropReason::Checksum => dropped.checksum.add(1),
@@ -69,19 +84,16 @@ impl<G: Game> Core<G> {
         }
     }
 
-    fn handle_messages(
-        &mut self,
-        client: &mut Client<G::Player>,
-        mut messages: BitReader<'_>,
-        most: usize,
-    ) {
+    fn handle_messages(&mut self, client: &mut Client, mut messages: BitReader<'_>, most: usize) {
         for _ in 0..most {
             let handled = match ClientMessage::read(&mut messages) {
-                _ if client.is_ending => return,
+                _ if client.is_ending() => return,
                 Ok(None) => return,
                 Ok(Some(ClientMessage::Move(commands))) => self.handle_move(client, &commands),
                 Ok(Some(ClientMessage::Net(NetMessage::Tick(ack)))) => {
-                    client.view.iter_mut().for_each(|view| view.acks.acknowledge(ack.tick));
+                    if let Some(in_world) = client.state.in_world_mut() {
+                        in_world.view.acks.acknowledge(ack.tick);
+                    }
                     Ok(())
                 }
                 Ok(Some(message)) => {
@@ -92,26 +104,25 @@ impl<G: Game> Core<G> {
             };
             // Messages have no length, so nothing after a bad one can be found.
             if handled.is_err() {
-                return self.stats().dropped.malformed.add(1);
+                return self.reporter.stats().dropped.malformed.add(1);
             }
         }
     }
 
     /// Takes the commands that are new to the server, be they backups or not.
     #[inline]
-    fn handle_move(
-        &mut self,
-        client: &mut Client<G::Player>,
-        commands: &Move<'_>,
-    ) -> Result<(), WireError> {
-        let (Some(level), Some(_)) = (&mut self.level, &client.view) else { return Ok(()) };
+    fn handle_move(&mut self, client: &mut Client, commands: &Move<'_>) -> Result<(), WireError> {
+        let slot = client.slot();
+        let (Some(level), Some(in_world)) = (&mut self.level, client.state.in_world_mut()) else {
+            return Ok(());
+        };
         for command in commands.commands() {
             let mut command = command?;
-            if command.number > client.last_command {
-                client.last_command = command.number;
+            if command.number > in_world.last_command {
+                in_world.last_command = command.number;
                 command.tick = command.tick.saturating_sub(client.interpolation_ticks);
-                if level.partition.commands.push(client.slot(), command) {
-                    self.shared.stats.shards[self.number].commands_skipped.add(1);
+                if level.partition.push_command(slot, command) {
+                    self.reporter.stats().commands_skipped.add(1);
                 }
             }
         }
@@ -119,10 +130,10 @@ impl<G: Game> Core<G> {
     }
 
     #[inline(never)]
-    fn handle_rare(&mut self, client: &mut Client<G::Player>, message: ClientMessage<'_>) {
+    fn handle_rare(&mut self, client: &mut Client, message: ClientMessage<'_>) {
         let message = match message {
             ClientMessage::Net(message) => message,
-            ClientMessage::ListenEvents(events) => return client.rest.events = events,
+            ClientMessage::ListenEvents(events) => return client.cold.events = events,
             // The client's send-table CRC is among these: the server sends its own tables.
             _ => return,
         };
@@ -145,22 +156,36 @@ impl<G: Game> Core<G> {
         }
     }
 
-    fn within_quota(&self, client: &mut Client<G::Player>) -> bool {
-        let (since, count) = &mut client.rest.quota;
-        if self.now - *since >= Duration::from_secs(1) {
-            (*since, *count) = (self.now, 0);
+    fn handle_state(&mut self, client: &mut Client, state: SignonState, spawn_count: i32) {
+        if matches!((&client.state, state), (ClientState::Connecting, SignonState::Connected)) {
+            return self.signons.push(client);
+        }
+        // A state from another level is a leftover.
+        if let Some(level) = self.level.as_mut().filter(|it| it.spawn_count() == spawn_count)
+            && signon::advance(client, state, level, self.cvars)
+        {
+            client.apply_rates(self.settings, self.clock.tick_interval);
+            self.reporter.publish_status(client, level.score(client.slot()));
+            self.reporter.report(Report::Entered(Arc::clone(&client.cold.profile)));
+        }
+    }
+
+    fn within_quota(&self, client: &mut Client) -> bool {
+        let (since, count) = &mut client.cold.quota;
+        if self.clock.now - *since >= Duration::from_secs(1) {
+            (*since, *count) = (self.clock.now, 0);
         }
         *count = count.saturating_add(1);
         if *count <= self.settings.string_commands_per_second {
             return true;
         }
-        let delayed = &mut client.rest.delayed_commands;
+        let delayed = &mut client.cold.delayed_commands;
         delayed.checked_sub(1).map(|left| *delayed = left).is_some()
     }
 
-    fn handle_command(&mut self, client: &mut Client<G::Player>, text: &str) {
+    fn handle_command(&mut self, client: &mut Client, text: &str) {
         if text.len() > MAX_COMMAND_BYTES {
-            return print(client, "That command is too long.\n");
+            return client.print("That command is too long.\n");
         }
         let (name, tail) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let tail = tail.trim_start();
@@ -169,65 +194,61 @@ impl<G: Game> Core<G> {
         if let Some(command) =
             commands.position(|it| it.for_players && it.name.eq_ignore_ascii_case(name))
         {
-            if let (Some(level), Some(_)) = (&mut self.level, &client.view) {
+            if let Some(level) = self.level_of(client) {
                 let (slot, tail) = (client.slot(), tail.to_owned());
-                level.partition.request(WorldRequest::PlayerCommand { slot, command, tail });
+                level.request(WorldRequest::PlayerCommand { slot, command, tail });
             }
         } else if name.eq_ignore_ascii_case("name") && !tail.is_empty() {
             self.rename(client, tail);
         } else if name.eq_ignore_ascii_case("disconnect") {
             client.end("Disconnect by user.", true);
         } else {
-            self.report(Report::ClientCommand {
+            self.reporter.report(Report::ClientCommand {
                 connection: client.connection,
                 text: text.to_owned(),
             });
         }
     }
 
-    fn handle_cvars(&mut self, client: &mut Client<G::Player>, cvars: &[(String, String)]) {
+    fn handle_cvars(&mut self, client: &mut Client, cvars: &[(String, String)]) {
         let text = |wanted| cvars.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted));
         let number = |wanted| text(wanted)?.1.trim().parse().ok().filter(|it: &f32| it.is_finite());
-        let wishes = &mut client.rest.wishes;
-        wishes.rate = number("rate").unwrap_or(wishes.rate);
-        wishes.update_rate = number("cl_updaterate").unwrap_or(wishes.update_rate);
-        wishes.interpolation_seconds = number("cl_interp").unwrap_or(wishes.interpolation_seconds);
-        wishes.max_routable =
-            number("net_maxroutable").map_or(wishes.max_routable, |it| it as usize);
-        client.apply_rates(&self.settings, self.shared.tick_interval);
+        let requested = &mut client.cold.requested;
+        requested.rate = number("rate").unwrap_or(requested.rate);
+        requested.update_rate = number("cl_updaterate").unwrap_or(requested.update_rate);
+        requested.interpolation_seconds =
+            number("cl_interp").unwrap_or(requested.interpolation_seconds);
+        requested.max_routable =
+            number("net_maxroutable").map_or(requested.max_routable, |it| it as usize);
+        client.apply_rates(self.settings, self.clock.tick_interval);
         if let Some((_, name)) = text("name") {
             self.rename(client, name);
         }
     }
 
-    fn rename(&mut self, client: &mut Client<G::Player>, name: &str) {
-        let before = Arc::clone(&client.rest.profile);
+    fn rename(&mut self, client: &mut Client, name: &str) {
+        let before = Arc::clone(&client.cold.profile);
         let after = Arc::new(Profile::new(name, before.user_id, before.account, before.address));
         if after == before {
             return;
         }
         if client
-            .rest
+            .cold
             .renamed_at
-            .is_some_and(|at| self.now - at < self.settings.name_change_cooldown)
+            .is_some_and(|at| self.clock.now - at < self.settings.name_change_cooldown)
         {
-            return print(client, "You changed your name a moment ago. Try again later.\n");
+            return client.print("You changed your name a moment ago. Try again later.\n");
         }
         if let Err(reason) = self.rules.game.accept_client(&after) {
-            return print(client, &format!("{reason}\n"));
+            return client.print(&format!("{reason}\n"));
         }
-        client.rest.profile = Arc::clone(&after);
-        client.rest.renamed_at = Some(self.now);
-        self.seat(client);
-        if let Some(level) = self.level.as_mut().filter(|_| client.stage >= Stage::Entering) {
+        client.cold.profile = Arc::clone(&after);
+        client.cold.renamed_at = Some(self.clock.now);
+        self.reporter.publish_profile(client);
+        if let Some(level) = self.level_of(client) {
             level
-                .partition
                 .request(WorldRequest::Rename { slot: client.slot(), profile: Arc::clone(&after) });
         }
-        self.report(Report::Renamed { before, after });
+        self.reporter.report(Report::Renamed { before, after });
     }
-}
-
-fn print<D>(client: &mut Client<D>, text: &str) {
-    client.queue(|out| ServerMessage::Print(text.into()).write(out));
 }

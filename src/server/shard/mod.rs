@@ -1,83 +1,67 @@
 //! A simulation shard: some of the clients, their part of the world, and the tick that serves them.
+//!
+//! The shard owns the state. Each phase of a tick borrows the parts that it needs.
 
 mod client;
+mod client_table;
+mod clock;
 mod cvars;
 mod housekeeping;
 mod messages;
 mod orders;
+mod packets;
+mod reporter;
+mod running_level;
 mod sending;
 mod signon;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use headwater_protocol::channel::Scratch;
 use headwater_protocol::time::Time;
 
-use self::client::{Client, Clients, Stage};
+use self::client::{Client, ClientState};
+use self::client_table::ClientTable;
+use self::clock::ShardClock;
 use self::cvars::CvarMessages;
-use self::sending::Sender;
-use super::level::Spawned;
-use super::link::{Arrival, BATCH_QUEUE, ConnectionId, Join, Leave, Order, Report, ShardLinks};
+use self::housekeeping::Housekeeping;
+use self::messages::MessageHandler;
+use self::packets::PacketWriter;
+use self::reporter::Reporter;
+use self::running_level::RunningLevel;
+use self::sending::{RoundState, SendRound};
+use self::signon::SignonQueue;
+use super::link::{Arrival, BATCH_QUEUE, Join, Leave, Order, Report, ShardLinks};
 use super::outbox::Outbox;
-use super::roster::RosterEntry;
 use super::settings::Settings;
 use super::shared::Shared;
 use super::simulation::{PlayerInView, Simulation};
-use super::stats::ShardStats;
-use crate::replication::view::Workspace;
-use crate::world::context::HostEvent;
-pub use crate::world::frame::Exchange;
+use crate::world::frame::Exchange;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
 use crate::world::level::Ruleset;
-use crate::world::partition::Partition;
-
-/// A gap between ticks that means the server stood still. Silence during it is not the clients'.
-const STALL: Duration = Duration::from_secs(1);
-/// Ticks go on the wire as signed 32-bit numbers, so a level has to end well before they do.
-const LAST_TICK: u32 = i32::MAX as u32 - (1 << 24);
 
 pub struct Shard<G: Game> {
-    clients: Clients<G::Player>,
-    core: Core<G>,
-    scratch: Scratch,
-    sender: Sender,
+    number: usize,
+    rules: Arc<Ruleset<G>>,
+    links: ShardLinks,
+    clock: ShardClock,
+    reporter: Reporter,
+    settings: Arc<Settings>,
+    /// Every replicated cvar of `settings`.
+    cvars: CvarMessages,
+    level: Option<RunningLevel<G>>,
+    clients: ClientTable,
+    signons: SignonQueue,
     /// Clients that have left the world in this tick, and have yet to be told.
-    departing: Vec<Client<G::Player>>,
+    departing: Vec<Client>,
+    scratch: Scratch,
+    packets: PacketWriter,
+    round: RoundState,
     /// How the first shard passes orders on, and those that the next tick obeys.
     relay: Arc<Exchange<Vec<Order>>>,
     orders: Vec<Order>,
     stopped: bool,
-}
-
-/// All of a shard that the handling of one client needs.
-struct Core<G: Game> {
-    number: usize,
-    rules: Arc<Ruleset<G>>,
-    shared: Arc<Shared>,
-    links: ShardLinks,
-    settings: Arc<Settings>,
-    /// Every replicated cvar of `settings`.
-    cvars: CvarMessages,
-    level: Option<Running<G>>,
-    /// Clients whose sign-on has yet to begin, oldest first. At most one entry for each.
-    queued: VecDeque<ConnectionId>,
-    /// Reports that the control thread is waiting for, and that did not fit into its queue.
-    unsent: VecDeque<Report>,
-    /// Counts ticks across levels.
-    step: u32,
-    ticks_per_second: u32,
-    now: Time,
-    /// Silence before this moment does not count towards a timeout.
-    listening_since: Time,
-}
-
-struct Running<G: Game> {
-    spawned: Arc<Spawned<G>>,
-    partition: Partition<G>,
-    workspace: Workspace,
 }
 
 impl<G: Game> Shard<G> {
@@ -89,25 +73,20 @@ impl<G: Game> Shard<G> {
         relay: &Arc<Exchange<Vec<Order>>>,
     ) -> Self {
         Self {
-            clients: Clients::new(shared.max_players),
-            core: Core {
-                number,
-                rules: Arc::clone(rules),
-                shared: Arc::clone(shared),
-                links,
-                settings: Arc::default(),
-                cvars: CvarMessages::default(),
-                level: None,
-                queued: VecDeque::new(),
-                unsent: VecDeque::new(),
-                step: 0,
-                ticks_per_second: shared.tick_interval.as_secs_f64().recip().round() as u32,
-                now: Time::ZERO,
-                listening_since: Time::ZERO,
-            },
-            scratch: Scratch::default(),
-            sender: Sender::new(),
+            number,
+            rules: Arc::clone(rules),
+            clock: ShardClock::new(shared.tick_interval),
+            reporter: Reporter::new(number, Arc::clone(shared), links.reports.clone()),
+            links,
+            settings: Arc::default(),
+            cvars: CvarMessages::default(),
+            level: None,
+            clients: ClientTable::new(shared.max_players),
+            signons: SignonQueue::new(shared.dedicated),
             departing: Vec::new(),
+            scratch: Scratch::default(),
+            packets: PacketWriter::new(),
+            round: RoundState::default(),
             relay: Arc::clone(relay),
             orders: Vec::new(),
             stopped: false,
@@ -115,10 +94,10 @@ impl<G: Game> Shard<G> {
     }
 
     fn take_arrivals(&mut self) {
-        while let Ok(arrival) = self.core.links.arrivals.try_recv() {
+        while let Ok(arrival) = self.links.arrivals.try_recv() {
             let (connection, reason, tell_client) = match arrival {
                 Arrival::Join(join) => {
-                    self.welcome(*join);
+                    self.add_client(*join);
                     continue;
                 }
                 Arrival::Replaced(connection) => (connection, "Reconnected", false),
@@ -130,131 +109,121 @@ impl<G: Game> Shard<G> {
         }
     }
 
-    fn welcome(&mut self, join: Join) {
-        let (core, mut client) = (&self.core, Client::new(join, self.core.now));
-        client.apply_rates(&core.settings, core.shared.tick_interval);
-        core.seat(&client);
-        core.report(Report::Connected(Arc::clone(&client.rest.profile)));
-        if let Err(reason) = core.rules.game.accept_client(&client.rest.profile) {
+    fn add_client(&mut self, join: Join) {
+        let mut client = Client::new(join, self.clock.now);
+        client.apply_rates(&self.settings, self.clock.tick_interval);
+        self.reporter.publish_profile(&client);
+        self.reporter.report(Report::Connected(Arc::clone(&client.cold.profile)));
+        if let Err(reason) = self.rules.game.accept_client(&client.cold.profile) {
             client.end(&reason, true);
         }
         self.clients.add(client);
     }
 
     fn take_batches(&mut self) {
-        let core = &mut self.core;
+        let mut handler = MessageHandler {
+            rules: &self.rules,
+            clock: &self.clock,
+            settings: &self.settings,
+            cvars: &self.cvars,
+            reporter: &self.reporter,
+            level: self.level.as_mut(),
+            signons: &mut self.signons,
+        };
         // Only those that are here now, or a fast gate could keep the tick from starting.
-        let waiting = core.links.batches.len().min(BATCH_QUEUE);
-        core.stats().queued_batches.set(waiting as u64);
-        for _ in 0..waiting {
-            let Ok(mut batch) = core.links.batches.try_recv() else { break };
+        let (waiting, stats) = (self.links.batches.len().min(BATCH_QUEUE), self.reporter.stats());
+        stats.queued_batches.set(waiting as u64);
+        for mut batch in self.links.batches.try_iter().take(waiting) {
             let mut coming = batch.datagrams().skip(4);
             for (connection, datagram) in batch.datagrams() {
                 coming.next().inspect(|&(connection, _)| self.clients.prefetch(connection));
                 match self.clients.get_mut(connection) {
-                    Some(client) => core.handle_datagram(client, datagram, &mut self.scratch),
-                    None => core.stats().dropped.connection_gone.add(1),
+                    Some(client) => handler.handle_datagram(client, datagram, &mut self.scratch),
+                    None => stats.dropped.connection_gone.add(1),
                 }
             }
             drop(coming);
             batch.clear();
             // If the gate has batches to spare, this one is freed.
-            let _ = core.links.spent[batch.gate()].try_send(batch);
+            let _ = self.links.spent[batch.gate()].try_send(batch);
         }
     }
 
     /// Takes the clients whose connection ends out of the world.
-    fn retire_clients(&mut self) {
+    fn remove_ending_clients(&mut self) {
         for place in (0..self.clients.list.len()).rev() {
-            if !self.clients.list[place].is_ending {
+            let client = &self.clients.list[place];
+            let (slot, ClientState::Ending(ending)) = (client.slot(), &client.state) else {
                 continue;
+            };
+            if ending.is_queued {
+                self.signons.remove(client.connection);
             }
-            let client = self.clients.remove(place);
-            if client.stage == Stage::Queued {
-                self.core.queued.retain(|&connection| connection != client.connection);
+            match &mut self.level {
+                Some(level) if ending.has_player => {
+                    level.request(WorldRequest::Leave { slot, reason: ending.reason.clone() });
+                }
+                Some(level) => level.forget_carried(slot),
+                None => {}
             }
-            if let (Some(level), Some(_), Some(ending)) =
-                (&mut self.core.level, &client.view, &client.rest.ending)
-            {
-                let (slot, reason) = (client.slot(), ending.reason.clone());
-                level.partition.request(WorldRequest::Leave { slot, reason });
-            }
-            self.departing.push(client);
+            self.departing.push(self.clients.remove(place));
         }
     }
 
     /// Frees the slots of the departing. Every shard has seen their players go by now.
     fn release_departing(&mut self, outbox: &mut dyn Outbox) {
-        let core = &self.core;
         for mut client in self.departing.drain(..) {
-            let Some(ending) = client.rest.ending.take() else { continue };
+            let ClientState::Ending(ending) = &mut client.state else { continue };
+            let reason = std::mem::take(&mut ending.reason);
             if ending.tell_client {
-                self.sender.say_goodbye(&mut client, &ending.reason, core.now, outbox);
+                self.packets.send_disconnect(&mut client, &reason, self.clock.now, outbox);
             }
-            let (connection, who) = (client.connection, client.rest.profile);
-            core.shared.roster.remove(connection.slot);
-            let leave = Leave { connection, peer: client.path.peer, user_id: who.user_id };
-            core.report(Report::Disconnected { who, reason: ending.reason });
+            self.reporter.publish_departure(&client, reason);
+            let (connection, user_id) = (client.connection, client.cold.profile.user_id);
+            let leave = Leave { connection, peer: client.path.peer, user_id };
             // The queue has room for every slot; it fails only once the gate is gone.
-            let _ = core.links.leaves[client.rest.gate].try_send(leave);
+            let _ = self.links.leaves[client.cold.gate].try_send(leave);
         }
     }
 }
 
 impl<G: Game> Simulation for Shard<G> {
     fn receive(&mut self, now: Time) {
-        if now - self.core.now > STALL {
-            self.core.listening_since = now;
-        }
-        self.core.now = now;
-        self.core.step = self.core.step.wrapping_add(1);
+        self.clock.begin_tick(now);
         self.take_arrivals();
         self.obey_orders();
         self.take_batches();
-        self.retire_clients();
-        self.begin_signons();
+        self.remove_ending_clients();
+        if let Some(level) = &self.level {
+            self.signons.begin_some(&mut self.clients, level, &self.clock, &self.settings.hostname);
+        }
     }
 
     fn simulate(&mut self) {
         self.relay_orders();
-        let core = &mut self.core;
-        let Some(Running { partition, spawned, .. }) = &mut core.level else { return };
-        let tally = partition.simulate();
-        let stats = &core.shared.stats.shards[core.number];
-        stats.commands.add(tally.run as u64);
-        stats.commands_skipped.add(tally.skipped as u64);
-        stats.entities.set(partition.entity_count() as u64);
-
-        let over = partition.output.level_over || partition.scene.tick > LAST_TICK;
-        let spawn_count = spawned.plan.spawn_count;
-        let mut host_events = std::mem::take(&mut partition.output.host_events);
-        host_events.drain(..).for_each(|event| core.pass_on(event));
-        if let Some(level) = &mut core.level {
-            level.partition.output.host_events = host_events;
-        }
-        if over && core.step.is_multiple_of(core.ticks_per_second / 4) {
-            core.report(Report::LevelOver { spawn_count });
+        let Some(level) = &mut self.level else { return };
+        let is_over = level.simulate(&mut self.reporter);
+        if is_over && self.clock.step.is_multiple_of(self.clock.ticks_per_second / 4) {
+            self.reporter.report(Report::LevelOver { spawn_count: level.spawn_count() });
         }
     }
 
     fn index(&mut self) {
-        self.orders.extend(self.relay.collect(self.core.step).flatten());
-        if let Some(level) = &mut self.core.level {
-            level.partition.index();
-            level.workspace.note_profiles(&level.partition.scene);
-        }
-        self.core.send_awaited_reports();
+        self.orders.extend(self.relay.collect(self.clock.step).flatten());
+        self.level.iter_mut().for_each(RunningLevel::index);
+        self.reporter.send_answers();
     }
 
     fn send(&mut self, now: Time, outbox: &mut dyn Outbox) {
-        self.core.now = now;
+        self.clock.now = now;
         self.release_departing(outbox);
-        self.sender.serve(&mut self.clients.list, &mut self.core, &mut self.scratch, outbox);
-        self.core.look_after(&mut self.clients);
-        let stats = self.core.stats();
-        let players = self.core.level.as_ref().map_or(0, |level| level.partition.player_count());
-        stats.clients.set(self.clients.list.len() as u64);
-        stats.players.set(players as u64);
+        let Self { clock, settings, cvars, reporter, level, packets, clients, .. } = self;
+        let (view_size, stats) = (settings.view_size, reporter.stats());
+        SendRound { clock, view_size, stats, level: level.as_mut(), packets, outbox }
+            .run(&mut clients.list, &mut self.round);
+        Housekeeping { clock, settings, cvars, level: level.as_ref(), reporter }.run(clients);
+        stats.clients.set(clients.list.len() as u64);
+        stats.players.set(level.as_ref().map_or(0, |it| it.partition.player_count() as u64));
         stats.ticks.add(1);
     }
 
@@ -263,64 +232,12 @@ impl<G: Game> Simulation for Shard<G> {
     }
 
     fn world_hash(&self) -> u64 {
-        self.core.level.as_ref().map_or(0, |it| it.partition.scene.hash(&it.partition.world))
+        self.level.as_ref().map_or(0, |level| level.partition.world_hash())
     }
 
     fn view_of(&self, slot: u16) -> Option<(u32, Vec<PlayerInView>)> {
-        let scene = &self.core.level.as_ref()?.partition.scene;
-        let view = self
-            .clients
-            .in_slot(slot)?
-            .view
-            .as_ref()
-            .filter(|it| it.acks.last_sent() == scene.tick)?;
-        let players = view.players().filter_map(|(index, slot)| {
-            let (user_id, record) = (scene.profile_at(slot)?.0.user_id, scene.player_at(slot)?.0);
-            Some((index, user_id, record.state.body.origin))
-        });
-        Some((scene.tick, players.collect()))
-    }
-}
-
-impl<G: Game> Core<G> {
-    #[inline]
-    fn stats(&self) -> &ShardStats {
-        &self.shared.stats.shards[self.number]
-    }
-
-    fn seat(&self, client: &Client<G::Player>) {
-        self.shared.roster.insert(RosterEntry {
-            connection: client.connection,
-            profile: Arc::clone(&client.rest.profile),
-            connected_at: client.rest.connected_at,
-        });
-    }
-
-    fn report(&self, report: Report) {
-        if self.links.reports.try_send(report).is_err() {
-            self.stats().reports_dropped.add(1);
-        }
-    }
-
-    fn pass_on(&mut self, event: HostEvent) {
-        match event {
-            HostEvent::Said { who, text } => self.report(Report::Said { who, text }),
-            HostEvent::Killed { killer, victim, weapon } => {
-                self.report(Report::Killed { killer, victim, weapon });
-            }
-            HostEvent::Log(line) => self.report(Report::Log(line)),
-            HostEvent::CommandDone { ticket, output } => {
-                self.unsent.push_back(Report::CommandDone { ticket, output });
-            }
-        }
-    }
-
-    /// Each answers an order, so the bound on orders bounds them too.
-    fn send_awaited_reports(&mut self) {
-        while let Some(report) = self.unsent.pop_front() {
-            if let Err(refused) = self.links.reports.try_send(report) {
-                return self.unsent.push_front(refused.into_inner());
-            }
-        }
+        let level = self.level.as_ref()?;
+        let view = &self.clients.in_slot(slot)?.state.in_world()?.view;
+        (view.acks.last_sent() == level.tick()).then(|| (level.tick(), level.players_in(view)))
     }
 }

@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use headwater_protocol::wire::message::ServerMessage;
 
-use super::client::Stage;
 use super::cvars::CvarMessages;
-use super::{Running, Shard};
-use crate::replication::view::Workspace;
-use crate::server::level::{Level, Spawned};
+use super::running_level::RunningLevel;
+use super::{Shard, signon};
+use crate::server::level::Level;
 use crate::server::link::{ORDER_QUEUE, Order, Report};
 use crate::server::settings::Settings;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
-use crate::world::partition::Partition;
 
 /// A client's console gets no more of one command's output, and none while it is this far behind.
 const MAX_PRINT_BYTES: usize = 32 << 10;
@@ -22,8 +20,8 @@ const MAX_PRINT_BYTES: usize = 32 << 10;
 impl<G: Game> Shard<G> {
     /// The first shard publishes the orders that have come, for all to obey in the next tick.
     pub(super) fn relay_orders(&self) {
-        if let Some(orders) = &self.core.links.orders {
-            self.relay.publish(0, self.core.step, orders.try_iter().take(ORDER_QUEUE).collect());
+        if let Some(orders) = &self.links.orders {
+            self.relay.publish(0, self.clock.step, orders.try_iter().take(ORDER_QUEUE).collect());
         }
     }
 
@@ -47,28 +45,23 @@ impl<G: Game> Shard<G> {
                     let client = self.clients.get_mut(connection);
                     if let Some(client) = client.filter(|it| it.channel.backlog() < MAX_PRINT_BYTES)
                     {
-                        let text = &text[..text.floor_char_boundary(MAX_PRINT_BYTES)];
-                        client.queue(|out| ServerMessage::Print(text.into()).write(out));
+                        client.print(&text[..text.floor_char_boundary(MAX_PRINT_BYTES)]);
                     }
                 }
                 // What acts on the world as a whole is the first shard's to do.
-                Order::Say(_) | Order::GameCommand { .. } if self.core.number != 0 => {}
+                Order::Say(_) | Order::GameCommand { .. } if self.number != 0 => {}
                 Order::Say(text) => {
-                    if let Some(level) = &mut self.core.level {
-                        level.partition.request(WorldRequest::Say(text));
+                    if let Some(level) = &mut self.level {
+                        level.request(WorldRequest::Say(text));
                     }
                 }
-                Order::GameCommand { index: command, tail, ticket } => match &mut self.core.level {
+                Order::GameCommand { index: command, tail, ticket } => match &mut self.level {
                     Some(level) => {
-                        level.partition.request(WorldRequest::ConsoleCommand {
-                            command,
-                            tail,
-                            ticket,
-                        });
+                        level.request(WorldRequest::ConsoleCommand { command, tail, ticket });
                     }
                     None => {
                         let output = "No map is running.".to_owned();
-                        self.core.unsent.push_back(Report::CommandDone { ticket, output });
+                        self.reporter.answer(Report::CommandDone { ticket, output });
                     }
                 },
             }
@@ -80,19 +73,19 @@ impl<G: Game> Shard<G> {
     }
 
     fn adopt(&mut self, settings: Arc<Settings>) {
-        let before = std::mem::replace(&mut self.core.settings, Arc::clone(&settings));
-        if let Some(level) = &mut self.core.level {
+        let before = std::mem::replace(&mut self.settings, Arc::clone(&settings));
+        if let Some(level) = &mut self.level {
             level.partition.settings.clone_from(&settings.world);
         }
         let changed = settings.replicated.iter().enumerate();
         let changed = changed.filter(|&(place, cvar)| before.replicated.get(place) != Some(cvar));
         let changed: Vec<_> = changed.map(|(_, cvar)| cvar.clone()).collect();
         if !changed.is_empty() {
-            self.core.cvars = CvarMessages::new(&settings.replicated);
+            self.cvars = CvarMessages::new(&settings.replicated);
         }
         let changes = CvarMessages::new(&changed);
         for client in &mut self.clients.list {
-            client.apply_rates(&settings, self.core.shared.tick_interval);
+            client.apply_rates(&settings, self.clock.tick_interval);
             if !changed.is_empty() {
                 changes.send_changes(client);
             }
@@ -100,42 +93,27 @@ impl<G: Game> Shard<G> {
     }
 
     fn pause(&mut self, paused: bool) {
-        let Some(level) = &mut self.core.level else { return };
+        let Some(level) = &mut self.level else { return };
         level.partition.paused = paused;
-        for client in self.clients.list.iter_mut().filter(|client| client.stage >= Stage::Spawning)
-        {
+        for client in self.clients.list.iter_mut().filter(|client| client.state.has_settings()) {
             client.queue(|out| ServerMessage::SetPause(paused).write(out));
         }
     }
 
     fn start_level(&mut self, Level(level): Level) {
-        let spawned: Arc<Spawned<G>> =
-            level.downcast().expect("these shards' rules made the level");
-        let core = &mut self.core;
-        let mut partition =
-            Partition::new(Arc::clone(&spawned.world), core.number, core.settings.world.clone());
-        let mut old = core.level.take().map(|level| level.partition);
+        let spawned = level.downcast().expect("these shards' game made the level");
+        let mut level = RunningLevel::new(spawned, self.number, self.settings.world.clone());
+        if let Some(old) = self.level.take() {
+            level.succeed(old, &self.clients.list);
+        }
         for client in &mut self.clients.list {
-            let player = old.as_ref().and_then(|old| old.player(client.slot()));
-            let carried =
-                player.map(|it| Box::new(it.state.clone())).or(client.rest.carried.take());
-            client.rest.carried =
-                spawned.plan.carry_offset.zip(carried).map(|(offset, mut player)| {
-                    player.body.origin += offset;
-                    player
-                });
-            core.restart_signon(client);
+            signon::restart(client, self.clock.now);
+            client.apply_rates(&self.settings, self.clock.tick_interval);
+            self.reporter.publish_status(client, 0);
         }
-        // The control thread still waits for the answers to its commands.
-        for request in old.iter_mut().flat_map(Partition::take_requests) {
-            if matches!(request, WorldRequest::ConsoleCommand { .. }) {
-                partition.request(request);
-            }
+        if self.number == 0 {
+            self.reporter.answer(Report::LevelStarted { spawn_count: level.spawn_count() });
         }
-        if core.number == 0 {
-            core.unsent.push_back(Report::LevelStarted { spawn_count: spawned.plan.spawn_count });
-        }
-        core.level =
-            Some(Running { workspace: Workspace::new(&spawned.world), spawned, partition });
+        self.level = Some(level);
     }
 }

@@ -8,134 +8,144 @@
 //! | State 5 | A full update, from then on snapshots |
 //! | State 6 | Snapshots at the client's own rate |
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 
+use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::PROTOCOL;
 use headwater_protocol::wire::message::{NetMessage, ServerInfo, ServerMessage, SignonState, Tick};
 
-use super::client::{Client, Stage};
-use super::{Core, Shard};
-use crate::replication::view::View;
+use super::client::{Client, ClientState, InWorld};
+use super::client_table::ClientTable;
+use super::clock::ShardClock;
+use super::cvars::CvarMessages;
+use super::running_level::RunningLevel;
 use crate::replication::{MAX_CLIENTS, VIEWER_INDEX};
-use crate::server::link::Report;
+use crate::server::link::ConnectionId;
 use crate::world::game::Game;
-use crate::world::input::Entrance;
 
 /// Sign-ons that a shard begins in a second, so that a new level's do not all fall in one tick.
 const SIGNONS_PER_SECOND: u32 = 2000;
 /// The spawn count of the states that belong to no level.
 const NO_LEVEL: i32 = -1;
 
-impl<G: Game> Shard<G> {
-    pub(super) fn begin_signons(&mut self) {
-        let core = &mut self.core;
-        let Some(level) = &core.level else { return };
-        let (spawned, scene) = (&level.spawned, &level.partition.scene);
-        let turn =
-            core.queued.len().min(SIGNONS_PER_SECOND.div_ceil(core.ticks_per_second) as usize);
-        for connection in core.queued.drain(..turn) {
-            let Some(client) = self.clients.get_mut(connection) else { continue };
+/// Clients whose sign-on has yet to begin, oldest first. At most one entry for each.
+pub struct SignonQueue {
+    waiting: VecDeque<ConnectionId>,
+    is_dedicated: bool,
+}
+
+impl SignonQueue {
+    pub fn new(is_dedicated: bool) -> Self {
+        Self { waiting: VecDeque::new(), is_dedicated }
+    }
+
+    pub fn push(&mut self, client: &mut Client) {
+        client.state = ClientState::Queued;
+        self.waiting.push_back(client.connection);
+    }
+
+    pub fn remove(&mut self, connection: ConnectionId) {
+        self.waiting.retain(|&waiting| waiting != connection);
+    }
+
+    /// Sends the first batch to this tick's share of the clients.
+    pub fn begin_some<G: Game>(
+        &mut self,
+        clients: &mut ClientTable,
+        level: &RunningLevel<G>,
+        clock: &ShardClock,
+        hostname: &str,
+    ) {
+        let (plan, world) = (&level.spawned.plan, &level.spawned.world);
+        let share = SIGNONS_PER_SECOND.div_ceil(clock.ticks_per_second) as usize;
+        for connection in self.waiting.drain(..share.min(self.waiting.len())) {
+            let Some(client) = clients.get_mut(connection) else { continue };
             let info = ServerInfo {
                 protocol: PROTOCOL as u16,
-                spawn_count: spawned.plan.spawn_count,
+                spawn_count: plan.spawn_count,
                 is_source_tv: false,
-                is_dedicated: core.shared.dedicated,
-                class_count: core.rules.setup.class_count() as u16,
-                map_md5: spawned.plan.map.md5(),
+                is_dedicated: self.is_dedicated,
+                class_count: world.rules.setup.class_count() as u16,
+                map_md5: plan.map.md5(),
                 player_slot: VIEWER_INDEX as u8 - 1,
                 max_clients: MAX_CLIENTS,
-                tick_interval: core.shared.tick_interval.as_secs_f32(),
+                tick_interval: clock.tick_interval.as_secs_f32(),
                 os: b'l',
-                game_folder: spawned.plan.folder.clone(),
-                map: spawned.plan.map.name().to_owned(),
+                game_folder: plan.folder.clone(),
+                map: plan.map.name().to_owned(),
                 sky: String::new(),
-                host_name: core.settings.hostname.clone(),
+                host_name: hostname.to_owned(),
                 is_replay: false,
             };
+            client.state = ClientState::ReadingTables;
             client.queue(|out| {
                 info.write(out);
-                Tick::new(scene.tick as i32).write(out);
+                Tick::new(level.tick() as i32).write(out);
             });
-            if client.channel.queue_transfer(Arc::clone(&spawned.string_tables)).is_err() {
-                client.overflow();
-            }
-            client.stage = Stage::ReadingTables;
+            client.queue_transfer(&level.spawned.string_tables);
         }
     }
 }
 
-impl<G: Game> Core<G> {
-    /// A state out of turn, or from another level, is a leftover and is ignored.
-    pub(super) fn handle_state(
-        &mut self,
-        client: &mut Client<G::Player>,
-        state: SignonState,
-        spawn_count: i32,
-    ) {
-        if (client.stage, state) == (Stage::Connecting, SignonState::Connected) {
-            client.stage = Stage::Queued;
-            return self.queued.push_back(client.connection);
+/// Answers a state from 3 on, and returns whether it completed the sign-on. A state out of turn is
+/// a leftover, and is ignored.
+pub fn advance<G: Game>(
+    client: &mut Client,
+    state: SignonState,
+    level: &mut RunningLevel<G>,
+    cvars: &CvarMessages,
+) -> bool {
+    match (&client.state, state) {
+        (ClientState::ReadingTables, SignonState::New) => {
+            client.state = ClientState::ReadingClasses;
+            client.queue_transfer(&level.spawned.declarations);
         }
-        let Some(level) = &mut self.level else { return };
-        let (spawned, partition) = (&level.spawned, &mut level.partition);
-        if spawn_count != spawned.plan.spawn_count {
-            return;
-        }
-        match (client.stage, state) {
-            (Stage::ReadingTables, SignonState::New) => {
-                if client.channel.queue_transfer(Arc::clone(&spawned.declarations)).is_err() {
-                    client.overflow();
+        (ClientState::ReadingClasses, SignonState::Prespawn) => {
+            client.state = ClientState::Spawning;
+            cvars.send_all(client);
+            let (state, spawn_count) = (SignonState::Spawn, level.spawn_count());
+            client.queue(|out| {
+                if level.partition.paused {
+                    ServerMessage::SetPause(true).write(out);
                 }
-                client.stage = Stage::ReadingClasses;
-            }
-            (Stage::ReadingClasses, SignonState::Prespawn) => {
-                let (paused, tick) = (partition.paused, partition.scene.tick);
-                self.send_all_cvars(client);
-                client.queue(|out| {
-                    if paused {
-                        ServerMessage::SetPause(true).write(out);
-                    }
-                    ServerMessage::SetView(VIEWER_INDEX).write(out);
-                    Tick::new(tick as i32).write(out);
-                    NetMessage::SignonState { state: SignonState::Spawn, spawn_count }.write(out);
-                });
-                client.stage = Stage::Spawning;
-            }
-            (Stage::Spawning, SignonState::Spawn) => {
-                let (origin, angles) = (spawned.plan.start_origin, spawned.plan.start_angles);
-                let carried = client.rest.carried.take();
-                let entrance = carried.map_or(Entrance::New { origin, angles }, Entrance::Carried);
-                partition.join(client.slot(), Arc::clone(&client.rest.profile), entrance);
-                client.view = Some(View::new(&partition.scene));
-                (client.stage, client.last_command, client.snapshot_due) =
-                    (Stage::Entering, 0, 0.0);
-            }
-            (Stage::Entering, SignonState::Full) => {
-                (client.stage, client.snapshot_due) = (Stage::InGame, 0.0);
-                client.apply_rates(&self.settings, self.shared.tick_interval);
-                self.publish_standing(client);
-                self.report(Report::Entered(Arc::clone(&client.rest.profile)));
-            }
-            _ => {}
+                ServerMessage::SetView(VIEWER_INDEX).write(out);
+                Tick::new(level.tick() as i32).write(out);
+                NetMessage::SignonState { state, spawn_count }.write(out);
+            });
         }
+        (ClientState::Spawning, SignonState::Spawn) => {
+            client.state = ClientState::Entering(InWorld {
+                last_command: 0,
+                last_snapshot: client.channel.last_sequence(),
+                snapshot_due: 0.0,
+                view: level.add_player(client),
+            });
+        }
+        (ClientState::Entering(_), SignonState::Full) => {
+            let entering = std::mem::replace(&mut client.state, ClientState::Connecting);
+            if let ClientState::Entering(in_world) = entering {
+                client.state = ClientState::InGame(InWorld { snapshot_due: 0.0, ..in_world });
+            }
+            return true;
+        }
+        _ => {}
     }
+    false
+}
 
-    /// Has a client forget the last level and ask for the new one.
-    pub(super) fn restart_signon(&self, client: &mut Client<G::Player>) {
+/// Has a client forget the last level and ask for the new one.
+pub fn restart(client: &mut Client, now: Time) {
+    match &mut client.state {
         // One that has been told nothing yet has nothing to forget.
-        if client.stage <= Stage::Queued {
-            return;
-        }
-        client.queue(|out| {
-            for state in [SignonState::ChangeLevel, SignonState::Connected] {
-                NetMessage::SignonState { state, spawn_count: NO_LEVEL }.write(out);
-            }
-        });
-        if client.stage == Stage::InGame {
-            client.rest.signon_began = self.now;
-        }
-        (client.stage, client.view) = (Stage::Connecting, None);
-        client.apply_rates(&self.settings, self.shared.tick_interval);
-        self.publish_standing(client);
+        ClientState::Connecting | ClientState::Queued => return,
+        ClientState::Ending(ending) => return ending.has_player = false,
+        ClientState::InGame(_) => client.cold.signon_began = now,
+        _ => {}
     }
+    client.state = ClientState::Connecting;
+    client.queue(|out| {
+        for state in [SignonState::ChangeLevel, SignonState::Connected] {
+            NetMessage::SignonState { state, spawn_count: NO_LEVEL }.write(out);
+        }
+    });
 }

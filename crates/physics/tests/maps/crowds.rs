@@ -4,9 +4,7 @@ use std::collections::HashSet;
 
 use glam::Vec3;
 use headwater_physics::map::Map;
-use headwater_physics::movement::{
-    MoveSettings, Neighbourhood, ON_GROUND, {self},
-};
+use headwater_physics::movement::{self, MoveSettings, Neighbourhood, ON_GROUND};
 use headwater_testkit::runner::Runner;
 
 use crate::{every_map, load};

@@ -7,7 +7,7 @@
 use glam::{Vec3, vec3};
 use headwater_physics::map::{Map, PLAYER_HULL, Trace};
 use headwater_physics::movement::{
-    DUCKING, MoveSettings, MoveState, Neighbourhood, ON_GROUND, {self},
+    self, DUCKING, MoveSettings, MoveState, Neighbourhood, ON_GROUND,
 };
 use headwater_protocol::wire::usercmd::UserCommand;
 use headwater_protocol::wire::usercmd::buttons::{DUCK, JUMP};

@@ -2,9 +2,7 @@
 
 use glam::{Vec3, vec3};
 use headwater_physics::map::Map;
-use headwater_testkit::vbsp::{
-    Vbsp, {self},
-};
+use headwater_testkit::vbsp::{self, Vbsp};
 
 use crate::{REAL_MAPS, load};
 

@@ -4,7 +4,7 @@ use glam::{Vec3, vec3};
 use headwater_physics::map::collision::SKIN;
 use headwater_physics::map::{MAX_COORDINATE, Map};
 use headwater_physics::movement::{
-    DUCKING, MOVE_CVARS, MoveSettings, MoveState, Neighbourhood, ON_GROUND, {self},
+    self, DUCKING, MOVE_CVARS, MoveSettings, MoveState, Neighbourhood, ON_GROUND,
 };
 use headwater_protocol::wire::usercmd::UserCommand;
 use headwater_protocol::wire::usercmd::buttons::{DUCK, JUMP};

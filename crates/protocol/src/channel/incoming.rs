@@ -4,9 +4,7 @@ use super::block::{Block, Extent, SUBCHANNEL_BITS};
 use super::{DropReason, KEPT_BUFFER_BYTES};
 use crate::wire::WireError;
 use crate::wire::bits::BitReader;
-use crate::wire::compression::{
-    CompressionError, {self},
-};
+use crate::wire::compression::{self, CompressionError};
 
 #[derive(Debug, Default)]
 pub struct Incoming {

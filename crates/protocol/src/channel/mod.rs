@@ -26,12 +26,10 @@ use self::pacer::Pacer;
 use self::quality::Quality;
 use crate::time::Time;
 use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::compression::{
-    Compressor, {self},
-};
+use crate::wire::compression::{self, Compressor};
 use crate::wire::datagram::{
-    COMPRESSED_HEADER, DEFAULT_ROUTABLE, Kind, MAX_ROUTABLE, MIN_ROUTABLE, Reassembler, SplitError,
-    {self},
+    self, COMPRESSED_HEADER, DEFAULT_ROUTABLE, Kind, MAX_ROUTABLE, MIN_ROUTABLE, Reassembler,
+    SplitError,
 };
 
 /// The longest that a channel should go without sending.
@@ -131,7 +129,7 @@ pub struct Scratch {
 #[derive(Debug)]
 pub struct Channel {
     challenge: u32,
-    /// One independent client never sends the challenge, so it is demanded only once it was seen.
+    /// One third-party client never sends the challenge, so it is demanded only once it was seen.
     challenge_seen: bool,
     sent: Sequence,
     received: Sequence,

@@ -8,9 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::KEPT_BUFFER_BYTES;
-use super::block::{
-    FRAGMENT_BYTES, MAX_TRANSFER_BYTES, SUBCHANNELS, {self},
-};
+use super::block::{self, FRAGMENT_BYTES, MAX_TRANSFER_BYTES, SUBCHANNELS};
 use super::header::Sequence;
 use crate::wire::bits::{BitBuffer, BitWriter};
 use crate::wire::compression::Compressor;

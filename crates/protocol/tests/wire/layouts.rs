@@ -4,9 +4,7 @@ use glam::{Vec2, Vec3};
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader};
 use headwater_protocol::wire::entities::{PacketEntities, RecordKind};
-use headwater_protocol::wire::game_event::{
-    EventKind, EventList, KeyType, {self},
-};
+use headwater_protocol::wire::game_event::{self, EventKind, EventList, KeyType};
 use headwater_protocol::wire::message::*;
 use headwater_protocol::wire::prop::{Codec, FloatCodec, PropValue, Scale};
 use headwater_protocol::wire::user_message::SayText2;

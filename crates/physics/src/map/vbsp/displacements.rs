@@ -12,9 +12,7 @@
 use glam::{Vec3, Vec3A};
 
 use super::file::File;
-use super::lump::{
-    Lump, Record, {self},
-};
+use super::lump::{self, Lump, Record};
 use crate::map::MAX_COORDINATE;
 use crate::map::collision::{Solids, Stops};
 use crate::map::error::{MapError, check_limit};

@@ -12,9 +12,7 @@ use std::io::{ErrorKind, Read};
 use lzma_rs::decompress::{Options, UnpackedSize};
 use md5::{Digest, Md5};
 
-use super::lump::{
-    Kind, Lump, Record, {self},
-};
+use super::lump::{self, Kind, Lump, Record};
 use crate::map::error::{MapError, check_limit};
 
 /// The largest map file, after bzip2 is undone. Most of a large one is textures and models.

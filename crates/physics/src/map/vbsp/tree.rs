@@ -12,9 +12,7 @@
 use glam::Vec3;
 
 use super::file::File;
-use super::lump::{
-    Lump, Record, {self},
-};
+use super::lump::{self, Lump, Record};
 use crate::map::MAX_COORDINATE;
 use crate::map::collision::Plane;
 use crate::map::error::{MapError, check_limit};

@@ -1,8 +1,6 @@
 //! Writing a demo.
 
-use std::io::{
-    Seek, Write, {self},
-};
+use std::io::{self, Seek, Write};
 
 use super::{DemoHeader, VIEW_BYTES, command};
 use crate::wire::bits::BitBuffer;

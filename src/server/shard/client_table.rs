@@ -1,0 +1,59 @@
+//! A shard's clients, found by slot or walked in a row.
+
+use super::client::Client;
+use crate::server::link::ConnectionId;
+
+/// A shard's clients, dense for the loops over them.
+pub struct ClientTable {
+    pub list: Vec<Client>,
+    /// By slot, a place in `list`, or `ABSENT`.
+    places: Vec<u32>,
+}
+
+impl ClientTable {
+    const ABSENT: u32 = u32::MAX;
+
+    pub fn new(max_players: usize) -> Self {
+        Self { list: Vec::new(), places: vec![Self::ABSENT; max_players] }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.places.len()
+    }
+
+    pub fn add(&mut self, client: Client) {
+        self.places[usize::from(client.slot())] = self.list.len() as u32;
+        self.list.push(client);
+    }
+
+    pub fn remove(&mut self, place: usize) -> Client {
+        let client = self.list.swap_remove(place);
+        self.places[usize::from(client.slot())] = Self::ABSENT;
+        if let Some(moved) = self.list.get(place) {
+            self.places[usize::from(moved.slot())] = place as u32;
+        }
+        client
+    }
+
+    pub fn in_slot(&self, slot: u16) -> Option<&Client> {
+        let place = *self.places.get(usize::from(slot))?;
+        self.list.get(place as usize)
+    }
+
+    pub fn in_slot_mut(&mut self, slot: u16) -> Option<&mut Client> {
+        let place = *self.places.get(usize::from(slot))?;
+        self.list.get_mut(place as usize)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, connection: ConnectionId) {
+        let place = self.places.get(usize::from(connection.slot));
+        place.and_then(|&place| self.list.get(place as usize)).inspect(|client| client.prefetch());
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, connection: ConnectionId) -> Option<&mut Client> {
+        let place = *self.places.get(usize::from(connection.slot))?;
+        self.list.get_mut(place as usize).filter(|client| client.connection == connection)
+    }
+}

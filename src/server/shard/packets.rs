@@ -1,0 +1,80 @@
+//! Assembles a client's packets and hands them to the outbox.
+
+use headwater_protocol::channel::{ALL_FRAGMENTS, Scratch};
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::datagram::{MAX_PARTS, MIN_ROUTABLE};
+use headwater_protocol::wire::message::{MAX_REASON_BYTES, NetMessage};
+
+use super::client::Client;
+use crate::server::outbox::Outbox;
+
+/// The longest packet: what the smallest datagrams can carry in parts.
+const MAX_PACKET_BYTES: usize = MAX_PARTS * (MIN_ROUTABLE - 12);
+/// Packets of reliable data alone that a client gets in a tick: one for each subchannel.
+const MAX_RELIABLE_PACKETS: usize = 8;
+
+pub struct PacketWriter {
+    /// Has room for the longest packet. Every packet is assembled here, so it stays in cache.
+    pub buffer: Box<[u8]>,
+    scratch: Scratch,
+}
+
+impl PacketWriter {
+    pub fn new() -> Self {
+        Self { buffer: vec![0; MAX_PACKET_BYTES].into(), scratch: Scratch::default() }
+    }
+
+    /// Sends at least one packet, and more while reliable data and the rate last.
+    pub fn send_reliable(&mut self, client: &mut Client, now: Time, outbox: &mut dyn Outbox) {
+        for _ in 0..MAX_RELIABLE_PACKETS {
+            client.channel.compress_reliable(&mut self.scratch);
+            let mut out = BitWriter::new(&mut self.buffer);
+            client.channel.begin_packet(now, &mut out, ALL_FRAGMENTS);
+            let len = out.bit_len().div_ceil(8);
+            self.finish(client, len, outbox);
+            if !client.channel.reliable_ready() || !client.channel.can_send(now) {
+                break;
+            }
+        }
+    }
+
+    /// Nothing will resend it, so it goes twice.
+    pub fn send_disconnect(
+        &mut self,
+        client: &mut Client,
+        reason: &str,
+        now: Time,
+        outbox: &mut dyn Outbox,
+    ) {
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+        for _ in 0..2 {
+            let mut out = BitWriter::new(&mut self.buffer);
+            client.channel.begin_packet(now, &mut out, 0);
+            NetMessage::Disconnect(reason.into()).write(&mut out);
+            let len = out.bit_len().div_ceil(8);
+            self.finish_whole(client, len, outbox);
+        }
+    }
+
+    /// Ends and sends the packet of `len` bytes that was written into the buffer.
+    #[inline]
+    pub fn finish(&mut self, client: &mut Client, len: usize, outbox: &mut dyn Outbox) {
+        if len <= client.channel.routable() {
+            return self.finish_whole(client, len, outbox);
+        }
+        let split = client.channel.end_packet_split(
+            &mut self.buffer[..len],
+            &mut self.scratch,
+            |datagram| outbox.send(&client.path, datagram),
+        );
+        debug_assert_eq!(split, Ok(()));
+    }
+
+    #[inline]
+    fn finish_whole(&mut self, client: &mut Client, len: usize, outbox: &mut dyn Outbox) {
+        let packet = &mut self.buffer[..len];
+        client.channel.end_packet(packet);
+        outbox.send(&client.path, packet);
+    }
+}
