@@ -12,7 +12,11 @@
 
 pub mod inbox;
 pub mod index_table;
+#[cfg(test)]
+mod index_table_tests;
 mod names;
+#[cfg(test)]
+mod names_tests;
 mod records;
 pub mod selection;
 pub mod tables;

@@ -6,7 +6,7 @@ use std::task::Wake;
 use std::time::Duration;
 
 use headwater_udp::clock::Clock;
-use loom::sync::Notify;
+use loom::sync::{Condvar, Mutex};
 use loom::thread::{self, JoinHandle};
 
 use crate::model;
@@ -15,13 +15,15 @@ use crate::waker::{ReactorWaker, drain};
 
 struct Reactor {
     waker: [ReactorWaker; 1],
-    woken: Notify,
+    /// loom's `Notify` cannot take two notifiers at once.
+    woken: (Mutex<bool>, Condvar),
     turns: AtomicU32,
 }
 
 impl Wake for Reactor {
     fn wake(self: Arc<Self>) {
-        self.woken.notify();
+        *self.woken.0.lock().unwrap() = true;
+        self.woken.1.notify_one();
     }
 }
 
@@ -39,11 +41,18 @@ impl Reactor {
         let [waker] = &self.waker;
         while !waker.is_closed() {
             while !std::mem::take(&mut timer_fired) && !waker.cuts_nap_short() {
-                self.woken.wait();
+                self.park();
             }
             self.turns.fetch_add(1, Relaxed);
             waker.end_turn();
             waker.begin_nap();
+        }
+    }
+
+    fn park(&self) {
+        let mut woken = self.woken.0.lock().unwrap();
+        while !std::mem::take(&mut *woken) {
+            woken = self.woken.1.wait(woken).unwrap();
         }
     }
 
