@@ -7,8 +7,8 @@ use crate::server::rules_of;
 use crate::{play, service};
 
 /// The whole `main` of a game's server. It behaves as the `headwater` program does: it reads the
-/// launch line, takes commands from standard input, handles signals and reports to supervisors.
-/// With `+connect`, `+playdemo` or `-listen` it opens the client instead.
+/// launch line, takes commands from standard input, handles signals and reports to systemd or
+/// Agones. With `+connect`, `+playdemo` or `-listen` it opens the client instead.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {

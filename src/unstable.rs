@@ -3,8 +3,9 @@
 //! Items are listed one by one, so that the compiler can still tell what is unused.
 
 pub mod rcon {
-    pub use crate::admin::rcon::frame::{Frame, kind};
-    pub use crate::admin::rcon::{Client, Error, Reply, Request, Session, Ticket};
+    pub use crate::admin::rcon::client::{RconClient, RconError};
+    pub use crate::admin::rcon::packet::{RconPacket, kind};
+    pub use crate::admin::rcon::session::{LoginToken, RconReply, RconRequest, RconSession};
 }
 
 pub mod service {

@@ -1,4 +1,4 @@
-//! Datagrams from a few addresses at the front door. The secret is fixed, so seeds get in.
+//! Datagrams from a few addresses into a gate. The secret is fixed, so seeds get in.
 #![no_main]
 
 use std::time::Duration;

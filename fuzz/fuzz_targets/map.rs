@@ -3,9 +3,7 @@
 
 use glam::vec3;
 use headwater_physics::map::Map;
-use headwater_physics::movement::{
-    MoveSettings, MoveState, Neighbourhood, {self},
-};
+use headwater_physics::movement::{self, MoveSettings, MoveState, Neighbourhood};
 use headwater_protocol::wire::usercmd::UserCommand;
 use headwater_testkit::vbsp::{Vbsp, bzip2};
 

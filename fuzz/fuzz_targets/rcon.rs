@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
-use headwater::unstable::rcon::{Frame, Reply, Request, Session, Ticket, kind};
+use headwater::unstable::rcon::{
+    LoginToken, RconPacket, RconReply, RconRequest, RconSession, kind,
+};
 use headwater_fuzz::written;
 use headwater_protocol::time::Time;
 
@@ -17,9 +19,9 @@ fn run(input: &[u8]) {
 }
 
 /// Returns the requests, and all that the server wrote.
-fn converse(mut stream: &[u8], read_size: usize) -> (Vec<Request>, Vec<u8>) {
+fn converse(mut stream: &[u8], read_size: usize) -> (Vec<RconRequest>, Vec<u8>) {
     let mut now = Time::ZERO;
-    let mut session = Session::new(now);
+    let mut session = RconSession::new(now);
     let (mut requests, mut output, mut logged_in) = (Vec::new(), Vec::new(), false);
     while !session.is_finished(now) {
         if let Some(bytes) = session.poll_output(now) {
@@ -28,14 +30,16 @@ fn converse(mut stream: &[u8], read_size: usize) -> (Vec<Request>, Vec<u8>) {
             session.handle_written(count, now);
         } else if let Some(request) = session.poll_request(now) {
             let reply = match &request {
-                Request::Login { password } if password == PASSWORD => Reply::LoggedIn(Ticket(1)),
-                Request::Command { text, ticket: Some(_) } => {
-                    assert!(logged_in);
-                    Reply::Output(String::from_utf8_lossy(text).repeat(9))
+                RconRequest::Login { password } if password == PASSWORD => {
+                    RconReply::LoggedIn(LoginToken(1))
                 }
-                _ => Reply::Refused,
+                RconRequest::Command { text, token: Some(_) } => {
+                    assert!(logged_in);
+                    RconReply::Output(String::from_utf8_lossy(text).repeat(9))
+                }
+                _ => RconReply::Refused,
             };
-            logged_in = reply != Reply::Refused;
+            logged_in = reply != RconReply::Refused;
             session.handle_reply(reply, now);
             requests.push(request);
         } else if session.is_replying() || session.input_room() == 0 {
@@ -50,11 +54,13 @@ fn converse(mut stream: &[u8], read_size: usize) -> (Vec<Request>, Vec<u8>) {
 
 fn seeds() -> Vec<Vec<u8>> {
     let stream = |password| {
-        let frames =
+        let packets =
             [(kind::LOGIN, password), (kind::COMMAND, &b"status"[..]), (kind::OUTPUT, b"")];
         written(|out| {
             out.push(4);
-            (1..).zip(frames).for_each(|(id, (kind, body))| Frame { id, kind, body }.encode(out));
+            (1..)
+                .zip(packets)
+                .for_each(|(id, (kind, body))| RconPacket { id, kind, body }.encode(out));
         })
     };
     vec![stream(PASSWORD), stream(b"wrong")]

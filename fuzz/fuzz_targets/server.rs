@@ -4,9 +4,7 @@
 
 use headwater_client::unstable::{Handshake, Login};
 use headwater_fuzz::endpoint::Endpoint;
-use headwater_fuzz::recording::{
-    Player, addressed_to, record, {self},
-};
+use headwater_fuzz::recording::{self, Player, addressed_to, record};
 use headwater_fuzz::script;
 use headwater_testkit::gate_rig::peer;
 

@@ -6,12 +6,8 @@ use anyhow::{Result, bail};
 
 use crate::display::say;
 use crate::options::{CapacityOptions, Outputs, RunOptions};
-use crate::report::{
-    Capacity, Limit, Report, Results, Status, {self},
-};
-use crate::run::{
-    Interrupt, {self},
-};
+use crate::report::{self, Capacity, Limit, Report, Results, Status};
+use crate::run::{self, Interrupt};
 use crate::threshold::Threshold;
 
 /// Lets the server free the last run's slots.
@@ -30,7 +26,7 @@ pub fn run(options: &CapacityOptions) -> Result<Status> {
                 runs.push(report);
             }
             Err(error) if runs.is_empty() => return Err(error),
-            // A server that died under the load has still drawn its curve.
+            // If the server died under the load, the earlier runs are still reported.
             Err(error) => {
                 failure = Some(error);
                 break;
@@ -58,11 +54,11 @@ fn try_load(options: &CapacityOptions, clients: u32, interrupt: &Interrupt) -> R
     };
     let mut report = run::run(&run, interrupt)?;
     report.label = format!("{clients} clients");
-    if report.raw.census.joined == 0 {
+    if report.raw.client_counts.joined == 0 {
         bail!("{}", report.verdict.reasons.join(". "));
     }
     if options.load.thresholds.is_empty() && report.verdict.status != Status::Aborted {
-        report.apply(&holding(report.server.tick_ms));
+        report.apply(&default_thresholds(report.server.tick_ms));
     }
     say(&format!("{}: {}", report.label, report.verdict.status.word()));
     report.verdict.reasons.iter().for_each(|reason| say(&format!("  {reason}")));
@@ -71,7 +67,7 @@ fn try_load(options: &CapacityOptions, clients: u32, interrupt: &Interrupt) -> R
 }
 
 /// What it means to hold a load, beyond losing no client.
-fn holding(tick_ms: f64) -> [Threshold; 2] {
+fn default_thresholds(tick_ms: f64) -> [Threshold; 2] {
     ["snapshots.delivered>=99%".to_owned(), format!("p99<={:.1}ms", 3.0 * tick_ms)]
         .map(|rule| rule.parse().expect("the rule is well formed"))
 }
@@ -105,7 +101,8 @@ impl Search {
     }
 
     fn learn(&mut self, report: &Report) {
-        let (clients, joined) = (report.settings.clients as u32, report.raw.census.joined as u32);
+        let (clients, joined) =
+            (report.settings.clients as u32, report.raw.client_counts.joined as u32);
         match report.verdict.status {
             Status::Passed => self.held = clients,
             Status::Void => self.too_many = Some((clients, Limit::Generator)),
@@ -140,7 +137,7 @@ mod tests {
         let (mut search, mut runs) = (Search::new(250, 20_000, 0.05), 0);
         while let Some(clients) = search.next() {
             let mut report = Report::default();
-            (report.settings.clients, report.raw.census.joined) =
+            (report.settings.clients, report.raw.client_counts.joined) =
                 (clients.into(), clients.min(slots).into());
             let limits =
                 [(slots, Status::Aborted), (generator, Status::Void), (server, Status::Failed)];
@@ -167,9 +164,9 @@ mod tests {
     }
 
     #[test]
-    fn the_default_rules_are_those_of_holding() {
+    fn the_default_thresholds_bound_delivery_and_latency() {
         assert_eq!(
-            holding(15.0).map(|rule| rule.to_string()),
+            default_thresholds(15.0).map(|rule| rule.to_string()),
             ["snapshots.delivered>=99%", "p99<=45.0ms"]
         );
     }

@@ -1,8 +1,6 @@
 //! What is shown while a run goes on: a live bar on a terminal, and plain lines anywhere else.
 
-use std::io::{
-    IsTerminal, Write, {self},
-};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use headwater_protocol::text;

@@ -33,7 +33,7 @@ pub mod unstable {
     pub use crate::options::{Scenario, parse_run};
     pub use crate::report::{Figures, Report, Status};
     pub use crate::run::describe::settings;
-    pub use crate::swarm::{Part, Positions, Swarm};
+    pub use crate::swarm::{Positions, Swarm, WorkerShare};
 }
 
 /// Does what the process's command line asks.

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use glam::Vec2;
+use headwater_physics::map::MAX_COORDINATE;
 use headwater_udp::cpus::CpuList;
 
 use crate::net::AddressRange;
@@ -254,7 +255,8 @@ fn share(text: &str) -> Result<f64, String> {
 
 fn spot(text: &str) -> Result<Vec2, String> {
     let (x, y) = text.split_once(',').ok_or("expected two coordinates, such as 512,-300")?;
-    let coordinate = |text| number_within(text, -16384.0, 16384.0).map(|value| value as f32);
+    let edge = f64::from(MAX_COORDINATE);
+    let coordinate = |text| number_within(text, -edge, edge).map(|value| value as f32);
     Ok(Vec2::new(coordinate(x)?, coordinate(y)?))
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use crate::report::Figures;
+use crate::report::figures::Figures;
 
 /// Longer signs come first, so that `<=` is not read as `<`.
 const COMPARISONS: [(&str, Comparison); 6] = [

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::Admin;
 use crate::console::{Cvar, Cvars, Flags};
-use crate::server::control::Registrar;
+use crate::server::control::{Extension, Registrar};
 use crate::server::gate::{AddressRule, AddressSet, GateSettings, RateLimit};
 
-pub fn register(registrar: &mut Registrar<'_, Admin>) {
+pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
     for cvar in [
         Cvar::text("sv_password", "", "The password for joining. `none` is the same as empty.")
             .with(Flags::NOTIFY | Flags::PROTECTED | Flags::DONT_RECORD),
@@ -77,7 +76,7 @@ pub fn check_addresses(list: &str) -> Result<(), String> {
     parse_addresses(list).map(drop)
 }
 
-/// These lists grant something, so unlike a ban they take no 0 for a wildcard.
+/// These lists grant privileges, so a trailing 0 is not a wildcard as it is in a ban.
 fn parse_addresses(list: &str) -> Result<AddressSet, String> {
     let parse = |text: &str| {
         let block = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));

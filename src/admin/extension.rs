@@ -1,67 +1,18 @@
 //! The operator's side of the control thread, as one extension of it.
 
-use std::io;
-use std::net::{SocketAddr, TcpListener, UdpSocket};
-
-use headwater_protocol::time::Time;
-
-use super::bans::{
-    Bans, {self},
-};
-use super::logs::{
-    Logs, {self},
-};
-use super::queries::{
-    Queries, {self},
-};
-use super::status::{
-    Gauges, {self},
-};
-use super::{admission, players, rcon};
-use crate::console::{Call, Flags, Outcome};
+use super::rcon::dispatch::{self, RconHandler};
+use super::state::Admin;
+use super::{admission, bans, logs, player_commands, queries, status};
 use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
-
-/// RCON, bans, logs, the answers to browser queries, and the commands that act on players.
-pub struct Admin {
-    pub(super) address: SocketAddr,
-    pub(super) bans: Bans,
-    pub(super) logs: Logs,
-    pub(super) rcon: rcon::Dispatch,
-    pub(super) gauges: Gauges,
-    /// When `sv_shutdown` was given.
-    pub(super) shutdown_asked: Option<Time>,
-    queries: Queries,
-    cvars_changed: bool,
-}
-
-impl Admin {
-    /// Serves RCON on `rcon_socket`, and forwards logs through `game_socket`, which it never reads.
-    pub fn new(rcon_socket: TcpListener, game_socket: UdpSocket) -> io::Result<Self> {
-        Ok(Self {
-            address: game_socket.local_addr()?,
-            bans: Bans::default(),
-            logs: Logs::new(game_socket),
-            rcon: rcon::Dispatch::new(rcon::Listener::spawn(rcon_socket)?),
-            gauges: Gauges::default(),
-            shutdown_asked: None,
-            queries: Queries::default(),
-            cvars_changed: true,
-        })
-    }
-
-    fn print_log(&mut self, console: &mut ServerConsole) {
-        self.logs.take_output().lines().for_each(|line| console.print(line));
-    }
-}
 
 impl Extension for Admin {
     fn register(registrar: &mut Registrar<'_, Self>) {
         admission::register(registrar);
-        bans::register(registrar);
-        logs::register(registrar);
-        players::register(registrar);
+        bans::commands::register(registrar);
+        logs::commands::register(registrar);
+        player_commands::register(registrar);
         queries::register(registrar);
-        rcon::register(registrar);
+        dispatch::register(registrar);
         status::register(registrar);
     }
 
@@ -72,7 +23,7 @@ impl Extension for Admin {
         console: &mut ServerConsole,
     ) {
         self.logs.record(event, console.cvars());
-        self.queries.notice(event);
+        self.queries.handle_event(event);
         match event {
             ControlEvent::Report(report) => self.bans.check_arrival(report, server),
             ControlEvent::CvarChanged(_) => self.cvars_changed = true,
@@ -84,8 +35,9 @@ impl Extension for Admin {
 
     fn poll(&mut self, server: &mut Server, console: &mut ServerConsole) {
         self.bans.expire(server.now());
-        self.gauges.sample(server);
-        self.serve_rcon(server, console);
+        self.stats_history.sample(server);
+        let Self { rcon, bans, logs, .. } = self;
+        RconHandler { rcon, bans, logs }.serve(server, console);
     }
 
     fn settle(&mut self, server: &mut Server, console: &mut ServerConsole) {
@@ -95,8 +47,8 @@ impl Extension for Admin {
         }
         self.bans.enforce(server, cvars);
         self.queries.refresh(server, cvars, self.address.port());
-        self.logs.follow(cvars);
-        // Whoever has the answer to a command may count on its effects at the gate.
+        self.logs.apply_cvars(cvars);
+        // The gates are updated first, so that a command has taken effect when its reply arrives.
         server.publish_gate();
         self.rcon.send_replies(server.now());
         self.exit_if_empty(server, cvars);
@@ -104,14 +56,8 @@ impl Extension for Admin {
     }
 }
 
-/// Registers commands for operators alone, each as its usage, its help and what it does.
-pub(super) fn add_commands(
-    registrar: &mut Registrar<'_, Admin>,
-    commands: &[(&str, &str, Handler)],
-) {
-    for &(usage, help, run) in commands {
-        registrar.command(usage, help, Flags::NONE, run);
+impl Admin {
+    fn print_log(&mut self, console: &mut ServerConsole) {
+        self.logs.take_output().lines().for_each(|line| console.print(line));
     }
 }
-
-type Handler = fn(&mut Admin, &mut Server, &mut Call<'_>) -> Outcome;

@@ -1,16 +1,19 @@
-//! What an operator touches: terminal, RCON, logs, metrics and supervisors.
+//! What an operator touches: terminal, RCON, logs, metrics and service managers.
 
 mod admission;
 mod bans;
 mod extension;
 mod logs;
 pub mod metrics;
+mod player_commands;
 mod players;
-pub mod process;
+mod process;
 mod queries;
 pub mod rcon;
+pub mod service_managers;
+mod state;
+mod stats_history;
 mod status;
-pub mod supervisors;
 pub mod terminal;
 
-pub use extension::Admin;
+pub use state::Admin;

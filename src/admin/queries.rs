@@ -7,22 +7,22 @@ use std::time::Duration;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::query::Player;
 
-use super::{Admin, admission};
+use super::admission;
 use crate::console::{Cvar, Cvars, Flags};
-use crate::server::control::{ControlEvent, Registrar, Server};
+use crate::server::control::{ControlEvent, Extension, Registrar, Server};
 use crate::server::gate::{Description, QueryReplies};
 use crate::server::link::Report;
 
-/// Scores and times change unannounced.
+/// Scores and times change without an event, so replies are rebuilt at least this often.
 const MAX_AGE: Duration = Duration::from_secs(1);
 
-/// After a join, leave or change of name. In a storm of them, this is how often the roster is read.
-const MAX_AGE_WHEN_WRONG: Duration = Duration::from_millis(100);
+/// The same after a join, a leave or a change of name. It bounds how often the roster is read.
+const MAX_AGE_AFTER_CHANGE: Duration = Duration::from_millis(100);
 
 /// No Steam game has this id, and qstat joins split replies only if its low byte is 0x80 or more.
 const DEFAULT_APP_ID: u32 = 0xFFFF;
 
-pub fn register(registrar: &mut Registrar<'_, Admin>) {
+pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
     for cvar in [
         Cvar::text("sv_tags", "", "Comma-separated tags for server browsers.").with(Flags::NOTIFY),
         Cvar::text("sv_contact", "", "How to reach the operator.").with(Flags::NOTIFY),
@@ -39,18 +39,18 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
 }
 
 #[derive(Default)]
-pub struct Queries {
+pub struct QueryRefresher {
     built: Time,
     due: Time,
 }
 
-impl Queries {
-    pub fn notice(&mut self, event: &ControlEvent<'_>) {
+impl QueryRefresher {
+    pub fn handle_event(&mut self, event: &ControlEvent<'_>) {
         use Report::{Connected, Disconnected, Renamed};
         match event {
             ControlEvent::CvarChanged(_) | ControlEvent::LevelStarted(_) => self.due = Time::ZERO,
             ControlEvent::Report(Connected(_) | Disconnected { .. } | Renamed { .. }) => {
-                self.due = self.due.min(self.built + MAX_AGE_WHEN_WRONG);
+                self.due = self.due.min(self.built + MAX_AGE_AFTER_CHANGE);
             }
             _ => {}
         }
@@ -74,10 +74,10 @@ fn describe(server: &Server, cvars: &Cvars, port: u16) -> Option<Description> {
         text => text.to_owned(),
     };
     let mut rows: Vec<_> = server.shared().roster.rows().collect();
-    rows.sort_by_key(|(_, standing)| Reverse(standing.score));
-    let players = rows.iter().take(u8::MAX.into()).map(|(player, standing)| Player {
+    rows.sort_by_key(|(_, status)| Reverse(status.score));
+    let players = rows.iter().take(u8::MAX.into()).map(|(player, status)| Player {
         name: player.profile.name.clone(),
-        score: standing.score,
+        score: status.score,
         seconds: (server.now() - player.connected_at).as_secs_f32(),
     });
     let rule = |cvar: &Cvar| (cvar.name().to_owned(), cvar.public_value().to_owned());

@@ -1,14 +1,11 @@
 //! `status`, `stats` and `users`, spaced as srcds prints them, since tools parse the text.
 
-use std::collections::VecDeque;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use headwater_protocol::time::Time;
-
-use super::extension::add_commands;
-use super::process::Usage;
-use super::{Admin, queries};
+use super::queries;
+use super::state::{Admin, add_commands};
+use super::stats_history::StatsSample;
 use crate::console::{Call, Flags, Outcome, Source};
 use crate::server::control::{Registrar, Server};
 use crate::server::roster::ClientStatus;
@@ -16,10 +13,6 @@ use crate::world::profile::Profile;
 
 /// A player's `status` travels on its reliable channel, and any player can ask again and again.
 const MAX_ROWS_FOR_PLAYERS: usize = 32;
-
-/// `stats` averages over this many intervals.
-const SAMPLES: usize = 5;
-const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub fn register(registrar: &mut Registrar<'_, Admin>) {
     registrar.command("status", "Lists the server's state and its players.", Flags::CLIENT, status);
@@ -73,7 +66,7 @@ fn build_number() -> u64 {
     parts.fold(0, |number, part| number * 1000 + part.parse().unwrap_or(0))
 }
 
-/// Up to the address, which not everybody may see.
+/// A row of `status` without the address, which players may not see.
 fn row(profile: &Profile, connected: Duration, status: &ClientStatus) -> String {
     let ClientStatus { in_game, ping_ms, loss_percent, .. } = *status;
     let (name, id) = (format!("\"{}\"", profile.name), format!("[U:1:{}]", profile.account));
@@ -102,51 +95,9 @@ fn clients(server: &Server) -> usize {
     server.shared().stats.shards.iter().map(|shard| shard.clients.get() as usize).sum()
 }
 
-/// Running totals at one moment.
-#[derive(Clone, Copy)]
-struct Sample {
-    time: Time,
-    cpu: Duration,
-    bytes_received: u64,
-    bytes_sent: u64,
-    ticks: u64,
-}
-
-impl Sample {
-    fn take(server: &Server) -> Self {
-        let stats = &server.shared().stats;
-        Self {
-            time: server.now(),
-            cpu: Usage::now().cpu,
-            bytes_received: stats.traffic.iter().map(|it| it.bytes_received.get()).sum(),
-            bytes_sent: stats.traffic.iter().map(|it| it.bytes_sent.get()).sum(),
-            ticks: stats.shards.first().map_or(0, |shard| shard.ticks.get()),
-        }
-    }
-}
-
-/// The recent past, from which `stats` takes its rates.
-#[derive(Default)]
-pub struct Gauges {
-    started: Option<Time>,
-    samples: VecDeque<Sample>,
-}
-
-impl Gauges {
-    pub fn sample(&mut self, server: &Server) {
-        self.started.get_or_insert(server.now());
-        if self.samples.back().is_none_or(|last| server.now() - last.time >= SAMPLE_INTERVAL) {
-            if self.samples.len() == SAMPLES {
-                self.samples.pop_front();
-            }
-            self.samples.push_back(Sample::take(server));
-        }
-    }
-}
-
 fn stats(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let new = Sample::take(server);
-    let old = admin.gauges.samples.front().copied().unwrap_or(new);
+    let new = StatsSample::take(server);
+    let old = admin.stats_history.oldest().unwrap_or(new);
     let seconds = (new.time - old.time).as_secs_f64();
     let rate = |amount: f64| if seconds > 0.0 { amount / seconds } else { 0.0 };
 
@@ -154,7 +105,7 @@ fn stats(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome
     let inward = rate((new.bytes_received - old.bytes_received) as f64) / 1024.0;
     let outward = rate((new.bytes_sent - old.bytes_sent) as f64) / 1024.0;
     let fps = rate((new.ticks - old.ticks) as f64);
-    let uptime = (new.time - admin.gauges.started.unwrap_or(new.time)).as_secs() / 60;
+    let uptime = (new.time - admin.stats_history.started.unwrap_or(new.time)).as_secs() / 60;
     let (changes, players) = (server.map_changes(), server.shared().roster.rows().count());
     let connects: u64 = server.shared().stats.gates.iter().map(|gate| gate.joins.get()).sum();
     call.print("CPU    In_(KB/s)  Out_(KB/s)  Uptime  Map_changes  FPS      Players  Connects");

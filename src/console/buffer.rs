@@ -2,19 +2,21 @@
 //! output, so that one which waits holds up no other.
 
 use super::files::MAX_TEXT_BYTES;
-use super::{Outcome, Output, Source, split_commands};
+use super::output::Output;
+use super::source::Source;
+use super::syntax::split_commands;
 
 /// Texts that can be unfinished at once.
 pub const MAX_JOBS: usize = 1024;
 /// How deep `exec` and aliases can nest.
 const MAX_DEPTH: usize = 32;
-/// Text that one job may expand to between two `wait`s. Aliases that each call the next one twice
-/// need no recursion to run for ever.
+/// Text that one job may expand to between two `wait`s. This stops a chain of aliases that each
+/// call the next one twice, which takes exponential time without recursion.
 const MAX_EXPANSION_BYTES: usize = 4 * MAX_TEXT_BYTES as usize;
 /// What even the shortest expansion counts for.
 const MIN_EXPANSION_BYTES: usize = 1024;
 
-/// Names one submitted text.
+/// Identifies one submitted text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId(pub(super) u64);
 
@@ -25,7 +27,7 @@ pub struct Busy;
 
 /// Everything that a finished text from RCON or a player printed.
 #[derive(Debug)]
-pub struct Reply {
+pub struct JobReply {
     /// As returned when it was submitted.
     pub job: JobId,
     /// Who submitted it.
@@ -64,7 +66,7 @@ impl Script {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum JobState {
     Ready,
     /// In a `wait`, with this many passes to go.
     Waiting(u32),
@@ -76,7 +78,7 @@ pub(super) enum State {
 pub(super) struct Job {
     pub id: JobId,
     pub source: Source,
-    pub state: State,
+    pub state: JobState,
     /// `None` prints to the console's own output.
     pub reply: Option<Output>,
     /// Whether it has reached a `wait`.
@@ -91,7 +93,7 @@ impl Job {
         Self {
             id,
             source,
-            state: State::Ready,
+            state: JobState::Ready,
             reply: remote.then(Output::default),
             has_waited: false,
             stack: vec![script],
@@ -121,7 +123,7 @@ impl Job {
     }
 
     /// Makes `script`, made from `bytes` of text, run before the rest of the job.
-    pub fn insert(&mut self, script: Script, bytes: usize) -> Outcome {
+    pub fn insert(&mut self, script: Script, bytes: usize) -> Result<(), String> {
         // A script that waits and then ends by calling itself is a timer, not a recursion.
         while self.stack.pop_if(|top| top.waited && top.commands.len() == 0).is_some() {}
         let name = match &script.origin {
@@ -145,13 +147,13 @@ impl Job {
     }
 
     pub fn wait(&mut self, passes: u32) {
-        self.state = State::Waiting(passes.max(1));
+        self.state = JobState::Waiting(passes.max(1));
         self.has_waited = true;
         self.expanded_bytes = 0;
         self.stack.iter_mut().for_each(|script| script.waited = true);
     }
 
     pub fn suspend(&mut self) {
-        self.state = State::Suspended;
+        self.state = JobState::Suspended;
     }
 }

@@ -1,70 +1,22 @@
 //! The commands that every console has: scripting, and looking at what is registered.
 
-use std::collections::BTreeMap;
-
 use headwater_protocol::text::leading_number;
 
 use super::buffer::{Origin, Script};
-use super::command::Action;
-use super::cvar::number_text;
-use super::{Call, Command, Console, Cvar, Cvars, Entry, FileError, Flags, Outcome, strip_suffix};
+use super::call::{Call, Outcome};
+use super::command::{Command, CommandAction, ListingRow, Registry};
+use super::cvar::{Cvar, Cvars, number_text};
+use super::files::{FileError, strip_suffix};
+use super::flags::Flags;
+use super::syntax::Args;
 
 /// Aliases that can be defined at once.
 const MAX_ALIASES: usize = 4096;
 
-/// Runs a command of unknown name, or returns `None` to leave it unknown.
-pub(super) type Fallback<C> = fn(&mut C, &mut Call<'_>) -> Option<Outcome>;
-
-/// What a console knows by name, its cvars apart.
-pub(super) struct Registry<C> {
-    pub commands: BTreeMap<String, Command<C>>,
-    pub aliases: BTreeMap<String, String>,
-    pub launch_commands: Vec<String>,
-    pub fallback: Option<Fallback<C>>,
-}
-
-impl<C> Default for Registry<C> {
-    fn default() -> Self {
-        Self {
-            commands: BTreeMap::new(),
-            aliases: BTreeMap::new(),
-            launch_commands: Vec::new(),
-            fallback: None,
-        }
-    }
-}
-
-impl<C> Registry<C> {
-    pub fn entries<'a>(&'a self, cvars: &'a Cvars) -> Vec<Entry<'a>> {
-        let commands = self.commands.values().map(|command| {
-            let Command { name, usage, help, flags, .. } = command;
-            Entry { name, usage, help, flags: *flags, cvar: None }
-        });
-        let cvars = cvars.iter().map(|cvar| {
-            let name = cvar.name();
-            Entry { name, usage: name, help: cvar.help(), flags: cvar.flags(), cvar: Some(cvar) }
-        });
-        let mut entries: Vec<_> = commands.chain(cvars).collect();
-        entries.sort_by_key(|entry| entry.name);
-        entries
-    }
-
-    fn listed<'a>(&'a self, cvars: &'a Cvars) -> impl Iterator<Item = Entry<'a>> + use<'a, C> {
-        let developer = cvars.is_on("developer");
-        let shown = move |entry: &Entry| developer || !entry.flags.contains(Flags::DEVELOPMENT);
-        self.entries(cvars).into_iter().filter(shown)
-    }
-
-    /// Every name worth suggesting.
-    pub fn names<'a>(&'a self, cvars: &'a Cvars) -> Vec<&'a str> {
-        let aliases = self.aliases.keys().map(String::as_str);
-        self.listed(cvars).map(|entry| entry.name).chain(aliases).collect()
-    }
-}
-
-pub(super) fn register<C>(console: &mut Console<C>) {
+pub(super) fn register<C>(registry: &mut Registry<C>, cvars: &mut Cvars) {
     let mut add = |usage, help, run| {
-        console.add_command(Command::with_action(usage, help, Action::Console(run)));
+        let command = Command::with_action(usage, help, CommandAction::Console(run));
+        registry.commands.insert(command.name.clone(), command);
     };
     add("alias [NAME [COMMANDS]]", "Names a list of commands, or lists the aliases.", alias);
     add("cvarlist [PREFIX]", "Lists the commands and cvars.", cvarlist);
@@ -79,11 +31,11 @@ pub(super) fn register<C>(console: &mut Console<C>) {
     add("version", "Prints the program's and the protocol's version.", version);
     add("wait [TICKS]", "Delays the rest of the submitted text. The server goes on.", wait);
     let help = "1 prints details such as load times, and unlocks development commands.";
-    console.add_cvar(Cvar::switch("developer", false, help));
+    cvars.insert(Cvar::switch("developer", false, help));
 }
 
 fn alias<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
-    let definition = super::Args::parse(call.args.tail());
+    let definition = Args::parse(call.args.tail());
     let name = definition.name().to_ascii_lowercase();
     if name.is_empty() {
         call.print("Current alias commands:");
@@ -109,7 +61,7 @@ fn exec<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
     if !has_extension && call.dir.find(&file).is_err() {
         file.push_str(".cfg");
     }
-    // Checked alone too, since behind `cfg/` an absolute path would pass for a relative one.
+    // `name` is also checked without `cfg/`, which would make an absolute path look relative.
     match call.dir.path(name).and_then(|_| call.dir.read_text(&file)) {
         Ok(text) => call.job.insert(Script::parse(Origin::File(file), &text), text.len()),
         Err(FileError::Missing) => {
@@ -143,13 +95,13 @@ fn version<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
 }
 
 /// The cvar that the first argument names.
-fn subject<'a>(call: &'a Call<'_>) -> Result<&'a Cvar, String> {
+fn named_cvar<'a>(call: &'a Call<'_>) -> Result<&'a Cvar, String> {
     let name = call.args.get(0).ok_or(call.usage())?;
     call.cvars.get(name).ok_or_else(|| format!("{name} is not a cvar"))
 }
 
 fn toggle<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
-    let cvar = subject(call)?;
+    let cvar = named_cvar(call)?;
     let values = &call.args.all()[1..];
     let after = values.iter().skip_while(|&&value| value != cvar.as_str()).nth(1);
     let flipped = if cvar.as_bool() { "0" } else { "1" };
@@ -157,7 +109,7 @@ fn toggle<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
 }
 
 fn incrementvar<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
-    let value = subject(call)?.as_f64();
+    let value = named_cvar(call)?.as_f64();
     let numbers: Option<Vec<_>> = call.args.all()[1..].iter().map(|a| leading_number(a)).collect();
     let Some(&[(min, _), (max, _), (step, _)]) = numbers.as_deref() else {
         return Err(call.usage());
@@ -188,14 +140,14 @@ fn help<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
     Ok(())
 }
 
-/// A listing may be pasted anywhere, so it holds no secret.
+/// A listing may be pasted anywhere, so passwords are hidden.
 fn listed_value(cvar: &Cvar) -> &str {
     let secret = cvar.flags().contains(Flags::PROTECTED) && !cvar.as_str().is_empty();
     if secret { "***PROTECTED***" } else { cvar.as_str() }
 }
 
-fn list<C>(registry: &Registry<C>, call: &mut Call<'_>, wanted: impl Fn(&Entry) -> bool) {
-    let row = |Entry { name, flags, help, cvar, .. }: Entry| {
+fn list<C>(registry: &Registry<C>, call: &mut Call<'_>, wanted: impl Fn(&ListingRow) -> bool) {
+    let row = |ListingRow { name, flags, help, cvar, .. }: ListingRow| {
         format!("{name:<32} : {:<8} : {flags:<18} : {help}", cvar.map_or("cmd", listed_value))
     };
     let rows: Vec<_> = registry.listed(call.cvars).filter(wanted).map(row).collect();

@@ -1,31 +1,13 @@
-//! Console commands, and what one is handed when it runs.
+//! Console commands, and the registry that holds them by name.
 
-use std::fmt::Display;
-use std::net::SocketAddr;
+use std::collections::BTreeMap;
 
-use super::buffer::{Job, JobId};
-use super::{Args, Cvars, Flags, GameDir, Output};
+use super::call::{Call, Outcome};
+use super::cvar::{Cvar, Cvars};
+use super::flags::Flags;
 
-/// Where a command came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// Standard input or the launch line.
-    Terminal,
-    /// The program that embeds the server, which gets the output as a [`Reply`](super::Reply).
-    Program,
-    /// A config file.
-    Cfg,
-    /// An RCON connection from this address.
-    Rcon(SocketAddr),
-    /// The player with this userid, who can run only what is flagged [`Flags::CLIENT`].
-    Client(u32),
-}
-
-/// How a command ended. An error is printed with the file and line, and execution goes on.
-pub type Outcome = Result<(), String>;
-
-type Handler<C> = Box<dyn Fn(&mut C, &mut Call<'_>) -> Outcome + Send>;
-type Completer<C> = Box<dyn Fn(&C) -> Vec<String> + Send>;
+type CommandFn<C> = Box<dyn Fn(&mut C, &mut Call<'_>) -> Outcome + Send>;
+type ArgumentCompleter<C> = Box<dyn Fn(&C) -> Vec<String> + Send>;
 
 /// A command that acts on a context `C`.
 pub struct Command<C> {
@@ -33,14 +15,14 @@ pub struct Command<C> {
     pub(super) usage: String,
     pub(super) help: String,
     pub(super) flags: Flags,
-    pub(super) action: Action<C>,
-    pub(super) completer: Option<Completer<C>>,
+    pub(super) action: CommandAction<C>,
+    pub(super) completer: Option<ArgumentCompleter<C>>,
 }
 
-pub(super) enum Action<C> {
-    Context(Handler<C>),
+pub(super) enum CommandAction<C> {
+    Context(CommandFn<C>),
     /// The built-in commands act on the console itself.
-    Console(fn(&mut super::builtin::Registry<C>, &mut Call<'_>) -> Outcome),
+    Console(fn(&mut Registry<C>, &mut Call<'_>) -> Outcome),
 }
 
 impl<C> Command<C> {
@@ -50,10 +32,10 @@ impl<C> Command<C> {
         help: &str,
         run: impl Fn(&mut C, &mut Call<'_>) -> Outcome + Send + 'static,
     ) -> Self {
-        Self::with_action(usage, help, Action::Context(Box::new(run)))
+        Self::with_action(usage, help, CommandAction::Context(Box::new(run)))
     }
 
-    pub(super) fn with_action(usage: &str, help: &str, action: Action<C>) -> Self {
+    pub(super) fn with_action(usage: &str, help: &str, action: CommandAction<C>) -> Self {
         Self {
             name: usage.split(' ').next().unwrap_or(usage).to_ascii_lowercase(),
             usage: usage.to_owned(),
@@ -75,62 +57,77 @@ impl<C> Command<C> {
     }
 }
 
-/// One execution of a command.
-pub struct Call<'a> {
-    /// The arguments.
-    pub args: Args<'a>,
-    /// Who sent it.
-    pub source: Source,
-    /// The console's cvars.
-    pub cvars: &'a mut Cvars,
-    /// The game directory.
-    pub dir: &'a GameDir,
-    pub(super) usage: String,
-    pub(super) job: &'a mut Job,
-    pub(super) console_output: &'a mut Output,
+/// A command or cvar, as listings show it.
+#[derive(Clone, Copy, Debug)]
+pub struct ListingRow<'a> {
+    /// The name, in lower case.
+    pub name: &'a str,
+    /// The name, and for a command its arguments.
+    pub usage: &'a str,
+    /// What it is for.
+    pub help: &'a str,
+    /// Its flags.
+    pub flags: Flags,
+    /// `None` for a command.
+    pub cvar: Option<&'a Cvar>,
 }
 
-impl Call<'_> {
-    /// Prints a line to whoever sent the command.
-    pub fn print(&mut self, line: impl Display) {
-        self.job.reply.as_mut().unwrap_or(self.console_output).print(line);
-    }
+/// Runs a command of unknown name, or returns `None` to leave it unknown.
+pub(super) type Fallback<C> = fn(&mut C, &mut Call<'_>) -> Option<Outcome>;
 
-    /// Prints a problem, with the file and line if the command came from one.
-    pub fn warn(&mut self, problem: impl Display) {
-        match self.job.location() {
-            Some((file, line)) => self.print(format!("{problem} ({file}:{line})")),
-            None => self.print(problem),
+/// What a console knows by name, its cvars apart.
+pub(super) struct Registry<C> {
+    pub commands: BTreeMap<String, Command<C>>,
+    pub aliases: BTreeMap<String, String>,
+    pub launch_commands: Vec<String>,
+    pub fallback: Option<Fallback<C>>,
+}
+
+impl<C> Default for Registry<C> {
+    fn default() -> Self {
+        Self {
+            commands: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            launch_commands: Vec::new(),
+            fallback: None,
         }
     }
+}
 
-    /// The error for wrong arguments.
-    pub fn usage(&self) -> String {
-        format!("Usage: {}", self.usage)
+impl<C> Registry<C> {
+    pub fn entries<'a>(&'a self, cvars: &'a Cvars) -> Vec<ListingRow<'a>> {
+        let commands = self.commands.values().map(|command| {
+            let Command { name, usage, help, flags, .. } = command;
+            ListingRow { name, usage, help, flags: *flags, cvar: None }
+        });
+        let cvars = cvars.iter().map(|cvar| {
+            let name = cvar.name();
+            ListingRow {
+                name,
+                usage: name,
+                help: cvar.help(),
+                flags: cvar.flags(),
+                cvar: Some(cvar),
+            }
+        });
+        let mut entries: Vec<_> = commands.chain(cvars).collect();
+        entries.sort_by_key(|entry| entry.name);
+        entries
     }
 
-    /// The submitted text that this command is part of.
-    pub fn job(&self) -> JobId {
-        self.job.id
+    pub fn listed<'a>(
+        &'a self,
+        cvars: &'a Cvars,
+    ) -> impl Iterator<Item = ListingRow<'a>> + use<'a, C> {
+        let developer = cvars.is_on("developer");
+        let shown =
+            move |entry: &ListingRow| developer || !entry.flags.contains(Flags::DEVELOPMENT);
+        self.entries(cvars).into_iter().filter(shown)
     }
 
-    /// Holds back what follows this command until [`Console::resume`](super::Console::resume) is
-    /// called with the returned id. Other sources carry on.
-    pub fn suspend(&mut self) -> JobId {
-        self.job.suspend();
-        self.job.id
-    }
-
-    /// Sets a cvar as if the user had, so its flags apply.
-    pub(super) fn set_cvar(&mut self, name: &str, value: &str) -> Outcome {
-        self.cvars.permit(name, self.cvars[name].flags())?;
-        if let Some(remark) = self.cvars.set(name, value)? {
-            self.warn(remark);
-        }
-        // Word processors and web pages curl quotes, and a password would silently include them.
-        if self.args.tail().starts_with(['“', '”', '„']) {
-            self.warn(format!("{name}: curly quotes are part of the value; use \" instead"));
-        }
-        Ok(())
+    /// Every name worth suggesting.
+    pub fn names<'a>(&'a self, cvars: &'a Cvars) -> Vec<&'a str> {
+        let aliases = self.aliases.keys().map(String::as_str);
+        self.listed(cvars).map(|entry| entry.name).chain(aliases).collect()
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use headwater_protocol::text::{leading_number, printable};
 
-use super::Flags;
+use super::flags::Flags;
+use super::syntax::MAX_COMMAND_BYTES;
 
 /// The longest value: what the wire's `SetConVar` carries.
 const MAX_VALUE_BYTES: usize = 259;
@@ -76,7 +77,7 @@ impl Cvar {
 
     /// Lets a list that never goes on the wire be as long as a command.
     pub fn long(self) -> Self {
-        Self { max_bytes: super::MAX_COMMAND_BYTES, ..self }
+        Self { max_bytes: MAX_COMMAND_BYTES, ..self }
     }
 
     /// Refuses the values for which `check` gives a reason.

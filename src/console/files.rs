@@ -1,11 +1,7 @@
 //! The game directory, which holds `cfg/`, `maps/` and `logs/`.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use headwater_protocol::text_file;

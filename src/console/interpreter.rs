@@ -1,32 +1,19 @@
-//! The console proper: it holds what is registered and runs what is submitted.
+//! The console: it holds what is registered and runs what is submitted.
 
 use std::collections::VecDeque;
 use std::fmt::Display;
 
-use super::buffer::{Job, Origin, Script, State};
-use super::builtin::{
-    Registry, {self},
-};
-use super::command::Action;
-use super::{
-    Args, Busy, Call, Command, Cvar, Cvars, Flags, GameDir, JobId, MAX_COMMAND_BYTES, MAX_JOBS,
-    Outcome, Output, Reply, Source, nearest, split_commands,
-};
-
-/// A command or cvar, as listings show it.
-#[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
-    /// The name, in lower case.
-    pub name: &'a str,
-    /// The name, and for a command its arguments.
-    pub usage: &'a str,
-    /// What it is for.
-    pub help: &'a str,
-    /// Its flags.
-    pub flags: Flags,
-    /// `None` for a command.
-    pub cvar: Option<&'a Cvar>,
-}
+use super::buffer::{Busy, Job, JobId, JobReply, JobState, MAX_JOBS, Origin, Script};
+use super::builtin;
+use super::call::{Call, Outcome};
+use super::command::{Command, CommandAction, Fallback, ListingRow, Registry};
+use super::cvar::{Cvar, Cvars};
+use super::files::GameDir;
+use super::flags::Flags;
+use super::output::Output;
+use super::source::Source;
+use super::spelling::nearest;
+use super::syntax::{Args, MAX_COMMAND_BYTES, split_commands};
 
 /// Commands that act on a `C`, cvars, aliases, and the texts waiting to run.
 ///
@@ -38,7 +25,7 @@ pub struct Console<C> {
     dir: GameDir,
     jobs: VecDeque<Job>,
     submitted: u64,
-    replies: VecDeque<Reply>,
+    replies: VecDeque<JobReply>,
     output: Output,
 }
 
@@ -54,7 +41,7 @@ impl<C> Console<C> {
             replies: VecDeque::new(),
             output: Output::default(),
         };
-        builtin::register(&mut console);
+        builtin::register(&mut console.registry, &mut console.cvars);
         console
     }
 
@@ -70,8 +57,9 @@ impl<C> Console<C> {
         command.completer = Some(Box::new(all));
     }
 
-    /// Offers unknown commands to `fallback`, unless they look like a slip for a protected cvar.
-    pub fn set_fallback(&mut self, fallback: builtin::Fallback<C>) {
+    /// Offers unknown commands to `fallback`, unless they look like a misspelt protected cvar,
+    /// whose value must not leave this console.
+    pub fn set_fallback(&mut self, fallback: Fallback<C>) {
         self.registry.fallback = Some(fallback);
     }
 
@@ -102,11 +90,11 @@ impl<C> Console<C> {
     }
 
     /// Every command and cvar, by name.
-    pub fn entries(&self) -> Vec<Entry<'_>> {
+    pub fn entries(&self) -> Vec<ListingRow<'_>> {
         self.registry.entries(&self.cvars)
     }
 
-    /// Queues `text`. From RCON or a player, what it prints is kept for a [`Reply`]. A player's
+    /// Queues `text`. From RCON or a player, what it prints is kept for a [`JobReply`]. A player's
     /// text counts as one command.
     pub fn submit(&mut self, text: &str, source: Source) -> Result<JobId, Busy> {
         // The server's own configs must run however busy the others keep the buffer.
@@ -132,7 +120,7 @@ impl<C> Console<C> {
         let job = &mut self.jobs[index];
         let Some(command) = job.next_command() else {
             if let Some(Job { id, source, reply: Some(mut reply), .. }) = self.jobs.remove(index) {
-                self.replies.push_back(Reply { job: id, source, text: reply.take() });
+                self.replies.push_back(JobReply { job: id, source, text: reply.take() });
             }
             return true;
         };
@@ -162,18 +150,19 @@ impl<C> Console<C> {
     fn first_runnable(&self) -> Option<usize> {
         let mut held = Vec::new();
         self.jobs.iter().position(|job| {
-            if job.state == State::Suspended && job.source != Source::Cfg {
+            if job.state == JobState::Suspended && job.source != Source::Cfg {
                 held.push(job.source);
             }
-            job.state == State::Ready && !held.contains(&job.source)
+            job.state == JobState::Ready && !held.contains(&job.source)
         })
     }
 
     /// Counts one pass for every job in a `wait`.
     pub fn next_pass(&mut self) {
         for job in &mut self.jobs {
-            if let State::Waiting(passes) = job.state {
-                job.state = if passes > 1 { State::Waiting(passes - 1) } else { State::Ready };
+            if let JobState::Waiting(passes) = job.state {
+                job.state =
+                    if passes > 1 { JobState::Waiting(passes - 1) } else { JobState::Ready };
             }
         }
     }
@@ -185,7 +174,7 @@ impl<C> Console<C> {
 
     /// Whether any job needs [`next_pass`](Self::next_pass).
     pub fn is_waiting(&self) -> bool {
-        self.jobs.iter().any(|job| matches!(job.state, State::Waiting(_)))
+        self.jobs.iter().any(|job| matches!(job.state, JobState::Waiting(_)))
     }
 
     /// Whether the job has finished or reached a `wait`, after which it may go on for ever.
@@ -195,9 +184,9 @@ impl<C> Console<C> {
 
     /// Lets a [suspended](Call::suspend) job go on, after printing `answer` to it unless empty.
     pub fn resume(&mut self, id: JobId, answer: &str) {
-        let suspended = |job: &&mut Job| job.id == id && job.state == State::Suspended;
+        let suspended = |job: &&mut Job| job.id == id && job.state == JobState::Suspended;
         let Some(job) = self.jobs.iter_mut().find(suspended) else { return };
-        job.state = State::Ready;
+        job.state = JobState::Ready;
         for line in answer.lines() {
             job.reply.as_mut().unwrap_or(&mut self.output).print(line);
         }
@@ -210,7 +199,7 @@ impl<C> Console<C> {
     }
 
     /// The next finished text from RCON or a player.
-    pub fn poll_reply(&mut self) -> Option<Reply> {
+    pub fn poll_reply(&mut self) -> Option<JobReply> {
         self.replies.pop_front()
     }
 
@@ -263,7 +252,7 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
     let unknown = format!("Unknown command \"{}\"", call.args.name());
 
     if let Some(text) = registry.aliases.get(&name) {
-        // Operators alias over a command to disable it, so for a player it is simply gone.
+        // Operators alias over a command to disable it, so a player is told that it is unknown.
         if from_player {
             return Err(unknown);
         }
@@ -273,8 +262,8 @@ fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>)
         call.cvars.permit(&name, command.flags)?;
         call.usage.clone_from(&command.usage);
         return match command.action {
-            Action::Context(ref run) => run(context, call),
-            Action::Console(run) => run(registry, call),
+            CommandAction::Context(ref run) => run(context, call),
+            CommandAction::Console(run) => run(registry, call),
         };
     }
     match call.cvars.get(&name).filter(|cvar| reachable(cvar.flags())) {

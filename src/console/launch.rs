@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::{Args, nearest};
+use super::spelling::nearest;
+use super::syntax::Args;
 
 /// Each option's usage and meaning.
 pub const OPTIONS: &[(&str, &str)] = &[
@@ -27,7 +28,8 @@ pub const OPTIONS: &[(&str, &str)] = &[
     ("version", "Print the version"),
 ];
 
-/// What launchers pass for srcds's wrapper script or Steam, or for what is always so here.
+/// What launchers pass for srcds's wrapper script or Steam, or to ask for what this server always
+/// does. They are accepted and ignored.
 pub const ACCEPTED_OPTIONS: &[&str] = &[
     "authkey",
     "autoupdate",
@@ -86,7 +88,7 @@ pub struct Launch {
     pub version: bool,
     /// The `+` commands, in order. Each is exactly one command, whatever it holds.
     pub commands: Vec<String>,
-    /// One line to print for each thing that was passed over.
+    /// One line to print for each word that was ignored.
     pub notes: Vec<String>,
 }
 
@@ -106,7 +108,7 @@ impl Launch {
         let mut launch = Self::default();
         for group in words.chunk_by(|_, next| switch(next).is_none()) {
             let Some((sign, name, attached)) = switch(&group[0]) else {
-                launch.pass_over(group.iter().map(String::as_str));
+                launch.note_ignored(group.iter().map(String::as_str));
                 continue;
             };
             let name = name.to_ascii_lowercase();
@@ -169,7 +171,7 @@ impl Launch {
                 return Ok(());
             }
         }
-        self.pass_over(rest);
+        self.note_ignored(rest);
         Ok(())
     }
 
@@ -193,7 +195,7 @@ impl Launch {
         Ok(())
     }
 
-    fn pass_over<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+    fn note_ignored<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
         let note = |word| format!("Ignoring {word:?}: options start with - and commands with +");
         self.notes.extend(words.filter(|word| !word.is_empty()).map(note));
     }

@@ -7,33 +7,28 @@
 
 mod buffer;
 mod builtin;
+mod call;
 mod command;
 mod cvar;
 mod files;
 mod flags;
 mod interpreter;
 pub mod launch;
+pub mod lines;
 mod output;
+mod source;
+mod spelling;
 mod syntax;
 
-pub use buffer::{Busy, JobId, MAX_JOBS, Reply};
-pub use command::{Call, Command, Outcome, Source};
+pub use buffer::{Busy, JobId, JobReply, MAX_JOBS};
+pub use call::{Call, Outcome};
+pub use command::Command;
 pub use cvar::{Cvar, Cvars};
 pub(crate) use files::strip_suffix;
 pub use files::{FileError, GameDir};
 pub use flags::Flags;
-pub use interpreter::{Console, Entry};
+pub use interpreter::Console;
 pub use output::Output;
+pub use source::Source;
+pub(crate) use spelling::nearest;
 pub use syntax::{Args, MAX_COMMAND_BYTES, split_commands};
-
-/// The candidate that `typed` is most likely a slip for, if one is near.
-pub(crate) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_ascii_lowercase();
-    let most_edits = (typed.len() / 4).clamp(1, 2);
-    known
-        .filter(|name| name.len().abs_diff(typed.len()) <= most_edits)
-        .map(|name| (strsim::osa_distance(&typed, name), name))
-        .filter(|&(edits, _)| edits <= most_edits)
-        .min()
-        .map(|(_, name)| name)
-}

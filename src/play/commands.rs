@@ -1,11 +1,7 @@
 //! The player's console: its commands and cvars, and where the others go.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,22 +10,19 @@ use headwater_client::{Config, UdpClient};
 use headwater_protocol::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
 use super::replay::Replay;
-use super::seat::{Activity, Seat};
-use crate::admin::rcon;
-use crate::console::{Call, Command, Console, Cvar, Cvars, Flags, GameDir, Outcome};
+use super::session::{Activity, PlayerSession};
+use crate::admin::rcon::client::RconClient;
+use crate::console::{Call, Command, Console, Cvar, Flags, GameDir, Outcome};
 use crate::service::demos;
 
-/// What goes to the server as the player's own command even when its console is at hand.
+/// Commands that are sent as the player's own, even to a listen server whose console could run
+/// them.
 pub const PLAYER_COMMANDS: [&str; 4] = ["say", "kill", "setpos", "setang"];
-/// The cvars that the server is told of.
-const USER_INFO: [&str; 5] = ["name", "rate", "cl_updaterate", "cl_interp", "net_maxroutable"];
-/// The cvars that a listen server has too.
-pub const SHARED_WITH_LOCAL_GAME: [&str; 2] = ["rcon_password", "net_maxroutable"];
 const RCON_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Run = fn(&mut Seat, &mut Call<'_>) -> Outcome;
+type SessionCommand = fn(&mut PlayerSession, &mut Call<'_>) -> Outcome;
 
-const COMMANDS: [(&str, &str, Run); 13] = [
+const COMMANDS: [(&str, &str, SessionCommand); 13] = [
     ("connect HOST[:PORT] [SOURCE-TAG]", "Joins a server.", connect),
     ("disconnect", "Leaves the server, or ends the demo.", disconnect),
     ("retry", "Joins the last server again.", retry),
@@ -42,7 +35,9 @@ const COMMANDS: [(&str, &str, Run); 13] = [
     ),
     ("stop", "Ends the recording.", stop),
     ("playdemo FILE", "Plays a demo.", playdemo),
-    (demos::LIST_USAGE, demos::LIST_HELP, |seat, call| demos::list(&mut seat.errands, call)),
+    (demos::LIST_USAGE, demos::LIST_HELP, |session, call| {
+        demos::list(&mut session.background, call)
+    }),
     ("getpos", "Prints the player's place and angles.", getpos),
     ("net_status", "Prints the connection's ping, loss and traffic.", net_status),
     ("quit", "Leaves the server and ends the program.", quit),
@@ -50,24 +45,24 @@ const COMMANDS: [(&str, &str, Run); 13] = [
 ];
 
 fn cvars() -> [Cvar; 10] {
-    let usual = Config::new("player");
+    let defaults = Config::new("player");
     [
-        Cvar::text("name", &usual.name, "The player's name."),
+        Cvar::text("name", &defaults.name, "The player's name."),
         Cvar::text("password", "", "The password for joining a server.").with(Flags::PROTECTED),
-        Cvar::number("rate", usual.rate, "The most bytes a second to receive.").at_least(1000),
-        Cvar::number("cl_updaterate", usual.update_rate, "Snapshots a second to ask for.")
+        Cvar::number("rate", defaults.rate, "The most bytes a second to receive.").at_least(1000),
+        Cvar::number("cl_updaterate", defaults.update_rate, "Snapshots a second to ask for.")
             .at_least(1),
         Cvar::number("cl_interp", 0.1, "Seconds in the past to show others.").within(0..=1),
         Cvar::number(
             "net_maxroutable",
-            usual.datagram_bytes as u32,
+            defaults.datagram_bytes as u32,
             "The longest datagram, each way.",
         )
         .within(MIN_ROUTABLE as u32..=MAX_ROUTABLE as u32),
         Cvar::number("cl_timeout", 30, "Seconds of silence that end a new connection.").at_least(1),
         Cvar::text(
             "cl_version",
-            &usual.version,
+            &defaults.version,
             "The version to claim, for a server's sv_version.",
         ),
         Cvar::text("rcon_address", "", "The HOST[:PORT] for `rcon`, if not the server played on."),
@@ -75,7 +70,7 @@ fn cvars() -> [Cvar; 10] {
     ]
 }
 
-pub fn console(dir: GameDir) -> Console<Seat> {
+pub fn console(dir: GameDir) -> Console<PlayerSession> {
     let mut console = Console::new(dir.clone());
     for (usage, help, run) in COMMANDS {
         console.add_command(Command::new(usage, help, run));
@@ -88,77 +83,69 @@ pub fn console(dir: GameDir) -> Console<Seat> {
     console
 }
 
-/// The names that this console has and a server's lacks or means otherwise.
+/// The names that this console has and a server's lacks or uses for something else.
 pub fn own_names() -> Vec<String> {
     let commands = COMMANDS.iter().filter_map(|(usage, ..)| usage.split(' ').next());
     commands.map(str::to_owned).chain(cvars().map(|cvar| cvar.name().to_owned())).collect()
 }
 
-/// Tells the server of changed cvars that concern it.
-pub fn pass_on_changes(seat: &mut Seat, cvars: &mut Cvars) {
-    if seat.client().is_ok_and(|client| !client.is_in_game()) {
-        return;
-    }
-    for name in cvars.take_changes() {
-        let value = cvars[&name].as_str();
-        if let (true, Ok(client)) = (USER_INFO.contains(&name.as_str()), seat.client()) {
-            let _ = client.set_user_info(&name, value);
-        }
-        let server = seat.local.as_ref().and_then(|local| local.server());
-        if let Some(server) = server.filter(|_| SHARED_WITH_LOCAL_GAME.contains(&name.as_str())) {
-            let _ = server.submit(&format!("{name} \"{}\"", value.replace('"', "")));
-        }
-    }
-}
-
-/// A name that is not this console's is the local game's, or else for the server played on.
-fn forward(seat: &mut Seat, call: &mut Call<'_>) -> Option<Outcome> {
+/// Passes an unknown command to the local game's console, or else to the server played on.
+fn forward(session: &mut PlayerSession, call: &mut Call<'_>) -> Option<Outcome> {
     let name = call.args.name().to_ascii_lowercase();
     let text = format!("{name} {}", call.args.tail()).trim_end().to_owned();
     let is_players = PLAYER_COMMANDS.contains(&name.as_str());
-    let server = seat.local.as_ref().and_then(|local| local.server()).map(Arc::clone);
-    if let Some(server) = server.filter(|_| !is_players || seat.client().is_err()) {
+    let server = session.local.as_ref().and_then(|local| local.server()).map(Arc::clone);
+    if let Some(server) = server.filter(|_| !is_players || session.client().is_err()) {
         let run = move || server.command(&text).unwrap_or_else(|error| error.to_string());
-        return Some(seat.errands.start(call, run));
+        return Some(session.background.start(call, run));
     }
-    if name == "map" && seat.local.is_some() {
-        seat.leave();
-        return Some(seat.local.as_mut()?.restart(Some(&text)).map_err(|error| error.to_string()));
+    if name == "map" && session.local.is_some() {
+        session.leave();
+        return Some(
+            session.local.as_mut()?.restart(Some(&text)).map_err(|error| error.to_string()),
+        );
     }
-    (is_players || seat.client().is_ok()).then(|| seat.send(text))
+    (is_players || session.client().is_ok()).then(|| session.send(text))
 }
 
-fn connect(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
+fn connect(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
     let words = call.args.words();
     let (target, tag) = match words[..] {
         [target] => (target, ""),
         [target, tag] => (target, tag),
         _ => return Err(call.usage()),
     };
-    join(seat, call, target.to_owned(), tag.to_owned())
+    join(session, call, target.to_owned(), tag.to_owned())
 }
 
-fn retry(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
-    let (target, tag) = seat.last_target.clone().ok_or("Cannot retry: there was no connection")?;
-    join(seat, call, target, tag)
+fn retry(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    let (target, tag) =
+        session.last_target.clone().ok_or("Cannot retry: there was no connection")?;
+    join(session, call, target, tag)
 }
 
-fn join(seat: &mut Seat, call: &mut Call<'_>, target: String, source_tag: String) -> Outcome {
+fn join(
+    session: &mut PlayerSession,
+    call: &mut Call<'_>,
+    target: String,
+    source_tag: String,
+) -> Outcome {
     let names_localhost =
         target.split(':').next().is_some_and(|host| host.eq_ignore_ascii_case("localhost"));
-    // Resolved first, so that a slip in the name ends nothing.
-    let address = match seat.local_address() {
+    // Resolved first, so that a misspelt name does not end the current game.
+    let address = match session.local_address() {
         Some(local) if names_localhost && !target.contains(':') => local,
         _ => resolve(&target).map_err(|error| error.to_string())?,
     };
-    let is_local = seat.local_address() == Some(address);
-    seat.leave();
+    let is_local = session.local_address() == Some(address);
+    session.leave();
     if !names_localhost && !is_local {
-        seat.end_local_game().map_err(|error| error.to_string())?;
+        session.end_local_game().map_err(|error| error.to_string())?;
     }
 
     let cvars = &*call.cvars;
-    let own_password = seat.local.as_ref().filter(|_| is_local).and_then(|local| local.password());
+    let own_password =
+        session.local.as_ref().filter(|_| is_local).and_then(|local| local.password());
     let mut config = Config::new(cvars["name"].as_str());
     config.password = own_password.unwrap_or_else(|| cvars["password"].as_str().to_owned());
     config.version = cvars["cl_version"].as_str().to_owned();
@@ -168,21 +155,21 @@ fn join(seat: &mut Seat, call: &mut Call<'_>, target: String, source_tag: String
     config.timeout = cvars["cl_timeout"].as_seconds();
     config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);
-    config.key = Some(seat.key);
-    seat.last_target = Some((target, source_tag));
+    config.key = session.key;
+    session.last_target = Some((target, source_tag));
     let client = UdpClient::open(address, config).map_err(|error| error.to_string())?;
-    seat.activity = Activity::Online(Box::new(client));
+    session.activity = Activity::Online(Box::new(client));
     call.print(format!("Connecting to {address}..."));
     Ok(())
 }
 
-fn disconnect(seat: &mut Seat, _: &mut Call<'_>) -> Outcome {
-    seat.leave();
+fn disconnect(session: &mut PlayerSession, _: &mut Call<'_>) -> Outcome {
+    session.leave();
     Ok(())
 }
 
-fn quit(seat: &mut Seat, _: &mut Call<'_>) -> Outcome {
-    seat.wants_quit = true;
+fn quit(session: &mut PlayerSession, _: &mut Call<'_>) -> Outcome {
+    session.wants_quit = true;
     Ok(())
 }
 
@@ -190,33 +177,33 @@ fn argument<'a>(call: &Call<'a>) -> Result<&'a str, String> {
     Some(call.args.value()).filter(|text| !text.is_empty()).ok_or_else(|| call.usage())
 }
 
-fn cmd(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
-    seat.send(argument(call)?.to_owned())
+fn cmd(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    session.send(argument(call)?.to_owned())
 }
 
-fn rcon(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
+fn rcon(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
     let command = argument(call)?.to_owned();
     let password = call.cvars["rcon_password"].as_str().to_owned();
     if password.is_empty() {
         return Err("Set rcon_password first".to_owned());
     }
     let address = match call.cvars["rcon_address"].as_str() {
-        "" => seat.client().map_err(|_| "Connect, or set rcon_address, first")?.server_addr(),
+        "" => session.client().map_err(|_| "Connect, or set rcon_address, first")?.server_addr(),
         text => resolve(text).map_err(|error| error.to_string())?,
     };
-    seat.errands.start(call, move || {
-        rcon::Client::connect(address, &password, RCON_TIMEOUT)
+    session.background.start(call, move || {
+        RconClient::connect(address, &password, RCON_TIMEOUT)
             .and_then(|mut client| client.run(&command))
             .unwrap_or_else(|error| format!("rcon {address}: {error}"))
     })
 }
 
-fn record(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
+fn record(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
     let name = demos::with_extension(argument(call)?);
-    if let Some(path) = &seat.recording {
+    if let Some(path) = &session.recording {
         return Err(format!("Already recording {}", path.display()));
     }
-    let client = seat.client()?;
+    let client = session.client()?;
     let path = call.dir.path(&name).map_err(|error| format!("Cannot record {name}: {error}"))?;
     let create = || -> io::Result<File> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -227,26 +214,26 @@ fn record(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
         _ => format!("Cannot record {name}: {error}"),
     })?);
     call.print(format!("Recording to {}", path.display()));
-    seat.recording = Some(path);
+    session.recording = Some(path);
     Ok(())
 }
 
-fn stop(seat: &mut Seat, _: &mut Call<'_>) -> Outcome {
-    seat.stop_recording().then_some(()).ok_or_else(|| "Not recording".to_owned())
+fn stop(session: &mut PlayerSession, _: &mut Call<'_>) -> Outcome {
+    session.stop_recording().then_some(()).ok_or_else(|| "Not recording".to_owned())
 }
 
-fn playdemo(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
+fn playdemo(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
     let demo = demos::open(call)?;
-    seat.leave();
+    session.leave();
     call.print(format!("Playing a demo of {:.1} s", demo.header().seconds));
-    seat.activity = Activity::Demo(Box::new(Replay::new(demo)));
+    session.activity = Activity::Demo(Box::new(Replay::new(demo)));
     Ok(())
 }
 
-fn getpos(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
-    let viewer = seat.world().and_then(|world| world.viewer());
+fn getpos(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    let viewer = session.world().and_then(|world| world.viewer());
     let place = viewer.and_then(|viewer| viewer.origin()).ok_or("Not in a game")?;
-    let angles = seat.controls.angles;
+    let angles = session.controls.angles;
     call.print(format!(
         "setpos {:.2} {:.2} {:.2};setang {:.2} {:.2} 0",
         place.x, place.y, place.z, angles.x, angles.y
@@ -254,8 +241,8 @@ fn getpos(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
     Ok(())
 }
 
-fn net_status(seat: &mut Seat, call: &mut Call<'_>) -> Outcome {
-    let client = seat.client()?;
+fn net_status(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    let client = session.client()?;
     let stats = client.stats();
     call.print(format!(
         "server: {} (sign-on state {})",

@@ -15,7 +15,7 @@ const TURN_DEGREES: f32 = 7.5;
 const SIDESTEP: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Action {
+pub enum InputAction {
     Forward,
     Back,
     Halt,
@@ -41,16 +41,16 @@ pub struct Controls {
 }
 
 impl Controls {
-    pub fn act(&mut self, action: Action) {
+    pub fn act(&mut self, action: InputAction) {
         match action {
-            Action::Forward => self.run = (self.run + 1.0).min(1.0),
-            Action::Back => self.run = (self.run - 1.0).max(-1.0),
-            Action::Halt => (self.run, self.sidestep) = (0.0, None),
-            Action::Sidestep(side) => self.sidestep = Some((side, Instant::now() + SIDESTEP)),
-            Action::Turn(steps) => self.look(self.angles + Vec3::Y * steps * TURN_DEGREES),
-            Action::Tilt(steps) => self.look(self.angles + Vec3::X * steps * TURN_DEGREES),
-            Action::ToggleDuck => self.held ^= buttons::DUCK,
-            Action::Press(buttons) => self.pressed |= buttons,
+            InputAction::Forward => self.run = (self.run + 1.0).min(1.0),
+            InputAction::Back => self.run = (self.run - 1.0).max(-1.0),
+            InputAction::Halt => (self.run, self.sidestep) = (0.0, None),
+            InputAction::Sidestep(side) => self.sidestep = Some((side, Instant::now() + SIDESTEP)),
+            InputAction::Turn(steps) => self.look(self.angles + Vec3::Y * steps * TURN_DEGREES),
+            InputAction::Tilt(steps) => self.look(self.angles + Vec3::X * steps * TURN_DEGREES),
+            InputAction::ToggleDuck => self.held ^= buttons::DUCK,
+            InputAction::Press(buttons) => self.pressed |= buttons,
         }
     }
 

@@ -16,7 +16,7 @@ const MAX_WAITING_TEXTS: usize = 1024;
 /// How often a player who is not connected looks for a new map.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// How long a server that is busy with a command gets to quit.
-const STOP_PATIENCE: Duration = Duration::from_secs(5);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct LocalGame {
     rules: Arc<dyn Rules>,
@@ -75,11 +75,11 @@ impl LocalGame {
 
     /// The server's `sv_password`, which its own player need not type.
     pub fn password(&self) -> Option<String> {
-        let answer = self.server.as_ref()?.command("sv_password").ok()?;
-        Some(answer.split('"').nth(3)?.to_owned())
+        self.server.as_ref()?.password().ok()
     }
 
-    /// Notes that the player is on the present map. Says whether that is news.
+    /// Notes that the player is on the present map. Returns whether the map has changed since the
+    /// last call.
     pub fn note_joined(&mut self) -> bool {
         let Some(Ok(changes)) = self.server.as_ref().map(|server| server.map_changes()) else {
             return false;
@@ -103,11 +103,11 @@ impl LocalGame {
     /// Ends the server, if it runs, and says how it ended.
     pub fn stop(&mut self) -> Result<(), Error> {
         let Some(server) = self.server.take() else { return Ok(()) };
-        // Commands that still wait for their output let go once the server has quit.
+        // Commands that still wait for their output drop their references once the server has quit.
         if Arc::strong_count(&server) > 1 {
             let _ = server.submit("quit");
         }
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         while Arc::strong_count(&server) > 1 && Instant::now() < deadline {
             std::thread::sleep(WATCH_INTERVAL);
         }

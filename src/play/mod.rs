@@ -1,48 +1,37 @@
-//! The program as a player's: a console around the client, in a terminal view or on plain pipes.
+//! The program as a client: a console around the client, in a terminal interface or on plain pipes.
 
 mod commands;
 mod controls;
+mod frontend;
 mod local;
 mod narration;
 mod plain;
 mod replay;
-mod seat;
-mod view;
+mod session;
+mod tui;
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+use self::frontend::Frontend;
 use self::local::LocalGame;
-use self::seat::Seat;
+use self::session::{PlayerSession, SHARED_WITH_LOCAL_GAME};
 use crate::console::launch::Launch;
-use crate::console::{Args, Console, GameDir, Source};
+use crate::console::{Args, GameDir, Source};
 use crate::runtime::Error;
 use crate::server::rules::Rules;
 use crate::service;
 
-/// The commands that give a player something to look at.
-const ENTRANCES: [&str; 2] = ["connect", "playdemo"];
+/// On the launch line, these start the client instead of a dedicated server.
+const CLIENT_START_COMMANDS: [&str; 2] = ["connect", "playdemo"];
 
-/// Where the player's input comes from and the console's output goes.
-trait Front {
-    /// Shows `output`, which is whole lines, and hands over what was typed. Called once a tick.
-    fn serve(
-        &mut self,
-        output: &str,
-        seat: &mut Seat,
-        console: &mut Console<Seat>,
-    ) -> io::Result<()>;
-}
-
-/// Whether `launch` asks for a player's seat rather than a dedicated server.
+/// Whether `launch` asks for the client rather than a dedicated server.
 pub fn is_wanted(launch: &Launch) -> bool {
-    launch.listen || ENTRANCES.into_iter().any(|name| launch.has_command(name))
+    launch.listen || CLIENT_START_COMMANDS.into_iter().any(|name| launch.has_command(name))
 }
 
 /// Plays until `quit` or a signal. `rules` are those of the local game, if there is to be one.
@@ -65,29 +54,34 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     let mut local = None;
     if launch.listen {
         (launch.commands, script) = split_script(script);
-        if !script.iter().any(|command| ENTRANCES.contains(&Args::parse(command).name())) {
+        if !script
+            .iter()
+            .any(|command| CLIENT_START_COMMANDS.contains(&Args::parse(command).name()))
+        {
             script.insert(0, "connect localhost".to_owned());
         }
         local = Some(LocalGame::start(rules, launch)?);
     }
-    // `+connect HOST +password X` means both at once.
+    // Cvars are set first, so that `+connect HOST +password X` uses the password.
     script.sort_by_key(|command| console.cvars().get(Args::parse(command).name()).is_none());
     console.set_launch_commands(script);
     console.submit("stuffcmds", Source::Terminal).expect("a new console has room");
-    let mut seat = Seat::new(dir, local);
+    let mut session = PlayerSession::new(dir, local);
 
-    let mut front: Box<dyn Front> = if io::stdin().is_terminal() && io::stdout().is_terminal() {
-        Box::new(view::View::open().map_err(Error::system("take over the terminal"))?)
+    let mut frontend: Box<dyn Frontend> = if io::stdin().is_terminal() && io::stdout().is_terminal()
+    {
+        Box::new(tui::TerminalUi::open().map_err(Error::system("take over the terminal"))?)
     } else {
-        Box::new(plain::Plain::open().map_err(Error::system("read standard input"))?)
+        Box::new(plain::PlainConsole::open().map_err(Error::system("read standard input"))?)
     };
     let mut served = Ok(());
-    while served.is_ok() && !seat.wants_quit && !signalled.load(Ordering::Relaxed) {
-        seat.tick(&mut console);
-        served = front.serve(&console.take_output(), &mut seat, &mut console);
+    while served.is_ok() && !session.wants_quit && !signalled.load(Ordering::Relaxed) {
+        session.tick(&mut console);
+        served = frontend.serve(&console.take_output(), &mut session, &mut console);
     }
-    let outcome = seat.close(&mut console);
-    let served = served.and_then(|()| front.serve(&console.take_output(), &mut seat, &mut console));
+    let outcome = session.close(&mut console);
+    let served =
+        served.and_then(|()| frontend.serve(&console.take_output(), &mut session, &mut console));
     // A closed window sends SIGHUP, and then the terminal is expected to fail.
     let served = if signalled.load(Ordering::Relaxed) { Ok(()) } else { served };
     outcome.and(served.map_err(Error::system("use the terminal")))
@@ -98,9 +92,8 @@ fn split_script(script: Vec<String>) -> (Vec<String>, Vec<String>) {
     let named = |command: &String, names: &[&str]| names.contains(&Args::parse(command).name());
     let own = commands::own_names();
     let own: Vec<&str> = own.iter().map(String::as_str).chain(commands::PLAYER_COMMANDS).collect();
-    let for_server = |command: &&String| {
-        !named(command, &own) || named(command, &commands::SHARED_WITH_LOCAL_GAME)
-    };
+    let for_server =
+        |command: &&String| !named(command, &own) || named(command, &SHARED_WITH_LOCAL_GAME);
     let server = script.iter().filter(for_server).cloned().collect();
     (server, script.into_iter().filter(|command| named(command, &own)).collect())
 }

@@ -3,8 +3,9 @@
 use headwater_client::{Event, GameEvent, World};
 use headwater_protocol::text::plain_text;
 
-/// With more players in view, only the viewer's kills and deaths are told, or they would bury the chat.
-const CROWD: usize = 32;
+/// With more players in view, only the viewer's kills and deaths are printed, so that the chat
+/// stays readable.
+const MAX_PLAYERS_FOR_ALL_KILLS: usize = 32;
 
 /// The line for `event`, if it deserves one. Other people's text cannot start a line of its own.
 pub fn narrate(event: &Event, world: &World) -> Option<String> {
@@ -25,7 +26,7 @@ fn death(event: &GameEvent, world: &World) -> Option<String> {
     let (victim, attacker) = (event.int("userid")?, event.int("attacker").unwrap_or(0));
     let own = world.viewer().and_then(|viewer| world.player(viewer.index()));
     let is_own = own.is_some_and(|own| [victim, attacker].contains(&own.user_id.into()));
-    if !is_own && world.players().count() > CROWD {
+    if !is_own && world.players().count() > MAX_PLAYERS_FOR_ALL_KILLS {
         return None;
     }
     let name = |user_id: i64| match world.player_by_user_id(user_id as u32) {

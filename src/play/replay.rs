@@ -11,7 +11,7 @@ const MAX_FRAMES_AT_ONCE: usize = 256;
 
 pub struct Replay {
     pub demo: DemoFile,
-    /// The player whom the view follows, if not the one who recorded.
+    /// The player whom the map follows, if not the one who recorded.
     pub followed: Option<u16>,
     started: Instant,
 }
@@ -25,7 +25,7 @@ impl Replay {
         self.demo.world().tick_interval() * self.demo.tick().max(0) as u32
     }
 
-    /// Catches up with the clock. Returns the last words once the demo is over.
+    /// Catches up with the clock. Returns a message to print once the demo is over.
     pub fn advance(&mut self) -> Option<String> {
         for _ in 0..MAX_FRAMES_AT_ONCE {
             if self.position() > self.started.elapsed() {

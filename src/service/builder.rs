@@ -4,11 +4,14 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::desk::Print;
-use super::{Server, startup};
+use super::control_loop::OutputCallback;
+use super::server::Server;
+use super::startup;
 use crate::console::launch::Launch;
+use crate::game::Game;
 use crate::runtime::Error;
 use crate::server::rules::Rules;
+use crate::server::rules_of;
 
 /// The options of a [`Server`]. Each is that of the launch line, with the same default, and
 /// [`start`](Self::start) checks them all.
@@ -16,7 +19,14 @@ use crate::server::rules::Rules;
 pub struct Builder {
     rules: Arc<dyn Rules>,
     options: Launch,
-    print: Print,
+    print: OutputCallback,
+}
+
+impl Server {
+    /// Begins to describe a server of `game`.
+    pub fn builder(game: impl Game) -> Builder {
+        Builder::from_launch(rules_of(game), Launch::default())
+    }
 }
 
 impl Builder {

@@ -5,7 +5,7 @@ use std::io::BufReader;
 
 use headwater_client::Playback;
 
-use super::errands::Errands;
+use super::background::BackgroundJobs;
 use crate::console::{Call, FileError, Flags, Outcome, strip_suffix};
 use crate::server::control::{Extension, Registrar, Server, ServerConsole};
 
@@ -30,9 +30,9 @@ pub fn open(call: &Call<'_>) -> Result<DemoFile, String> {
 }
 
 /// `listdemo`.
-pub fn list(errands: &mut Errands, call: &mut Call<'_>) -> Outcome {
+pub fn list(background: &mut BackgroundJobs, call: &mut Call<'_>) -> Outcome {
     let demo = open(call)?;
-    errands.start(call, || match demo.list() {
+    background.start(call, || match demo.list() {
         (listing, None) => listing,
         (listing, Some(damage)) => format!("{listing}\nThe demo is damaged; {damage}"),
     })
@@ -40,7 +40,7 @@ pub fn list(errands: &mut Errands, call: &mut Call<'_>) -> Outcome {
 
 /// Gives a server's console `listdemo`.
 #[derive(Default)]
-pub(super) struct Demos(Errands);
+pub(super) struct Demos(BackgroundJobs);
 
 impl Extension for Demos {
     fn register(registrar: &mut Registrar<'_, Self>) {

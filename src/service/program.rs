@@ -26,7 +26,7 @@ pub fn read_launch_line() -> Result<Launch, ExitCode> {
         Ok(launch) if launch.help => Launch::usage(),
         Ok(launch) if launch.version => format!("headwater {}\n", env!("CARGO_PKG_VERSION")),
         Ok(launch) => return Ok(launch),
-        Err(error) => return Err(complain(error, USAGE.into())),
+        Err(error) => return Err(print_error(error, USAGE.into())),
     };
     Err(io::stdout().write_all(answer.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
@@ -39,10 +39,10 @@ pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
 /// Explains `error` on standard error, and returns the status to exit with.
 pub(crate) fn fail(error: Error) -> ExitCode {
     let is_usage = matches!(error, Error::BadOption { .. });
-    complain(error, if is_usage { USAGE.into() } else { ExitCode::FAILURE })
+    print_error(error, if is_usage { USAGE.into() } else { ExitCode::FAILURE })
 }
 
-fn complain(error: impl Display, status: ExitCode) -> ExitCode {
+fn print_error(error: impl Display, status: ExitCode) -> ExitCode {
     let _ = writeln!(io::stderr(), "Error: {error}");
     status
 }
@@ -50,15 +50,18 @@ fn complain(error: impl Display, status: ExitCode) -> ExitCode {
 fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     // First, so that a signal during start-up is kept until there is a server to stop.
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::system("handle signals"))?;
-    // A log that outgrows `ulimit -f` should fail its write, like one on a full disk, and not kill us.
+    // A log that outgrows `ulimit -f` should fail its write, like one on a full disk, and not kill
+    // us.
     signal_hook::flag::register(SIGXFSZ, Arc::default())
         .map_err(Error::system("handle signals"))?;
     let pid_file = launch.pid_file.take();
     let server = startup::spawn(rules, launch, None)?;
-    // Only now that the port is ours: the file may be that of the server which holds it.
+    // Written only after the port is bound, so that a second server cannot overwrite the file of
+    // the first.
     let _pid_file = pid_file.map(PidFile::create).transpose()?;
 
-    // The threads catches its own threads' panics. This is for the rest, such as a game's.
+    // `Threads` catches panics on the threads that it starts. This hook is for other threads, such
+    // as a game's.
     let (runtime, print) = (Arc::downgrade(&server.runtime), panic::take_hook());
     panic::set_hook(Box::new(move |panic| {
         if let Some(runtime) = runtime.upgrade() {
@@ -94,7 +97,7 @@ impl PidFile {
 
 impl Drop for PidFile {
     fn drop(&mut self) {
-        // Never a device or a link that the id was written through.
+        // The path may be a device or a link, such as /dev/stdout, which must not be removed.
         if fs::symlink_metadata(&self.0).is_ok_and(|file| file.is_file()) {
             let _ = fs::remove_file(&self.0);
         }

@@ -6,43 +6,38 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_protocol::DEFAULT_PORT;
-use headwater_udp::socket::{
-    BUFFER_BYTES, BindError, Port, {self},
-};
+use headwater_udp::socket::{self, BUFFER_BYTES, BindError, Port};
 use headwater_udp::{Backend, uring};
 
-use super::Server;
+use super::control_loop::{ConsoleSink, ControlHandle, ControlLoop, OutputCallback};
 use super::demos::Demos;
-use super::desk::{Desk, Front, Line, Print};
+use super::server::Server;
 use crate::admin::Admin;
-use crate::admin::metrics::{
-    Perf, {self},
-};
-use crate::admin::supervisors::{agones, systemd};
+use crate::admin::metrics::{self, Perf};
+use crate::admin::service_managers::{agones, systemd};
 use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
 use crate::runtime::layout::{Machine, ThreadLayout};
 use crate::runtime::threads::Threads;
 use crate::runtime::{Error, Runtime, descriptors};
 use crate::server::rules::Rules;
-use crate::server::{
-    ServerParts, {self},
-};
+use crate::server::{self, ServerParts};
 
 const DEFAULT_MAX_PLAYERS: u16 = 4096;
 const DEFAULT_TICK_INTERVAL: Duration = Duration::from_millis(15);
 const NAP: Duration = Duration::from_millis(4);
-/// On a shard's CPU, reading between ticks gains nothing and interrupts them. This outlasts one.
+/// On a shard's CPU, reading between ticks gains nothing and interrupts them. This nap is longer
+/// than a tick.
 const LONG_NAP: Duration = Duration::from_millis(20);
-/// A receive buffer of the usual default size overflows during a longer one.
+/// A receive buffer of the usual default size overflows during a longer nap.
 const SHORT_NAP: Duration = Duration::from_millis(1);
 
-/// Without a `print`, the server is what the process is for: it takes the terminal, confines the
-/// calling thread to its CPUs, and reports to the supervisors that the environment names.
+/// Without a `print`, the server owns the process: it takes the terminal, confines the
+/// calling thread to its CPUs, and reports to the service managers that the environment names.
 pub fn spawn(
     rules: Arc<dyn Rules>,
     options: Launch,
-    print: Option<Print>,
+    print: Option<OutputCallback>,
 ) -> Result<Server, Error> {
     let max_players = match options.max_players.unwrap_or(DEFAULT_MAX_PLAYERS) {
         0 => return Err(Error::bad_option("maxplayers", 0, "give 1 to 65535")),
@@ -60,7 +55,8 @@ pub fn spawn(
         address,
         cause,
     })?;
-    let (metrics_address, scrapers) = options.metrics.as_deref().map(listen).transpose()?.unzip();
+    let (metrics_address, metrics_listener) =
+        options.metrics.as_deref().map(listen).transpose()?.unzip();
 
     let ServerParts { mut control, gates, shards, shared } = server::assemble(
         rules,
@@ -79,13 +75,15 @@ pub fn spawn(
     notes.for_each(|line| control.print(line));
 
     let owns_process = print.is_none();
-    let front = print.map_or_else(|| take_over_process(&layout), |it| Ok(Front::Callback(it)))?;
-    let (desk, line) = Desk::new(front, banner(port.address, backend, &layout, metrics_address));
+    let sink =
+        print.map_or_else(|| take_over_process(&layout), |it| Ok(ConsoleSink::Callback(it)))?;
+    let (control_loop, control_handle) =
+        ControlLoop::new(sink, banner(port.address, backend, &layout, metrics_address));
     let nap = nap.unwrap_or_else(|| default_nap(&port, &layout));
     let log_socket = port.udp[0].try_clone().map_err(Error::system("share the game socket"))?;
     let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
 
-    let (threads, notices) = (Threads::new(&runtime), line.clone());
+    let (threads, notices) = (Threads::new(&runtime), control_handle.clone());
     let supervisor = threads.launch(move |threads| {
         threads.start(shards, gates);
         threads.spawn_unpinned("control", move |runtime| {
@@ -96,20 +94,20 @@ pub fn spawn(
             control.extend(Perf::new(runtime));
             control.extend(Demos::default());
             control.start(options.commands);
-            desk.run(control, runtime);
+            control_loop.run(control, runtime);
         });
-        if let Some(listener) = scrapers {
+        if let Some(listener) = metrics_listener {
             threads.spawn_unpinned("metrics", move |runtime| metrics::serve(&listener, runtime));
         }
         if owns_process {
-            report_to_supervisors(threads, notices);
+            report_to_service_managers(threads, notices);
         }
     })?;
     Ok(Server {
         address: port.address,
         metrics_address,
         runtime,
-        line,
+        control_handle,
         supervisor: Some(supervisor),
     })
 }
@@ -127,12 +125,12 @@ fn choose_backend(name: &str) -> Result<(Backend, Option<String>), Error> {
     }
 }
 
-fn take_over_process(layout: &ThreadLayout) -> Result<Front, Error> {
+fn take_over_process(layout: &ThreadLayout) -> Result<ConsoleSink, Error> {
     layout.confine()?;
-    Terminal::open().map(Front::Terminal).map_err(Error::system("open the terminal"))
+    Terminal::open().map(ConsoleSink::Terminal).map_err(Error::system("open the terminal"))
 }
 
-fn report_to_supervisors(threads: &mut Threads, notices: Line) {
+fn report_to_service_managers(threads: &mut Threads, notices: ControlHandle) {
     let warn = move |text| notices.print(text);
     if systemd::is_present() {
         let warn = warn.clone();

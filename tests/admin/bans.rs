@@ -3,7 +3,7 @@
 use std::net::UdpSocket;
 
 use headwater::client::RejectToken;
-use headwater_testkit::process::{PATIENCE, eventually};
+use headwater_testkit::process::{TIMEOUT, eventually};
 
 use crate::harness::{Site, loopback};
 
@@ -12,7 +12,7 @@ const NOTICE: &[u8] = b"\xff\xff\xff\xfflBanned by server\n\0";
 /// Whether a query from 127.0.0.`host` is answered by the ban notice.
 fn is_filtered(site: &Site, host: u8) -> bool {
     let socket = UdpSocket::bind(loopback(host)).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket.send_to(b"\xff\xff\xff\xffTSource Engine Query\0", site.address()).unwrap();
     let mut reply = [0; 64];
     let length = socket.recv(&mut reply).unwrap();

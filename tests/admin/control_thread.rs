@@ -11,7 +11,7 @@ use headwater::unstable::rcon;
 use headwater::unstable::server::{ConnectionId, FixedSettings, RosterEntry, assemble, rules_of};
 use headwater::unstable::world::Profile;
 use headwater_protocol::time::Time;
-use headwater_testkit::process::{PATIENCE, eventually};
+use headwater_testkit::process::{TIMEOUT, eventually};
 
 use crate::harness::{PASSWORD, loopback};
 
@@ -44,7 +44,7 @@ fn ask(players: u16, command: &'static str) -> String {
     parts.control.frame(now);
 
     let caller =
-        thread::spawn(move || rcon::Client::connect(address, PASSWORD, PATIENCE)?.run(command));
+        thread::spawn(move || rcon::RconClient::connect(address, PASSWORD, TIMEOUT)?.run(command));
     eventually("the reply is there", || {
         now += Duration::from_secs(1);
         parts.control.frame(now);

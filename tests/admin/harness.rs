@@ -1,16 +1,14 @@
 //! A server in a game directory of its own, and the players and browsers that visit it.
 
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
-use std::sync::mpsc::{
-    Receiver, Sender, TryRecvError, {self},
-};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use headwater::client::{Client, Config, DisconnectReason, Event, Time};
 use headwater::unstable::rcon;
 use headwater_client::MAX_DATAGRAM_BYTES;
-use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
+use headwater_testkit::process::{ServerProcess, TIMEOUT, eventually, headwater};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use tempfile::TempDir;
 
@@ -23,7 +21,7 @@ pub fn loopback(host: u8) -> SocketAddr {
 
 pub struct Site {
     pub server: ServerProcess,
-    operator: rcon::Client,
+    operator: rcon::RconClient,
     dir: TempDir,
 }
 
@@ -43,7 +41,7 @@ impl Site {
         let mut command = headwater(["-maxplayers", "8", "+rcon_password", PASSWORD]);
         command.current_dir(dir.path());
         let server = ServerProcess::from_command(command);
-        let operator = rcon::Client::connect(server.address, PASSWORD, PATIENCE).unwrap();
+        let operator = rcon::RconClient::connect(server.address, PASSWORD, TIMEOUT).unwrap();
         Self { server, operator, dir }
     }
 
@@ -88,7 +86,7 @@ impl Site {
     pub fn try_join(&self, name: &str, host: u8, password: &str) -> Result<Player, String> {
         let mut config = Config::new(name);
         config.key = Some(name.bytes().fold(0, |key, byte| key << 8 | u128::from(byte)));
-        (config.password, config.timeout) = (password.to_owned(), PATIENCE);
+        (config.password, config.timeout) = (password.to_owned(), TIMEOUT);
         let socket = UdpSocket::bind(loopback(host)).unwrap();
         socket.connect(self.address()).unwrap();
         let address = socket.local_addr().unwrap();

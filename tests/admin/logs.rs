@@ -2,7 +2,7 @@
 
 use std::net::UdpSocket;
 
-use headwater_testkit::process::{PATIENCE, eventually};
+use headwater_testkit::process::{TIMEOUT, eventually};
 
 use crate::harness::{PASSWORD, Site, loopback};
 
@@ -137,7 +137,7 @@ fn a_full_disk_warns_once_and_play_and_later_the_log_go_on() {
 #[test]
 fn lines_are_forwarded_once_from_the_game_port_with_the_secret() {
     let receiver = UdpSocket::bind(loopback(1)).unwrap();
-    receiver.set_read_timeout(Some(PATIENCE)).unwrap();
+    receiver.set_read_timeout(Some(TIMEOUT)).unwrap();
     let port = receiver.local_addr().unwrap().port();
     let mut site = Site::start("log on; sv_rcon_log 0");
     let server = site.address();

@@ -3,14 +3,14 @@
 use std::net::UdpSocket;
 
 use headwater_protocol::wire::query::{Answer, Info, NO_CHALLENGE, Query, Topic};
-use headwater_testkit::process::{PATIENCE, eventually};
+use headwater_testkit::process::{TIMEOUT, eventually};
 
 use crate::harness::{Site, loopback};
 
 /// For answers that fit one datagram. The outside tools read the split ones.
 fn ask(site: &Site, topic: Topic) -> Answer {
     let socket = UdpSocket::bind(loopback(1)).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     let exchange = |challenge| {
         let (mut request, mut reply) = (Vec::new(), [0; 1400]);
         Query { topic, challenge }.write(&mut request);

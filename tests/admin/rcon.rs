@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 
-use headwater::unstable::rcon::{Client, Error};
-use headwater_testkit::process::{PATIENCE, Process, ServerProcess, binary};
+use headwater::unstable::rcon::{RconClient, RconError};
+use headwater_testkit::process::{Process, ServerProcess, TIMEOUT, binary};
 use socket2::{Domain, Socket, Type};
 
 use crate::harness::{PASSWORD, Site, loopback};
@@ -26,7 +26,7 @@ impl Peer {
         let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
         socket.bind(&loopback(host).into()).unwrap();
         socket.connect(&server.into()).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         socket.set_tcp_nodelay(true).unwrap();
         Self(socket.into())
     }
@@ -230,9 +230,9 @@ fn quit_is_answered_before_the_server_exits() {
 #[test]
 fn our_client_tells_a_wrong_password_from_a_ban() {
     let site = Site::start("sv_rcon_minfailures 1");
-    let attempt = |password| Client::connect(site.address(), password, PATIENCE).unwrap_err();
-    assert!(matches!(attempt("wrong"), Error::Refused));
-    assert!(matches!(attempt(PASSWORD), Error::Closed));
+    let attempt = |password| RconClient::connect(site.address(), password, TIMEOUT).unwrap_err();
+    assert!(matches!(attempt("wrong"), RconError::Refused));
+    assert!(matches!(attempt(PASSWORD), RconError::Closed));
 }
 
 #[test]

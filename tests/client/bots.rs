@@ -3,7 +3,7 @@
 use headwater::client::{Config, MAX_DATAGRAM_BYTES, buttons};
 use headwater_client::unstable::{Bot, BotScratch};
 use headwater_testkit::allocations::allocations;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::address;
 
 use crate::{deathmatch, roam};
@@ -11,8 +11,10 @@ use crate::{deathmatch, roam};
 /// Both bots get the same datagrams and commands; the server hears the light one.
 #[test]
 fn a_light_bot_knows_and_sends_what_a_full_one_does_without_allocating() {
-    let mut game =
-        deathmatch(Weather { loss: 0.2, duplication: 0.1, delay_ms: 0..=50 }, &["map arena"]);
+    let mut game = deathmatch(
+        LinkConditions { loss: 0.2, duplication: 0.1, delay_ms: 0..=50 },
+        &["map arena"],
+    );
     game.fill(8);
     let mut config = Config::new("twin");
     config.seed = Some(99);

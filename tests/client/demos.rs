@@ -1,9 +1,7 @@
 //! Recordings of a virtual match, read back by tf-demo-parser and by the client itself.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{
-    Seek, SeekFrom, Write, {self},
-};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::time::Duration;
 
 use glam::Vec3;
@@ -13,7 +11,7 @@ use headwater::unstable::server::{
 };
 use headwater_client::Playback;
 use headwater_testkit::outside_parser;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use tempfile::NamedTempFile;
 use tf_demo_parser::demo::gamevent::GameEvent;
@@ -174,7 +172,7 @@ impl Outsider {
 
 #[test]
 fn tf_demo_parser_reads_a_fight_among_300_players_and_agrees_with_the_server() {
-    let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+    let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
     game.server.parts.control.extend(Kills::default());
     for n in 0..PLAYERS {
         let mut config = Config::new(format!("player{n}"));
@@ -240,8 +238,10 @@ fn tf_demo_parser_reads_a_fight_among_300_players_and_agrees_with_the_server() {
 
 #[test]
 fn a_demo_begun_in_mid_game_under_loss_replays_what_the_client_saw_and_ends_with_the_level() {
-    let mut game =
-        deathmatch(Weather { loss: 0.2, duplication: 0.1, delay_ms: 20..=60 }, &["map arena"]);
+    let mut game = deathmatch(
+        LinkConditions { loss: 0.2, duplication: 0.1, delay_ms: 20..=60 },
+        &["map arena"],
+    );
     game.fill(6);
     let file = NamedTempFile::new().unwrap();
     let mut seen = HashMap::new();
@@ -299,7 +299,7 @@ impl Seek for FullDisk {
 
 #[test]
 fn a_full_disk_ends_the_recording_and_not_the_game() {
-    let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+    let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
     game.fill(1);
     game.client(0).record(FullDisk);
     game.run_until(|game| !game.client(0).is_recording());

@@ -9,19 +9,19 @@ mod terminal_view;
 use headwater::client::{Client, Event, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 use headwater_testkit::virtual_server::VirtualServer;
 
 headwater_testkit::count_allocations!();
 
-fn deathmatch(weather: Weather, commands: &[&str]) -> VirtualMatch {
+fn deathmatch(conditions: LinkConditions, commands: &[&str]) -> VirtualMatch {
     let server = VirtualServer::start(rules_of(Deathmatch::default()), (1, 2), 512, commands);
-    VirtualMatch::new(server, 1, weather)
+    VirtualMatch::new(server, 1, conditions)
 }
 
-fn delayed(ms: u64) -> Weather {
-    Weather { delay_ms: ms..=ms, ..Weather::CLEAR }
+fn delayed(ms: u64) -> LinkConditions {
+    LinkConditions { delay_ms: ms..=ms, ..LinkConditions::PERFECT }
 }
 
 /// Runs in a slow circle, and now and then jumps or ducks.

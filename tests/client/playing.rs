@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use headwater::client::*;
 use headwater_protocol::channel::challenge_of;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::{deathmatch, delayed, events, roam};
 
-fn predicting(weather: Weather, commands: &[&str]) -> VirtualMatch {
-    let mut game = deathmatch(weather, commands);
+fn predicting(conditions: LinkConditions, commands: &[&str]) -> VirtualMatch {
+    let mut game = deathmatch(conditions, commands);
     game.fill(1);
     game.run_for(Duration::from_secs(1));
     assert!(!game.client(0).predict_on(Arc::new(Map::builtin("plains").unwrap())));
@@ -61,9 +61,9 @@ fn a_teleport_is_one_correction() {
 
 #[test]
 fn under_heavy_loss_prediction_is_corrected_and_ends_where_the_server_does() {
-    let mut game = predicting(Weather { loss: 0.4, ..delayed(30) }, &["map arena"]);
+    let mut game = predicting(LinkConditions { loss: 0.4, ..delayed(30) }, &["map arena"]);
     play(&mut game, 0..600);
-    game.uplink.weather.loss = 0.0;
+    game.uplink.conditions.loss = 0.0;
     play(&mut game, 600..620);
     let predicted = game.client(0).prediction().unwrap();
     game.run_for(Duration::from_secs(1));
@@ -111,8 +111,10 @@ fn a_runner_moves_evenly_between_sparse_snapshots_and_is_drawn_where_it_was() {
 
 #[test]
 fn events_tell_the_story_of_a_connection_across_a_level_change() {
-    let mut game =
-        deathmatch(Weather { loss: 0.2, duplication: 0.1, delay_ms: 10..=60 }, &["map arena"]);
+    let mut game = deathmatch(
+        LinkConditions { loss: 0.2, duplication: 0.1, delay_ms: 10..=60 },
+        &["map arena"],
+    );
     let mut config = Config::new("Ann");
     config.source_tag = "invite".to_owned();
     game.connect(address(0), config);
@@ -125,7 +127,7 @@ fn events_tell_the_story_of_a_connection_across_a_level_change() {
     game.run_for(Duration::from_secs(3));
     assert_eq!(game.client(0).world().player(1).unwrap().name, "Bea");
     assert_eq!(game.client(0).world().strings("modelprecache")[1], "maps/plains.bsp");
-    game.uplink.weather = Weather::CLEAR;
+    game.uplink.conditions = LinkConditions::PERFECT;
     game.run_for(Duration::from_secs(1));
     game.client(0).disconnect();
     game.run_for(Duration::from_secs(1));
@@ -160,9 +162,9 @@ fn events_tell_the_story_of_a_connection_across_a_level_change() {
 
 #[test]
 fn a_silent_server_times_out() {
-    let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+    let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
     game.fill(1);
-    game.downlink.weather.loss = 1.0;
+    game.downlink.conditions.loss = 1.0;
     game.run_for(Duration::from_secs(29));
     assert!(game.client(0).is_in_game());
     game.run_for(Duration::from_secs(2));
@@ -176,7 +178,7 @@ fn a_delta_from_a_snapshot_that_is_gone_costs_a_full_update_and_no_more() {
     use headwater_testkit::forge::Forged;
     let tick = [(3, 6), (9999, 32), (0, 32)];
     let delta_from_nowhere = [(26, 6), (2, 11), (1, 1), (9998, 32), (0, 12), (1, 20), (0, 2)];
-    let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+    let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
     game.fill(1);
     game.run_for(Duration::from_secs(1));
     let (later, mut packet) = (game.server.now + Duration::from_secs(1), [0; MAX_DATAGRAM_BYTES]);
@@ -202,7 +204,7 @@ fn a_message_that_makes_no_sense_ends_the_connection_with_its_cause() {
         (&[(13, 6), (31, 5), (0, 21)], "an unknown string table is updated"),
     ];
     for (message, cause) in cases {
-        let mut game = deathmatch(Weather::CLEAR, &["map arena"]);
+        let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
         game.fill(1);
         let (later, mut packet) =
             (game.server.now + Duration::from_secs(1), [0; MAX_DATAGRAM_BYTES]);

@@ -11,12 +11,8 @@ use std::thread;
 use headwater::client::{Config, Event, UdpClient, UserCommand};
 use headwater_testkit::process::{ServerProcess, eventually};
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{
-    OpenptFlags, {self},
-};
-use rustix::termios::{
-    LocalModes, Winsize, {self},
-};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes, Winsize};
 use tempfile::TempDir;
 
 const ROWS: NonZeroU16 = NonZeroU16::new(40).unwrap();
@@ -25,15 +21,15 @@ const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
 /// In an escape sequence.
 const WALL_COLOUR: &str = "8;5;60";
 
-struct Desk {
+struct ClientTerminal {
     program: Child,
     keyboard: File,
-    terminal: File,
+    device: File,
     screen: Arc<Mutex<vt100::Parser>>,
     _game_dir: TempDir,
 }
 
-impl Desk {
+impl ClientTerminal {
     fn open(args: &[&str]) -> Self {
         let game_dir = TempDir::new().unwrap();
         let (program, keyboard, terminal) = spawn_on_terminal(args, &game_dir);
@@ -45,7 +41,7 @@ impl Desk {
                 parser.lock().unwrap().process(&bytes[..read]);
             }
         });
-        Self { program, keyboard, terminal, screen, _game_dir: game_dir }
+        Self { program, keyboard, device: terminal, screen, _game_dir: game_dir }
     }
 
     fn text(&self) -> String {
@@ -76,7 +72,7 @@ impl Desk {
     }
 }
 
-impl Drop for Desk {
+impl Drop for ClientTerminal {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("The screen:\n{}", self.text());
@@ -124,16 +120,16 @@ fn other(witness: &UdpClient) -> Option<&headwater::client::Entity> {
 fn keys_move_turn_jump_fire_and_chat_as_another_player_sees_it() {
     let server = ServerProcess::start(&["+hostname", "Testbed", "+sv_cheats", "1"]);
     let address = server.address.to_string();
-    let mut desk = Desk::open(&["+name", "Ann", "+connect", &address]);
+    let mut terminal = ClientTerminal::open(&["+name", "Ann", "+connect", &address]);
     for text in ["arena · Testbed", "health 100", "ping", "loss", "kB/s", "scores"] {
-        desk.shows(text);
+        terminal.shows(text);
     }
-    desk.press("---");
+    terminal.press("---");
     eventually("walls are drawn", || {
-        let drawn = desk.screen.lock().unwrap().screen().contents_formatted();
+        let drawn = terminal.screen.lock().unwrap().screen().contents_formatted();
         drawn.contains(WALL_COLOUR).then_some(())
     });
-    desk.press("+++");
+    terminal.press("+++");
     let mut witness = UdpClient::connect(&address, Config::new("Witness")).unwrap();
     let mut post = glam::Vec3::ZERO;
     watch(&mut witness, "Ann stands on the floor", |witness| {
@@ -142,68 +138,78 @@ fn keys_move_turn_jump_fire_and_chat_as_another_player_sees_it() {
         ann.int("m_fFlags") == Some(1)
     });
     witness.send_command(&format!("setpos {} {} {}", post.x + 40.0, post.y, post.z + 1.0)).unwrap();
-    desk.press("`setang 0 0\r`");
+    terminal.press("`setang 0 0\r`");
     let yaw = |witness: &UdpClient| other(witness).unwrap().eye_angles().unwrap().y;
     watch(&mut witness, "Ann faces the witness", |witness| {
-        desk.text().contains("1 in view") && yaw(witness).abs() < 0.5
+        terminal.text().contains("1 in view") && yaw(witness).abs() < 0.5
     });
 
     watch(&mut witness, "Ann shoots the witness dead", |witness| {
-        desk.press("f");
+        terminal.press("f");
         witness.world().viewer().unwrap().int("m_iDeaths") > Some(0)
     });
-    desk.shows("Ann killed Witness");
-    desk.press("\x1b[D\x1b[D");
+    terminal.shows("Ann killed Witness");
+    terminal.press("\x1b[D\x1b[D");
     watch(&mut witness, "Ann turns left", |witness| (yaw(witness) - 30.0).abs() < 1.0);
     watch(&mut witness, "Ann jumps", |witness| {
-        desk.press(" ");
+        terminal.press(" ");
         other(witness).unwrap().origin().unwrap().z > post.z + 10.0
     });
-    desk.press("w");
+    terminal.press("w");
     watch(&mut witness, "Ann runs", |witness| {
         (other(witness).unwrap().origin().unwrap() - post).truncate().length() > 30.0
     });
-    desk.press("xthello; quit\r");
+    terminal.press("xthello; quit\r");
     watch(&mut witness, "Ann speaks", |witness| {
         std::iter::from_fn(|| witness.poll_event())
             .any(|event| matches!(event, Event::Chat { text, .. } if text == "hello; quit"))
     });
-    desk.shows("Ann: hello; quit");
+    terminal.shows("Ann: hello; quit");
 
-    desk.press("\x03");
-    assert_eq!(desk.ends_restored(), Some(0));
+    terminal.press("\x03");
+    assert_eq!(terminal.ends_restored(), Some(0));
     watch(&mut witness, "Ann is gone", |witness| other(witness).is_none());
 }
 
 #[test]
 fn a_listen_server_records_and_plays_a_demo_and_survives_a_tiny_window() {
-    let mut desk =
-        Desk::open(&["-listen", "-ip", "127.0.0.1", "-port", "0", "-cpus", "none", "-shards", "1"]);
-    desk.shows("health 100");
-    desk.press("`record take; wait 150; stop\r");
-    desk.shows("Recorded ");
+    let mut terminal = ClientTerminal::open(&[
+        "-listen",
+        "-ip",
+        "127.0.0.1",
+        "-port",
+        "0",
+        "-cpus",
+        "none",
+        "-shards",
+        "1",
+    ]);
+    terminal.shows("health 100");
+    terminal.press("`record take; wait 150; stop\r");
+    terminal.shows("Recorded ");
     for (rows, columns) in [(1, 1), (3, 200), (30, 31), (ROWS.get(), COLUMNS.get())] {
-        set_size(&desk.terminal, rows, columns);
+        set_size(&terminal.device, rows, columns);
         thread::sleep(std::time::Duration::from_millis(100));
     }
-    desk.press("playd\t take\r`");
-    desk.shows("next player");
-    desk.shows("The demo has ended.");
-    desk.press("password hunter2\r");
-    desk.shows("] (a password)");
-    desk.press("quit\r");
-    assert_eq!(desk.ends_restored(), Some(0));
+    terminal.press("playd\t take\r`");
+    terminal.shows("next player");
+    terminal.shows("The demo has ended.");
+    terminal.press("password hunter2\r");
+    terminal.shows("] (a password)");
+    terminal.press("quit\r");
+    assert_eq!(terminal.ends_restored(), Some(0));
 }
 
 #[test]
 fn a_signal_while_connecting_restores_the_terminal() {
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
     for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
-        let mut desk = Desk::open(&["+connect", &silent.local_addr().unwrap().to_string()]);
-        desk.shows("Waiting for an answer");
-        assert!(desk.screen.lock().unwrap().screen().alternate_screen());
-        kill_process(Pid::from_child(&desk.program), signal).unwrap();
-        assert_eq!(desk.ends_restored(), Some(0));
+        let mut terminal =
+            ClientTerminal::open(&["+connect", &silent.local_addr().unwrap().to_string()]);
+        terminal.shows("Waiting for an answer");
+        assert!(terminal.screen.lock().unwrap().screen().alternate_screen());
+        kill_process(Pid::from_child(&terminal.program), signal).unwrap();
+        assert_eq!(terminal.ends_restored(), Some(0));
     }
 }
 
@@ -211,9 +217,10 @@ fn a_signal_while_connecting_restores_the_terminal() {
 fn a_listen_server_that_cannot_start_says_why_on_the_usual_screen() {
     let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
-    let mut desk = Desk::open(&["-listen", "-ip", "127.0.0.1", "-port", &port, "-cpus", "none"]);
-    assert_eq!(desk.ends_restored(), Some(1));
-    desk.shows(&port);
+    let mut terminal =
+        ClientTerminal::open(&["-listen", "-ip", "127.0.0.1", "-port", &port, "-cpus", "none"]);
+    assert_eq!(terminal.ends_restored(), Some(1));
+    terminal.shows(&port);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use headwater::unstable::server::{
     ControlEvent, Extension, Registrar, Server, ServerConsole, rules_of,
 };
 use headwater_testkit::vbsp::bzip2;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -25,8 +25,8 @@ fn with_a_player(commands: &[&str]) -> Stage {
 #[test]
 fn changelevel_brings_a_thousand_clients_back_within_five_seconds() {
     let server = VirtualServer::start(rules_of(Deathmatch::default()), (1, 2), 1000, &[]);
-    let weather = Weather { loss: 0.01, delay_ms: 20..=40, ..Weather::CLEAR };
-    let mut game = VirtualMatch::new(server, 1, weather);
+    let conditions = LinkConditions { loss: 0.01, delay_ms: 20..=40, ..LinkConditions::PERFECT };
+    let mut game = VirtualMatch::new(server, 1, conditions);
     game.fill(1000);
     let connections = |game: &VirtualMatch| {
         game.server.roster_entries().iter().map(|it| it.connection).collect::<Vec<_>>()

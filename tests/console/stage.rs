@@ -8,7 +8,7 @@ use headwater::client::{Client, Event};
 use headwater::game::{Context, Cvar, Game, LevelSetup, Player, Setup, Vec3};
 use headwater::unstable::server::rules_of;
 use headwater_testkit::vbsp::Vbsp;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -110,7 +110,7 @@ impl Stage {
         let journal = Arc::default();
         let rules = rules_of(Witness(Arc::clone(&journal)));
         let server = VirtualServer::start_in(install.as_str(), rules, (1, 2), 16, commands);
-        Self { game: VirtualMatch::new(server, 1, Weather::CLEAR), install, journal }
+        Self { game: VirtualMatch::new(server, 1, LinkConditions::PERFECT), install, journal }
     }
 
     /// Types `text`, and returns what is printed until it has run and clients have caught up.

@@ -8,14 +8,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use headwater::unstable::rcon;
-use headwater_testkit::process::{PATIENCE, ServerProcess, eventually, headwater};
+use headwater_testkit::process::{ServerProcess, TIMEOUT, eventually, headwater};
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{
-    OpenptFlags, {self},
-};
-use rustix::termios::{
-    LocalModes, Winsize, {self},
-};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes, Winsize};
 
 use crate::game_dir::Install;
 
@@ -32,7 +28,7 @@ impl Drop for Killed {
 }
 
 /// The server on a pseudo-terminal, whose screen an emulator keeps.
-struct Seat {
+struct ServerTerminal {
     server: Killed,
     keyboard: File,
     terminal: File,
@@ -40,8 +36,8 @@ struct Seat {
     _install: Install,
 }
 
-impl Seat {
-    fn take() -> Self {
+impl ServerTerminal {
+    fn open() -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let keyboard = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&keyboard).unwrap();
@@ -67,9 +63,9 @@ impl Seat {
                 parser.lock().unwrap().process(&bytes[..read]);
             }
         });
-        let seat = Self { server, keyboard, terminal, screen, _install: install };
-        seat.shows(&["]"]);
-        seat
+        let session = Self { server, keyboard, terminal, screen, _install: install };
+        session.shows(&["]"]);
+        session
     }
 
     fn rows(&self) -> Vec<String> {
@@ -96,7 +92,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for ServerTerminal {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("The screen:\n{}", self.rows().join("\n"));
@@ -106,58 +102,58 @@ impl Drop for Seat {
 
 #[test]
 fn lines_can_be_edited_and_recalled() {
-    let mut seat = Seat::take();
-    assert!(seat.rows().iter().any(|row| row.starts_with("Listening on ")));
-    seat.press("cho tx\x7fo\x1b[Dw\x01e\r");
-    seat.shows(&["] echo two", "two", "]"]);
-    seat.press("\x1b[A more\r");
-    seat.shows(&["] echo two more", "two more", "]"]);
+    let mut session = ServerTerminal::open();
+    assert!(session.rows().iter().any(|row| row.starts_with("Listening on ")));
+    session.press("cho tx\x7fo\x1b[Dw\x01e\r");
+    session.shows(&["] echo two", "two", "]"]);
+    session.press("\x1b[A more\r");
+    session.shows(&["] echo two more", "two more", "]"]);
 }
 
 #[test]
 fn tab_completes_names_and_maps() {
-    let mut seat = Seat::take();
-    seat.press("map_back\tar\t");
-    seat.shows(&["] map_background arena"]);
-    seat.press("\x15changelevel pl\t\t");
-    seat.shows(&["pl_upward  plains", "] changelevel pl"]);
+    let mut session = ServerTerminal::open();
+    session.press("map_back\tar\t");
+    session.shows(&["] map_background arena"]);
+    session.press("\x15changelevel pl\t\t");
+    session.shows(&["pl_upward  plains", "] changelevel pl"]);
 }
 
 #[test]
 fn output_goes_above_a_half_typed_line() {
-    let mut seat = Seat::take();
-    seat.press("alias next \"wait; next\"; next\r");
-    seat.shows(&["]"]);
+    let mut session = ServerTerminal::open();
+    session.press("alias next \"wait; next\"; next\r");
+    session.shows(&["]"]);
     // The alias is redefined by the same burst of keys that leaves a line half typed.
-    seat.press("alias next \"wait 20; echo late\"\recho hal");
-    seat.shows(&["late", "] echo hal"]);
-    seat.press("f\r");
-    seat.shows(&["late", "] echo half", "half", "]"]);
+    session.press("alias next \"wait 20; echo late\"\recho hal");
+    session.shows(&["late", "] echo hal"]);
+    session.press("f\r");
+    session.shows(&["late", "] echo half", "half", "]"]);
 }
 
 #[test]
 fn no_pasted_line_is_lost_and_ctrl_d_does_not_end_it() {
-    let mut seat = Seat::take();
-    seat.press("\x04");
-    seat.shows(&["]", "]"]);
-    seat.press("echo 1\recho 2\recho 3\r");
-    seat.shows(&["] echo 1", "1", "] echo 2", "2", "] echo 3", "3", "]"]);
+    let mut session = ServerTerminal::open();
+    session.press("\x04");
+    session.shows(&["]", "]"]);
+    session.press("echo 1\recho 2\recho 3\r");
+    session.shows(&["] echo 1", "1", "] echo 2", "2", "] echo 3", "3", "]"]);
 }
 
 #[test]
 fn every_way_out_restores_the_terminal() {
-    let ways: [fn(&mut Seat); 4] = [
-        |seat| seat.press("quit\r"),
-        |seat| seat.press("half a line\x03"),
-        |seat| kill_process(Pid::from_child(&seat.server.0), Signal::TERM).unwrap(),
-        |seat| kill_process(Pid::from_child(&seat.server.0), Signal::INT).unwrap(),
+    let ways: [fn(&mut ServerTerminal); 4] = [
+        |session| session.press("quit\r"),
+        |session| session.press("half a line\x03"),
+        |session| kill_process(Pid::from_child(&session.server.0), Signal::TERM).unwrap(),
+        |session| kill_process(Pid::from_child(&session.server.0), Signal::INT).unwrap(),
     ];
     for (number, way) in ways.into_iter().enumerate() {
-        let mut seat = Seat::take();
-        assert!(!seat.is_cooked());
-        way(&mut seat);
-        let status = eventually("it ends", || seat.server.0.try_wait().unwrap());
-        assert!(status.success() && seat.is_cooked(), "way {number}: {status}");
+        let mut session = ServerTerminal::open();
+        assert!(!session.is_cooked());
+        way(&mut session);
+        let status = eventually("it ends", || session.server.0.try_wait().unwrap());
+        assert!(status.success() && session.is_cooked(), "way {number}: {status}");
     }
 }
 
@@ -170,7 +166,7 @@ fn piped_lines_all_run_in_order_and_the_end_of_input_is_survived() {
     assert!(printed.contains("Skipped a line"));
 
     server.process.close_stdin();
-    let mut remote = rcon::Client::connect(server.address, "pw", PATIENCE).unwrap();
+    let mut remote = rcon::RconClient::connect(server.address, "pw", TIMEOUT).unwrap();
     assert_eq!(remote.run("wait 10; echo alive").unwrap(), "alive \n");
 }
 
@@ -186,7 +182,7 @@ fn a_blocked_stdout_stalls_neither_ticks_nor_commands_nor_the_end() {
     // Several megabytes, of which the pipe takes 64 KiB.
     let flood = format!("{}; wait; ", ["cvarlist"; 40].join(";")).repeat(8);
     writeln!(server.0.stdin.as_ref().unwrap(), "{flood} hostname flooded").unwrap();
-    let mut remote = rcon::Client::connect(address, "pw", PATIENCE).unwrap();
+    let mut remote = rcon::RconClient::connect(address, "pw", TIMEOUT).unwrap();
     eventually("the flood is over", || {
         remote.run("hostname").unwrap().contains("flooded").then_some(())
     });

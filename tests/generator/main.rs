@@ -32,7 +32,7 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
     let mut server =
         VirtualServer::start(rules_of(Deathmatch::default()), (1, 1), 1000, &["map arena"]);
     let strangers = if options.load.scenario == Scenario::QueryFlood { 500 } else { 0 };
-    let part = &Part::divide(clients, strangers, 1)[0];
+    let part = &WorkerShare::divide(clients, strangers, 1)[0];
     let mut swarm = Swarm::new(&options, part, Arc::new(Positions::new(clients)), None);
     let start = Time::ZERO + options.load.warmup;
     let window = Window { start, end: start + options.duration };
@@ -84,8 +84,8 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
             );
         }
         swarm.handle_sent(now, 0);
-        while let Some((_, tally)) = swarm.poll_interval() {
-            report.raw.total.add(&tally);
+        while let Some((_, stats)) = swarm.poll_interval() {
+            report.raw.total.add(&stats);
         }
         assert!(now < window.end + Duration::from_secs(10), "stuck at {:?}", swarm.progress());
     }
@@ -93,7 +93,7 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
     assert_eq!(server.roster_entries().len(), 0, "every bot says goodbye");
 
     let outcome = swarm.finish();
-    (report.raw.census, report.server) = (outcome.census, outcome.server.unwrap());
+    (report.raw.client_counts, report.server) = (outcome.client_counts, outcome.server.unwrap());
     report.settings = settings(&options, report.server.tick_ms);
     report.judge();
     (report, allocated)
@@ -186,7 +186,7 @@ fn bots_follow_a_level_change() {
         }
     });
     assert_eq!(
-        (report.verdict.status, report.raw.census.level_change.count()),
+        (report.verdict.status, report.raw.client_counts.level_change.count()),
         (Status::Passed, 30)
     );
     assert_near(report.figures().latency_ms.p99, 15.0, 1.0);

@@ -1,8 +1,6 @@
 //! The files in `scripts/deploy`, as far as they can be tried without systemd or a container.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -93,8 +91,8 @@ fn the_seccomp_profile_allows_all_that_a_server_does() {
         server
             .command("log on; con_logfile console.log; maps *; changelevel plains; status; stats");
         server.command("addip 0 203.0.113.9; writeip; writeip; exec banned_ip.cfg");
-        let rcon = headwater::unstable::rcon::Client::connect;
-        let mut rcon = rcon(server.address, "pw", headwater_testkit::process::PATIENCE).unwrap();
+        let rcon = headwater::unstable::rcon::RconClient::connect;
+        let mut rcon = rcon(server.address, "pw", headwater_testkit::process::TIMEOUT).unwrap();
         assert!(rcon.run("perf").unwrap().contains(&format!("{backend}: ")));
         assert_eq!(server.get("/metrics").0, 200);
         sidecar.expect("POST /health", &json!({}));

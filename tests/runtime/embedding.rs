@@ -7,9 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use headwater::deathmatch::Deathmatch;
-use headwater::game::{
-    Context, Game, LevelSetup, Setup, {self},
-};
+use headwater::game::{self, Context, Game, LevelSetup, Setup};
 use headwater::unstable::console::Launch;
 use headwater::unstable::{server, service};
 use headwater::{Builder, Error, Server};
@@ -80,7 +78,7 @@ fn two_servers_share_a_process_and_leave_their_ports_free() {
 
     let output: String = output.try_iter().collect();
     assert!(output.contains("Listening on") && output.contains("aloud"), "{output}");
-    assert!(!output.contains("two"), "{output}");
+    assert!(!output.lines().any(|line| line.trim() == "two"), "{output}");
     for (mut player, address) in players.into_iter().zip(addresses) {
         assert_eq!(player.farewell(), "Server shutting down");
         eventually("the port is free", || UdpSocket::bind(address).ok());

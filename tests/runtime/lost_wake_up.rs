@@ -16,7 +16,7 @@ use headwater_udp::Backend;
 const STALLS: u32 = 3;
 /// Thousands of the task's steps.
 const STALL: Duration = Duration::from_millis(300);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[test]
 fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
@@ -42,13 +42,13 @@ fn a_nudge_frees_an_executor_that_parked_with_work_to_do() {
             let builder = LocalExecutorBuilder::new(Placement::Unbound).io_memory(0);
             builder.preempt_timer(Duration::from_micros(25)).make().unwrap().run(task());
         });
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while stalls < STALLS && Instant::now() < deadline {
             let before = steps.load(Relaxed);
             thread::sleep(STALL);
             if before > 0 && steps.load(Relaxed) == before {
                 stalls += 1;
-                while steps.load(Relaxed) == before && Instant::now() < deadline + PATIENCE {
+                while steps.load(Relaxed) == before && Instant::now() < deadline + TIMEOUT {
                     waker.nudge();
                     thread::sleep(NUDGE_INTERVAL);
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{TcpStream, UdpSocket};
 
-use headwater_testkit::process::{PATIENCE, ServerProcess, eventually};
+use headwater_testkit::process::{ServerProcess, TIMEOUT, eventually};
 
 use crate::player::Player;
 
@@ -73,7 +73,7 @@ fn silent_and_confused_peers_hold_up_nobody() {
     let _silent: Vec<_> = (0..50).map(|_| connect()).collect();
     let exchange = |parts: &[&[u8]]| {
         let (mut stream, mut response) = (connect(), String::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         parts.iter().for_each(|part| stream.write_all(part).unwrap());
         stream.read_to_string(&mut response).unwrap();
         response

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use headwater::client::{Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, Time};
-use headwater_testkit::process::PATIENCE;
+use headwater_testkit::process::TIMEOUT;
 use headwater_udp::clock::Clock;
 
 pub struct Player {
@@ -37,7 +37,7 @@ impl Player {
     }
 
     fn play_until(&mut self, done: impl Fn(&Client) -> bool) {
-        let deadline: Time = self.clock.now() + PATIENCE;
+        let deadline: Time = self.clock.now() + TIMEOUT;
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
         while !done(&self.client) {
             assert!(self.clock.now() < deadline, "stuck in {:?}", self.client.state());

@@ -17,7 +17,7 @@ use headwater_udp::clock::Clock;
 use headwater_udp::socket::{Port, kernel_drops};
 use headwater_udp::{Backend, MAX_RECEIVE_BYTES, Path};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const NAP: Duration = Duration::from_millis(2);
 
 /// Those that this host allows. CI must allow both.
@@ -107,7 +107,7 @@ impl Rig {
 
 fn client(ip: &str) -> UdpSocket {
     let socket = UdpSocket::bind((ip.parse::<IpAddr>().unwrap(), 0)).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket
 }
 
@@ -182,7 +182,7 @@ fn a_backlog_beyond_the_buffers_is_taken_in_batches_and_overflow_is_counted() {
             for number in 0..100 {
                 assert!(answer(&client).0.ends_with(&format!(" 200 {number:<8}")));
             }
-            let deadline = Instant::now() + PATIENCE;
+            let deadline = Instant::now() + TIMEOUT;
             while traffic.datagrams_sent.get() + dropped() < SENT {
                 assert!(Instant::now() < deadline, "{traffic:?}");
                 thread::sleep(NAP);
@@ -228,7 +228,7 @@ fn a_tick_does_not_wait_for_a_nap_to_end() {
         let received = || rig.traffic[0].datagrams_received.get();
         send(10);
         rig.serve(backend, Duration::from_secs(3600), || {
-            let deadline = rig.clock.now() + PATIENCE;
+            let deadline = rig.clock.now() + TIMEOUT;
             (0..10).for_each(|_| _ = answer(&client));
             // Nothing but a drain can wake it now. The first may come before the nap has begun.
             send(20);
@@ -360,7 +360,7 @@ fn a_burst_waits_for_room_in_a_short_device_queue_and_a_drop_is_counted() {
         let [sent, dropped] = burst(&mut sender);
         assert!(sent + dropped == 640 && dropped > 0, "without a deadline: {sent}, {dropped}");
 
-        sender.begin_round(Deadline { at: rig.clock.now() + PATIENCE, cause: Bottleneck::Cpu });
+        sender.begin_round(Deadline { at: rig.clock.now() + TIMEOUT, cause: Bottleneck::Cpu });
         let [sent, dropped] = burst(&mut sender);
         // A machine that stalls can hold the queue up for longer than a sender waits.
         assert!(sent + dropped == 640 && sent >= 500, "with a deadline: {sent}, {dropped}");

@@ -159,3 +159,13 @@ fn every_thread_keeps_to_the_cpus_that_were_given() {
     };
     eventually("no thread may run elsewhere", || (strays() == 0).then_some(()));
 }
+
+#[test]
+fn start_up_prints_the_map_the_slots_and_the_game_directory() {
+    let dir = tempfile::tempdir().unwrap();
+    let dir = dir.path().to_str().unwrap();
+    let server = ServerProcess::start(&["-game", dir, "-maxplayers", "12", "+map", "plains"]);
+    let expected = format!("Map: plains; slots: 12; game directory: {dir}\n");
+    assert!(server.process.transcript.contains(&expected), "{}", server.process.transcript);
+    server.quit();
+}

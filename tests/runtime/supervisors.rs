@@ -4,12 +4,10 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
-use std::sync::mpsc::{
-    Receiver, {self},
-};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use headwater_testkit::process::{PATIENCE, ServerProcess, headwater};
+use headwater_testkit::process::{ServerProcess, TIMEOUT, headwater};
 use serde_json::{Value, json};
 use socket2::{Domain, Socket, Type};
 
@@ -21,7 +19,7 @@ pub struct Systemd(UnixDatagram);
 impl Systemd {
     pub fn listen(path: &Path) -> Self {
         let socket = UnixDatagram::bind(path).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(socket)
     }
 
@@ -69,7 +67,7 @@ impl Sidecar {
     }
 
     pub fn next(&self) -> (String, Value) {
-        self.0.recv_timeout(PATIENCE).unwrap()
+        self.0.recv_timeout(TIMEOUT).unwrap()
     }
 
     /// Drops the requests that have come so far.

@@ -8,7 +8,7 @@ use headwater::client::{
 use headwater::deathmatch::Deathmatch;
 use headwater::game::{Cvar, Game, LevelSetup, Precache, Refused, Setup, Vec3};
 use headwater_testkit::allocations::live_bytes;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::quiet_match;
@@ -61,7 +61,7 @@ impl Game for Hoarder {
 fn joining_works_with_every_string_table_and_replicated_cvar_at_its_limit() {
     let mut game = quiet_match(Hoarder, 4, 0, &[&format!("hostname {}", longest_text(0))]);
     for link in [&mut game.uplink, &mut game.downlink] {
-        link.weather = Weather { loss: 0.05, duplication: 0.05, delay_ms: 20..=20 };
+        link.conditions = LinkConditions { loss: 0.05, duplication: 0.05, delay_ms: 20..=20 };
     }
     game.fill(1);
     let world = game.client(0).world();

@@ -75,7 +75,7 @@ pub fn check_witness(world: &World, member: &Member, evidence: &mut Evidence) {
     }
 }
 
-/// Once the weather has been clear for a while, nothing is outstanding.
+/// Once the network has been faultless for a while, nothing is outstanding.
 pub fn check_settled(world: &World, member: &Member, names: &Names) {
     let who = &member.stem;
     assert_eq!(member.notes_received, member.notes_sent, "notes to {who}");

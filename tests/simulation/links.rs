@@ -5,7 +5,7 @@ use std::time::Duration;
 use headwater::client::{Client, Config, UserCommand};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Vec3;
-use headwater_testkit::virtual_link::Line;
+use headwater_testkit::virtual_link::AccessLine;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::TICK;
 
@@ -42,7 +42,7 @@ fn play(game: &mut VirtualMatch, span: Duration) -> Duration {
 #[test]
 fn an_uplink_with_a_queue_of_six_seconds_plays_on() {
     let mut game = deathmatch(3, &[]);
-    let line = Line { narrows: Some((32_000, 6 * SECOND)), ..Line::default() };
+    let line = AccessLine { bottleneck: Some((32_000, 6 * SECOND)), ..AccessLine::default() };
     game.uplink.lines.insert(address(0), line);
     assert!(play(&mut game, 60 * SECOND) < SECOND);
     assert!(game.client(0).stats().ping > 3 * SECOND, "the queue has filled");
@@ -64,7 +64,8 @@ fn over_a_long_lossy_path_no_full_update_is_wasted_and_nobody_waits_for_seconds(
     let join = |loss| {
         let mut game = deathmatch(0, &[]);
         for n in 0..60 {
-            let line = Line { loss, delay: Duration::from_millis(325), ..Line::default() };
+            let line =
+                AccessLine { loss, delay: Duration::from_millis(325), ..AccessLine::default() };
             game.uplink.lines.insert(address(n), line);
             game.downlink.lines.insert(address(n), line);
         }
@@ -121,7 +122,7 @@ fn a_level_change_is_followed_by_a_client_whose_own_commands_fill_its_backlog() 
 /// Joins 300 others, with the largest view, over a path that drops longer datagrams than `bytes`.
 fn play_through(bytes: usize, commands: &[&str], config: Config) {
     let mut game = deathmatch(300, &[commands, &["sv_viewsize 254"]].concat());
-    let line = Line { max_bytes: Some(bytes), ..Line::default() };
+    let line = AccessLine { max_bytes: Some(bytes), ..AccessLine::default() };
     game.uplink.lines.insert(address(0), line);
     game.downlink.lines.insert(address(0), line);
     game.connect(address(0), config);
@@ -149,7 +150,9 @@ fn a_client_keeps_its_own_datagrams_within_its_setting() {
     let mut config = Config::new("n".repeat(255));
     (config.password, config.version) = ("p".repeat(255), "9".repeat(31));
     config.datagram_bytes = 576;
-    game.uplink.lines.insert(address(0), Line { max_bytes: Some(576), ..Line::default() });
+    game.uplink
+        .lines
+        .insert(address(0), AccessLine { max_bytes: Some(576), ..AccessLine::default() });
     game.connect(address(0), config);
     game.run_until(|game| game.client(0).is_in_game());
     game.run_for(SECOND);

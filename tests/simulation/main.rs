@@ -16,7 +16,7 @@ mod wishes;
 
 use headwater::game::Game;
 use headwater::unstable::server::rules_of;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -25,7 +25,7 @@ headwater_testkit::count_allocations!();
 /// One gate and one shard on a perfect network, with `players` in the game.
 fn quiet_match(game: impl Game, slots: usize, players: usize, commands: &[&str]) -> VirtualMatch {
     let server = VirtualServer::start(rules_of(game), (1, 1), slots, commands);
-    let mut game = VirtualMatch::new(server, 0, Weather::CLEAR);
+    let mut game = VirtualMatch::new(server, 0, LinkConditions::PERFECT);
     game.fill(players);
     game
 }

@@ -9,7 +9,7 @@ use headwater::client::{Client, Config, Event, UserCommand};
 use headwater::game::Vec3;
 use headwater::unstable::server::rules_of;
 use headwater_protocol::time::Time;
-use headwater_testkit::virtual_link::{Line, Weather};
+use headwater_testkit::virtual_link::{AccessLine, LinkConditions};
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::{TICK, VirtualServer};
 
@@ -82,7 +82,7 @@ pub fn run(seed: u64) -> Seen {
     let mut rng = Rng::with_seed(seed);
     let layout = (1, rng.usize(1..=2));
     let server = VirtualServer::start(rules_of(Witness), layout, CLIENTS, &["sv_viewsize 24"]);
-    let mut game = VirtualMatch::new(server, seed, Weather::CLEAR);
+    let mut game = VirtualMatch::new(server, seed, LinkConditions::PERFECT);
     let mut players = Vec::from_iter((0..CLIENTS).map(|n| Player::join(n, &mut game, &mut rng)));
     game.run_until(|game| game.clients.values().all(Client::is_in_game));
 
@@ -128,11 +128,11 @@ impl Player {
         player
     }
 
-    fn clear_line(&self) -> Line {
-        Line { delay: self.delay, max_bytes: Some(1232), ..Line::default() }
+    fn clear_line(&self) -> AccessLine {
+        AccessLine { delay: self.delay, max_bytes: Some(1232), ..AccessLine::default() }
     }
 
-    fn set_lines(&self, n: usize, game: &mut VirtualMatch, [up, down]: [Line; 2]) {
+    fn set_lines(&self, n: usize, game: &mut VirtualMatch, [up, down]: [AccessLine; 2]) {
         game.uplink.lines.insert(address(n), up);
         game.downlink.lines.insert(address(n), down);
     }
@@ -178,15 +178,15 @@ impl Player {
                 let spell = rng.usize(..SPELLS.len());
                 let (kind, up, down) = SPELLS[spell];
                 let bad = match kind {
-                    Spell::Outage => Line { loss: 1.0, ..clear },
-                    Spell::Loss => Line { loss: 0.3 + rng.f32() * 0.65, ..clear },
+                    Spell::Outage => AccessLine { loss: 1.0, ..clear },
+                    Spell::Loss => AccessLine { loss: 0.3 + rng.f32() * 0.65, ..clear },
                     Spell::DeepQueue => {
-                        let narrows = Some((rng.u32(16_000..64_000), DEEPEST_QUEUE));
-                        Line { narrows, ..clear }
+                        let bottleneck = Some((rng.u32(16_000..64_000), DEEPEST_QUEUE));
+                        AccessLine { bottleneck, ..clear }
                     }
                     Spell::LongDelay => {
                         let delay = self.delay + Duration::from_millis(rng.u64(1000..4000));
-                        Line { delay, ..clear }
+                        AccessLine { delay, ..clear }
                     }
                 };
                 self.set_lines(n, game, [up, down].map(|hit| if hit { bad } else { clear }));

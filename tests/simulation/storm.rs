@@ -8,7 +8,7 @@ use headwater::client::{Client, DisconnectReason, NetStats, SignonState};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::{Dropped, Refusal, rules_of};
 use headwater_protocol::time::Time;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -93,8 +93,9 @@ impl Storm {
             VirtualServer::start(rules, (rng.usize(1..=2), rng.usize(1..=4)), slots, &commands);
         let shortest = rng.u64(0..40);
         let delay_ms = shortest..=shortest + rng.u64(20..60);
-        let weather = Weather { loss: 0.05 + rng.f32() * 0.15, duplication: 0.05, delay_ms };
-        let mut game = VirtualMatch::new(server, rng.u64(..), weather);
+        let conditions =
+            LinkConditions { loss: 0.05 + rng.f32() * 0.15, duplication: 0.05, delay_ms };
+        let mut game = VirtualMatch::new(server, rng.u64(..), conditions);
         (game.uplink.stragglers, game.downlink.stragglers) = (0.01, 0.01);
 
         let mut schedule = RARE.map(|fault| (rng.u32(150..STORM_TICKS - 200), fault)).to_vec();
@@ -204,7 +205,7 @@ impl Storm {
 
     fn settle(&mut self) {
         for link in [&mut self.game.uplink, &mut self.game.downlink] {
-            (link.weather, link.stragglers) = (Weather::CLEAR, 0.0);
+            (link.conditions, link.stragglers) = (LinkConditions::PERFECT, 0.0);
         }
         // Everybody stands still, so that views stop changing and every name can catch up.
         let calm_at = self.game.server.now + TIMEOUT + Duration::from_secs(3);

@@ -3,7 +3,7 @@
 
 use glam::Vec3;
 use headwater::client::{Event, UserCommand, buttons};
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::stage::{Direction, deathmatch};
@@ -108,8 +108,8 @@ fn those_who_see_a_newcomer_hear_of_its_connecting_once() {
 fn shot_at_a_runner(cvars: &str) -> i64 {
     let mut game = deathmatch(&[[600.0, 0.0], [1000.0, -400.0]]);
     game.server.command(cvars);
-    let slow = Weather { delay_ms: 50..=50, ..Weather::CLEAR };
-    (game.uplink.weather, game.downlink.weather) = (slow.clone(), slow);
+    let slow = LinkConditions { delay_ms: 50..=50, ..LinkConditions::PERFECT };
+    (game.uplink.conditions, game.downlink.conditions) = (slow.clone(), slow);
     game.wait(2.0);
     for tick in 0..120 {
         let now = game.server.now;

@@ -6,7 +6,7 @@ mod gold_rush;
 
 use headwater::client::{Map, buttons};
 use headwater_testkit::process;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 
 use self::gold_rush::GoldRush;
@@ -14,7 +14,7 @@ use crate::stage::{self, Direction};
 
 #[test]
 fn gold_is_found_stolen_and_banked() {
-    let mut game = VirtualMatch::new(stage::server(GoldRush, 2, 8), 1, Weather::CLEAR);
+    let mut game = VirtualMatch::new(stage::server(GoldRush, 2, 8), 1, LinkConditions::PERFECT);
     game.server.command("map arena setpos 700 0 1");
     game.wait(0.2);
     game.fill(2);

@@ -7,7 +7,7 @@ use headwater::game::{
     Audience, Context, Cvar, Entity, Event, Game, LevelSetup, Player, Precache, Profile, Refused,
     Setup, Vec3,
 };
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 
 use crate::stage::{self, Direction};
@@ -119,7 +119,8 @@ impl Game for Probe {
 
 fn start(clients: usize) -> (Probe, VirtualMatch) {
     let probe = Probe::default();
-    let mut game = VirtualMatch::new(stage::server(probe.clone(), 2, 8), 1, Weather::CLEAR);
+    let mut game =
+        VirtualMatch::new(stage::server(probe.clone(), 2, 8), 1, LinkConditions::PERFECT);
     game.fill(clients);
     assert_eq!(probe.calls(), ["init arena 4096 89", "activate"]);
     (probe, game)

@@ -7,7 +7,7 @@ use headwater::client::{Event, GameEvent, UserCommand};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Game;
 use headwater::unstable::server::rules_of;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -18,7 +18,8 @@ pub fn server(game: impl Game, shards: usize, max_players: usize) -> VirtualServ
 
 /// With a player on each of the `places`, and no events waiting.
 pub fn deathmatch(places: &[[f32; 2]]) -> VirtualMatch {
-    let mut game = VirtualMatch::new(server(Deathmatch::default(), 3, 128), 1, Weather::CLEAR);
+    let mut game =
+        VirtualMatch::new(server(Deathmatch::default(), 3, 128), 1, LinkConditions::PERFECT);
     game.fill(places.len());
     game.place(places);
     game

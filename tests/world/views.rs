@@ -8,7 +8,7 @@ use headwater::client::{Client, Event, Map, UserCommand, buttons};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
 use headwater_testkit::crowd::Crowd;
-use headwater_testkit::virtual_link::Weather;
+use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::{VirtualMatch, address};
 use headwater_testkit::virtual_server::VirtualServer;
 
@@ -81,8 +81,8 @@ fn among_2000_runners_views_hold_the_nearest_by_name_in_one_datagram() {
 #[test]
 fn under_heavy_loss_every_decoded_view_is_the_servers_and_chat_arrives_once_in_order() {
     const CLIENTS: usize = 40;
-    let weather = Weather { loss: 0.2, duplication: 0.1, delay_ms: 10..=60 };
-    let mut game = VirtualMatch::new(stage::server(Deathmatch::default(), 3, 64), 7, weather);
+    let conditions = LinkConditions { loss: 0.2, duplication: 0.1, delay_ms: 10..=60 };
+    let mut game = VirtualMatch::new(stage::server(Deathmatch::default(), 3, 64), 7, conditions);
     game.server.command("sv_viewsize 8");
     game.fill(CLIENTS);
     let slots: HashMap<_, _> = game
@@ -161,7 +161,7 @@ fn views_follow_sv_viewsize_up_to_the_wires_limit() {
 #[test]
 fn hundreds_on_one_spot_have_full_views_that_hold_still() {
     let mut game =
-        VirtualMatch::new(stage::server(Deathmatch::default(), 2, 700), 1, Weather::CLEAR);
+        VirtualMatch::new(stage::server(Deathmatch::default(), 2, 700), 1, LinkConditions::PERFECT);
     game.server.command("map arena setpos 700 0 1");
     game.wait(0.5);
     game.fill(700);
@@ -208,7 +208,7 @@ fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
         40,
         &[&format!("map {name}")],
     );
-    let mut game = VirtualMatch::new(server, 1, Weather::CLEAR);
+    let mut game = VirtualMatch::new(server, 1, LinkConditions::PERFECT);
     game.fill(40);
     game.wait(1.0);
     let clusters: Vec<_> =

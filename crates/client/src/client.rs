@@ -1,8 +1,6 @@
 //! The client that decodes everything.
 
-use std::io::{
-    Seek, Write, {self},
-};
+use std::io::{self, Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 

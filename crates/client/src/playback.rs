@@ -4,9 +4,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use headwater_protocol::text::plain_text;
-use headwater_protocol::wire::demo::{
-    DemoError, DemoHeader, DemoReader, Payload, {self},
-};
+use headwater_protocol::wire::demo::{self, DemoError, DemoHeader, DemoReader, Payload};
 use headwater_protocol::wire::message::ServerMessage;
 use headwater_protocol::wire::snapshot::{DecodeCounts, SnapshotDecoder};
 

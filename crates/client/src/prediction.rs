@@ -9,9 +9,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use headwater_physics::map::Map;
-use headwater_physics::movement::{
-    MoveSettings, MoveState, Neighbourhood, {self},
-};
+use headwater_physics::movement::{self, MoveSettings, MoveState, Neighbourhood};
 use headwater_protocol::props;
 use headwater_protocol::text::leading_number;
 use headwater_protocol::wire::entity::Entity;

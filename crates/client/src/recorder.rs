@@ -3,9 +3,7 @@
 //! A recording can start at any time, so its sign-on is written from what the client knows by then,
 //! and its packets begin with the next full update. It ends with the level.
 
-use std::io::{
-    BufWriter, Seek, Write, {self},
-};
+use std::io::{self, BufWriter, Seek, Write};
 
 use headwater_protocol::wire::bits::BitBuffer;
 use headwater_protocol::wire::demo::{DemoHeader, DemoWriter};

@@ -20,9 +20,7 @@ use headwater_protocol::wire::string_table::{
 use headwater_protocol::wire::user_message::SayText2;
 
 use super::event::{Event, Events};
-use super::interpolation::{
-    Pose, {self},
-};
+use super::interpolation::{self, Pose};
 
 /// The most server cvars kept. Further names are ignored.
 const MAX_CVARS: usize = 4096;

@@ -20,11 +20,11 @@ pub struct Crowd {
     /// Each is named `bot` and its place here.
     pub bots: Vec<Bot>,
     /// One for each shard.
-    pub outboxes: Vec<Mailbag>,
+    pub outboxes: Vec<DatagramBuffer>,
     /// Bots run between points up to this far from the middle of the map, along each axis.
     pub range: f32,
     goals: Vec<Vec3>,
-    inbound: Mailbag,
+    inbound: DatagramBuffer,
     scratch: BotScratch,
     random: fastrand::Rng,
     ticks: usize,
@@ -39,12 +39,12 @@ impl Crowd {
             if n < decoding { Bot::full(&config) } else { Bot::light(&config) }
         };
         let mut crowd = Self {
-            outboxes: server.parts.shards.iter().map(|_| Mailbag::new(count)).collect(),
+            outboxes: server.parts.shards.iter().map(|_| DatagramBuffer::new(count)).collect(),
             server,
             bots: (0..count).map(bot).collect(),
             range: 2000.0,
             goals: vec![Vec3::ZERO; count],
-            inbound: Mailbag::new(count),
+            inbound: DatagramBuffer::new(count),
             scratch: BotScratch::default(),
             random: fastrand::Rng::with_seed(1),
             ticks: 0,
@@ -66,11 +66,11 @@ impl Crowd {
         }
     }
 
-    /// The bots take their mail and send their commands, and the control thread has its turn.
+    /// The bots read their datagrams and send their commands, and the control thread runs a frame.
     pub fn play(&mut self) {
         let now = self.server.now;
         for outbox in &mut self.outboxes {
-            for (peer, datagram) in outbox.letters() {
+            for (peer, datagram) in outbox.datagrams() {
                 let SocketAddr::V4(peer) = peer else { unreachable!("bots have IPv4 addresses") };
                 let bot = &mut self.bots[(peer.ip().to_bits() - FIRST_ADDRESS) as usize];
                 bot.handle_datagram(now, datagram, &mut self.scratch);
@@ -94,7 +94,7 @@ impl Crowd {
     }
 
     pub fn run_gate(&mut self) {
-        for (peer, datagram) in self.inbound.letters() {
+        for (peer, datagram) in self.inbound.datagrams() {
             self.server.receive(peer, datagram);
         }
         for gate in &mut self.server.parts.gates {
@@ -139,35 +139,36 @@ impl Crowd {
     }
 }
 
-/// Datagrams end to end, with room for so many that it need not grow.
-pub struct Mailbag {
+/// Datagrams stored end to end. It is allocated large enough never to grow during a tick.
+pub struct DatagramBuffer {
     bytes: Vec<u8>,
-    letters: Vec<(SocketAddr, usize)>,
+    /// Each datagram's peer and length.
+    entries: Vec<(SocketAddr, usize)>,
 }
 
-impl Mailbag {
+impl DatagramBuffer {
     fn new(clients: usize) -> Self {
-        let (bytes, letters) =
+        let (bytes, entries) =
             (Vec::with_capacity(clients * 4096), Vec::with_capacity(clients * 8));
-        Self { bytes, letters }
+        Self { bytes, entries }
     }
 
-    pub fn letters(&self) -> impl Iterator<Item = (SocketAddr, &[u8])> {
+    pub fn datagrams(&self) -> impl Iterator<Item = (SocketAddr, &[u8])> {
         let mut rest = self.bytes.as_slice();
-        self.letters
+        self.entries
             .iter()
             .map(move |&(peer, len)| (peer, rest.split_off(..len).expect("it was sent")))
     }
 
     fn clear(&mut self) {
         self.bytes.clear();
-        self.letters.clear();
+        self.entries.clear();
     }
 }
 
-impl Outbox for Mailbag {
+impl Outbox for DatagramBuffer {
     fn send(&mut self, path: &Path, datagram: &[u8]) {
         self.bytes.extend_from_slice(datagram);
-        self.letters.push((path.peer, datagram.len()));
+        self.entries.push((path.peer, datagram.len()));
     }
 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use headwater_protocol::time::Time;
 
+/// What the network does to every client's datagrams.
 #[derive(Clone, Debug)]
-pub struct Weather {
+pub struct LinkConditions {
     /// Shares of all datagrams.
     pub loss: f32,
     pub duplication: f32,
@@ -17,29 +18,29 @@ pub struct Weather {
     pub delay_ms: RangeInclusive<u64>,
 }
 
-impl Weather {
-    pub const CLEAR: Self = Self { loss: 0.0, duplication: 0.0, delay_ms: 0..=0 };
+impl LinkConditions {
+    pub const PERFECT: Self = Self { loss: 0.0, duplication: 0.0, delay_ms: 0..=0 };
 }
 
-/// What one client's own line adds to the weather.
+/// One client's own connection, whose faults come on top of the [`LinkConditions`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Line {
+pub struct AccessLine {
     pub loss: f32,
     pub delay: Duration,
-    /// Bits a second, and the longest wait in the queue before them.
-    pub narrows: Option<(u32, Duration)>,
+    /// A rate limit in bits a second, and the longest that a datagram may queue for it.
+    pub bottleneck: Option<(u32, Duration)>,
     /// The longest UDP payload that gets through.
     pub max_bytes: Option<usize>,
 }
 
 pub struct VirtualLink {
-    pub weather: Weather,
+    pub conditions: LinkConditions,
     /// The share of datagrams of which another copy arrives one to three seconds late.
     pub stragglers: f32,
     /// Clients whose datagrams are all lost.
     pub cut: BTreeSet<SocketAddr>,
-    pub lines: BTreeMap<SocketAddr, Line>,
-    /// When each narrow line will have sent all that it has queued.
+    pub lines: BTreeMap<SocketAddr, AccessLine>,
+    /// When each line with a bottleneck will have sent all that it has queued.
     busy_until: BTreeMap<SocketAddr, Time>,
     rng: Rng,
     /// By time of arrival, then by order of sending.
@@ -48,9 +49,9 @@ pub struct VirtualLink {
 }
 
 impl VirtualLink {
-    pub fn new(seed: u64, weather: Weather) -> Self {
+    pub fn new(seed: u64, conditions: LinkConditions) -> Self {
         Self {
-            weather,
+            conditions,
             stragglers: 0.0,
             cut: BTreeSet::new(),
             lines: BTreeMap::new(),
@@ -63,7 +64,7 @@ impl VirtualLink {
 
     /// `client` is the sender or the receiver, whichever is not the server.
     pub fn send(&mut self, now: Time, client: SocketAddr, datagram: Vec<u8>) {
-        if self.cut.contains(&client) || self.rng.f32() < self.weather.loss {
+        if self.cut.contains(&client) || self.rng.f32() < self.conditions.loss {
             return;
         }
         let Some(now) = self.cross_line(now, client, datagram.len()) else { return };
@@ -73,9 +74,9 @@ impl VirtualLink {
             let delay = Duration::from_millis(self.rng.u64(1000..3000));
             self.deliver_at(now + delay, client, datagram.clone());
         }
-        let copies = 1 + usize::from(self.rng.f32() < self.weather.duplication);
+        let copies = 1 + usize::from(self.rng.f32() < self.conditions.duplication);
         for copy in std::iter::repeat_n(datagram, copies) {
-            let delay = Duration::from_millis(self.rng.u64(self.weather.delay_ms.clone()));
+            let delay = Duration::from_millis(self.rng.u64(self.conditions.delay_ms.clone()));
             self.deliver_at(now + delay, client, copy);
         }
     }
@@ -87,7 +88,7 @@ impl VirtualLink {
         if self.rng.f32() < line.loss || line.max_bytes.is_some_and(|most| bytes > most) {
             return None;
         }
-        if let Some((rate, depth)) = line.narrows {
+        if let Some((rate, depth)) = line.bottleneck {
             let busy_until = self.busy_until.entry(client).or_default();
             let done = now.max(*busy_until)
                 + Duration::from_secs(8) * (bytes + HEADER_BYTES) as u32 / rate;
@@ -99,7 +100,7 @@ impl VirtualLink {
         Some(now + line.delay)
     }
 
-    /// Whatever the weather.
+    /// Delivers `datagram` at `arrival` exactly, with no loss or duplication.
     pub fn deliver_at(&mut self, arrival: Time, client: SocketAddr, datagram: Vec<u8>) {
         self.sent += 1;
         self.in_flight.insert((arrival, self.sent), (client, datagram));

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use headwater::client::{Client, Config, MAX_DATAGRAM_BYTES};
 
-use crate::virtual_link::{VirtualLink, Weather};
+use crate::virtual_link::{LinkConditions, VirtualLink};
 use crate::virtual_server::{Datagram, TICK, VirtualServer};
 
-/// The `n`th client's address. Each is a household of its own.
+/// The `n`th client's address. Each has a source prefix of its own.
 pub fn address(n: usize) -> SocketAddr {
     (Ipv4Addr::from_bits(0x0A00_0001 + n as u32), 1024 + (n % 60_000) as u16).into()
 }
@@ -29,8 +29,9 @@ pub struct VirtualMatch {
 }
 
 impl VirtualMatch {
-    pub fn new(server: VirtualServer, seed: u64, weather: Weather) -> Self {
-        let [uplink, downlink] = [seed, !seed].map(|seed| VirtualLink::new(seed, weather.clone()));
+    pub fn new(server: VirtualServer, seed: u64, conditions: LinkConditions) -> Self {
+        let [uplink, downlink] =
+            [seed, !seed].map(|seed| VirtualLink::new(seed, conditions.clone()));
         Self {
             server,
             clients: BTreeMap::new(),

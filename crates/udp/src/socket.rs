@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::io;
 use std::io::ErrorKind::AddrInUse;
-use std::io::{self};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::time::Duration;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use headwater_protocol::time::Time;
 
-use super::Tally;
+use super::counts::WindowStats;
 
 const MAX_INTERVALS: u64 = 600;
 
@@ -40,14 +40,14 @@ pub struct Meter {
     pub window: Window,
     interval: Duration,
     index: u32,
-    tally: Tally,
+    stats: WindowStats,
 }
 
 impl Meter {
     /// For a window that is meant to last `duration`.
     pub fn new(duration: Duration) -> Self {
         let interval = Self::interval_for(duration);
-        Self { window: Window::UNSET, interval, index: 0, tally: Tally::default() }
+        Self { window: Window::UNSET, interval, index: 0, stats: WindowStats::default() }
     }
 
     /// A second, or as many as it takes to keep a long run's report small.
@@ -57,18 +57,18 @@ impl Meter {
 
     /// Where to record something that belongs to the moment `time`, if that is measured.
     #[inline]
-    pub fn at(&mut self, time: Time) -> Option<&mut Tally> {
-        self.window.contains(time).then_some(&mut self.tally)
+    pub fn at(&mut self, time: Time) -> Option<&mut WindowStats> {
+        self.window.contains(time).then_some(&mut self.stats)
     }
 
     /// The next interval that is over by `now`, with its index.
-    pub fn poll_interval(&mut self, now: Time) -> Option<(usize, Tally)> {
+    pub fn poll_interval(&mut self, now: Time) -> Option<(usize, WindowStats)> {
         let end = (self.interval_start() + self.interval).min(self.window.end);
         if now < end || self.is_finished() {
             return None;
         }
         self.index += 1;
-        Some((self.index as usize - 1, std::mem::take(&mut self.tally)))
+        Some((self.index as usize - 1, std::mem::take(&mut self.stats)))
     }
 
     /// Whether every interval has been handed out.
@@ -93,12 +93,12 @@ mod tests {
         let mut intervals = Vec::new();
         for now in (0..6000).step_by(100).map(ms) {
             intervals.extend(meter.poll_interval(now));
-            if let Some(tally) = meter.at(now) {
-                tally.counters.shots += 1;
+            if let Some(stats) = meter.at(now) {
+                stats.counters.shots += 1;
             }
         }
         assert!(meter.is_finished());
-        let shots: Vec<_> = intervals.iter().map(|(i, tally)| (*i, tally.counters.shots)).collect();
+        let shots: Vec<_> = intervals.iter().map(|(i, stats)| (*i, stats.counters.shots)).collect();
         assert_eq!(shots, [(0, 10), (1, 10), (2, 5)]);
     }
 }

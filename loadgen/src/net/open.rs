@@ -13,7 +13,8 @@ use rustix::net::sockopt::{
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 
-use super::{AddressRange, Endpoints, Sockets};
+use super::range::AddressRange;
+use super::transport::{Endpoints, Sockets};
 
 /// What the kernel charges a receive buffer for one snapshot, rounded up.
 const BYTES_PER_SNAPSHOT: usize = 2304;
@@ -25,14 +26,14 @@ const MAX_SHARED_SOCKETS: usize = 16;
 const SPARE_FILES: u64 = 256;
 
 /// Where the server is, and which addresses to reach it from.
-pub struct Layout {
+pub struct AddressPlan {
     pub(super) server: SocketAddr,
     /// The user's choice.
     range: Option<AddressRange>,
     own_sockets: bool,
 }
 
-impl Layout {
+impl AddressPlan {
     pub fn new(server: SocketAddr, range: Option<AddressRange>, own_sockets: bool) -> Self {
         Self { server, range, own_sockets }
     }
@@ -127,7 +128,8 @@ impl Layout {
         let socket = Socket::new(Domain::for_address(self.server), Type::DGRAM, None)?;
         enable(&socket, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS)?;
         if self.server.is_ipv4() {
-            // What may not be fragmented needs no IP id, and drawing one costs 5% of our time.
+            // A datagram that may not be fragmented needs no IP id, and generating one costs 5% of
+            // our time.
             set_ip_mtu_discover(&socket, Ipv4PathMtuDiscovery::PROBE)?;
         }
         Ok(socket)

@@ -5,13 +5,13 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket}
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use headwater_protocol::DEFAULT_PORT;
 use headwater_protocol::wire::connectionless::Request;
 
-use super::Layout;
+use super::open::AddressPlan;
 
-const DEFAULT_PORT: u16 = 27015;
-/// Long enough for a server that was started in the same breath.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// Long enough for a server that was started at the same moment.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
 
 /// Reads `HOST` or `HOST:PORT`. IPv4 is preferred, since its loopback has addresses for everybody.
@@ -34,18 +34,19 @@ pub fn resolve(text: &str) -> Result<SocketAddr> {
     Ok(server)
 }
 
-/// Asks for a challenge until anything comes back. Only a connected socket hears of a closed port.
-pub fn await_answer(layout: &Layout) -> Result<()> {
-    let server = layout.server;
+/// Asks for a challenge until anything comes back. The socket is connected, since only then is a
+/// closed port reported.
+pub fn await_answer(plan: &AddressPlan) -> Result<()> {
+    let server = plan.server;
     let unreachable = || format!("cannot reach {server}");
-    let socket = UdpSocket::bind(layout.own_address(0)).with_context(unreachable)?;
+    let socket = UdpSocket::bind(plan.own_address(0)).with_context(unreachable)?;
     socket.connect(server).with_context(unreachable)?;
     socket.set_read_timeout(Some(RETRY))?;
     let mut request = Vec::new();
     Request::Challenge { client_challenge: fastrand::u32(..) }.write(&mut request);
 
     let (start, mut closed) = (Instant::now(), false);
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < ANSWER_TIMEOUT {
         match socket
             .send(&request)
             .and_then(|_| socket.recv(&mut [0]))
@@ -64,7 +65,7 @@ pub fn await_answer(layout: &Layout) -> Result<()> {
         bail!("nothing is listening on {server}. Start the server, or name another as HOST:PORT");
     }
     bail!(
-        "no answer from {server} in {PATIENCE:?}. Check that the server is running and that no \
+        "no answer from {server} in {ANSWER_TIMEOUT:?}. Check that the server is running and that no \
          firewall drops UDP; if it limits this address, add that to sv_trusted_addresses"
     );
 }

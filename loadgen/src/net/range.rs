@@ -16,7 +16,8 @@ impl AddressRange {
     /// No run has a use for more, so a larger range is cut to this.
     pub const MAX_LEN: usize = 1 << 17;
 
-    /// Block number `block` of the loopback addresses. Those near 127.0.0.1 are left to people.
+    /// Block number `block` of the loopback addresses. Those near 127.0.0.1 are left to other
+    /// programs.
     pub fn loopback(block: u32) -> Self {
         let second = 2 + 2 * (block % 126) as u8;
         Self { first: Ipv4Addr::new(127, second, 0, 1).into(), len: Self::MAX_LEN - 1 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Report;
+use super::model::Report;
 use crate::measure::{Counts, Durations};
 
 /// A figure is `None`, and `null` in JSON, where there was nothing to measure.
@@ -23,7 +23,7 @@ pub struct Figures {
     pub fairness: Fairness,
     pub up: Direction,
     pub down: Direction,
-    pub view: View,
+    pub view: ViewFigures,
     pub bots: Bots,
     pub combat: Combat,
     pub queries: Queries,
@@ -85,7 +85,7 @@ pub struct Direction {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct View {
+pub struct ViewFigures {
     pub mean_players: Figure,
     pub fresh: Figure,
     pub named: Figure,
@@ -127,10 +127,10 @@ impl Figures {
 
 impl Report {
     pub fn figures(&self) -> Figures {
-        let (census, total) = (&self.raw.census, &self.raw.total);
+        let (client_counts, total) = (&self.raw.client_counts, &self.raw.total);
         let n = &total.counters;
         let window_us = self.window.length().as_micros() as f64;
-        let playing_s = census.playing_us as f64 / 1e6;
+        let playing_s = client_counts.playing_us as f64 / 1e6;
         let direction = |datagrams, bytes, loss| Direction {
             datagrams,
             mean_bytes: ratio(bytes, datagrams as f64),
@@ -140,23 +140,23 @@ impl Report {
         Figures {
             clients: Clients {
                 requested: self.settings.clients,
-                joined: census.joined,
-                lost: census.losses.total(),
-                rejected: census.rejects.total(),
-                timed_out: census.timeouts.total(),
-                rejoins: census.join.count().saturating_sub(census.joined),
-                all_joined_ms: ratio(census.last_join_us, 1e3)
-                    .filter(|_| census.joined == self.settings.clients),
+                joined: client_counts.joined,
+                lost: client_counts.losses.total(),
+                rejected: client_counts.rejects.total(),
+                timed_out: client_counts.timeouts.total(),
+                rejoins: client_counts.join.count().saturating_sub(client_counts.joined),
+                all_joined_ms: ratio(client_counts.last_join_us, 1e3)
+                    .filter(|_| client_counts.joined == self.settings.clients),
             },
-            rejects: census.rejects.0.clone(),
+            rejects: client_counts.rejects.0.clone(),
             latency_ms: Percentiles::of(&total.latency),
-            join_ms: Percentiles::of(&census.join),
+            join_ms: Percentiles::of(&client_counts.join),
             join_phases_ms: JoinPhases {
-                handshake: Percentiles::of(&census.handshake),
-                sign_on: Percentiles::of(&census.sign_on),
-                first_snapshot: Percentiles::of(&census.first_snapshot),
+                handshake: Percentiles::of(&client_counts.handshake),
+                sign_on: Percentiles::of(&client_counts.sign_on),
+                first_snapshot: Percentiles::of(&client_counts.first_snapshot),
             },
-            level_change_ms: Percentiles::of(&census.level_change),
+            level_change_ms: Percentiles::of(&client_counts.level_change),
             snapshots: Snapshots {
                 received: n.snapshots,
                 // A window can hold part of a tick more than its length suggests.
@@ -167,14 +167,14 @@ impl Report {
                 mean_entities: ratio(n.entity_records, n.snapshots as f64),
             },
             snapshot_gap_ms: Percentiles::of(&total.snapshot_gaps),
-            fairness: Fairness::of(&census.delivery),
+            fairness: Fairness::of(&client_counts.delivery),
             up: direction(n.datagrams_up, n.bytes_up, ratio(n.lost_up, n.datagrams_up as f64)),
             down: direction(
                 n.datagrams_down,
                 n.bytes_down,
                 ratio(n.lost_down, n.lost_down as f64 + n.datagrams_down as f64),
             ),
-            view: View {
+            view: ViewFigures {
                 mean_players: ratio(n.players_in_views, n.views as f64),
                 fresh: ratio(n.neighbours_in_view, n.neighbours as f64),
                 named: ratio(n.old_neighbours_named, n.old_neighbours as f64),

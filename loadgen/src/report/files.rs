@@ -8,9 +8,7 @@
 //! The figures are written for scripts and never read back. The schema number changes only if a
 //! key changes its meaning, and then [`load`] learns to convert the old form.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
@@ -19,7 +17,9 @@ use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
 use serde::{Deserialize, Serialize};
 
-use super::{Capacity, Figures, Report, Results, html, plot};
+use super::figures::Figures;
+use super::model::{Capacity, Report, Results};
+use super::{html, plot};
 use crate::options::Outputs;
 
 const SCHEMA: u64 = 1;

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::model::Results;
+use super::plot;
 use super::rows::Table;
 use super::text::conclusion;
-use super::{Results, plot};
 use crate::display::printable;
 
 const STYLE: &str = include_str!("page.css");
@@ -16,7 +17,7 @@ pub fn page(results: &Results) -> Result<String> {
         (None, runs) => format!("{} runs", runs.len()),
     });
     let worst = results.runs.iter().map(|run| run.verdict.status).max();
-    let mood = worst.filter(|_| results.capacity.is_none()).unwrap_or_default().word();
+    let verdict_class = worst.filter(|_| results.capacity.is_none()).unwrap_or_default().word();
     let conclusion =
         conclusion(results).iter().map(|line| escape(line)).collect::<Vec<_>>().join("\n");
     let main_plot = plot::main(results)?;
@@ -36,7 +37,7 @@ pub fn page(results: &Results) -> Result<String> {
 <title>loadgen: {title}</title>
 <style>{STYLE}</style>
 <h1>{title}</h1>
-<p class="verdict {mood}">{conclusion}</p>
+<p class="verdict {verdict_class}">{conclusion}</p>
 <figure>{main_plot}<figcaption>Command latency runs from a command's planned send time to the
 first snapshot that includes its effect, so it holds every wait on the way.</figcaption></figure>
 <figure>{second_plot}</figure>

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::files::MAX_INTERVALS;
-use super::{Report, Status, Verdict};
+use super::model::Report;
+use super::verdict::{Status, Verdict};
 
 /// Windows that share less than this did not measure the same load.
 const MIN_OVERLAP: f64 = 0.8;
@@ -15,7 +16,7 @@ pub fn merge(mut reports: Vec<Report>) -> Result<(Report, Option<String>)> {
     let mut sum = Report { label: "merged".into(), verdict: Verdict::default(), ..first.clone() };
     for report in others {
         ensure!(
-            pace(report) == pace(first),
+            rates(report) == rates(first),
             "{} and {} cannot be merged: their tick rates, packet rates or durations differ",
             first.label,
             report.label
@@ -38,7 +39,7 @@ pub fn merge(mut reports: Vec<Report>) -> Result<(Report, Option<String>)> {
     Ok((sum, warning))
 }
 
-fn pace(report: &Report) -> (f64, f64, f64, u32) {
+fn rates(report: &Report) -> (f64, f64, f64, u32) {
     let settings = &report.settings;
     (report.server.tick_ms, settings.cmdrate, settings.updaterate, report.window.interval_ms)
 }
@@ -49,7 +50,7 @@ impl Report {
         self.settings.clients = self.settings.clients.saturating_add(other.settings.clients);
         self.hosts.extend_from_slice(&other.hosts);
         self.window.end_unix_ms = self.window.end_unix_ms.max(other.window.end_unix_ms);
-        self.raw.census.add(&other.raw.census);
+        self.raw.client_counts.add(&other.raw.client_counts);
         self.raw.total.add(&other.raw.total);
 
         let later_ms = (other.window.start_unix_ms - self.window.start_unix_ms) as f64;
@@ -59,11 +60,11 @@ impl Report {
         }
     }
 
-    /// One generator's trouble can vanish in the sum, so it is carried over by name.
+    /// One generator's failure may not show in the summed figures, so its verdict is copied.
     fn inherit_verdict(&mut self, part: &Self) {
         if part.verdict.status != Status::Passed {
             let reason = format!("{}: {}", part.label, part.verdict.reasons.join(". "));
-            self.verdict.object(part.verdict.status, reason);
+            self.verdict.add_reason(part.verdict.status, reason);
         }
     }
 }
@@ -111,7 +112,7 @@ mod tests {
     #[test]
     fn one_void_generator_voids_the_sum() {
         let mut void = ten_seconds(100, 1, 1);
-        void.verdict.object(Status::Void, "it fell behind".into());
+        void.verdict.add_reason(Status::Void, "it fell behind".into());
         let (sum, _) = merge(vec![ten_seconds(100, 1000, 1), void]).unwrap();
         assert_eq!(sum.verdict.status, Status::Void);
     }

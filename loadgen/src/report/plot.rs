@@ -3,7 +3,7 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
-use super::{Report, Results};
+use super::model::{Report, Results};
 use crate::display::printable;
 use crate::measure::Durations;
 
@@ -23,7 +23,7 @@ const COLOURS: [RGBColor; 6] = [
 const PERCENTILE_LABELS: [&str; 7] = ["0%", "90%", "99%", "99.9%", "99.99%", "99.999%", "99.9999%"];
 const POINTS_PER_NINE: usize = 40;
 
-struct Line {
+struct Series {
     label: String,
     /// The second coordinate is in milliseconds.
     points: Vec<(f64, f64)>,
@@ -47,59 +47,63 @@ pub fn main(results: &Results) -> Result<String> {
 pub fn spectrum(runs: &[Report]) -> Result<String> {
     let samples = runs.iter().map(|run| run.raw.total.latency.count()).max().unwrap_or(0);
     let nines = (samples.max(10).ilog10() as usize).min(PERCENTILE_LABELS.len() - 1);
-    let line = |label: &str, durations: &Durations| Line {
+    let series = |label: &str, durations: &Durations| Series {
         label: label.to_owned(),
         points: (0..=nines * POINTS_PER_NINE)
             .map(|step| step as f64 / POINTS_PER_NINE as f64)
             .filter_map(|x| Some((x, durations.quantile_ms(1.0 - 0.1_f64.powf(x))?)))
             .collect(),
     };
-    let (title, lines) = match runs {
+    let (title, all_series) = match runs {
         [run] => (
             format!("Command latency: {}", run.headline()),
             vec![
-                line("command latency", &run.raw.total.latency),
-                line("the generator's own lag, included", &run.raw.total.generator_lag),
+                series("command latency", &run.raw.total.latency),
+                series("the generator's own lag, included", &run.raw.total.generator_lag),
             ],
         ),
         _ => (
             "Command latency by percentile".to_owned(),
-            runs.iter().map(|run| line(&run.label, &run.raw.total.latency)).collect(),
+            runs.iter().map(|run| series(&run.label, &run.raw.total.latency)).collect(),
         ),
     };
     let label = |x: &f64| PERCENTILE_LABELS[(x.round() as usize).min(nines)].to_owned();
-    draw(&title, &Axis { title: "percentile", ticks: nines + 1, label: &label }, &lines)
+    draw(&title, &Axis { title: "percentile", ticks: nines + 1, label: &label }, &all_series)
 }
 
 pub fn timeline(runs: &[Report]) -> Result<String> {
-    let line = |label: String, run: &Report, share: f64| {
+    let series = |label: String, run: &Report, share: f64| {
         let steps = run.raw.intervals.iter().enumerate().filter_map(|(index, latency)| {
             let (start, length) = run.window.interval(index);
             let ms = latency.quantile_ms(share)?;
             Some([(start.as_secs_f64(), ms), ((start + length).as_secs_f64(), ms)])
         });
-        Line { label, points: steps.flatten().collect() }
+        Series { label, points: steps.flatten().collect() }
     };
-    let lines: Vec<_> = match runs {
+    let all_series: Vec<_> = match runs {
         [run] => [("p50", 0.5), ("p99", 0.99), ("max", 1.0)]
-            .map(|(label, share)| line(label.to_owned(), run, share))
+            .map(|(label, share)| series(label.to_owned(), run, share))
             .into(),
-        _ => runs.iter().map(|run| line(format!("{}, p99", run.label), run, 0.99)).collect(),
+        _ => runs.iter().map(|run| series(format!("{}, p99", run.label), run, 0.99)).collect(),
     };
-    draw("Command latency over time", &Axis { title: "seconds", ticks: 11, label: &plain }, &lines)
+    draw(
+        "Command latency over time",
+        &Axis { title: "seconds", ticks: 11, label: &plain },
+        &all_series,
+    )
 }
 
 fn against_load(runs: &[Report]) -> Result<String> {
-    let lines = [("p50", 0.5), ("p99", 0.99)].map(|(label, share)| {
+    let all_series = [("p50", 0.5), ("p99", 0.99)].map(|(label, share)| {
         let point = |run: &Report| {
             Some((run.settings.clients as f64, run.raw.total.latency.quantile_ms(share)?))
         };
-        Line { label: label.to_owned(), points: runs.iter().filter_map(point).collect() }
+        Series { label: label.to_owned(), points: runs.iter().filter_map(point).collect() }
     });
     draw(
         "Command latency against load",
         &Axis { title: "clients", ticks: 11, label: &plain },
-        &lines,
+        &all_series,
     )
 }
 
@@ -107,8 +111,8 @@ fn plain(value: &f64) -> String {
     ((value * 1e3).round() / 1e3).to_string()
 }
 
-fn draw(title: &str, axis: &Axis, lines: &[Line]) -> Result<String> {
-    let points = lines.iter().flat_map(|line| &line.points);
+fn draw(title: &str, axis: &Axis, all_series: &[Series]) -> Result<String> {
+    let points = all_series.iter().flat_map(|series| &series.points);
     let (right, top) = points.fold((1.0, 1.0), |(right, top), &(x, y)| (x.max(right), y.max(top)));
     let mut svg = String::new();
     {
@@ -135,11 +139,11 @@ fn draw(title: &str, axis: &Axis, lines: &[Line]) -> Result<String> {
             .y_label_formatter(&plain)
             .draw()?;
         let colours = [1.0, 0.4].map(|opacity| COLOURS.map(|colour| colour.mix(opacity)));
-        for (line, colour) in lines.iter().zip(colours.as_flattened().iter().cycle()) {
+        for (series, colour) in all_series.iter().zip(colours.as_flattened().iter().cycle()) {
             let style = colour.stroke_width(2);
             chart
-                .draw_series(LineSeries::new(line.points.iter().copied(), style))?
-                .label(printable(&line.label))
+                .draw_series(LineSeries::new(series.points.iter().copied(), style))?
+                .label(printable(&series.label))
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
         chart

@@ -1,7 +1,7 @@
 //! A report as labelled rows, which the terminal and the page both show.
 
 use super::figures::{Direction, Percentiles};
-use super::{Capacity, Limit, Report, Results};
+use super::model::{Capacity, Host, Limit, Report, Results};
 
 const UNMEASURED: &str = "-";
 const PERCENTILES: [&str; 5] = ["p50", "p90", "p99", "p99.9", "max"];
@@ -15,7 +15,7 @@ pub struct Table {
 }
 
 /// Every run has the same labels in the same order. `None` is what does not apply to this one.
-type Facts = Vec<(&'static str, Option<String>)>;
+type LabelledValues = Vec<(&'static str, Option<String>)>;
 
 impl Results {
     /// The figures: the curve of a search, the whole of one run, or several runs side by side.
@@ -36,8 +36,8 @@ impl Results {
         }
     }
 
-    fn side_by_side(&self, title: &str, facts: fn(&Report) -> Facts) -> Table {
-        let columns: Vec<Facts> = self.runs.iter().map(facts).collect();
+    fn side_by_side(&self, title: &str, values: fn(&Report) -> LabelledValues) -> Table {
+        let columns: Vec<LabelledValues> = self.runs.iter().map(values).collect();
         let mut rows = Vec::new();
         for (index, (label, _)) in columns.first().into_iter().flatten().enumerate() {
             let cells = columns.iter().map(|column| column[index].1.as_deref());
@@ -120,7 +120,7 @@ fn distributions(run: &Report) -> Table {
     Table { heading: row("Milliseconds", PERCENTILES), rows: rows.collect(), numeric: true }
 }
 
-fn times(run: &Report) -> Facts {
+fn times(run: &Report) -> LabelledValues {
     let figures = run.figures();
     let times = [
         ("Command latency p50", figures.latency_ms.p50),
@@ -137,7 +137,7 @@ fn times(run: &Report) -> Facts {
     times.map(|(label, ms)| (label, ms.map(|ms| format!("{ms:.2} ms")))).into()
 }
 
-fn figures(run: &Report) -> Facts {
+fn figures(run: &Report) -> LabelledValues {
     let f = run.figures();
     let (clients, snapshots, view, combat) = (&f.clients, &f.snapshots, &f.view, &f.combat);
     let rejects = f.rejects.iter().map(|(reason, count)| format!("{count} × {reason}"));
@@ -205,9 +205,9 @@ fn figures(run: &Report) -> Facts {
     ]
 }
 
-fn settings(run: &Report) -> Facts {
+fn settings(run: &Report) -> LabelledValues {
     let Report { settings: s, server, window, hosts, .. } = run;
-    let of_hosts = |describe: fn(&super::Host) -> String| {
+    let of_hosts = |describe: fn(&Host) -> String| {
         let descriptions: std::collections::BTreeSet<_> = hosts.iter().map(describe).collect();
         Some(Vec::from_iter(descriptions).join("; "))
     };

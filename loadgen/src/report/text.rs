@@ -1,7 +1,7 @@
 //! The closing tables on the terminal.
 
+use super::model::{Report, Results};
 use super::rows::Table;
-use super::{Report, Results};
 
 /// The lines to print.
 pub fn summary(results: &Results) -> Vec<String> {

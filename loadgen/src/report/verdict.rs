@@ -2,13 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Report};
 use crate::measure::Counts;
-use crate::threshold::Threshold;
-
-/// The share of datagrams that the generator's own sockets may drop: a tenth of what a server may
-/// lose and still hold its load.
-const MAX_OWN_LOSS: f64 = 0.001;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,108 +42,25 @@ pub struct Verdict {
     pub status: Status,
     /// Why the run did not pass, in sentences.
     pub reasons: Vec<String>,
-    pub thresholds: Vec<Checked>,
+    pub thresholds: Vec<ThresholdResult>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checked {
+pub struct ThresholdResult {
     pub rule: String,
     pub value: Option<f64>,
     pub passed: bool,
 }
 
 impl Verdict {
-    pub fn object(&mut self, status: Status, reason: String) {
+    pub fn add_reason(&mut self, status: Status, reason: String) {
         self.status = self.status.max(status);
         self.reasons.push(reason);
     }
 
-    fn object_to_each(&mut self, counts: &Counts<String>, fate: &str) {
+    pub(super) fn fail_for_each(&mut self, counts: &Counts<String>, fate: &str) {
         for (reason, count) in &counts.0 {
-            self.object(Status::Failed, format!("{count} of the clients {fate}: {reason}"));
+            self.add_reason(Status::Failed, format!("{count} of the clients {fate}: {reason}"));
         }
-    }
-}
-
-impl Report {
-    /// Holds the run to the rules that every run must meet.
-    pub fn judge(&mut self) {
-        self.judge_generator(&self.figures());
-        let (verdict, census) = (&mut self.verdict, &self.raw.census);
-        verdict.object_to_each(&census.losses, "were lost");
-        verdict.object_to_each(&census.timeouts, "never got into the game");
-        if !self.settings.allow_rejects {
-            verdict.object_to_each(&census.rejects, "were refused");
-        }
-    }
-
-    /// Holds the run to the user's rules.
-    pub fn apply(&mut self, thresholds: &[Threshold]) {
-        let figures = self.figures();
-        for threshold in thresholds {
-            let (value, passed) = threshold.check(&figures);
-            if !passed {
-                let found = value.map_or("it was not measured".into(), |v| format!("it is {v}"));
-                let reason = format!("Threshold {threshold} failed: {found}");
-                self.verdict.object(Status::Failed, reason);
-            }
-            self.verdict.thresholds.push(Checked { rule: threshold.to_string(), value, passed });
-        }
-    }
-
-    fn judge_generator(&mut self, figures: &Figures) {
-        let allowed_ms = self.settings.max_lag_ms;
-        if let Some(lag_ms) = figures.generator_lag_ms.p99.filter(|&lag_ms| lag_ms > allowed_ms) {
-            let reason = format!(
-                "The generator fell behind: its p99 lag was {lag_ms:.1} ms, and {allowed_ms:.1} ms \
-                 is allowed (--max-lag). Give it CPUs of its own with --cpus, or fewer clients"
-            );
-            self.verdict.object(Status::Void, reason);
-        }
-        let generator = &figures.generator;
-        for (dropped, passed, what, setting) in [
-            (generator.receive_drops, figures.down.datagrams, "receive", "net.core.rmem_max"),
-            (generator.send_failures, figures.up.datagrams, "send", "net.core.wmem_max"),
-        ] {
-            if dropped as f64 > MAX_OWN_LOSS * passed as f64 {
-                let reason = format!(
-                    "The generator's own sockets failed to {what} {dropped} datagrams. \
-                     Give it more CPUs with --cpus, or raise {setting}"
-                );
-                self.verdict.object(Status::Void, reason);
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    fn status_after(change: impl Fn(&mut Report)) -> Status {
-        let mut report = Report::default();
-        report.settings.max_lag_ms = 15.0;
-        report.raw.total.counters.datagrams_down = 100_000;
-        report.raw.total.latency.record_many(Duration::from_millis(10), 1000);
-        report.raw.total.generator_lag.record_many(Duration::from_millis(1), 1000);
-        change(&mut report);
-        report.judge();
-        report.apply(&["p99<45ms".parse().unwrap()]);
-        report.verdict.status
-    }
-
-    #[test]
-    fn the_generators_faults_outweigh_the_servers() {
-        const SECOND: Duration = Duration::from_secs(1);
-        let slow = |report: &mut Report| report.raw.total.latency.record_many(SECOND, 20);
-        let late = |report: &mut Report| report.raw.total.generator_lag.record_many(SECOND, 20);
-        assert_eq!(status_after(|_| ()), Status::Passed);
-        assert_eq!(status_after(slow), Status::Failed);
-        assert_eq!(status_after(|r| r.raw.census.losses.count("kicked".into(), 1)), Status::Failed);
-        assert_eq!(status_after(|r| [slow, late].iter().for_each(|f| f(r))), Status::Void);
-        assert_eq!(status_after(|r| r.raw.total.counters.receive_drops = 100), Status::Passed);
-        assert_eq!(status_after(|r| r.raw.total.counters.receive_drops = 101), Status::Void);
     }
 }

@@ -9,7 +9,7 @@ use crate::report::{Host, Report, Settings, Status, WallWindow};
 
 /// At high tick rates, an ordinary scheduler's hiccups would void every run.
 const MIN_DEFAULT_MAX_LAG_MS: f64 = 15.0;
-const TRUST_CURE: &str = "The clients share addresses, and the server limits each address. \
+const TRUST_REMEDY: &str = "The clients share addresses, and the server limits each address. \
     Add them to sv_trusted_addresses, or give --source-range an address for each client";
 
 pub fn host(workers: &[Option<usize>], sockets: usize) -> Host {
@@ -40,8 +40,8 @@ pub fn window(start: SystemTime, length: Duration, interval: Duration) -> WallWi
 pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
     let load = &options.load;
     let ms = |time: Duration| time.as_micros() as f64 / 1e3;
-    let rate = |wish| {
-        let period = crate::swarm::packet_period(Duration::from_secs_f64(tick_ms / 1e3), wish);
+    let rate = |requested| {
+        let period = crate::swarm::packet_period(Duration::from_secs_f64(tick_ms / 1e3), requested);
         if period.is_zero() { 0.0 } else { (1e4 / period.as_secs_f64()).round() / 1e4 }
     };
     let only_in = |scenario| (load.scenario == scenario).then_some(());
@@ -65,38 +65,39 @@ pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
     }
 }
 
-/// Gives the verdict on a run that measured nothing, with the cause and the cure.
+/// Gives the verdict on a run that measured nothing, with the cause and the remedy.
 pub fn early_end(report: &mut Report, shares_addresses: bool, interrupted: bool) {
     let Report { raw, settings, verdict, .. } = report;
-    let (census, clients) = (&raw.census, settings.clients);
-    let refusals = census.rejects.0.iter().map(|(reason, count)| ("refused", reason, count));
-    let timeouts = census.timeouts.0.iter().map(|(reason, count)| ("not let in", reason, count));
+    let (client_counts, clients) = (&raw.client_counts, settings.clients);
+    let refusals = client_counts.rejects.0.iter().map(|(reason, count)| ("refused", reason, count));
+    let timeouts =
+        client_counts.timeouts.0.iter().map(|(reason, count)| ("not let in", reason, count));
     for (fate, reason, count) in refusals.chain(timeouts) {
-        let cure = cure(reason)
-            .or(shares_addresses.then_some(TRUST_CURE))
+        let remedy = remedy(reason)
+            .or(shares_addresses.then_some(TRUST_REMEDY))
             .unwrap_or("See the server's console");
-        let joined = census.joined;
-        verdict.object(
+        let joined = client_counts.joined;
+        verdict.add_reason(
             Status::Aborted,
             format!(
-                "{joined} of {clients} clients joined, and {count} were {fate}: {reason} {cure}."
+                "{joined} of {clients} clients joined, and {count} were {fate}: {reason} {remedy}."
             ),
         );
     }
-    for (reason, count) in &census.losses.0 {
-        verdict.object(
+    for (reason, count) in &client_counts.losses.0 {
+        verdict.add_reason(
             Status::Failed,
             format!("{count} of the clients were lost before measuring began: {reason}"),
         );
     }
     if interrupted || verdict.reasons.is_empty() {
-        verdict.object(Status::Aborted, "Stopped before measuring began.".into());
+        verdict.add_reason(Status::Aborted, "Stopped before measuring began.".into());
     }
 }
 
-fn cure(reason: &str) -> Option<&'static str> {
+fn remedy(reason: &str) -> Option<&'static str> {
     const VERSION: &str = "Clear sv_version, or use the loadgen of the server's release";
-    let cures = [
+    let remedies = [
         (RejectToken::BadPassword, "Give the server's sv_password with --password"),
         (RejectToken::ServerFull, "Raise its -maxplayers, lower --clients, or add --allow-rejects"),
         (RejectToken::Banned, "Lift the ban (listip, listid), or use another --source-range"),
@@ -104,5 +105,5 @@ fn cure(reason: &str) -> Option<&'static str> {
         (RejectToken::OldVersion, VERSION),
         (RejectToken::NewVersion, VERSION),
     ];
-    cures.iter().find(|(token, _)| token.sentence() == reason).map(|&(_, cure)| cure)
+    remedies.iter().find(|(token, _)| token.sentence() == reason).map(|&(_, remedy)| remedy)
 }

@@ -12,23 +12,23 @@ use headwater_protocol::time::Time;
 use headwater_udp::clock::Clock;
 use headwater_udp::cpus;
 
-use crate::measure::{Tally, Window};
+use crate::measure::{Window, WindowStats};
 use crate::net::Transport;
-use crate::swarm::{Outcome, Progress, Swarm};
+use crate::swarm::{Progress, Swarm, SwarmResult};
 
 /// Batches received between two sends even when a send is overdue, so that neither starves.
 const MIN_RECEIVE_BATCHES: usize = 4;
-const NEWS_INTERVAL: Duration = Duration::from_millis(20);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 
-pub enum News {
+pub enum WorkerMessage {
     Progress(Progress),
-    Interval(usize, Box<Tally>),
-    Finished(Box<Outcome>),
+    Interval(usize, Box<WindowStats>),
+    Finished(Box<SwarmResult>),
 }
 
-pub struct Link {
-    pub news: Sender<News>,
-    /// The only order there is: a worker leaves when its window has ended.
+pub struct WorkerChannels {
+    pub messages: Sender<WorkerMessage>,
+    /// The window to measure. A worker stops when it has ended.
     pub windows: Receiver<Window>,
 }
 
@@ -36,7 +36,7 @@ pub struct Worker {
     pub swarm: Swarm,
     pub transport: Transport,
     pub clock: Clock,
-    pub link: Link,
+    pub channels: WorkerChannels,
 }
 
 impl Worker {
@@ -46,34 +46,34 @@ impl Worker {
         let served = cpu.map_or(Ok(()), cpus::pin).and_then(|()| self.serve());
         let mut outcome = self.swarm.finish();
         outcome.faults.extend(served.err().map(|error| format!("A worker failed: {error}")));
-        self.link.news.send(News::Finished(outcome.into())).ok();
+        self.channels.messages.send(WorkerMessage::Finished(outcome.into())).ok();
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        let (mut news_due, mut is_measuring) = (Time::ZERO, false);
+        let (mut progress_due, mut is_measuring) = (Time::ZERO, false);
         while !self.swarm.has_left() {
             let now = self.clock.now();
             self.swarm.advance(now);
             self.send();
             self.receive()?;
 
-            if let Ok(window) = self.link.windows.try_recv() {
+            if let Ok(window) = self.channels.windows.try_recv() {
                 self.swarm.meter().window = window;
             }
             if !is_measuring && now >= self.swarm.meter().window.start {
                 is_measuring = true;
                 self.transport.take_drops();
             }
-            while let Some((index, mut tally)) = self.swarm.poll_interval() {
-                // Asking thousands of sockets takes time, so it waits until that does no harm.
+            while let Some((index, mut stats)) = self.swarm.poll_interval() {
+                // Asking thousands of sockets is slow, so it is done after the window.
                 if self.swarm.meter().is_finished() {
-                    tally.counters.receive_drops = self.transport.take_drops();
+                    stats.counters.receive_drops = self.transport.take_drops();
                 }
-                self.tell(News::Interval(index, tally.into()));
+                self.report(WorkerMessage::Interval(index, stats.into()));
             }
-            if now >= news_due {
-                news_due = now + NEWS_INTERVAL;
-                self.tell(News::Progress(self.swarm.progress()));
+            if now >= progress_due {
+                progress_due = now + PROGRESS_INTERVAL;
+                self.report(WorkerMessage::Progress(self.swarm.progress()));
             }
             self.clock.sleep_until(self.swarm.due(now));
         }
@@ -102,7 +102,7 @@ impl Worker {
         Ok(())
     }
 
-    fn tell(&self, news: News) {
-        self.link.news.send(news).ok();
+    fn report(&self, message: WorkerMessage) {
+        self.channels.messages.send(message).ok();
     }
 }

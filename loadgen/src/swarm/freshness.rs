@@ -26,12 +26,12 @@ const TOP_SPEED: f32 = 400.0;
 
 /// The server's ticks, grouped into surveys.
 #[derive(Clone, Copy)]
-pub struct Calendar {
+pub struct SurveySchedule {
     tick: Duration,
     ticks_per_survey: u32,
 }
 
-impl Calendar {
+impl SurveySchedule {
     pub fn new(tick: Duration) -> Self {
         Self { tick, ticks_per_survey: SURVEY_INTERVAL.div_duration_f64(tick).ceil() as u32 }
     }
@@ -68,16 +68,20 @@ impl Positions {
     }
 
     /// Each bot that was about at `tick`: its number, its position, and how many ticks off that is.
-    fn around(&self, calendar: Calendar, tick: u32) -> impl Iterator<Item = (usize, Vec3, u16)> {
+    fn around(
+        &self,
+        surveys: SurveySchedule,
+        tick: u32,
+    ) -> impl Iterator<Item = (usize, Vec3, u16)> {
         let read = move |entry: &AtomicU64| {
             let entry = entry.load(Relaxed);
             let ticks_off = ((entry >> 48) as i16).wrapping_sub(tick as i16).unsigned_abs();
             let origin =
                 Vec3::from([0, 16, 32].map(|shift| f32::from((entry >> shift) as i16) / 2.0));
-            (entry != 0 && u32::from(ticks_off) < 2 * calendar.ticks_per_survey)
+            (entry != 0 && u32::from(ticks_off) < 2 * surveys.ticks_per_survey)
                 .then_some((origin, ticks_off))
         };
-        let survey = calendar.survey(tick);
+        let survey = surveys.survey(tick);
         let rows = self.row(survey).iter().zip(self.row(survey.wrapping_sub(1)));
         rows.enumerate().filter_map(move |(bot, (present, earlier))| {
             let (origin, ticks_off) = read(present).or_else(|| read(earlier))?;
@@ -88,19 +92,19 @@ impl Positions {
 
 /// Another player, as a client sees it.
 #[derive(Clone, Copy)]
-pub struct Seen {
+pub struct SeenPlayer {
     pub origin: Vec3,
-    pub name: Name,
+    pub name: SeenName,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Name {
+pub enum SeenName {
     NotYet,
     Bot(usize),
     Other,
 }
 
-impl Name {
+impl SeenName {
     pub fn for_bot(bot: usize) -> String {
         format!("bot{bot}")
     }
@@ -124,16 +128,16 @@ struct Neighbour {
 
 /// One sampled bot's check of its own view.
 #[derive(Default)]
-pub struct Watcher {
+pub struct ViewChecker {
     /// The tick and own position that go with `view`.
     kept: Option<(u32, Vec3)>,
-    view: Vec<Seen>,
+    view: Vec<SeenPlayer>,
     nearest: Vec<Neighbour>,
     previous: Vec<Neighbour>,
 }
 
-impl Watcher {
-    pub fn keep(&mut self, tick: u32, origin: Vec3, view: impl Iterator<Item = Seen>) {
+impl ViewChecker {
+    pub fn keep(&mut self, tick: u32, origin: Vec3, view: impl Iterator<Item = SeenPlayer>) {
         self.kept = Some((tick, origin));
         self.view.clear();
         self.view.extend(view);
@@ -144,30 +148,30 @@ impl Watcher {
         &mut self,
         own: usize,
         positions: &Positions,
-        calendar: Calendar,
+        surveys: SurveySchedule,
         counters: &mut Counters,
     ) {
         let Some((tick, origin)) = self.kept.take() else { return };
         self.find_nearest(
             tick,
             origin,
-            positions.around(calendar, tick).filter(|other| other.0 != own),
+            positions.around(surveys, tick).filter(|other| other.0 != own),
         );
         counters.views += 1;
         counters.players_in_views += self.view.len() as u64;
         for neighbour in &self.nearest {
-            let reach = TOLERANCE
-                + TOP_SPEED * calendar.tick.as_secs_f32() * f32::from(neighbour.ticks_off);
+            let reach =
+                TOLERANCE + TOP_SPEED * surveys.tick.as_secs_f32() * f32::from(neighbour.ticks_off);
             let is_seen_as = |name| {
                 self.view.iter().any(|seen| {
                     seen.name == name && seen.origin.distance(neighbour.origin) <= reach
                 })
             };
-            let named = is_seen_as(Name::Bot(neighbour.bot));
-            let near_for = calendar.tick * tick.saturating_sub(neighbour.since);
+            let named = is_seen_as(SeenName::Bot(neighbour.bot));
+            let near_for = surveys.tick * tick.saturating_sub(neighbour.since);
             if near_for >= IN_VIEW_AFTER {
                 counters.neighbours += 1;
-                counters.neighbours_in_view += u64::from(named || is_seen_as(Name::NotYet));
+                counters.neighbours_in_view += u64::from(named || is_seen_as(SeenName::NotYet));
             }
             if near_for >= NAMED_AFTER {
                 counters.old_neighbours += 1;
@@ -207,35 +211,39 @@ impl Watcher {
 mod tests {
     use super::*;
 
-    /// Bots stand in a row for two seconds, and bot 0 sees them as `sight` says.
-    fn watch(sight: impl Fn(usize, Vec3) -> Option<Seen>) -> Counters {
-        let (calendar, positions) = (Calendar::new(Duration::from_millis(50)), Positions::new(100));
+    /// Bots stand in a row for two seconds, and bot 0 sees them as `seen_as` says.
+    fn check_view(seen_as: impl Fn(usize, Vec3) -> Option<SeenPlayer>) -> Counters {
+        let (surveys, positions) =
+            (SurveySchedule::new(Duration::from_millis(50)), Positions::new(100));
         let place = |bot: usize| Vec3::new(bot as f32 * 10.0, -300.0, 0.0);
-        let (mut watcher, mut counters) = (Watcher::default(), Counters::default());
+        let (mut checker, mut counters) = (ViewChecker::default(), Counters::default());
         for tick in 65_520..=65_560 {
-            (0..100).for_each(|bot| positions.note(calendar.survey(tick), bot, tick, place(bot)));
-            watcher.check(0, &positions, calendar, &mut counters);
-            watcher.keep(tick, place(0), (1..100).filter_map(|bot| sight(bot, place(bot))));
+            (0..100).for_each(|bot| positions.note(surveys.survey(tick), bot, tick, place(bot)));
+            checker.check(0, &positions, surveys, &mut counters);
+            checker.keep(tick, place(0), (1..100).filter_map(|bot| seen_as(bot, place(bot))));
         }
         assert_eq!((counters.neighbours, counters.old_neighbours), (35 * 16, 20 * 16));
         counters
     }
 
-    fn in_view_and_named(sight: impl Fn(usize, Vec3) -> Option<Seen>) -> (u64, u64) {
-        let counters = watch(sight);
+    fn in_view_and_named(seen_as: impl Fn(usize, Vec3) -> Option<SeenPlayer>) -> (u64, u64) {
+        let counters = check_view(seen_as);
         (counters.neighbours_in_view / 35, counters.old_neighbours_named / 20)
     }
 
     #[test]
     fn only_the_right_player_in_the_right_place_counts() {
-        let seen = |origin, name| Some(Seen { origin, name });
-        assert_eq!(in_view_and_named(|bot, at| seen(at, Name::Bot(bot))), (16, 16));
+        let seen = |origin, name| Some(SeenPlayer { origin, name });
+        assert_eq!(in_view_and_named(|bot, at| seen(at, SeenName::Bot(bot))), (16, 16));
         assert_eq!(
-            in_view_and_named(|bot, at| seen(at, Name::Bot(bot)).filter(|_| bot > 4)),
+            in_view_and_named(|bot, at| seen(at, SeenName::Bot(bot)).filter(|_| bot > 4)),
             (12, 12)
         );
-        assert_eq!(in_view_and_named(|_, at| seen(at, Name::NotYet)), (16, 0));
-        assert_eq!(in_view_and_named(|bot, at| seen(at, Name::Bot(bot + 1))), (0, 0));
-        assert_eq!(in_view_and_named(|bot, at| seen(at + Vec3::Y * 5.0, Name::Bot(bot))), (0, 0));
+        assert_eq!(in_view_and_named(|_, at| seen(at, SeenName::NotYet)), (16, 0));
+        assert_eq!(in_view_and_named(|bot, at| seen(at, SeenName::Bot(bot + 1))), (0, 0));
+        assert_eq!(
+            in_view_and_named(|bot, at| seen(at + Vec3::Y * 5.0, SeenName::Bot(bot))),
+            (0, 0)
+        );
     }
 }

@@ -20,7 +20,7 @@ pub struct Impairment {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Held {
+pub struct DelayedDatagram {
     pub due: Time,
     /// Keeps datagrams that are due together in order.
     serial: u64,
@@ -31,7 +31,7 @@ pub struct Held {
 pub struct DelayLine {
     impairment: Impairment,
     random: Rng,
-    held: BinaryHeap<Reverse<Held>>,
+    held: BinaryHeap<Reverse<DelayedDatagram>>,
     serial: u64,
     spare: Vec<Vec<u8>>,
 }
@@ -57,7 +57,7 @@ impl DelayLine {
         let mut bytes = self.spare.pop().unwrap_or_default();
         datagram.clone_into(&mut bytes);
         self.serial += 1;
-        self.held.push(Reverse(Held { due, serial: self.serial, endpoint, bytes }));
+        self.held.push(Reverse(DelayedDatagram { due, serial: self.serial, endpoint, bytes }));
     }
 
     pub fn next_due(&self) -> Option<Time> {
@@ -65,7 +65,7 @@ impl DelayLine {
     }
 
     /// Passes on every datagram whose time has come.
-    pub fn release(&mut self, now: Time, mut deliver: impl FnMut(&Held)) {
+    pub fn release(&mut self, now: Time, mut deliver: impl FnMut(&DelayedDatagram)) {
         while self.next_due().is_some_and(|due| due <= now)
             && let Some(Reverse(held)) = self.held.pop()
         {

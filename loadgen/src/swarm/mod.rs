@@ -3,41 +3,42 @@
 //! Call [`Swarm::advance`] when [`Swarm::due`] says, and [`Swarm::handle_datagram`] with whatever
 //! arrives. After either, send [`Swarm::outgoing`] and confirm with [`Swarm::handle_sent`].
 
+mod client;
 mod flood;
 mod freshness;
 mod impairment;
-mod member;
 mod outbox;
 mod play;
 mod schedule;
+mod shared;
 mod steering;
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::ops::{Add, Range};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use client::SwarmClient;
 use fastrand::Rng;
 use flood::Flood;
-use freshness::Calendar;
 pub use freshness::Positions;
-use headwater_client::Config;
+use freshness::SurveySchedule;
 use headwater_client::unstable::BotScratch;
 use headwater_protocol::time::Time;
-use headwater_protocol::wire::message::ServerInfo;
 use impairment::{DelayLine, Impairment};
-use member::Member;
 use outbox::Outbox;
 use schedule::Schedule;
 pub use schedule::packet_period;
-use steering::Course;
+pub use shared::Progress;
+use shared::SharedState;
+use steering::SteeringSettings;
 
-use crate::measure::{Census, Meter, Tally};
-use crate::options::{Load, RunOptions, Scenario};
-use crate::report::Server;
+use crate::measure::{ClientCounts, Meter, WindowStats};
+use crate::options::{RunOptions, Scenario};
+use crate::report::ServerDescription;
 
-/// Paces the joining until the server has told its own.
+/// The tick interval that paces joins until the server's is known.
 const ASSUMED_TICK: Duration = Duration::from_millis(15);
 /// Joins that are started between two looks at the sockets.
 const MAX_JOINS_AT_ONCE: usize = 256;
@@ -47,12 +48,12 @@ const ABSENCE: Duration = Duration::from_millis(250);
 const MIN_NAP: Duration = Duration::from_micros(250);
 
 /// A worker's share of a run. Its endpoints are its bots and then its strangers.
-pub struct Part {
+pub struct WorkerShare {
     bots: Range<usize>,
     strangers: usize,
 }
 
-impl Part {
+impl WorkerShare {
     pub fn divide(bots: usize, strangers: usize, workers: usize) -> Vec<Self> {
         let part = |worker| Self {
             bots: bots * worker / workers..bots * (worker + 1) / workers,
@@ -66,89 +67,17 @@ impl Part {
     }
 }
 
-/// Counts of clients. Each ends up in exactly one of the first three.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    pub joined: u32,
-    pub refused: u32,
-    pub timed_out: u32,
-    pub playing: u32,
-    pub lost: u32,
-}
-
-impl Add for Progress {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            joined: self.joined + other.joined,
-            refused: self.refused + other.refused,
-            timed_out: self.timed_out + other.timed_out,
-            playing: self.playing + other.playing,
-            lost: self.lost + other.lost,
-        }
-    }
-}
-
-pub struct Outcome {
-    pub census: Census,
+pub struct SwarmResult {
+    pub client_counts: ClientCounts,
     /// Known once any bot has started to sign on.
-    pub server: Option<Server>,
+    pub server: Option<ServerDescription>,
     /// What went wrong in the generator itself.
     pub faults: Vec<String>,
 }
 
-/// What all members use.
-struct Commons {
-    load: Load,
-    /// The time up to which everything that has arrived has been read.
-    heard_until: Time,
-    server: Option<Server>,
-    schedule: Schedule,
-    course: Course,
-    calendar: Calendar,
-    positions: Arc<Positions>,
-    scratch: BotScratch,
-    outbox: Outbox,
-    meter: Meter,
-    census: Census,
-    progress: Progress,
-    /// For the first bot, until it starts to record.
-    demo: Option<File>,
-    faults: Vec<String>,
-}
-
-impl Commons {
-    /// Sets the pace by the server's tick. Nobody is playing yet.
-    #[cold]
-    fn meet(&mut self, now: Time, info: &ServerInfo) {
-        let tick = Duration::from_micros((info.tick_interval * 1e6).round() as u64);
-        let spot = (self.load.scenario == Scenario::Crowd).then_some(self.load.spot);
-        self.schedule = Schedule::new(now, tick, packet_period(tick, self.load.cmdrate));
-        self.course = Course::new(tick, spot);
-        self.calendar = Calendar::new(tick);
-        self.server = Some(Server {
-            address: String::new(),
-            name: info.host_name.clone(),
-            map: info.map.clone(),
-            tick_ms: tick.as_micros() as f64 / 1e3,
-        });
-    }
-
-    fn config(&self, name: String) -> Config {
-        let mut config = Config::new(name);
-        config.password.clone_from(&self.load.password);
-        config.update_rate = self.load.updaterate.map_or(config.update_rate, |rate| rate as f32);
-        config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);
-        config.rate = member::BYTES_PER_SECOND;
-        config.timeout = member::SIGN_ON_SILENCE;
-        config
-    }
-}
-
 pub struct Swarm {
-    members: Vec<Member>,
-    commons: Commons,
+    clients: Vec<SwarmClient>,
+    shared: SharedState,
     /// Who is yet to join, and when. In order.
     joins: VecDeque<(Time, usize)>,
     /// The time between two departures in `churn`, and the next one's.
@@ -156,15 +85,15 @@ pub struct Swarm {
     flood: Option<Flood>,
     inbound: Option<DelayLine>,
     random: Rng,
-    /// Once the window has ended: the slots whose members have yet to say goodbye.
-    farewells: Option<usize>,
+    /// Once the window has ended: the slots whose clients have yet to disconnect.
+    slots_to_leave: Option<usize>,
 }
 
 impl Swarm {
     /// A swarm whose run starts at time zero.
     pub fn new(
         options: &RunOptions,
-        part: &Part,
+        part: &WorkerShare,
         positions: Arc<Positions>,
         demo: Option<File>,
     ) -> Self {
@@ -182,31 +111,31 @@ impl Swarm {
         let sample_step = (options.clients / load.sample.max(1)).max(1) as usize;
         let is_sampled =
             |id: usize| id.is_multiple_of(sample_step) && id / sample_step < load.sample as usize;
-        let members = part.bots.clone().enumerate();
-        let members = members
-            .map(|(endpoint, id)| Member::new(id, endpoint, is_sampled(id), random.fork()))
+        let clients = part.bots.clone().enumerate();
+        let clients = clients
+            .map(|(endpoint, id)| SwarmClient::new(id, endpoint, is_sampled(id), random.fork()))
             .collect();
 
         let impairment = Impairment { delay: load.delay, jitter: load.jitter, loss: load.loss };
-        let commons = Commons {
+        let shared = SharedState {
             load: load.clone(),
-            heard_until: Time::ZERO,
+            received_until: Time::ZERO,
             server: None,
             schedule: Schedule::new(Time::ZERO, ASSUMED_TICK, ASSUMED_TICK),
-            course: Course::new(ASSUMED_TICK, None),
-            calendar: Calendar::new(ASSUMED_TICK),
+            steering_settings: SteeringSettings::new(ASSUMED_TICK, None),
+            surveys: SurveySchedule::new(ASSUMED_TICK),
             positions,
             scratch: BotScratch::default(),
             outbox: Outbox::new(DelayLine::new(impairment, random.fork())),
             meter: Meter::new(options.duration),
-            census: Census::default(),
+            client_counts: ClientCounts::default(),
             progress: Progress::default(),
             demo,
             faults: Vec::new(),
         };
         Self {
-            members,
-            commons,
+            clients,
+            shared,
             joins: (0..part.bots.len()).map(join).collect(),
             churn: churn
                 .filter(|_| load.scenario == Scenario::Churn)
@@ -215,26 +144,26 @@ impl Swarm {
                 .then(|| Flood::new(load.query_rate * share, part.strangers)),
             inbound: DelayLine::new(impairment, random.fork()),
             random,
-            farewells: None,
+            slots_to_leave: None,
         }
     }
 
     pub fn meter(&mut self) -> &mut Meter {
-        &mut self.commons.meter
+        &mut self.shared.meter
     }
 
     pub fn progress(&self) -> Progress {
-        self.commons.progress
+        self.shared.progress
     }
 
     /// When to call [`Self::advance`] next.
     pub fn due(&self, now: Time) -> Time {
         let delayed =
-            [self.commons.outbox.next_due(), self.inbound.as_ref().and_then(DelayLine::next_due)];
+            [self.shared.outbox.next_due(), self.inbound.as_ref().and_then(DelayLine::next_due)];
         delayed
             .into_iter()
             .flatten()
-            .fold(self.commons.schedule.next_turn(), |due, held| due.min(held.max(now + MIN_NAP)))
+            .fold(self.shared.schedule.next_turn(), |due, held| due.min(held.max(now + MIN_NAP)))
     }
 
     /// Does what is due, but one slot's turn at most, so that receiving gets its share of the time.
@@ -243,16 +172,15 @@ impl Swarm {
             inbound.release(now, |held| self.deliver(now, held.endpoint, &held.bytes, held.due));
             self.inbound = Some(inbound);
         }
-        self.commons.outbox.release(now);
+        self.shared.outbox.release(now);
 
-        let Some(turn) = self.commons.schedule.poll_turn(now) else { return };
-        let members =
-            self.members.iter_mut().skip(turn.slot).step_by(self.commons.schedule.slots());
-        if let Some(farewells) = &mut self.farewells {
-            members.for_each(|member| member.leave(now, &mut self.commons));
-            *farewells = farewells.saturating_sub(1);
+        let Some(turn) = self.shared.schedule.poll_turn(now) else { return };
+        let clients = self.clients.iter_mut().skip(turn.slot).step_by(self.shared.schedule.slots());
+        if let Some(slots_to_leave) = &mut self.slots_to_leave {
+            clients.for_each(|client| client.leave(now, &mut self.shared));
+            *slots_to_leave = slots_to_leave.saturating_sub(1);
         } else {
-            members.for_each(|member| member.take_turn(now, turn, &mut self.commons));
+            clients.for_each(|client| client.take_turn(now, turn, &mut self.shared));
             self.churn(now);
             self.start_joins(now);
             self.flood(now);
@@ -262,15 +190,15 @@ impl Swarm {
     /// Churn starts with the warm-up, when everybody is in.
     fn churn(&mut self, now: Time) {
         let Some((pause, next)) = &mut self.churn else { return };
-        if !self.commons.meter.window.is_set() {
+        if !self.shared.meter.window.is_set() {
             *next = now;
         }
         while *next < now {
             *next += *pause;
-            let first = self.random.usize(..self.members.len());
-            let mut candidates = (first..self.members.len()).chain(0..first);
-            if let Some(index) = candidates.find(|&index| self.members[index].may_churn()) {
-                self.members[index].leave(now, &mut self.commons);
+            let first = self.random.usize(..self.clients.len());
+            let mut candidates = (first..self.clients.len()).chain(0..first);
+            if let Some(index) = candidates.find(|&index| self.clients[index].may_churn()) {
+                self.clients[index].leave(now, &mut self.shared);
                 self.joins.push_back((now + ABSENCE, index));
             }
         }
@@ -281,17 +209,17 @@ impl Swarm {
             let Some((planned, index)) = self.joins.pop_front_if(|join| join.0 <= now) else {
                 break;
             };
-            self.members[index].join(now, planned, &mut self.commons);
+            self.clients[index].join(now, planned, &mut self.shared);
         }
     }
 
     fn flood(&mut self, now: Time) {
         let Some(flood) = &mut self.flood else { return };
-        let (Commons { outbox, meter, .. }, first) = (&mut self.commons, self.members.len());
+        let (SharedState { outbox, meter, .. }, first) = (&mut self.shared, self.clients.len());
         let sent =
             flood.poll(now, |stranger, request| outbox.push_directly(first + stranger, request));
-        if let Some(tally) = meter.at(now) {
-            tally.counters.queries_sent += sent;
+        if let Some(stats) = meter.at(now) {
+            stats.counters.queries_sent += sent;
         }
     }
 
@@ -300,20 +228,20 @@ impl Swarm {
     pub fn handle_datagram(&mut self, now: Time, endpoint: usize, datagram: &[u8], arrival: Time) {
         self.handle_drained(arrival);
         match &mut self.inbound {
-            Some(line) if endpoint < self.members.len() => line.push(arrival, endpoint, datagram),
+            Some(line) if endpoint < self.clients.len() => line.push(arrival, endpoint, datagram),
             _ => self.deliver(now, endpoint, datagram, arrival),
         }
     }
 
     #[inline]
     fn deliver(&mut self, now: Time, endpoint: usize, datagram: &[u8], arrival: Time) {
-        if let Some(member) = self.members.get_mut(endpoint) {
-            member.handle_datagram(now, datagram, arrival, &mut self.commons);
+        if let Some(client) = self.clients.get_mut(endpoint) {
+            client.handle_datagram(now, datagram, arrival, &mut self.shared);
         } else if let Some(flood) = &mut self.flood
-            && flood.handle_datagram(endpoint - self.members.len(), datagram)
-            && let Some(tally) = self.commons.meter.at(arrival)
+            && flood.handle_datagram(endpoint - self.clients.len(), datagram)
+            && let Some(stats) = self.shared.meter.at(arrival)
         {
-            tally.counters.queries_answered += 1;
+            stats.counters.queries_answered += 1;
         }
     }
 
@@ -321,36 +249,36 @@ impl Swarm {
     /// that a generator that stalls does not blame the server.
     #[inline]
     pub fn handle_drained(&mut self, time: Time) {
-        self.commons.heard_until = self.commons.heard_until.max(time);
+        self.shared.received_until = self.shared.received_until.max(time);
     }
 
     /// What is to be sent, with its endpoints.
     pub fn outgoing(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        self.commons.outbox.datagrams()
+        self.shared.outbox.datagrams()
     }
 
     /// [`Self::outgoing`] had left by `now`, but for those that the kernel `refused`.
     pub fn handle_sent(&mut self, now: Time, refused: u64) {
-        self.commons.outbox.confirm(now, refused, &mut self.commons.meter);
+        self.shared.outbox.confirm(now, refused, &mut self.shared.meter);
     }
 
     /// The next interval whose measurements are complete.
-    pub fn poll_interval(&mut self) -> Option<(usize, Tally)> {
-        let commons = &mut self.commons;
-        let end = commons.meter.window.end;
-        if commons.heard_until >= end && self.farewells.is_none() {
-            self.members.iter_mut().for_each(|member| member.wind_up(end, commons));
-            self.farewells = Some(commons.schedule.slots());
+    pub fn poll_interval(&mut self) -> Option<(usize, WindowStats)> {
+        let shared = &mut self.shared;
+        let end = shared.meter.window.end;
+        if shared.received_until >= end && self.slots_to_leave.is_none() {
+            self.clients.iter_mut().for_each(|client| client.finish_measuring(end, shared));
+            self.slots_to_leave = Some(shared.schedule.slots());
         }
-        commons.meter.poll_interval(commons.heard_until)
+        shared.meter.poll_interval(shared.received_until)
     }
 
     pub fn has_left(&self) -> bool {
-        self.farewells == Some(0)
+        self.slots_to_leave == Some(0)
     }
 
-    pub fn finish(self) -> Outcome {
-        let Commons { census, server, faults, .. } = self.commons;
-        Outcome { census, server, faults }
+    pub fn finish(self) -> SwarmResult {
+        let SharedState { client_counts, server, faults, .. } = self.shared;
+        SwarmResult { client_counts, server, faults }
     }
 }

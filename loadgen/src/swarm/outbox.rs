@@ -41,17 +41,17 @@ impl Outbox {
         let Some(length) = bot.poll_transmit(now, &mut self.packet) else { return };
         let packet = &self.packet[..length];
         match &mut self.line {
-            // A lost goodbye would hold its slot into the next run.
+            // A disconnect is never dropped: the server would hold the slot into the next run.
             Some(line) if bot.disconnect_reason().is_none() => line.push(now, endpoint, packet),
             _ => self.ready.push(endpoint, packet),
         }
-        if let Some(tally) = meter.at(now) {
-            tally.counters.datagrams_up += 1;
-            tally.counters.bytes_up += length as u64;
+        if let Some(stats) = meter.at(now) {
+            stats.counters.datagrams_up += 1;
+            stats.counters.bytes_up += length as u64;
         }
     }
 
-    /// Goes round the simulated network.
+    /// Bypasses the simulated network.
     pub fn push_directly(&mut self, endpoint: usize, datagram: &[u8]) {
         self.ready.push(endpoint, datagram);
     }
@@ -87,12 +87,12 @@ impl Outbox {
         self.ready.bytes.clear();
         self.ready.index.clear();
         for (planned, count) in self.planned.drain(..) {
-            if let Some(tally) = meter.at(planned) {
-                tally.generator_lag.record_many(now - planned, count);
+            if let Some(stats) = meter.at(planned) {
+                stats.generator_lag.record_many(now - planned, count);
             }
         }
-        if let Some(tally) = meter.at(now) {
-            tally.counters.send_failures += refused;
+        if let Some(stats) = meter.at(now) {
+            stats.counters.send_failures += refused;
         }
     }
 }

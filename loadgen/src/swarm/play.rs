@@ -1,20 +1,20 @@
-//! One stay in the game: the commands that go out, and what each snapshot tells.
+//! A client's time in one level: the commands that go out, and what each snapshot tells.
 
 use std::time::Duration;
 
 use headwater_client::unstable::{Bot, ViewerState};
 use headwater_protocol::time::Time;
 
-use super::Commons;
-use super::freshness::{Name, Seen, Watcher};
-use super::schedule::{OpenCommands, Turn};
+use super::freshness::{SeenName, SeenPlayer, ViewChecker};
+use super::schedule::{OpenCommands, SendTurn};
+use super::shared::SharedState;
 use super::steering::Steering;
 use crate::measure::{Counters, Meter};
 
 /// A gap between two turns that is longer than any command rate makes it.
 const STALL: Duration = Duration::from_secs(2);
 
-pub struct Play {
+pub struct PlaySession {
     id: usize,
     since: Time,
     commands: OpenCommands,
@@ -28,12 +28,12 @@ pub struct Play {
     viewer: ViewerState,
     packets_lost: u64,
     survey: u32,
-    /// Received since then. A large snapshot comes in parts.
+    /// Bytes received since the last snapshot. A large snapshot comes in parts.
     bytes: u32,
-    watcher: Option<Box<Watcher>>,
+    checker: Option<Box<ViewChecker>>,
 }
 
-impl Play {
+impl PlaySession {
     pub fn new(id: usize, since: Time, bot: &Bot, is_sampled: bool) -> Self {
         Self {
             id,
@@ -47,7 +47,7 @@ impl Play {
             packets_lost: bot.stats().packets_lost,
             survey: 0,
             bytes: 0,
-            watcher: is_sampled.then(Box::default),
+            checker: is_sampled.then(Box::default),
         }
     }
 
@@ -65,15 +65,15 @@ impl Play {
     pub fn send_commands(
         &mut self,
         now: Time,
-        turn: Turn,
+        turn: SendTurn,
         bot: &mut Bot,
         steering: &mut Steering,
-        commons: &mut Commons,
+        shared: &mut SharedState,
     ) {
-        for planned in self.commands.open(&commons.schedule, turn) {
-            let command = steering.next_command(&commons.course);
+        for planned in self.commands.open(&shared.schedule, turn) {
+            let command = steering.next_command(&shared.steering_settings);
             self.newest = bot.queue_command(now, command).unwrap_or(self.newest);
-            commons.outbox.note_command(planned);
+            shared.outbox.note_command(planned);
         }
     }
 
@@ -89,42 +89,42 @@ impl Play {
         records: u32,
         bot: &Bot,
         steering: &mut Steering,
-        commons: &mut Commons,
+        shared: &mut SharedState,
     ) {
         let (viewer, packets_lost) = (bot.viewer(), bot.stats().packets_lost);
         let in_flight = self.newest.saturating_sub(viewer.last_command);
-        for planned in self.commands.close(&commons.schedule, in_flight) {
-            record_latency(&mut commons.meter, planned, arrival);
+        for planned in self.commands.close(&shared.schedule, in_flight) {
+            record_latency(&mut shared.meter, planned, arrival);
         }
-        let stride = if viewer.health > 0 {
+        let sample = if viewer.health > 0 {
             steering.observe(
-                &commons.course,
+                &shared.steering_settings,
                 viewer.last_command,
                 in_flight,
                 viewer.origin.truncate(),
             )
         } else {
-            steering.lose_track();
+            steering.forget_position();
             None
         };
-        let survey = commons.calendar.survey(viewer.tick);
+        let survey = shared.surveys.survey(viewer.tick);
         if std::mem::replace(&mut self.survey, survey) != survey {
-            commons.positions.note(survey, self.id, viewer.tick, viewer.origin);
-            self.watch(arrival, bot, &viewer, commons);
+            shared.positions.note(survey, self.id, viewer.tick, viewer.origin);
+            self.check_view(arrival, bot, &viewer, shared);
         }
 
-        if let Some(tally) = commons.meter.at(arrival) {
-            tally.snapshot_gaps.record(arrival - self.last_snapshot);
-            let counters = &mut tally.counters;
+        if let Some(stats) = shared.meter.at(arrival) {
+            stats.snapshot_gaps.record(arrival - self.last_snapshot);
+            let counters = &mut stats.counters;
             counters.snapshots += 1;
             counters.snapshot_bytes += u64::from(self.bytes);
             counters.entity_records += u64::from(records);
             counters.lost_down += packets_lost - self.packets_lost;
             count_changes(counters, &self.viewer, &viewer);
-            if let Some(stride) = stride {
+            if let Some(sample) = sample {
                 counters.strides += 1;
-                counters.stride_speeds += stride.speed.round() as u64;
-                counters.strides_at_spot += u64::from(stride.at_spot);
+                counters.stride_speeds += sample.speed.round() as u64;
+                counters.strides_at_spot += u64::from(sample.at_spot);
             }
         }
         (self.last_snapshot, self.viewer, self.packets_lost, self.bytes) =
@@ -132,45 +132,51 @@ impl Play {
     }
 
     /// A sampled bot checks the view that it kept in the last survey, and keeps the present one.
-    fn watch(&mut self, arrival: Time, bot: &Bot, viewer: &ViewerState, commons: &mut Commons) {
-        let Some(watcher) = &mut self.watcher else { return };
+    fn check_view(
+        &mut self,
+        arrival: Time,
+        bot: &Bot,
+        viewer: &ViewerState,
+        shared: &mut SharedState,
+    ) {
+        let Some(checker) = &mut self.checker else { return };
         let Some(world) = bot.client().map(|client| client.world()) else { return };
         let mut unmeasured = Counters::default();
         let counters =
-            commons.meter.at(arrival).map_or(&mut unmeasured, |tally| &mut tally.counters);
-        watcher.check(self.id, &commons.positions, commons.calendar, counters);
+            shared.meter.at(arrival).map_or(&mut unmeasured, |stats| &mut stats.counters);
+        checker.check(self.id, &shared.positions, shared.surveys, counters);
 
         let own = world.viewer().map(|viewer| viewer.index());
         let view =
             world.players().filter(|player| Some(player.index()) != own).filter_map(|player| {
                 let known = world.player(player.index());
-                Some(Seen {
+                Some(SeenPlayer {
                     origin: player.origin()?,
-                    name: Name::read(known.as_ref().map(|known| &known.name[..])),
+                    name: SeenName::read(known.as_ref().map(|known| &known.name[..])),
                 })
             });
-        watcher.keep(viewer.tick, viewer.origin, view);
+        checker.keep(viewer.tick, viewer.origin, view);
     }
 
-    /// Counts what is still open at the time waited, so that a stall cannot hide behind the end.
-    /// Returns how much of the stay was inside the window.
-    pub fn end(self, time: Time, commons: &mut Commons) -> Duration {
-        for (planned, was_sent) in self.commands.abandon(&commons.schedule, time) {
-            record_latency(&mut commons.meter, planned, time);
-            if !was_sent && let Some(tally) = commons.meter.at(planned) {
-                tally.generator_lag.record(time - planned);
+    /// Records each unanswered command with the time that it has waited, so that a stall at the end
+    /// still counts. Returns how much of the session was inside the window.
+    pub fn end(self, time: Time, shared: &mut SharedState) -> Duration {
+        for (planned, was_sent) in self.commands.abandon(&shared.schedule, time) {
+            record_latency(&mut shared.meter, planned, time);
+            if !was_sent && let Some(stats) = shared.meter.at(planned) {
+                stats.generator_lag.record(time - planned);
             }
         }
-        commons.positions.forget(self.id);
-        commons.meter.window.overlap(self.since, time)
+        shared.positions.forget(self.id);
+        shared.meter.window.overlap(self.since, time)
     }
 }
 
 #[inline]
 fn record_latency(meter: &mut Meter, planned: Time, until: Time) {
     let until = until.min(meter.window.end);
-    if let Some(tally) = meter.at(planned) {
-        tally.latency.record(until - planned);
+    if let Some(stats) = meter.at(planned) {
+        stats.latency.record(until - planned);
     }
 }
 

@@ -14,7 +14,8 @@ const SLOT: Duration = Duration::from_millis(1);
 /// of the tick. A faster one would overdraw the server's command budget.
 const DRIFT: f64 = 1.001;
 
-/// The time between packets at a wished rate. As on the server, nearly the tick rate is every tick.
+/// The time between packets at a requested rate. As on the server, a rate close to the tick rate
+/// means every tick.
 pub fn packet_period(tick: Duration, rate: Option<f64>) -> Duration {
     let period = rate.map(|rate| Duration::from_secs_f64(rate.recip()));
     period.filter(|&period| period > tick.mul_f64(1.02)).unwrap_or(tick)
@@ -31,7 +32,7 @@ pub struct Schedule {
 
 /// One slot's moment to send.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct SendTurn {
     pub slot: usize,
     /// The commands before this index are due.
     pub commands: u64,
@@ -56,12 +57,15 @@ impl Schedule {
 
     /// The next turn that is due. Whole rounds that were missed are skipped: their commands stay
     /// due, with their planned times, and ride in the next packets.
-    pub fn poll_turn(&mut self, now: Time) -> Option<Turn> {
+    pub fn poll_turn(&mut self, now: Time) -> Option<SendTurn> {
         let late_ns = now.as_nanos().checked_sub(self.next_turn().as_nanos())?;
         self.next += late_ns / self.period_ns * self.slots;
         let (round, slot) = (self.next / self.slots, self.next % self.slots);
         self.next += 1;
-        Some(Turn { slot: slot as usize, commands: round * self.period_ns / self.command_ns + 1 })
+        Some(SendTurn {
+            slot: slot as usize,
+            commands: round * self.period_ns / self.command_ns + 1,
+        })
     }
 
     /// When a bot in `slot` should send command `index`.
@@ -92,7 +96,7 @@ impl OpenCommands {
     pub fn open<'a>(
         &mut self,
         schedule: &'a Schedule,
-        turn: Turn,
+        turn: SendTurn,
     ) -> impl Iterator<Item = Time> + use<'a> {
         if self.next == 0 {
             *self =

@@ -1,13 +1,14 @@
-//! `banid`, `addip` and their kin.
+//! `banid`, `addip` and the other ban commands.
 
 use headwater_protocol::time::Time;
 
-use super::list::{List, Term, parse_minutes};
-use super::subject::{Network, Subject};
-use super::{KICK_REASON, describe, file, phrase};
-use crate::admin::extension::add_commands;
-use crate::admin::logs::Player;
-use crate::admin::{Admin, players};
+use super::enforcement::{KICK_REASON, describe, describe_length};
+use super::file;
+use super::list::{BanList, Expiry, parse_minutes};
+use super::target::{BanTarget, Network};
+use crate::admin::logs::line::LoggedPlayer;
+use crate::admin::players;
+use crate::admin::state::{Admin, add_commands};
 use crate::console::{Call, Cvar, Outcome, Source};
 use crate::server::control::{Registrar, Server};
 
@@ -48,11 +49,12 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
 fn ban_id(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let [minutes, id, ref options @ ..] = call.args.words()[..] else { return Err(call.usage()) };
     let (length, account) = (parse_minutes(minutes)?, players::account_of(server, id)?);
-    let term = Term::starting(server.now(), length);
-    admin.bans.ids.insert(account, term).map_err(|full| format!("Not banning {id}: {full}"))?;
+    let expiry = Expiry::starting(server.now(), length);
+    admin.bans.ids.insert(account, expiry).map_err(|full| format!("Not banning {id}: {full}"))?;
 
     let kick = options.iter().any(|option| option.eq_ignore_ascii_case("kick"));
-    // A ban file runs at every map: it is no news, and too long to search the roster for each line.
+    // Ban files are long and run at every map, so their lines print nothing and skip the roster
+    // search.
     if call.source == Source::Cfg && !kick {
         return Ok(());
     }
@@ -60,14 +62,14 @@ fn ban_id(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     if kick {
         players::kick(server, &present, KICK_REASON);
     }
-    let length = phrase(length);
+    let length = describe_length(length);
     if call.cvars["sv_logbans"].as_bool() {
         let who = match present.first() {
-            Some(player) => Player::new(&player.profile).to_string(),
+            Some(player) => LoggedPlayer::new(&player.profile).to_string(),
             None => format!("\"<><{account}><>\""),
         };
-        let deed = if kick && !present.is_empty() { "kicked and banned" } else { "banned" };
-        let message = format!("Banid: {who} was {deed} \"{length}\" by \"Console\"");
+        let action = if kick && !present.is_empty() { "kicked and banned" } else { "banned" };
+        let message = format!("Banid: {who} was {action} \"{length}\" by \"Console\"");
         admin.logs.write(call.cvars, &message);
     }
     call.print(format!("Banned {account} {length}"));
@@ -77,7 +79,7 @@ fn ban_id(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
 fn ban_ip(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let [minutes, address, ..] = call.args.words()[..] else { return Err(call.usage()) };
     let (length, network) = (parse_minutes(minutes)?, address.parse::<Network>()?);
-    let added = admin.bans.addresses.insert(network, Term::starting(server.now(), length));
+    let added = admin.bans.addresses.insert(network, Expiry::starting(server.now(), length));
     added.map_err(|full| format!("Not adding {address}: {full}"))?;
     if call.source == Source::Cfg {
         return Ok(());
@@ -87,13 +89,13 @@ fn ban_ip(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
         admin.logs.write(call.cvars, &describe(network, length));
     }
     let verb = if denies { "Banned" } else { "Admitted" };
-    call.print(format!("{verb} {} {}", network.block(), phrase(length)));
+    call.print(format!("{verb} {} {}", network.block(), describe_length(length)));
     Ok(())
 }
 
 fn remove_ip(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
     match call.args.value().parse() {
-        Ok(network) if admin.rcon.pardon(network) => {
+        Ok(network) if admin.rcon.unblock(network) => {
             call.print(format!("removeip: {network} may use RCON again"));
             Ok(())
         }
@@ -101,42 +103,42 @@ fn remove_ip(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome 
     }
 }
 
-fn remove<S: Subject>(list: &mut List<S>, call: &mut Call<'_>) -> Outcome {
+fn remove<T: BanTarget>(list: &mut BanList<T>, call: &mut Call<'_>) -> Outcome {
     let [text, ..] = call.args.words()[..] else { return Err(call.usage()) };
-    let subject = match text.parse::<u32>() {
+    let target = match text.parse::<u32>() {
         Ok(position) => {
             let ban = position.checked_sub(1).and_then(|index| list.iter().nth(index as usize));
-            ban.ok_or_else(|| format!("The {} filter list has no entry {position}", S::HEADING))?.0
+            ban.ok_or_else(|| format!("The {} filter list has no entry {position}", T::HEADING))?.0
         }
         Err(_) => text.parse()?,
     };
-    if !list.remove(subject) {
-        return Err(format!("{subject} is not in the {} filter list", S::HEADING));
+    if !list.remove(target) {
+        return Err(format!("{target} is not in the {} filter list", T::HEADING));
     }
-    call.print(format!("{}: filter removed for {subject}", call.args.name()));
+    call.print(format!("{}: filter removed for {target}", call.args.name()));
     Ok(())
 }
 
-fn show<S: Subject>(list: &List<S>, now: Time, call: &mut Call<'_>) -> Outcome {
+fn show<T: BanTarget>(list: &BanList<T>, now: Time, call: &mut Call<'_>) -> Outcome {
     let count = match list.len() {
         0 => "empty".to_owned(),
         1 => "1 entry".to_owned(),
         count => format!("{count} entries"),
     };
-    call.print(format!("{} filter list: {count}", S::HEADING));
-    for (position, (subject, term)) in (1..).zip(list.iter()) {
-        let left = match term {
-            Term::Permanent => "permanent".to_owned(),
-            Term::Until(end) => format!("{:.3} min", (end - now).as_secs_f64() / 60.0),
+    call.print(format!("{} filter list: {count}", T::HEADING));
+    for (position, (target, expiry)) in (1..).zip(list.iter()) {
+        let left = match expiry {
+            Expiry::Permanent => "permanent".to_owned(),
+            Expiry::Until(end) => format!("{:.3} min", (end - now).as_secs_f64() / 60.0),
         };
-        call.print(format!("{position} {subject} : {left}"));
+        call.print(format!("{position} {target} : {left}"));
     }
     Ok(())
 }
 
-fn write<S: Subject>(list: &mut List<S>, call: &mut Call<'_>) -> Outcome {
+fn write<T: BanTarget>(list: &mut BanList<T>, call: &mut Call<'_>) -> Outcome {
     file::write(list, call.dir)
-        .map_err(|error| format!("cfg/{} is unchanged: {error}", S::FILE))?;
-    call.print(format!("Writing cfg/{}.", S::FILE));
+        .map_err(|error| format!("cfg/{} is unchanged: {error}", T::FILE))?;
+    call.print(format!("Writing cfg/{}.", T::FILE));
     Ok(())
 }

@@ -3,28 +3,24 @@
 //! when it was lifted.
 
 use std::collections::HashSet;
-use std::fs::{
-    Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use super::list::{List, parse_minutes};
-use super::subject::Subject;
+use super::list::{BanList, parse_minutes};
+use super::target::BanTarget;
 use crate::console::{Args, FileError, GameDir, split_commands};
 
-/// Brings the subject's file in `cfg/` up to date with the permanent bans of `list`.
-pub fn write<S: Subject>(list: &mut List<S>, dir: &GameDir) -> Result<(), FileError> {
-    let name = format!("cfg/{}", S::FILE);
+/// Brings the target's file in `cfg/` up to date with the permanent bans of `list`.
+pub fn write<T: BanTarget>(list: &mut BanList<T>, dir: &GameDir) -> Result<(), FileError> {
+    let name = format!("cfg/{}", T::FILE);
     let before = match dir.read_text(&name) {
         Err(FileError::Missing) => None,
         read => Some(read?),
     };
     let after = edit(before.as_deref().unwrap_or(""), list);
-    // Configs write at every map, and their folder is often mounted read-only.
+    // An unchanged file is not written: configs do this at every map, often in a read-only folder.
     if before.is_none_or(|before| before.trim_end() != after.trim_end()) {
         replace(&dir.path(&name)?, &after)?;
     }
@@ -32,16 +28,16 @@ pub fn write<S: Subject>(list: &mut List<S>, dir: &GameDir) -> Result<(), FileEr
     Ok(())
 }
 
-fn edit<S: Subject>(before: &str, list: &List<S>) -> String {
+fn edit<T: BanTarget>(before: &str, list: &BanList<T>) -> String {
     let mut after = String::new();
     let mut written = HashSet::new();
-    let mut stays = |command: &&str| match parse::<S>(command) {
-        Some((subject, true)) => {
-            written.insert(subject);
-            !list.was_lifted(subject)
+    let mut stays = |command: &&str| match parse::<T>(command) {
+        Some((target, true)) => {
+            written.insert(target);
+            !list.was_lifted(target)
         }
         // Left in, a timed ban would start afresh at every map.
-        Some((subject, false)) => list.term(subject).is_none() && !list.was_lifted(subject),
+        Some((target, false)) => list.expiry(target).is_none() && !list.was_lifted(target),
         None => true,
     };
     for line in before.lines() {
@@ -53,18 +49,18 @@ fn edit<S: Subject>(before: &str, list: &List<S>) -> String {
             (false, true) => {}
         }
     }
-    for subject in list.permanent().filter(|subject| !written.contains(subject)) {
-        after += &format!("{} 0 {subject}\n", S::COMMANDS[0]);
+    for target in list.permanent().filter(|target| !written.contains(target)) {
+        after += &format!("{} 0 {target}\n", T::COMMANDS[0]);
     }
     after
 }
 
-/// The subject of a ban command, and whether the ban is permanent.
-fn parse<S: Subject>(command: &str) -> Option<(S, bool)> {
+/// The target of a ban command, and whether the ban is permanent.
+fn parse<T: BanTarget>(command: &str) -> Option<(T, bool)> {
     let args = Args::parse(command);
-    S::COMMANDS.iter().find(|name| name.eq_ignore_ascii_case(args.name()))?;
-    let [minutes, subject, ..] = args.words()[..] else { return None };
-    Some((subject.parse().ok()?, parse_minutes(minutes).ok()?.is_zero()))
+    T::COMMANDS.iter().find(|name| name.eq_ignore_ascii_case(args.name()))?;
+    let [minutes, target, ..] = args.words()[..] else { return None };
+    Some((target.parse().ok()?, parse_minutes(minutes).ok()?.is_zero()))
 }
 
 /// A crash or a full disk leaves the old file or the new one, never a part.
@@ -76,7 +72,7 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     let everyone = Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(folder)?;
     if let Ok(old) = fs::metadata(&path) {
-        // Only root may give a file away.
+        // Only root may change a file's owner, so this may fail.
         let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
         file.as_file().set_permissions(old.permissions())?;
     }
@@ -90,14 +86,15 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
 mod tests {
     use headwater_protocol::time::Time;
 
-    use super::super::{Account, Term};
     use super::*;
+    use crate::admin::bans::list::Expiry;
+    use crate::admin::bans::target::Account;
 
-    const SOON: Term = Term::Until(Time::from_nanos(1));
+    const SOON: Expiry = Expiry::Until(Time::from_nanos(1));
 
-    fn list(accounts: &[u32]) -> List<Account> {
-        let mut list = List::default();
-        accounts.iter().try_for_each(|&n| list.insert(Account(n), Term::Permanent)).unwrap();
+    fn list(accounts: &[u32]) -> BanList<Account> {
+        let mut list = BanList::default();
+        accounts.iter().try_for_each(|&n| list.insert(Account(n), Expiry::Permanent)).unwrap();
         list
     }
 

@@ -5,24 +5,24 @@ use std::time::Duration;
 
 use headwater_protocol::time::Time;
 
-use super::subject::Subject;
+use super::target::BanTarget;
 
-/// Bans of one kind. Their file then stays within what `exec` reads.
+/// The most bans in one list, so that its file stays within the size that `exec` reads.
 pub const MAX_BANS: usize = 100_000;
 
 /// The list has no room for another.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the list already holds {MAX_BANS} bans")]
-pub struct Full;
+pub struct BanListFull;
 
 /// When a ban ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Term {
+pub enum Expiry {
     Permanent,
     Until(Time),
 }
 
-impl Term {
+impl Expiry {
     /// A length of zero is for ever.
     pub fn starting(now: Time, length: Duration) -> Self {
         if length.is_zero() { Self::Permanent } else { Self::Until(now + length) }
@@ -35,20 +35,20 @@ pub fn parse_minutes(text: &str) -> Result<Duration, String> {
     length.ok_or_else(|| format!("\"{text}\" is not a number of minutes (0 is permanent)"))
 }
 
-pub struct List<S> {
-    /// By serial number, which keeps the order when one is taken from the front.
-    bans: BTreeMap<u64, (S, Term)>,
-    serials: HashMap<S, u64>,
+pub struct BanList<T> {
+    /// By serial number, so that removing a ban keeps the others in order.
+    bans: BTreeMap<u64, (T, Expiry)>,
+    serials: HashMap<T, u64>,
     next_serial: u64,
     /// Permanent bans that were removed or cut short since the file was written. Only these may
     /// leave the file.
-    lifted: HashSet<S>,
+    lifted: HashSet<T>,
     /// No ban ends before this.
     next_expiry: Option<Time>,
     changed: bool,
 }
 
-impl<S> Default for List<S> {
+impl<T> Default for BanList<T> {
     fn default() -> Self {
         Self {
             bans: BTreeMap::new(),
@@ -61,21 +61,21 @@ impl<S> Default for List<S> {
     }
 }
 
-impl<S: Subject> List<S> {
-    /// Bans `subject`, or gives its ban a new term.
-    pub fn insert(&mut self, subject: S, term: Term) -> Result<(), Full> {
-        if !self.serials.contains_key(&subject) {
+impl<T: BanTarget> BanList<T> {
+    /// Bans `target`, or gives its ban a new expiry.
+    pub fn insert(&mut self, target: T, expiry: Expiry) -> Result<(), BanListFull> {
+        if !self.serials.contains_key(&target) {
             if self.len() >= MAX_BANS {
-                return Err(Full);
+                return Err(BanListFull);
             }
-            self.serials.insert(subject, self.next_serial);
+            self.serials.insert(target, self.next_serial);
             self.next_serial += 1;
             self.changed = true;
         }
-        let before = self.bans.insert(self.serials[&subject], (subject, term));
-        match term {
-            Term::Permanent => _ = self.lifted.remove(&subject),
-            Term::Until(end) => {
+        let before = self.bans.insert(self.serials[&target], (target, expiry));
+        match expiry {
+            Expiry::Permanent => _ = self.lifted.remove(&target),
+            Expiry::Until(end) => {
                 self.lifted.extend(before.and_then(permanent));
                 self.next_expiry = Some(self.next_expiry.map_or(end, |next| next.min(end)));
             }
@@ -83,9 +83,9 @@ impl<S: Subject> List<S> {
         Ok(())
     }
 
-    /// Returns whether `subject` was banned.
-    pub fn remove(&mut self, subject: S) -> bool {
-        let ban = self.serials.remove(&subject).and_then(|serial| self.bans.remove(&serial));
+    /// Returns whether `target` was banned.
+    pub fn remove(&mut self, target: T) -> bool {
+        let ban = self.serials.remove(&target).and_then(|serial| self.bans.remove(&serial));
         self.lifted.extend(ban.and_then(permanent));
         self.changed |= ban.is_some();
         ban.is_some()
@@ -97,25 +97,25 @@ impl<S: Subject> List<S> {
             return;
         }
         let timed = self.iter().filter_map(|ban| match ban {
-            (subject, Term::Until(end)) => Some((subject, end)),
-            (_, Term::Permanent) => None,
+            (target, Expiry::Until(end)) => Some((target, end)),
+            (_, Expiry::Permanent) => None,
         });
         let (over, running): (Vec<_>, Vec<_>) = timed.partition(|&(_, end)| end <= now);
         self.next_expiry = running.iter().map(|&(_, end)| end).min();
-        for (subject, _) in over {
-            self.remove(subject);
+        for (target, _) in over {
+            self.remove(target);
         }
     }
 
-    pub fn term(&self, subject: S) -> Option<Term> {
-        Some(self.bans[self.serials.get(&subject)?].1)
+    pub fn expiry(&self, target: T) -> Option<Expiry> {
+        Some(self.bans[self.serials.get(&target)?].1)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (S, Term)> {
+    pub fn iter(&self) -> impl Iterator<Item = (T, Expiry)> {
         self.bans.values().copied()
     }
 
-    pub fn permanent(&self) -> impl Iterator<Item = S> {
+    pub fn permanent(&self) -> impl Iterator<Item = T> {
         self.iter().filter_map(permanent)
     }
 
@@ -123,37 +123,37 @@ impl<S: Subject> List<S> {
         self.bans.len()
     }
 
-    pub fn was_lifted(&self, subject: S) -> bool {
-        self.lifted.contains(&subject)
+    pub fn was_lifted(&self, target: T) -> bool {
+        self.lifted.contains(&target)
     }
 
     pub fn mark_written(&mut self) {
         self.lifted.clear();
     }
 
-    /// Whether a subject has come or gone since the last call.
+    /// Whether a target was added or removed since the last call.
     pub fn take_change(&mut self) -> bool {
         std::mem::take(&mut self.changed)
     }
 }
 
-fn permanent<S>((subject, term): (S, Term)) -> Option<S> {
-    (term == Term::Permanent).then_some(subject)
+fn permanent<T>((target, expiry): (T, Expiry)) -> Option<T> {
+    (expiry == Expiry::Permanent).then_some(target)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::Account;
     use super::*;
+    use crate::admin::bans::target::Account;
 
     #[test]
-    fn each_ban_ends_at_its_latest_term() {
+    fn each_ban_ends_at_its_latest_expiry() {
         let at = Time::from_nanos;
-        let mut list = List::default();
+        let mut list = BanList::default();
         for (account, end) in [(1, 10), (2, 20), (3, 10), (1, 30)] {
-            list.insert(Account(account), Term::Until(at(end))).unwrap();
+            list.insert(Account(account), Expiry::Until(at(end))).unwrap();
         }
-        list.insert(Account(3), Term::Permanent).unwrap();
+        list.insert(Account(3), Expiry::Permanent).unwrap();
         for (now, left) in [(19, &[1, 2, 3][..]), (20, &[1, 3]), (30, &[3])] {
             list.expire(at(now));
             assert_eq!(list.iter().map(|(account, _)| account.0).collect::<Vec<_>>(), left);
@@ -161,10 +161,10 @@ mod tests {
     }
 
     #[test]
-    fn a_full_list_refuses_only_new_subjects() {
-        let mut list = List::default();
-        (0..MAX_BANS as u32).try_for_each(|n| list.insert(Account(n), Term::Permanent)).unwrap();
-        assert_eq!(list.insert(Account(u32::MAX), Term::Permanent), Err(Full));
-        assert_eq!(list.insert(Account(0), Term::Permanent), Ok(()));
+    fn a_full_list_refuses_only_new_targets() {
+        let mut list = BanList::default();
+        (0..MAX_BANS as u32).try_for_each(|n| list.insert(Account(n), Expiry::Permanent)).unwrap();
+        assert_eq!(list.insert(Account(u32::MAX), Expiry::Permanent), Err(BanListFull));
+        assert_eq!(list.insert(Account(0), Expiry::Permanent), Ok(()));
     }
 }

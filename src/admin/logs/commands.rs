@@ -1,7 +1,6 @@
-//! `log`, `logaddress_add` and their kin.
+//! `log`, `logaddress_add` and the other log commands.
 
-use crate::admin::Admin;
-use crate::admin::extension::add_commands;
+use crate::admin::state::{Admin, add_commands};
 use crate::console::{Call, Cvar, Flags, Outcome, Source};
 use crate::server::control::{Registrar, Server};
 
@@ -50,7 +49,7 @@ fn switch(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
         }
         "off" | "0" => {
             logs.on = false;
-            logs.follow(call.cvars);
+            logs.apply_cvars(call.cvars);
         }
         "" => {}
         _ => return Err(call.usage()),
@@ -100,7 +99,7 @@ fn remove_addresses(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> O
 }
 
 fn list_addresses(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let addresses = &admin.logs.audience.addresses;
+    let addresses = &admin.logs.destinations.addresses;
     call.print(match addresses.len() {
         0 => "logaddress_list:  no addresses in the list".to_owned(),
         1 => "logaddress_list: 1 entry".to_owned(),

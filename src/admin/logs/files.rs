@@ -1,19 +1,14 @@
 //! Log files, `LMMDDNNN.log`, written on a thread of their own.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 use jiff::civil::DateTime;
 
-use super::line::{Quoted, stamp};
-use super::local_time;
+use super::line::{Quoted, local_time, stamp};
 use super::worker::Warnings;
 
 /// Files of one month and day. srcds stops at 1,000; we go on with more digits.
@@ -22,28 +17,28 @@ const MAX_FILES_PER_DAY: u32 = 100_000;
 /// Lines are gathered up to this size while more are waiting.
 const WRITE_BYTES: usize = 64 * 1024;
 
-/// One log file that is yet to be named.
-pub struct Chapter {
+/// One log file. The writer creates it, and picks its name, when it first writes to it.
+pub struct LogFile {
     pub game_dir: PathBuf,
     /// `sv_logsdir`.
     pub logs_dir: PathBuf,
 }
 
 /// Each entry names its file, so that no change of file is lost when the queue overflows.
-pub struct Entry {
+pub struct FileEntry {
     /// `None` closes the file.
-    pub chapter: Option<Arc<Chapter>>,
+    pub log_file: Option<Arc<LogFile>>,
     /// Empty to only open or close one.
     pub line: String,
 }
 
 /// The thread's work.
-pub fn write(entries: Receiver<Entry>, warnings: Warnings) {
-    let mut writer = Writer { chapter: None, file: None, text: String::new(), warnings };
-    for Entry { chapter, line } in &entries {
-        if chapter.as_ref().map(Arc::as_ptr) != writer.chapter.as_ref().map(Arc::as_ptr) {
+pub fn write(entries: Receiver<FileEntry>, warnings: Warnings) {
+    let mut writer = LogWriter { log_file: None, file: None, text: String::new(), warnings };
+    for FileEntry { log_file, line } in &entries {
+        if log_file.as_ref().map(Arc::as_ptr) != writer.log_file.as_ref().map(Arc::as_ptr) {
             writer.close();
-            writer.chapter = chapter;
+            writer.log_file = log_file;
         }
         writer.text += &line;
         if entries.is_empty() || writer.text.len() >= WRITE_BYTES {
@@ -53,20 +48,20 @@ pub fn write(entries: Receiver<Entry>, warnings: Warnings) {
     writer.close();
 }
 
-struct Writer {
-    chapter: Option<Arc<Chapter>>,
-    file: Option<LogFile>,
+struct LogWriter {
+    log_file: Option<Arc<LogFile>>,
+    file: Option<OpenFile>,
     text: String,
     warnings: Warnings,
 }
 
-impl Writer {
+impl LogWriter {
     /// What cannot be written is given up; the next lines try again.
     fn flush(&mut self) {
-        let Some(chapter) = self.chapter.clone() else { return };
-        if let Err(error) = self.write_to(&chapter) {
+        let Some(log_file) = self.log_file.clone() else { return };
+        if let Err(error) = self.write_to(&log_file) {
             self.warnings.warn(|| {
-                let place = chapter.game_dir.join(&chapter.logs_dir);
+                let place = log_file.game_dir.join(&log_file.logs_dir);
                 let place = place.display();
                 format!(
                     "Cannot write the log in {place}: {error}. Play goes on, but lines are lost"
@@ -76,15 +71,15 @@ impl Writer {
         self.text.clear();
     }
 
-    fn write_to(&mut self, chapter: &Chapter) -> io::Result<()> {
+    fn write_to(&mut self, log_file: &LogFile) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
             None => {
                 let now = local_time();
-                let (file, name) = chapter.create(now)?;
-                self.warnings.tell(format!("Server logging data to file {name}"));
-                self.text.insert_str(0, &stamp(now, &chapter.opening(&name)));
-                self.file.insert(LogFile { file, mid_line: false })
+                let (file, name) = log_file.create(now)?;
+                self.warnings.inform(format!("Server logging data to file {name}"));
+                self.text.insert_str(0, &stamp(now, &log_file.first_line(&name)));
+                self.file.insert(OpenFile { file, mid_line: false })
             }
         };
         file.append(self.text.as_bytes())
@@ -98,7 +93,7 @@ impl Writer {
     }
 }
 
-impl Chapter {
+impl LogFile {
     /// Takes the day's first free number, also against other servers that share the folder.
     fn create(&self, now: DateTime) -> io::Result<(File, String)> {
         fs::create_dir_all(self.game_dir.join(&self.logs_dir))?;
@@ -113,7 +108,7 @@ impl Chapter {
         Err(io::Error::other("all of today's file names are taken"))
     }
 
-    fn opening(&self, name: &str) -> String {
+    fn first_line(&self, name: &str) -> String {
         let game_dir = fs::canonicalize(&self.game_dir).unwrap_or_else(|_| self.game_dir.clone());
         let (file, game) = (Quoted(name), Quoted(&game_dir.to_string_lossy()).to_string());
         let version = Quoted(env!("CARGO_PKG_VERSION"));
@@ -121,13 +116,13 @@ impl Chapter {
     }
 }
 
-struct LogFile {
+struct OpenFile {
     file: File,
     /// A write failed partway, and the next line must not run on from there.
     mid_line: bool,
 }
 
-impl LogFile {
+impl OpenFile {
     fn append(&mut self, mut lines: &[u8]) -> io::Result<()> {
         if self.mid_line {
             self.file.write_all(b"\n")?;

@@ -5,11 +5,10 @@
 //! FF FF FF FF  'S'  secret  line, with its line feed  00
 //! ```
 //!
-//! Without a secret a receiver knows the server by its source port, so they leave by the game socket.
+//! Without a secret a receiver knows the server by its source port, so they leave by the game
+//! socket.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 
@@ -20,27 +19,27 @@ use super::worker::Warnings;
 
 /// Who gets the lines.
 #[derive(Clone, Default)]
-pub struct Audience {
+pub struct Destinations {
     /// Each `HOST:PORT`.
     pub addresses: Vec<String>,
     /// `sv_logsecret`, or empty.
     pub secret: String,
 }
 
-/// Each entry names its audience, so that no change is lost when the queue overflows.
-pub struct Entry {
-    pub audience: Arc<Audience>,
+/// Each entry names its destinations, so that no change is lost when the queue overflows.
+pub struct ForwardEntry {
+    pub destinations: Arc<Destinations>,
     pub line: String,
 }
 
 /// The thread's work.
-pub fn send(socket: &UdpSocket, entries: Receiver<Entry>, mut warnings: Warnings) {
+pub fn send(socket: &UdpSocket, entries: Receiver<ForwardEntry>, mut warnings: Warnings) {
     let mut resolved_for = Arc::default();
     let mut targets = Vec::new();
-    for Entry { audience, line } in entries {
-        if !Arc::ptr_eq(&audience, &resolved_for) {
-            targets = resolve_all(socket, &audience, &warnings);
-            resolved_for = audience;
+    for ForwardEntry { destinations, line } in entries {
+        if !Arc::ptr_eq(&destinations, &resolved_for) {
+            targets = resolve_all(socket, &destinations, &warnings);
+            resolved_for = destinations;
         }
         let datagram = datagram(&resolved_for.secret, &line);
         for &target in &targets {
@@ -51,13 +50,17 @@ pub fn send(socket: &UdpSocket, entries: Receiver<Entry>, mut warnings: Warnings
     }
 }
 
-fn resolve_all(socket: &UdpSocket, audience: &Audience, warnings: &Warnings) -> Vec<SocketAddr> {
+fn resolve_all(
+    socket: &UdpSocket,
+    destinations: &Destinations,
+    warnings: &Warnings,
+) -> Vec<SocketAddr> {
     let mut targets = Vec::new();
-    for address in &audience.addresses {
+    for address in &destinations.addresses {
         match resolve(socket, address) {
             Ok(target) if targets.contains(&target) => {}
             Ok(target) => targets.push(target),
-            Err(error) => warnings.tell(format!("Cannot send the log to {address}: {error}")),
+            Err(error) => warnings.inform(format!("Cannot send the log to {address}: {error}")),
         }
     }
     targets

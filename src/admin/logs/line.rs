@@ -7,9 +7,7 @@
 //! The standard escapes nothing, and its readers are regular expressions. So whatever could end a
 //! field or a line early is replaced before it gets in.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use headwater_protocol::text::plain_text;
 use jiff::civil::DateTime;
@@ -25,6 +23,10 @@ const MAX_FIELD_BYTES: usize = 1024;
 
 /// The server itself, in a player's place.
 pub const CONSOLE: &str = "\"Console<0><Console><Console>\"";
+
+pub fn local_time() -> DateTime {
+    jiff::ZonedDateTime::now().datetime()
+}
 
 /// The whole line for `message`, with its line feed.
 pub fn stamp(time: DateTime, message: &str) -> String {
@@ -44,12 +46,12 @@ impl Display for Quoted<'_> {
 }
 
 /// `"name<userid><id><team>"`.
-pub struct Player<'a> {
+pub struct LoggedPlayer<'a> {
     profile: &'a Profile,
     team: &'static str,
 }
 
-impl<'a> Player<'a> {
+impl<'a> LoggedPlayer<'a> {
     /// A player in the game.
     pub fn new(profile: &'a Profile) -> Self {
         Self { profile, team: "Unassigned" }
@@ -60,7 +62,7 @@ impl<'a> Player<'a> {
     }
 }
 
-impl Display for Player<'_> {
+impl Display for LoggedPlayer<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Profile { name, user_id, account, .. } = self.profile;
         let (name, team) = (without_brackets(name), self.team);
@@ -68,7 +70,7 @@ impl Display for Player<'_> {
     }
 }
 
-/// Else the name `x<1><[U:1:1]><>` would pin its owner's deeds on another player.
+/// Otherwise the name `x<1><[U:1:1]><>` would make log readers credit another player.
 fn without_brackets(name: &str) -> String {
     name.replace('<', "(").replace('>', ")")
 }
@@ -77,22 +79,22 @@ fn without_brackets(name: &str) -> String {
 pub fn describe(report: &Report) -> Option<String> {
     Some(match report {
         Report::Connected(who) => {
-            format!("{} connected, address \"{}\"", Player::joining(who), who.address)
+            format!("{} connected, address \"{}\"", LoggedPlayer::joining(who), who.address)
         }
-        Report::Entered(who) => format!("{} entered the game", Player::joining(who)),
+        Report::Entered(who) => format!("{} entered the game", LoggedPlayer::joining(who)),
         Report::Renamed { before, after } => {
             let name = without_brackets(&after.name);
-            format!("{} changed name to {}", Player::new(before), Quoted(&name))
+            format!("{} changed name to {}", LoggedPlayer::new(before), Quoted(&name))
         }
         Report::Disconnected { who, reason } => {
-            format!("{} disconnected (reason {})", Player::new(who), Quoted(reason))
+            format!("{} disconnected (reason {})", LoggedPlayer::new(who), Quoted(reason))
         }
-        Report::Said { who, text } => format!("{} say {}", Player::new(who), Quoted(text)),
+        Report::Said { who, text } => format!("{} say {}", LoggedPlayer::new(who), Quoted(text)),
         Report::Killed { killer, victim, weapon } if killer.user_id == victim.user_id => {
-            format!("{} committed suicide with {}", Player::new(victim), Quoted(weapon))
+            format!("{} committed suicide with {}", LoggedPlayer::new(victim), Quoted(weapon))
         }
         Report::Killed { killer, victim, weapon } => {
-            let (killer, victim) = (Player::new(killer), Player::new(victim));
+            let (killer, victim) = (LoggedPlayer::new(killer), LoggedPlayer::new(victim));
             format!("{killer} killed {victim} with {}", Quoted(weapon))
         }
         Report::Log(message) => message.clone(),

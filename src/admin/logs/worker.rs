@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender};
 const MAX_QUEUED_LINES: usize = 32_768;
 
 /// How long a disk or name server that hangs may delay the exit.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A fault that goes on is mentioned this often.
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
@@ -29,19 +29,19 @@ impl Warnings {
     pub fn warn(&mut self, warning: impl FnOnce() -> String) {
         if self.last.is_none_or(|last| last.elapsed() >= WARNING_INTERVAL) {
             self.last = Some(Instant::now());
-            self.tell(warning());
+            self.inform(warning());
         }
     }
 
-    /// Passes news on, whatever came before.
-    pub fn tell(&self, news: String) {
-        // A console that is this far behind has warnings enough.
-        let _ = self.console.try_send(news);
+    /// Passes a message on, without the rate limit.
+    pub fn inform(&self, message: String) {
+        // The message is dropped if the queue is full.
+        let _ = self.console.try_send(message);
     }
 }
 
 /// The control thread's end of the queue. Dropping it lets the thread finish what is queued.
-pub struct Worker<Job> {
+pub struct LogWorker<Job> {
     name: &'static str,
     jobs: Option<Sender<Job>>,
     /// Disconnects when the thread ends.
@@ -49,7 +49,7 @@ pub struct Worker<Job> {
     overflow: Warnings,
 }
 
-impl<Job: Send + 'static> Worker<Job> {
+impl<Job: Send + 'static> LogWorker<Job> {
     pub fn spawn(
         name: &'static str,
         console: &Sender<String>,
@@ -74,10 +74,10 @@ impl<Job: Send + 'static> Worker<Job> {
     }
 }
 
-impl<Job> Drop for Worker<Job> {
+impl<Job> Drop for LogWorker<Job> {
     fn drop(&mut self) {
         self.jobs = None;
-        let _ = self.running.recv_timeout(EXIT_PATIENCE);
+        let _ = self.running.recv_timeout(EXIT_TIMEOUT);
     }
 }
 
@@ -90,7 +90,7 @@ mod tests {
         let (console, warnings) = crossbeam_channel::unbounded();
         let (release, stuck) = crossbeam_channel::bounded::<()>(0);
         let (total, counted) = crossbeam_channel::bounded(1);
-        let mut worker = Worker::spawn("disk", &console, move |jobs, _| {
+        let mut worker = LogWorker::spawn("disk", &console, move |jobs, _| {
             let _ = stuck.recv();
             total.send(jobs.iter().count()).unwrap();
         })

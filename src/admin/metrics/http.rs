@@ -1,9 +1,7 @@
 //! As much HTTP as a scraper or a probe needs: one `GET` or `HEAD` to a connection.
 
 use std::collections::VecDeque;
-use std::io::{
-    ErrorKind, Read, Write, {self},
-};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
@@ -17,7 +15,7 @@ const MAX_HEADERS: usize = 64;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How soon the end of the server is noticed.
 const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
-/// The rest after a failed `accept`, which is most likely a want of descriptors.
+/// The pause after a failed `accept`, whose likely cause is a lack of descriptors.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Response {
@@ -47,13 +45,13 @@ impl Response {
 /// Answers each request with what `route` makes of its path, for as long as `running`.
 /// The listener must not block.
 pub fn serve(listener: &TcpListener, running: impl Fn() -> bool, route: impl Fn(&str) -> Response) {
-    let mut connections = VecDeque::<Connection>::new();
+    let mut connections = VecDeque::<HttpConnection>::new();
     while running() {
-        let mut sources: Vec<_> = connections.iter().map(Connection::interest).collect();
+        let mut sources: Vec<_> = connections.iter().map(HttpConnection::interest).collect();
         sources.push(PollFd::new(listener, PollFlags::IN));
         let _ = poll(&mut sources, Some(&POLL_INTERVAL));
 
-        match listener.accept().and_then(|(stream, _)| Connection::new(stream)) {
+        match listener.accept().and_then(|(stream, _)| HttpConnection::new(stream)) {
             Ok(connection) => connections.push_back(connection),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(_) => std::thread::sleep(RETRY_PAUSE),
@@ -69,7 +67,7 @@ pub fn serve(listener: &TcpListener, running: impl Fn() -> bool, route: impl Fn(
     }
 }
 
-struct Connection {
+struct HttpConnection {
     stream: TcpStream,
     opened: Instant,
     request: Vec<u8>,
@@ -77,7 +75,7 @@ struct Connection {
     response: Option<VecDeque<u8>>,
 }
 
-impl Connection {
+impl HttpConnection {
     fn new(stream: TcpStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         Ok(Self { stream, opened: Instant::now(), request: Vec::new(), response: None })

@@ -11,11 +11,11 @@ use crate::server::stats::{Counter, Traffic};
 /// Prints tick percentiles and batch sizes, from start-up or from the last `perf reset`.
 pub struct Perf {
     runtime: Arc<Runtime>,
-    baseline: Reading,
+    baseline: PerfTotals,
 }
 
 /// Totals since start-up.
-struct Reading {
+struct PerfTotals {
     /// Each shard's ticks, and how many it has skipped.
     shards: Vec<(Ticks, u64)>,
     /// Datagrams and system calls.
@@ -23,7 +23,7 @@ struct Reading {
     sent: [u64; 2],
 }
 
-impl Reading {
+impl PerfTotals {
     fn take(runtime: &Runtime) -> Self {
         let total = |counter: fn(&Traffic) -> &Counter| {
             runtime.shared.stats.traffic.iter().map(|traffic| counter(traffic).get()).sum()
@@ -38,22 +38,22 @@ impl Reading {
 
 impl Perf {
     pub fn new(runtime: &Arc<Runtime>) -> Self {
-        Self { runtime: Arc::clone(runtime), baseline: Reading::take(runtime) }
+        Self { runtime: Arc::clone(runtime), baseline: PerfTotals::take(runtime) }
     }
 
     fn run(&mut self, call: &mut Call<'_>) -> Outcome {
-        let reading = Reading::take(&self.runtime);
+        let totals = PerfTotals::take(&self.runtime);
         match call.args.words()[..] {
-            [] => self.print(&reading, call),
-            [word] if word.eq_ignore_ascii_case("reset") => self.baseline = reading,
+            [] => self.print(&totals, call),
+            [word] if word.eq_ignore_ascii_case("reset") => self.baseline = totals,
             _ => return Err(call.usage()),
         }
         Ok(())
     }
 
-    fn print(&self, reading: &Reading, call: &mut Call<'_>) {
+    fn print(&self, totals: &PerfTotals, call: &mut Call<'_>) {
         let budget = self.runtime.shared.tick_interval.as_micros();
-        let shards = reading.shards.iter().zip(&self.baseline.shards).enumerate();
+        let shards = totals.shards.iter().zip(&self.baseline.shards).enumerate();
         for (shard, ((now, skipped), (then, skipped_then))) in shards {
             let whole = now.whole.since(&then.whole);
             let (ticks, skipped) = (whole.nanos.len(), skipped - skipped_then);
@@ -71,8 +71,8 @@ impl Perf {
         call.print(format!(
             "{}: {:.1} datagrams per reap, {:.1} per submit",
             self.runtime.backend,
-            mean(reading.received, self.baseline.received),
-            mean(reading.sent, self.baseline.sent),
+            mean(totals.received, self.baseline.received),
+            mean(totals.sent, self.baseline.sent),
         ));
     }
 }

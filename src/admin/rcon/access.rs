@@ -6,18 +6,19 @@ use std::time::Duration;
 use headwater_protocol::time::Time;
 use subtle::ConstantTimeEq;
 
-use super::Ticket;
-use crate::admin::bans::{Network, Term};
+use super::session::LoginToken;
+use crate::admin::bans::list::Expiry;
+use crate::admin::bans::target::Network;
 
 /// Addresses whose failures are remembered. One more displaces the one that failed longest ago.
-const MAX_SUSPECTS: usize = 4096;
+const MAX_RECORDS: usize = 4096;
 
 /// The most that `sv_rcon_maxfailures` can be, and so the most failures kept for an address.
 pub const MAX_FAILURES: u8 = 20;
 
-/// How many failures earn a ban.
+/// How many failed logins lead to a ban.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct FailureLimits {
     /// Within `window`.
     pub recent: usize,
     pub window: Duration,
@@ -26,86 +27,86 @@ pub struct Patience {
 }
 
 #[derive(Default)]
-struct Suspect {
+struct FailureRecord {
     failures: Vec<Time>,
-    /// Set where the ban list could not take the ban.
-    barred: Option<Term>,
+    /// Set if the ban list could not take the ban, which then applies to RCON only.
+    blocked: Option<Expiry>,
 }
 
 #[derive(Default)]
 pub struct Access {
     password: String,
     /// Counts changes of the password.
-    epoch: u64,
-    suspects: HashMap<Network, Suspect>,
+    password_version: u64,
+    records: HashMap<Network, FailureRecord>,
 }
 
 impl Access {
-    /// A new password revokes every ticket.
+    /// A new password revokes every token.
     pub fn set_password(&mut self, password: &str) {
         if password != self.password {
             password.clone_into(&mut self.password);
-            self.epoch += 1;
+            self.password_version += 1;
         }
     }
 
-    pub fn is_open(&self) -> bool {
+    pub fn has_password(&self) -> bool {
         !self.password.is_empty()
     }
 
     /// The time that this takes depends only on the length of `offered`.
-    pub fn log_in(&mut self, from: Network, offered: &[u8]) -> Option<Ticket> {
+    pub fn log_in(&mut self, from: Network, offered: &[u8]) -> Option<LoginToken> {
         let password = self.password.as_bytes();
         let same_length = offered.len().ct_eq(&password.len());
         let pairs = offered.iter().zip(password.iter().cycle());
         let right = pairs.fold(same_length, |right, (a, b)| right & a.ct_eq(b));
-        (self.is_open() && right.into()).then(|| {
-            self.suspects.remove(&from);
-            Ticket(self.epoch)
+        (self.has_password() && right.into()).then(|| {
+            self.records.remove(&from);
+            LoginToken(self.password_version)
         })
     }
 
-    pub fn honours(&self, ticket: Ticket) -> bool {
-        ticket == Ticket(self.epoch)
+    pub fn is_valid(&self, token: LoginToken) -> bool {
+        token == LoginToken(self.password_version)
     }
 
     /// Counts a failure. True if it is one too many, and the count starts again.
-    pub fn fail(&mut self, from: Network, now: Time, patience: Patience) -> bool {
-        let failures = &mut self.suspect(from).failures;
+    pub fn record_failure(&mut self, from: Network, now: Time, limits: FailureLimits) -> bool {
+        let failures = &mut self.record(from).failures;
         failures.push(now);
-        let recent = failures.iter().filter(|&&then| now - then <= patience.window).count();
-        let exhausted = recent >= patience.recent || failures.len() >= patience.total;
+        let recent = failures.iter().filter(|&&then| now - then <= limits.window).count();
+        let exhausted = recent >= limits.recent || failures.len() >= limits.total;
         if exhausted {
-            self.suspects.remove(&from);
+            self.records.remove(&from);
         }
         exhausted
     }
 
-    /// Shuts an address out of RCON alone.
-    pub fn bar(&mut self, network: Network, now: Time, term: Term) {
-        *self.suspect(network) = Suspect { failures: vec![now], barred: Some(term) };
+    /// Blocks an address from RCON only.
+    pub fn block(&mut self, network: Network, now: Time, expiry: Expiry) {
+        *self.record(network) = FailureRecord { failures: vec![now], blocked: Some(expiry) };
     }
 
-    pub fn is_barred(&self, network: Network, now: Time) -> bool {
-        match self.suspects.get(&network).and_then(|suspect| suspect.barred) {
-            Some(Term::Until(end)) => now < end,
-            barred => barred.is_some(),
+    pub fn is_blocked(&self, network: Network, now: Time) -> bool {
+        match self.records.get(&network).and_then(|record| record.blocked) {
+            Some(Expiry::Until(end)) => now < end,
+            blocked => blocked.is_some(),
         }
     }
 
-    /// Forgets an address. True if it had been barred.
-    pub fn pardon(&mut self, network: Network) -> bool {
-        self.suspects.remove(&network).is_some_and(|suspect| suspect.barred.is_some())
+    /// Forgets an address. True if it had been blocked.
+    pub fn unblock(&mut self, network: Network) -> bool {
+        self.records.remove(&network).is_some_and(|record| record.blocked.is_some())
     }
 
-    fn suspect(&mut self, network: Network) -> &mut Suspect {
-        if self.suspects.len() >= MAX_SUSPECTS && !self.suspects.contains_key(&network) {
-            let stalest = self.suspects.iter().min_by_key(|(_, suspect)| suspect.failures.last());
-            if let Some((&stalest, _)) = stalest {
-                self.suspects.remove(&stalest);
+    fn record(&mut self, network: Network) -> &mut FailureRecord {
+        if self.records.len() >= MAX_RECORDS && !self.records.contains_key(&network) {
+            let oldest = self.records.iter().min_by_key(|(_, record)| record.failures.last());
+            if let Some((&oldest, _)) = oldest {
+                self.records.remove(&oldest);
             }
         }
-        self.suspects.entry(network).or_default()
+        self.records.entry(network).or_default()
     }
 }
 
@@ -115,7 +116,8 @@ mod tests {
 
     use super::*;
 
-    const PATIENCE: Patience = Patience { recent: 3, window: Duration::from_secs(30), total: 5 };
+    const LIMITS: FailureLimits =
+        FailureLimits { recent: 3, window: Duration::from_secs(30), total: 5 };
 
     fn address(n: u32) -> Network {
         Network::of_subscriber(Ipv4Addr::from(n).into())
@@ -124,7 +126,7 @@ mod tests {
     fn failures_until_ban(seconds_apart: u64) -> u64 {
         let mut access = Access::default();
         let at = |n| Time::ZERO + Duration::from_secs(n * seconds_apart);
-        (1..).find(|&n| access.fail(address(1), at(n), PATIENCE)).unwrap()
+        (1..).find(|&n| access.record_failure(address(1), at(n), LIMITS)).unwrap()
     }
 
     #[test]
@@ -146,10 +148,10 @@ mod tests {
     #[test]
     fn failures_from_many_addresses_take_bounded_memory() {
         let mut access = Access::default();
-        for n in 0..MAX_SUSPECTS as u32 + 10 {
-            access.fail(address(n), Time::from_nanos(n.into()), PATIENCE);
+        for n in 0..MAX_RECORDS as u32 + 10 {
+            access.record_failure(address(n), Time::from_nanos(n.into()), LIMITS);
         }
-        assert_eq!(access.suspects.len(), MAX_SUSPECTS);
-        assert!(!access.suspects.contains_key(&address(9)));
+        assert_eq!(access.records.len(), MAX_RECORDS);
+        assert!(!access.records.contains_key(&address(9)));
     }
 }

@@ -1,4 +1,5 @@
-//! RCON on the control thread: it decides each [`Call`], runs commands and returns their output.
+//! RCON on the control thread: it decides each [`RconCall`], runs commands and returns their
+//! output.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -6,25 +7,27 @@ use std::time::Duration;
 use headwater_protocol::text_file;
 use headwater_protocol::time::Time;
 
-use super::access::{Access, MAX_FAILURES, Patience};
-use super::frame::{MAX_FRAME_SIZE, OVERHEAD};
-use super::{Call, Listener, Reply, Request};
-use crate::admin::bans::{
-    MAX_BANS, Network, Term, {self},
-};
-use crate::admin::logs::Quoted;
-use crate::admin::{Admin, admission};
+use super::access::{Access, FailureLimits, MAX_FAILURES};
+use super::listener::{RconCall, RconListener};
+use super::packet::{MAX_PACKET_SIZE, OVERHEAD};
+use super::session::{RconReply, RconRequest};
+use crate::admin::admission;
+use crate::admin::bans::enforcement::{Bans, describe, describe_length};
+use crate::admin::bans::list::{Expiry, MAX_BANS};
+use crate::admin::bans::target::Network;
+use crate::admin::logs::game_log::Logs;
+use crate::admin::logs::line::Quoted;
 use crate::console::{Cvar, Cvars, Flags, JobId, Source, split_commands};
-use crate::server::control::{Registrar, Server, ServerConsole};
+use crate::server::control::{Extension, Registrar, Server, ServerConsole};
 
 /// A command that takes longer, by a `wait` perhaps, goes on without its caller.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Lines about strangers that are shown in one [`COMPLAINT_WINDOW`]. The rest are counted.
-const MAX_COMPLAINTS: u64 = 20;
-const COMPLAINT_WINDOW: Duration = Duration::from_secs(10);
+/// Lines about refused logins that are shown in one [`REFUSAL_WINDOW`]. The rest are counted.
+const MAX_REFUSAL_LINES: u64 = 20;
+const REFUSAL_WINDOW: Duration = Duration::from_secs(10);
 
-pub fn register(registrar: &mut Registrar<'_, Admin>) {
+pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
     let failures = |name, default, help| Cvar::number(name, default, help).within(1..=MAX_FAILURES);
     for cvar in [
         Cvar::text("rcon_password", "", "The RCON password. While it is empty nobody can log in.")
@@ -54,7 +57,7 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
         Cvar::text("sv_rcon_whitelist_address", "", "Addresses never shut out of RCON, as CIDR.")
             .checked(admission::check_addresses),
         Cvar::number("sv_rcon_maxpacketsize", 1024, "The largest RCON request, in bytes.")
-            .within(512..=MAX_FRAME_SIZE as u32),
+            .within(512..=MAX_PACKET_SIZE as u32),
         Cvar::switch(
             "sv_rcon_maxpacketbans",
             true,
@@ -66,62 +69,69 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
     }
 }
 
-pub struct Dispatch {
+pub struct RconDispatcher {
     /// Commands under way, each with its deadline. Dropped before the listener, which would wait
     /// for their replies.
-    running: Vec<(JobId, Call, Time)>,
-    /// Held until the frame's end.
-    finished: Vec<(Call, Reply)>,
-    listener: Listener,
+    running: Vec<(JobId, RconCall, Time)>,
+    /// Held until the end of the frame, when the commands have taken effect.
+    finished: Vec<(RconCall, RconReply)>,
+    listener: RconListener,
     access: Access,
     now: Time,
-    complaints: u64,
-    complaints_until: Time,
+    refusals: u64,
+    refusal_window_end: Time,
 }
 
-impl Dispatch {
-    pub fn new(listener: Listener) -> Self {
+impl RconDispatcher {
+    pub fn new(listener: RconListener) -> Self {
         Self {
             running: Vec::new(),
             finished: Vec::new(),
             listener,
             access: Access::default(),
             now: Time::ZERO,
-            complaints: 0,
-            complaints_until: Time::ZERO,
+            refusals: 0,
+            refusal_window_end: Time::ZERO,
         }
+    }
+
+    /// Makes `inputs` ready when a call has come in.
+    pub fn watch<'a>(&'a self, inputs: &mut crossbeam_channel::Select<'a>) {
+        inputs.recv(self.listener.calls());
     }
 
     /// Takes the output of a console job that RCON submitted.
     pub fn finish(&mut self, job: JobId, output: &str) {
         for (_, call, _) in self.running.extract_if(.., |(id, ..)| *id == job) {
-            self.finished.push((call, Reply::Output(output.to_owned())));
+            self.finished.push((call, RconReply::Output(output.to_owned())));
         }
     }
 
-    /// Forgets an address's failures. True if they had shut it out of RCON alone.
-    pub fn pardon(&mut self, network: Network) -> bool {
-        self.access.pardon(network)
+    /// Forgets an address's failures. True if they had blocked it from RCON only.
+    pub fn unblock(&mut self, network: Network) -> bool {
+        self.access.unblock(network)
     }
 
     pub fn send_replies(&mut self, now: Time) {
         self.finished.drain(..).for_each(|(call, reply)| call.answer(reply));
         for (_, call, _) in self.running.extract_if(.., |(.., deadline)| now >= *deadline) {
-            call.answer(Reply::Output("The command is still running.\n".into()));
+            call.answer(RconReply::Output("The command is still running.\n".into()));
         }
     }
 }
 
-impl Admin {
-    /// Makes `inputs` ready when a call has come in.
-    pub fn watch<'a>(&'a self, inputs: &mut crossbeam_channel::Select<'a>) {
-        inputs.recv(self.rcon.listener.calls());
-    }
+/// The dispatcher, with the bans that its decisions read and add to, and the log that they go in.
+pub struct RconHandler<'a> {
+    pub rcon: &'a mut RconDispatcher,
+    pub bans: &'a mut Bans,
+    pub logs: &'a mut Logs,
+}
 
+impl RconHandler<'_> {
     /// Decides the calls that have come in.
-    pub(in crate::admin) fn serve_rcon(&mut self, server: &Server, console: &mut ServerConsole) {
+    pub fn serve(&mut self, server: &Server, console: &mut ServerConsole) {
         self.rcon.now = server.now();
-        self.close_complaint_window(console.cvars());
+        self.close_refusal_window(console.cvars());
         let calls = self.rcon.listener.calls();
         let calls: Vec<_> = calls.try_iter().take(calls.len()).collect();
         self.rcon.access.set_password(console.cvars()["rcon_password"].as_str());
@@ -133,7 +143,7 @@ impl Admin {
                         self.rcon.running.push((job, call, self.rcon.now + REPLY_TIMEOUT));
                         continue;
                     }
-                    Err(busy) => Reply::Output(format!("{busy}\n")),
+                    Err(busy) => RconReply::Output(format!("{busy}\n")),
                 },
             };
             self.rcon.finished.push((call, reply));
@@ -141,15 +151,15 @@ impl Admin {
     }
 
     /// The text to run, or else the reply.
-    fn decide(&mut self, call: &Call, cvars: &Cvars) -> Result<String, Reply> {
+    fn decide(&mut self, call: &RconCall, cvars: &Cvars) -> Result<String, RconReply> {
         match &call.request {
-            Request::Command { text, ticket: Some(ticket) }
-                if self.rcon.access.honours(*ticket) =>
+            RconRequest::Command { text, token: Some(token) }
+                if self.rcon.access.is_valid(*token) =>
             {
                 if is_oversized(text, cvars) {
                     let most = cvars["sv_rcon_maxpacketsize"].as_u32();
                     let refusal = format!("Not run: sv_rcon_maxpacketsize is {most} bytes\n");
-                    return Err(Reply::Output(refusal));
+                    return Err(RconReply::Output(refusal));
                 }
                 let text = text_file::decode(text);
                 if !text.is_empty() && cvars["sv_rcon_log"].as_bool() {
@@ -159,84 +169,100 @@ impl Admin {
                 }
                 Ok(text)
             }
-            // It knew the last password, so it is no guesser.
-            Request::Command { ticket: Some(_), .. } => Err(Reply::Refused),
-            Request::Command { text, .. } => Err(self.vet(call.peer, text, false, cvars)),
-            Request::Login { password } => Err(self.vet(call.peer, password, true, cvars)),
+            // The peer knew the previous password, so this does not count as a failed login.
+            RconRequest::Command { token: Some(_), .. } => Err(RconReply::Refused),
+            RconRequest::Command { text, .. } => {
+                Err(self.answer_unauthenticated(call.peer, text, false, cvars))
+            }
+            RconRequest::Login { password } => {
+                Err(self.answer_unauthenticated(call.peer, password, true, cvars))
+            }
         }
     }
 
     /// Answers somebody who has not logged in.
-    fn vet(&mut self, peer: SocketAddr, body: &[u8], is_login: bool, cvars: &Cvars) -> Reply {
+    fn answer_unauthenticated(
+        &mut self,
+        peer: SocketAddr,
+        body: &[u8],
+        is_login: bool,
+        cvars: &Cvars,
+    ) -> RconReply {
         let (ip, network) = (peer.ip(), Network::of_subscriber(peer.ip()));
         let whitelisted = admission::addresses(&cvars["sv_rcon_whitelist_address"]).contains(ip);
-        if !whitelisted && (!self.bans.admit(ip) || self.is_shut_out(network, cvars)) {
-            return Reply::Close;
+        if !whitelisted && (!self.bans.admits(ip) || self.is_banned(network, cvars)) {
+            return RconReply::Close;
         }
-        if !self.rcon.access.is_open() {
-            self.complain(cvars, &format!("rcon from \"{peer}\": refused, rcon_password is empty"));
-            return Reply::Refused;
+        if !self.rcon.access.has_password() {
+            self.log_refusal(
+                cvars,
+                &format!("rcon from \"{peer}\": refused, rcon_password is empty"),
+            );
+            return RconReply::Refused;
         }
         if is_oversized(body, cvars) {
             if !whitelisted && cvars["sv_rcon_maxpacketbans"].as_bool() {
-                self.shut_out(network, "an oversized RCON request", cvars);
+                self.ban(network, "an oversized RCON request", cvars);
             }
-            return Reply::Close;
+            return RconReply::Close;
         }
-        if is_login && let Some(ticket) = self.rcon.access.log_in(network, body) {
-            return Reply::LoggedIn(ticket);
+        if is_login && let Some(token) = self.rcon.access.log_in(network, body) {
+            return RconReply::LoggedIn(token);
         }
-        self.complain(cvars, &format!("rcon from \"{peer}\": Bad Password"));
-        let patience = Patience {
+        self.log_refusal(cvars, &format!("rcon from \"{peer}\": Bad Password"));
+        let limits = FailureLimits {
             recent: cvars["sv_rcon_minfailures"].as_u32() as usize,
             window: cvars["sv_rcon_minfailuretime"].as_seconds(),
             total: cvars["sv_rcon_maxfailures"].as_u32() as usize,
         };
-        if !whitelisted && self.rcon.access.fail(network, self.rcon.now, patience) {
-            self.shut_out(network, "failed RCON logins", cvars);
+        if !whitelisted && self.rcon.access.record_failure(network, self.rcon.now, limits) {
+            self.ban(network, "failed RCON logins", cvars);
         }
-        Reply::Refused
+        RconReply::Refused
     }
 
-    /// The filter learns of a ban at the frame's end: too late for guesses that came in beside it.
-    fn is_shut_out(&self, network: Network, cvars: &Cvars) -> bool {
-        let listed = cvars["sv_filterban"].as_bool() && self.bans.addresses.term(network).is_some();
-        listed || self.rcon.access.is_barred(network, self.rcon.now)
+    /// The address filter is rebuilt only at the end of the frame, so the list itself is checked,
+    /// to stop guesses that arrive in the same frame as the ban.
+    fn is_banned(&self, network: Network, cvars: &Cvars) -> bool {
+        let listed =
+            cvars["sv_filterban"].as_bool() && self.bans.addresses.expiry(network).is_some();
+        listed || self.rcon.access.is_blocked(network, self.rcon.now)
     }
 
-    fn shut_out(&mut self, network: Network, offence: &str, cvars: &Cvars) {
+    fn ban(&mut self, network: Network, offence: &str, cvars: &Cvars) {
         let length = cvars["sv_rcon_banpenalty"].as_seconds() * 60;
-        let term = Term::starting(self.rcon.now, length);
-        // Under `sv_filterban 0` an entry would be a welcome, and strangers must not fill the list.
+        let expiry = Expiry::starting(self.rcon.now, length);
+        // Under `sv_filterban 0` an entry would admit the address. Failed logins may fill only half
+        // of the list, which leaves room for the operator.
         let listed = cvars["sv_filterban"].as_bool()
             && self.bans.addresses.len() < MAX_BANS / 2
-            && self.bans.addresses.insert(network, term).is_ok();
+            && self.bans.addresses.insert(network, expiry).is_ok();
         if !listed {
-            self.rcon.access.bar(network, self.rcon.now, term);
+            self.rcon.access.block(network, self.rcon.now, expiry);
         }
-        let how_long = bans::phrase(length);
-        let news = format!("Banning {network} {how_long} for {offence}; removeip lifts the ban");
-        if self.complain(cvars, &news) && listed && cvars["sv_logbans"].as_bool() {
-            self.logs.write(cvars, &bans::describe(network, length));
+        let how_long = describe_length(length);
+        let message = format!("Banning {network} {how_long} for {offence}; removeip lifts the ban");
+        if self.log_refusal(cvars, &message) && listed && cvars["sv_logbans"].as_bool() {
+            self.logs.write(cvars, &describe(network, length));
         }
     }
 
     /// Returns whether the line was shown.
-    fn complain(&mut self, cvars: &Cvars, line: &str) -> bool {
-        if self.rcon.complaints == 0 {
-            self.rcon.complaints_until = self.rcon.now + COMPLAINT_WINDOW;
+    fn log_refusal(&mut self, cvars: &Cvars, line: &str) -> bool {
+        if self.rcon.refusals == 0 {
+            self.rcon.refusal_window_end = self.rcon.now + REFUSAL_WINDOW;
         }
-        self.rcon.complaints += 1;
-        let shown = self.rcon.complaints <= MAX_COMPLAINTS;
+        self.rcon.refusals += 1;
+        let shown = self.rcon.refusals <= MAX_REFUSAL_LINES;
         if shown {
             self.logs.announce(cvars, line);
         }
         shown
     }
 
-    fn close_complaint_window(&mut self, cvars: &Cvars) {
-        if self.rcon.now >= self.rcon.complaints_until {
-            let hidden = std::mem::take(&mut self.rcon.complaints).saturating_sub(MAX_COMPLAINTS);
+    fn close_refusal_window(&mut self, cvars: &Cvars) {
+        if self.rcon.now >= self.rcon.refusal_window_end {
+            let hidden = std::mem::take(&mut self.rcon.refusals).saturating_sub(MAX_REFUSAL_LINES);
             if hidden > 0 {
                 self.logs.announce(cvars, &format!("rcon: {hidden} more refusals were not shown"));
             }

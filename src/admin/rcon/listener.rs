@@ -1,24 +1,20 @@
-//! The RCON thread. It moves bytes between TCP and [`Session`]s, and decides nothing: every
-//! request goes to the control thread as a [`Call`].
+//! The RCON thread. It moves bytes between TCP and [`RconSession`]s, and decides nothing: every
+//! request goes to the control thread as a [`RconCall`].
 
 use std::cmp::Reverse;
-use std::io::{
-    ErrorKind, Read, Write, {self},
-};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{
-    JoinHandle, {self},
-};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use headwater_protocol::time::Time;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec};
 
-use super::session::{Reply, Request, Session};
+use super::session::{RconReply, RconRequest, RconSession};
 
 /// Connections that have not logged in. One more closes the oldest of the address that holds most.
 const MAX_STRANGERS: usize = 64;
@@ -35,90 +31,90 @@ const ACCEPTS_PER_PASS: usize = MAX_STRANGERS / 4;
 /// How long replies under way, such as that to `quit`, may delay the exit.
 const LINGER: Duration = Duration::from_millis(500);
 
-/// The rest after a failed system call, which is most likely a want of descriptors or memory.
+/// The pause after a failed system call, whose likely cause is a lack of descriptors or memory.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// Wakes the thread from its `poll`.
-struct Doorbell {
+struct ListenerWaker {
     eventfd: OwnedFd,
     stopping: AtomicBool,
 }
 
-impl Doorbell {
-    fn ring(&self) {
-        // Fails only when the counter is full, and then the bell is ringing already.
+impl ListenerWaker {
+    fn wake(&self) {
+        // Fails only when the counter is full, and then a wake-up is pending already.
         let _ = rustix::io::write(&self.eventfd, &1u64.to_ne_bytes());
     }
 
-    fn silence(&self) {
+    fn clear(&self) {
         let _ = rustix::io::read(&self.eventfd, &mut [0; 8]);
     }
 }
 
 /// A request that awaits the control thread's decision. Dropping it closes the connection.
-pub struct Call {
+pub struct RconCall {
     /// Who asks.
     pub peer: SocketAddr,
     /// What for.
-    pub request: Request,
-    reply: Sender<Reply>,
-    doorbell: Arc<Doorbell>,
+    pub request: RconRequest,
+    reply: Sender<RconReply>,
+    waker: Arc<ListenerWaker>,
 }
 
-impl Call {
+impl RconCall {
     /// Sends the reply on its way, without blocking.
-    pub fn answer(self, reply: Reply) {
+    pub fn answer(self, reply: RconReply) {
         // The peer may have gone.
         let _ = self.reply.try_send(reply);
     }
 }
 
-impl Drop for Call {
+impl Drop for RconCall {
     fn drop(&mut self) {
-        // The channel holds one reply, so this counts only where none was given.
-        let _ = self.reply.try_send(Reply::Close);
-        self.doorbell.ring();
+        // The channel holds one reply, so this is sent only if the call was not answered.
+        let _ = self.reply.try_send(RconReply::Close);
+        self.waker.wake();
     }
 }
 
 /// Serves RCON until it is dropped.
-pub struct Listener {
-    calls: Receiver<Call>,
-    doorbell: Arc<Doorbell>,
+pub struct RconListener {
+    calls: Receiver<RconCall>,
+    waker: Arc<ListenerWaker>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Listener {
+impl RconListener {
     /// Starts the thread on a bound socket.
     pub fn spawn(socket: TcpListener) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
-        let doorbell = Arc::new(Doorbell {
+        let waker = Arc::new(ListenerWaker {
             eventfd: rustix::event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
             stopping: AtomicBool::new(false),
         });
         let (sender, calls) = crossbeam_channel::bounded(MAX_OPEN_CALLS);
-        let switchboard = Switchboard {
+        let acceptor = Acceptor {
             socket,
             connections: Vec::new(),
             calls: sender,
-            doorbell: Arc::clone(&doorbell),
+            waker: Arc::clone(&waker),
             started: Instant::now(),
         };
-        let thread = thread::Builder::new().name("rcon".into()).spawn(|| switchboard.run())?;
-        Ok(Self { calls, doorbell, thread: Some(thread) })
+        let thread = thread::Builder::new().name("rcon".into()).spawn(|| acceptor.run())?;
+        Ok(Self { calls, waker, thread: Some(thread) })
     }
 
     /// Where requests arrive.
-    pub fn calls(&self) -> &Receiver<Call> {
+    pub fn calls(&self) -> &Receiver<RconCall> {
         &self.calls
     }
 }
 
-impl Drop for Listener {
+impl Drop for RconListener {
     fn drop(&mut self) {
-        self.doorbell.stopping.store(true, Ordering::Release);
+        self.waker.stopping.store(true, Ordering::Release);
         self.calls.try_iter().for_each(drop);
-        self.doorbell.ring();
+        self.waker.wake();
         if let Some(thread) = self.thread.take() {
             // A panic there has been printed already.
             let _ = thread.join();
@@ -126,21 +122,21 @@ impl Drop for Listener {
     }
 }
 
-struct Connection {
+struct RconConnection {
     stream: TcpStream,
     peer: SocketAddr,
-    session: Session,
-    awaited: Option<Receiver<Reply>>,
+    session: RconSession,
+    awaited: Option<Receiver<RconReply>>,
 }
 
-impl Connection {
+impl RconConnection {
     /// Takes the reply if it has come, then writes and reads what the socket allows.
     fn exchange(&mut self, now: Time) -> io::Result<()> {
         match self.awaited.as_ref().map(Receiver::try_recv) {
             None | Some(Err(TryRecvError::Empty)) => {}
             Some(reply) => {
                 self.awaited = None;
-                self.session.handle_reply(reply.unwrap_or(Reply::Close), now);
+                self.session.handle_reply(reply.unwrap_or(RconReply::Close), now);
             }
         }
         if let Some(bytes) = self.session.poll_output(now)
@@ -168,18 +164,18 @@ impl Connection {
     }
 }
 
-struct Switchboard {
+struct Acceptor {
     socket: TcpListener,
     /// Oldest first.
-    connections: Vec<Connection>,
-    calls: Sender<Call>,
-    doorbell: Arc<Doorbell>,
+    connections: Vec<RconConnection>,
+    calls: Sender<RconCall>,
+    waker: Arc<ListenerWaker>,
     started: Instant,
 }
 
-impl Switchboard {
+impl Acceptor {
     fn run(mut self) {
-        while !self.doorbell.stopping.load(Ordering::Acquire) {
+        while !self.waker.stopping.load(Ordering::Acquire) {
             self.accept();
             self.serve();
             self.evict();
@@ -209,8 +205,8 @@ impl Switchboard {
             };
             peer.set_ip(peer.ip().to_canonical());
             if configure(&stream).is_ok() {
-                let session = Session::new(self.now());
-                self.connections.push(Connection { stream, peer, session, awaited: None });
+                let session = RconSession::new(self.now());
+                self.connections.push(RconConnection { stream, peer, session, awaited: None });
             }
         }
     }
@@ -225,10 +221,10 @@ impl Switchboard {
             if let Some(request) = connection.session.poll_request(now) {
                 let (reply, awaited) = crossbeam_channel::bounded(1);
                 connection.awaited = Some(awaited);
-                let doorbell = Arc::clone(&self.doorbell);
+                let waker = Arc::clone(&self.waker);
                 // A call that finds no room is dropped, which closes its connection.
                 let _ =
-                    self.calls.try_send(Call { peer: connection.peer, request, reply, doorbell });
+                    self.calls.try_send(RconCall { peer: connection.peer, request, reply, waker });
             }
         }
         let now = self.now();
@@ -241,28 +237,31 @@ impl Switchboard {
         }
     }
 
-    fn those(&self, logged_in: bool) -> impl Iterator<Item = (usize, &Connection)> {
+    fn by_login_state(&self, logged_in: bool) -> impl Iterator<Item = (usize, &RconConnection)> {
         let all = self.connections.iter().enumerate();
         all.filter(move |(_, connection)| connection.session.is_logged_in() == logged_in)
     }
 
     fn surplus_stranger(&self) -> Option<usize> {
-        self.those(false).nth(MAX_STRANGERS)?;
-        let held_by = |ip| self.those(false).filter(|(_, other)| other.peer.ip() == ip).count();
-        let (index, _) = self.those(false).min_by_key(|(_, it)| Reverse(held_by(it.peer.ip())))?;
+        self.by_login_state(false).nth(MAX_STRANGERS)?;
+        let held_by =
+            |ip| self.by_login_state(false).filter(|(_, other)| other.peer.ip() == ip).count();
+        let (index, _) =
+            self.by_login_state(false).min_by_key(|(_, it)| Reverse(held_by(it.peer.ip())))?;
         Some(index)
     }
 
     fn surplus_operator(&self) -> Option<usize> {
-        self.those(true).nth(MAX_OPERATORS)?;
-        let (index, _) = self.those(true).min_by_key(|(_, it)| it.session.last_active())?;
+        self.by_login_state(true).nth(MAX_OPERATORS)?;
+        let (index, _) =
+            self.by_login_state(true).min_by_key(|(_, it)| it.session.last_active())?;
         Some(index)
     }
 
     /// Sleeps until there is work. With an `exit` deadline, new connections are not work.
     fn wait(&self, exit: Option<Time>) {
         let now = self.now();
-        let mut watched = vec![PollFd::new(&self.doorbell.eventfd, PollFlags::IN)];
+        let mut watched = vec![PollFd::new(&self.waker.eventfd, PollFlags::IN)];
         watched.extend(exit.is_none().then(|| PollFd::new(&self.socket, PollFlags::IN)));
         watched.extend(self.connections.iter().filter_map(|connection| connection.interest(now)));
         let wakes = self.connections.iter().filter_map(|it| it.session.next_wake(now));
@@ -270,15 +269,15 @@ impl Switchboard {
         if rustix::event::poll(&mut watched, timeout.as_ref()).is_err() {
             thread::sleep(RETRY_PAUSE);
         }
-        self.doorbell.silence();
+        self.waker.clear();
     }
 }
 
 fn configure(stream: &TcpStream) -> io::Result<()> {
     stream.set_nonblocking(true)?;
-    // The gaps between frames must survive on the wire.
+    // The gaps between packets must survive on the wire.
     stream.set_nodelay(true)?;
-    // Operators may idle for ever, so only this finds one that has vanished.
+    // Operators may idle for ever, so only keep-alive detects a dead peer.
     socket2::SockRef::from(stream).set_keepalive(true)
 }
 

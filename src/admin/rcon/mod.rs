@@ -1,16 +1,12 @@
 //! The remote console: Source's RCON protocol, on TCP under the game port's number.
 //!
-//! The listener's thread owns the sockets and runs a [`Session`] for each. Passwords, bans and
-//! commands are the control thread's business: it answers each request.
+//! The listener's thread owns the sockets and runs a [`RconSession`](session::RconSession) for
+//! each. Passwords, bans and commands are handled on the control thread, which answers each
+//! request.
 
 mod access;
-mod client;
-mod dispatch;
-pub mod frame;
-mod listener;
-mod session;
-
-pub use client::{Client, Error};
-pub(super) use dispatch::{Dispatch, register};
-pub(super) use listener::{Call, Listener};
-pub use session::{Reply, Request, Session, Ticket};
+pub mod client;
+pub(super) mod dispatch;
+pub(super) mod listener;
+pub mod packet;
+pub mod session;

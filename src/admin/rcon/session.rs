@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use headwater_protocol::time::Time;
 
-use super::frame::{BadSize, Frame, MAX_FRAME_SIZE, REFUSED_ID, kind};
+use super::packet::{BadSize, MAX_PACKET_SIZE, REFUSED_ID, RconPacket, kind};
 
-/// Python's `rcon` looks for a further frame only after a body of at least this length.
-const OUTPUT_BYTES_PER_FRAME: usize = 4096;
+/// Python's `rcon` looks for a further packet only after a body of at least this length.
+const OUTPUT_BYTES_PER_PACKET: usize = 4096;
 
-/// Several clients lose the login result if it arrives in one read with the empty frame before it.
-const LOGIN_FRAME_GAP: Duration = Duration::from_millis(30);
+/// Several clients lose the login result if it arrives in one read with the empty packet before it.
+const LOGIN_PACKET_GAP: Duration = Duration::from_millis(30);
 
-/// Some clients take each read for one frame.
-const OUTPUT_FRAME_GAP: Duration = Duration::from_millis(2);
+/// Some clients take each read for one packet.
+const OUTPUT_PACKET_GAP: Duration = Duration::from_millis(2);
 
 /// A peer has this long to log in.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,19 +25,19 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// A peer that takes nothing of its reply for this long is dropped.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Room for the largest frame and its size field.
-const MAX_INPUT_BYTES: usize = MAX_FRAME_SIZE + size_of::<i32>();
+/// Room for the largest packet and its size field.
+const MAX_INPUT_BYTES: usize = MAX_PACKET_SIZE + size_of::<i32>();
 
 /// The body of the second answer to an end marker, as srcds sends it.
 const END_MARKER_BODY: &[u8] = &[0, 1, 0, 0];
 
-/// Proof of a login. It names the password that was in force, so a new password revokes it.
+/// Proof of a login. It holds the version of the password, so a new password revokes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(pub u64);
+pub struct LoginToken(pub u64);
 
 /// What a peer asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum RconRequest {
     /// To log in.
     Login {
         /// The password offered.
@@ -48,25 +48,25 @@ pub enum Request {
         /// The text, as it was sent.
         text: Vec<u8>,
         /// From this connection's last login, if that succeeded.
-        ticket: Option<Ticket>,
+        token: Option<LoginToken>,
     },
 }
 
-/// The server's decision on a [`Request`].
+/// The server's decision on a [`RconRequest`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reply {
+pub enum RconReply {
     /// The password is right.
-    LoggedIn(Ticket),
-    /// The password or ticket is wrong. The connection stays open.
+    LoggedIn(LoginToken),
+    /// The password or token is wrong. The connection stays open.
     Refused,
     /// What the command printed.
     Output(String),
-    /// Hang up without a word.
+    /// Close the connection without a reply.
     Close,
 }
 
 /// Bytes for one `write`, and how long to stay silent after them.
-struct Burst {
+struct PacedWrite {
     bytes: Vec<u8>,
     gap: Duration,
 }
@@ -74,20 +74,20 @@ struct Burst {
 /// Feed it with [`handle_input`](Self::handle_input), answer each
 /// [`poll_request`](Self::poll_request) with one [`handle_reply`](Self::handle_reply), and drain
 /// [`poll_output`](Self::poll_output) until it [`is_finished`](Self::is_finished).
-pub struct Session {
+pub struct RconSession {
     input: Vec<u8>,
     input_ended: bool,
     /// The id and kind of the request that awaits its reply.
     pending: Option<(i32, i32)>,
-    output: VecDeque<Burst>,
+    output: VecDeque<PacedWrite>,
     silent_until: Time,
-    ticket: Option<Ticket>,
+    token: Option<LoginToken>,
     login_deadline: Time,
     last_active: Time,
     closed: bool,
 }
 
-impl Session {
+impl RconSession {
     /// A connection accepted at `now`.
     pub fn new(now: Time) -> Self {
         Self {
@@ -96,7 +96,7 @@ impl Session {
             pending: None,
             output: VecDeque::new(),
             silent_until: now,
-            ticket: None,
+            token: None,
             login_deadline: now + LOGIN_TIMEOUT,
             last_active: now,
             closed: false,
@@ -115,9 +115,9 @@ impl Session {
     }
 
     /// The next request, if it is whole and all before it are answered.
-    pub fn poll_request(&mut self, now: Time) -> Option<Request> {
+    pub fn poll_request(&mut self, now: Time) -> Option<RconRequest> {
         while !self.closed && !self.is_replying() {
-            let (frame, length) = match Frame::decode(&self.input) {
+            let (packet, length) = match RconPacket::decode(&self.input) {
                 Ok(Some(decoded)) => decoded,
                 Ok(None) if !self.input_ended => break,
                 Ok(None) | Err(BadSize(_)) => {
@@ -125,11 +125,11 @@ impl Session {
                     break;
                 }
             };
-            let Frame { id, kind, body } = frame;
+            let RconPacket { id, kind, body } = packet;
             let request = match kind {
-                kind::LOGIN => Some(Request::Login { password: body.to_vec() }),
+                kind::LOGIN => Some(RconRequest::Login { password: body.to_vec() }),
                 kind::COMMAND => {
-                    Some(Request::Command { text: body.to_vec(), ticket: self.ticket })
+                    Some(RconRequest::Command { text: body.to_vec(), token: self.token })
                 }
                 _ => None,
             };
@@ -141,7 +141,7 @@ impl Session {
             }
             if kind == kind::OUTPUT {
                 // In one write: sent apart, the second spoils the next command of Python's `rcon`.
-                let marker = |body| Frame { id, kind, body };
+                let marker = |body| RconPacket { id, kind, body };
                 self.queue(&[marker(b""), marker(END_MARKER_BODY)], Duration::ZERO);
             }
         }
@@ -149,47 +149,50 @@ impl Session {
     }
 
     /// Answers the request that was last polled.
-    pub fn handle_reply(&mut self, reply: Reply, now: Time) {
+    pub fn handle_reply(&mut self, reply: RconReply, now: Time) {
         let Some((id, asked)) = self.pending.take() else { return };
         self.last_active = now;
-        let output = |body| Frame { id, kind: kind::OUTPUT, body };
-        let login_result = |id| Frame { id, kind: kind::LOGIN_RESULT, body: b"" };
-        if asked == kind::LOGIN && reply != Reply::Close {
-            self.queue(&[output(b"")], LOGIN_FRAME_GAP);
+        let output = |body| RconPacket { id, kind: kind::OUTPUT, body };
+        let login_result = |id| RconPacket { id, kind: kind::LOGIN_RESULT, body: b"" };
+        if asked == kind::LOGIN && reply != RconReply::Close {
+            self.queue(&[output(b"")], LOGIN_PACKET_GAP);
         }
         match &reply {
-            Reply::LoggedIn(ticket) => {
-                self.ticket = Some(*ticket);
-                self.queue(&[login_result(id)], OUTPUT_FRAME_GAP);
+            RconReply::LoggedIn(token) => {
+                self.token = Some(*token);
+                self.queue(&[login_result(id)], OUTPUT_PACKET_GAP);
             }
-            Reply::Refused => {
-                if self.ticket.take().is_some() {
+            RconReply::Refused => {
+                if self.token.take().is_some() {
                     self.login_deadline = now + LOGIN_TIMEOUT;
                 }
-                self.queue(&[login_result(REFUSED_ID)], OUTPUT_FRAME_GAP);
+                self.queue(&[login_result(REFUSED_ID)], OUTPUT_PACKET_GAP);
             }
-            Reply::Output(text) if text.is_empty() => self.queue(&[output(b"")], OUTPUT_FRAME_GAP),
-            Reply::Output(text) => {
-                for body in text.as_bytes().chunks(OUTPUT_BYTES_PER_FRAME) {
-                    self.queue(&[output(body)], OUTPUT_FRAME_GAP);
+            RconReply::Output(text) if text.is_empty() => {
+                self.queue(&[output(b"")], OUTPUT_PACKET_GAP)
+            }
+            RconReply::Output(text) => {
+                for body in text.as_bytes().chunks(OUTPUT_BYTES_PER_PACKET) {
+                    self.queue(&[output(body)], OUTPUT_PACKET_GAP);
                 }
             }
-            Reply::Close => self.closed = true,
+            RconReply::Close => self.closed = true,
         }
     }
 
-    /// The bytes to write now. Report how many were taken to [`handle_written`](Self::handle_written).
+    /// The bytes to write now. Report how many were taken to
+    /// [`handle_written`](Self::handle_written).
     pub fn poll_output(&self, now: Time) -> Option<&[u8]> {
-        self.output.front().filter(|_| now >= self.silent_until).map(|burst| &burst.bytes[..])
+        self.output.front().filter(|_| now >= self.silent_until).map(|write| &write.bytes[..])
     }
 
     /// Drops `count` bytes from the front of the output.
     pub fn handle_written(&mut self, count: usize, now: Time) {
-        let Some(burst) = self.output.front_mut() else { return };
+        let Some(write) = self.output.front_mut() else { return };
         self.last_active = now;
-        burst.bytes.drain(..count);
-        if burst.bytes.is_empty() {
-            self.silent_until = now + burst.gap;
+        write.bytes.drain(..count);
+        if write.bytes.is_empty() {
+            self.silent_until = now + write.gap;
             self.output.pop_front();
         }
     }
@@ -217,7 +220,7 @@ impl Session {
 
     /// Whether the peer's last login succeeded.
     pub fn is_logged_in(&self) -> bool {
-        self.ticket.is_some()
+        self.token.is_some()
     }
 
     /// When a request or a reply last moved.
@@ -226,18 +229,18 @@ impl Session {
     }
 
     fn deadline(&self) -> Option<Time> {
-        match self.ticket {
+        match self.token {
             None => Some(self.login_deadline),
             Some(_) => (!self.output.is_empty()).then(|| self.last_active + WRITE_TIMEOUT),
         }
     }
 
-    fn queue(&mut self, frames: &[Frame], gap: Duration) {
+    fn queue(&mut self, packets: &[RconPacket], gap: Duration) {
         let mut bytes = Vec::new();
-        for frame in frames {
-            frame.encode(&mut bytes);
+        for packet in packets {
+            packet.encode(&mut bytes);
         }
-        self.output.push_back(Burst { bytes, gap });
+        self.output.push_back(PacedWrite { bytes, gap });
     }
 }
 
@@ -249,12 +252,12 @@ mod tests {
 
     fn bytes(id: i32, kind: i32, body: &[u8]) -> Vec<u8> {
         let mut stream = Vec::new();
-        Frame { id, kind, body }.encode(&mut stream);
+        RconPacket { id, kind, body }.encode(&mut stream);
         stream
     }
 
     /// Each write, with the time at which the session allows it.
-    fn drain(session: &mut Session) -> Vec<(Time, Vec<u8>)> {
+    fn drain(session: &mut RconSession) -> Vec<(Time, Vec<u8>)> {
         let mut writes = Vec::new();
         while !session.output.is_empty() {
             let now = session.silent_until;
@@ -264,39 +267,39 @@ mod tests {
         writes
     }
 
-    fn answer(session: &mut Session, request: &[u8], reply: Reply) {
+    fn answer(session: &mut RconSession, request: &[u8], reply: RconReply) {
         session.handle_input(request);
         assert!(session.poll_request(NOW).is_some());
         session.handle_reply(reply, NOW);
     }
 
-    fn logged_in() -> Session {
-        let mut session = Session::new(NOW);
-        answer(&mut session, &bytes(1, kind::LOGIN, b"pw"), Reply::LoggedIn(Ticket(7)));
+    fn logged_in() -> RconSession {
+        let mut session = RconSession::new(NOW);
+        answer(&mut session, &bytes(1, kind::LOGIN, b"pw"), RconReply::LoggedIn(LoginToken(7)));
         drain(&mut session);
         session
     }
 
     #[test]
-    fn the_two_login_frames_are_written_apart() {
-        let mut session = Session::new(NOW);
-        answer(&mut session, &bytes(1, kind::LOGIN, b"pw"), Reply::LoggedIn(Ticket(7)));
+    fn the_two_login_packets_are_written_apart() {
+        let mut session = RconSession::new(NOW);
+        answer(&mut session, &bytes(1, kind::LOGIN, b"pw"), RconReply::LoggedIn(LoginToken(7)));
         assert_eq!(session.poll_output(NOW), Some(&b"\x0a\0\0\0\x01\0\0\0\0\0\0\0\0\0"[..]));
         session.handle_written(14, NOW);
         assert_eq!(session.poll_output(NOW), None);
         let later = session.next_wake(NOW).unwrap();
-        assert_eq!(later - NOW, LOGIN_FRAME_GAP);
+        assert_eq!(later - NOW, LOGIN_PACKET_GAP);
         assert_eq!(session.poll_output(later), Some(&b"\x0a\0\0\0\x01\0\0\0\x02\0\0\0\0\0"[..]));
     }
 
     #[test]
     fn long_output_is_cut_at_4096_bytes_and_paced() {
         let mut session = logged_in();
-        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), Reply::Output("y".repeat(8200)));
+        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), RconReply::Output("y".repeat(8200)));
         let writes = drain(&mut session);
         let lengths: Vec<_> = writes.iter().map(|(_, bytes)| bytes.len() - 14).collect();
         assert_eq!(lengths, [4096, 4096, 8]);
-        assert_eq!(writes[2].0 - writes[0].0, 2 * OUTPUT_FRAME_GAP);
+        assert_eq!(writes[2].0 - writes[0].0, 2 * OUTPUT_PACKET_GAP);
     }
 
     #[test]
@@ -304,12 +307,12 @@ mod tests {
         let mut session = logged_in();
         session
             .handle_input(&[bytes(2, kind::COMMAND, b"x"), bytes(3, kind::OUTPUT, b"")].concat());
-        let command = Request::Command { text: b"x".to_vec(), ticket: Some(Ticket(7)) };
+        let command = RconRequest::Command { text: b"x".to_vec(), token: Some(LoginToken(7)) };
         assert_eq!(session.poll_request(NOW), Some(command));
         assert_eq!(session.poll_request(NOW), None);
         assert!(drain(&mut session).is_empty());
 
-        session.handle_reply(Reply::Output(String::new()), NOW);
+        session.handle_reply(RconReply::Output(String::new()), NOW);
         assert_eq!(drain(&mut session)[0].1, bytes(2, kind::OUTPUT, b""));
         assert_eq!(session.poll_request(NOW), None);
         let both = b"\x0a\0\0\0\x03\0\0\0\0\0\0\0\0\0\x0e\0\0\0\x03\0\0\0\0\0\0\0\0\x01\0\0\0\0";
@@ -318,15 +321,15 @@ mod tests {
 
     #[test]
     fn a_silent_stranger_times_out_and_an_idle_operator_does_not() {
-        assert!(!Session::new(NOW).is_finished(NOW));
-        assert!(Session::new(NOW).is_finished(NOW + LOGIN_TIMEOUT));
+        assert!(!RconSession::new(NOW).is_finished(NOW));
+        assert!(RconSession::new(NOW).is_finished(NOW + LOGIN_TIMEOUT));
         assert!(!logged_in().is_finished(NOW + Duration::from_secs(86_400)));
     }
 
     #[test]
     fn an_operator_who_stops_reading_times_out() {
         let mut session = logged_in();
-        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), Reply::Output("y".into()));
+        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), RconReply::Output("y".into()));
         assert!(!session.is_finished(NOW + WRITE_TIMEOUT / 2));
         assert!(session.is_finished(NOW + WRITE_TIMEOUT));
     }
@@ -335,7 +338,7 @@ mod tests {
     fn a_request_sent_before_the_end_of_input_is_still_answered() {
         let mut session = logged_in();
         session.handle_input(&bytes(2, kind::COMMAND, b"x"));
-        answer(&mut session, b"", Reply::Output("y".into()));
+        answer(&mut session, b"", RconReply::Output("y".into()));
         assert_eq!(session.poll_request(NOW), None);
         assert!(!session.is_finished(NOW));
         assert_eq!(drain(&mut session).len(), 1);

@@ -1,8 +1,6 @@
 //! The prompt on a terminal: line editing, history and Tab completion.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 use std::thread;
 use std::time::Duration;
 
@@ -11,7 +9,8 @@ use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
 use rustyline::{CompletionType, Config, Context, Editor, ExternalPrinter};
 
-use super::{Request, input};
+use super::input;
+use super::request::TerminalRequest;
 
 const PROMPT: &str = "] ";
 /// Back to the first column, and clear the line.
@@ -33,7 +32,7 @@ pub(super) fn is_usable() -> bool {
 }
 
 /// Starts the thread that edits.
-pub(super) fn start(requests: Sender<Request>) -> rustyline::Result<AbovePrompt> {
+pub(super) fn start(requests: Sender<TerminalRequest>) -> rustyline::Result<AbovePrompt> {
     let config = Config::builder()
         .auto_add_history(true)
         .max_history_size(HISTORY_LINES)?
@@ -43,7 +42,7 @@ pub(super) fn start(requests: Sender<Request>) -> rustyline::Result<AbovePrompt>
         .build();
     let history = MemHistory::with_config(&config);
     let mut editor = Editor::with_history(config, history)?;
-    editor.set_helper(Some(Completer(requests.clone())));
+    editor.set_helper(Some(TabCompleter(requests.clone())));
     let above_prompt = editor.create_external_printer()?;
     thread::Builder::new().name("stdin".into()).spawn(move || edit(&mut editor, &requests))?;
     Ok(Box::new(above_prompt))
@@ -60,25 +59,28 @@ pub(super) fn drain(above_prompt: &mut AbovePrompt) {
     thread::sleep(REPAINT_TIME);
 }
 
-fn edit(editor: &mut Editor<Completer, MemHistory>, requests: &Sender<Request>) -> Option<()> {
+fn edit(
+    editor: &mut Editor<TabCompleter, MemHistory>,
+    requests: &Sender<TerminalRequest>,
+) -> Option<()> {
     loop {
         match editor.readline(PROMPT) {
-            Ok(line) => requests.send(Request::Run(line)).ok()?,
-            Err(ReadlineError::Interrupted) => requests.send(Request::Quit).ok()?,
+            Ok(line) => requests.send(TerminalRequest::Run(line)).ok()?,
+            Err(ReadlineError::Interrupted) => requests.send(TerminalRequest::Quit).ok()?,
             // Ctrl-D. A terminal that is really gone fails at the next prompt.
             Err(ReadlineError::Eof) => {}
             Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {}
             Err(_) => return None,
         }
         let (ready, wait) = bounded(1);
-        requests.send(Request::Prompt(ready)).ok()?;
+        requests.send(TerminalRequest::Prompt(ready)).ok()?;
         wait.recv().ok()?;
     }
 }
 
-struct Completer(Sender<Request>);
+struct TabCompleter(Sender<TerminalRequest>);
 
-impl rustyline::completion::Completer for Completer {
+impl rustyline::completion::Completer for TabCompleter {
     type Candidate = String;
 
     fn complete(
@@ -88,7 +90,7 @@ impl rustyline::completion::Completer for Completer {
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
         let (answer, wait) = bounded(1);
-        let _ = self.0.try_send(Request::Complete(line[..cursor].to_owned(), answer));
+        let _ = self.0.try_send(TerminalRequest::Complete(line[..cursor].to_owned(), answer));
         let (start, mut words) = wait.recv_timeout(COMPLETION_TIMEOUT).unwrap_or((cursor, vec![]));
         if let [only] = words.as_mut_slice() {
             only.push(' ');
@@ -97,9 +99,9 @@ impl rustyline::completion::Completer for Completer {
     }
 }
 
-impl rustyline::hint::Hinter for Completer {
+impl rustyline::hint::Hinter for TabCompleter {
     type Hint = String;
 }
-impl rustyline::highlight::Highlighter for Completer {}
-impl rustyline::validate::Validator for Completer {}
-impl rustyline::Helper for Completer {}
+impl rustyline::highlight::Highlighter for TabCompleter {}
+impl rustyline::validate::Validator for TabCompleter {}
+impl rustyline::Helper for TabCompleter {}

@@ -5,35 +5,24 @@
 mod editor;
 mod input;
 mod printer;
+mod request;
 
 use std::io;
 
 use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
 use self::printer::Printer;
+use self::request::TerminalRequest;
 use crate::console::MAX_JOBS;
+use crate::console::lines::LINES_AHEAD;
 use crate::server::control::Control;
-
-/// Lines that are read ahead, and the most that one frame runs. A faster pipe has to wait.
-const LINES_AHEAD: usize = 256;
-
-/// From the thread that reads.
-enum Request {
-    Run(String),
-    /// Answered once the lines before it have run, unless they end the server.
-    Prompt(Sender<()>),
-    /// Tab was pressed at the end of this text.
-    Complete(String, Sender<(usize, Vec<String>)>),
-    /// Ctrl-C, which the editor takes instead of the signal.
-    Quit,
-}
 
 /// Owns the process's standard input and output. Dropping it flushes and restores the terminal.
 pub struct Terminal {
     printer: Printer,
-    requests: Receiver<Request>,
-    /// Kept, so that the end of input does not leave `requests` ready for ever.
-    sender: Sender<Request>,
+    requests: Receiver<TerminalRequest>,
+    /// Kept, because a disconnected `requests` would always be ready after the end of input.
+    sender: Sender<TerminalRequest>,
     reading: bool,
     was_serving: bool,
     prompt: Option<Sender<()>>,
@@ -70,10 +59,12 @@ impl Terminal {
         let room = (MAX_JOBS / 2).saturating_sub(control.console().unfinished());
         for request in self.requests.try_iter().take(room.min(LINES_AHEAD)) {
             match request {
-                Request::Run(line) => drop(control.submit(&line)),
-                Request::Prompt(ready) => self.prompt = Some(ready),
-                Request::Complete(line, answer) => drop(answer.try_send(control.complete(&line))),
-                Request::Quit => control.quit(),
+                TerminalRequest::Run(line) => drop(control.submit(&line)),
+                TerminalRequest::Prompt(ready) => self.prompt = Some(ready),
+                TerminalRequest::Complete(line, answer) => {
+                    drop(answer.try_send(control.complete(&line)))
+                }
+                TerminalRequest::Quit => control.quit(),
             }
         }
     }

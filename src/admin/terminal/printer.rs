@@ -1,8 +1,6 @@
 //! The thread that writes to standard output.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,23 +10,24 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
-use super::{Request, editor, input};
+use super::request::TerminalRequest;
+use super::{editor, input};
 
 /// While this much waits for standard output, more is dropped and counted.
 const MAX_QUEUED_BYTES: usize = 1 << 20;
 /// How long the end of the process waits for a blocked standard output.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
-enum Task {
+enum PrinterTask {
     Print(String),
-    Read(Sender<Request>),
+    Read(Sender<TerminalRequest>),
     Signal(Sender<()>),
     Close(Sender<()>),
 }
 
 pub(super) struct Printer {
     /// Bounded by `queued_bytes`.
-    tasks: Sender<Task>,
+    tasks: Sender<PrinterTask>,
     queued_bytes: Arc<AtomicUsize>,
     dropped_lines: usize,
     /// The terminal's settings from before the editor, which may still be in raw mode at the end.
@@ -51,23 +50,23 @@ impl Printer {
             self.dropped_lines += text.lines().count();
             return;
         }
-        self.own_up();
+        self.report_dropped_lines();
         if !text.is_empty() {
             self.queue(if text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") });
         }
     }
 
     /// Starts reading standard input, after what has been printed so far.
-    pub fn then_read(&self, requests: Sender<Request>) {
-        let _ = self.tasks.send(Task::Read(requests));
+    pub fn then_read(&self, requests: Sender<TerminalRequest>) {
+        let _ = self.tasks.send(PrinterTask::Read(requests));
     }
 
     /// Signals `done` after what has been printed so far.
     pub fn then_signal(&self, done: Sender<()>) {
-        let _ = self.tasks.send(Task::Signal(done));
+        let _ = self.tasks.send(PrinterTask::Signal(done));
     }
 
-    fn own_up(&mut self) {
+    fn report_dropped_lines(&mut self) {
         let lines = std::mem::take(&mut self.dropped_lines);
         if lines > 0 {
             self.queue(format!("({lines} lines were dropped: standard output was blocked)\n"));
@@ -76,15 +75,15 @@ impl Printer {
 
     fn queue(&self, text: String) {
         self.queued_bytes.fetch_add(text.len(), Relaxed);
-        let _ = self.tasks.send(Task::Print(text));
+        let _ = self.tasks.send(PrinterTask::Print(text));
     }
 }
 
 impl Drop for Printer {
     fn drop(&mut self) {
-        self.own_up();
+        self.report_dropped_lines();
         let (done, flushed) = bounded(1);
-        let _ = self.tasks.send(Task::Close(done));
+        let _ = self.tasks.send(PrinterTask::Close(done));
         let _ = flushed.recv_timeout(FLUSH_TIMEOUT);
         if let Some(original) = self.original.as_ref().filter(|_| input::in_foreground()) {
             let _ = tcsetattr(io::stdin(), OptionalActions::Now, original);
@@ -92,11 +91,11 @@ impl Drop for Printer {
     }
 }
 
-fn work(tasks: &Receiver<Task>, queued_bytes: &AtomicUsize, edit: bool) {
+fn work(tasks: &Receiver<PrinterTask>, queued_bytes: &AtomicUsize, edit: bool) {
     let mut above_prompt = None;
     for task in tasks {
         match task {
-            Task::Print(text) => {
+            PrinterTask::Print(text) => {
                 let bytes = text.len();
                 match &mut above_prompt {
                     Some(print) => editor::print(print, text),
@@ -104,7 +103,7 @@ fn work(tasks: &Receiver<Task>, queued_bytes: &AtomicUsize, edit: bool) {
                 }
                 queued_bytes.fetch_sub(bytes, Relaxed);
             }
-            Task::Read(requests) => {
+            PrinterTask::Read(requests) => {
                 above_prompt = edit.then(|| editor::start(requests.clone()).ok()).flatten();
                 if above_prompt.is_none()
                     && let Err(error) = input::start(requests)
@@ -112,8 +111,8 @@ fn work(tasks: &Receiver<Task>, queued_bytes: &AtomicUsize, edit: bool) {
                     write(&format!("Not reading commands from standard input: {error}\n"));
                 }
             }
-            Task::Signal(done) => drop(done.try_send(())),
-            Task::Close(done) => {
+            PrinterTask::Signal(done) => drop(done.try_send(())),
+            PrinterTask::Close(done) => {
                 if let Some(print) = &mut above_prompt {
                     editor::drain(print);
                     write(editor::ERASE_PROMPT);

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use headwater_physics::map::Map;
 
 use super::server::Server;
-use crate::console::{Call, Command, Console, Cvar, Flags, Outcome, Reply};
+use crate::console::{Call, Command, Console, Cvar, Flags, JobReply, Outcome};
 use crate::server::link::Report;
 
 /// The server's console.
@@ -43,7 +43,7 @@ pub enum ControlEvent<'a> {
     /// The last command changed this cvar.
     CvarChanged(&'a Cvar),
     /// A text that was submitted as coming from RCON or the program has run.
-    Reply(&'a Reply),
+    Reply(&'a JobReply),
     /// The level before, if any, has ended, and this map's is about to be spawned.
     LevelLoading(&'a str),
     /// Source's `server_spawn`: the world and the tables exist, and the game has yet to see them.

@@ -9,11 +9,11 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::widgets::{Paragraph, Sparkline, SparklineBar};
 
-use super::panels::frame_of;
+use super::panels::{SIDEBAR_COLUMNS, bordered};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 /// One more than the graph has bars.
-const SAMPLES: usize = super::SIDEBAR_COLUMNS as usize - 1;
+const SAMPLES: usize = SIDEBAR_COLUMNS as usize - 1;
 /// Rates are averages over this many intervals.
 const RATE_INTERVALS: usize = 4;
 
@@ -44,7 +44,7 @@ impl NetGraph {
             }),
         ];
 
-        let block = frame_of("net");
+        let block = bordered("net");
         let [numbers, graph] =
             Layout::vertical([Constraint::Length(4), Constraint::Fill(1)]).areas(block.inner(area));
         frame.render_widget(block, area);

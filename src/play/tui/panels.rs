@@ -1,4 +1,4 @@
-//! The view's boxes of text.
+//! The screen's boxes of text.
 
 use std::collections::VecDeque;
 
@@ -10,13 +10,14 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Gauge, Paragraph, Row, Table};
 
-use super::scene::{Scene, label};
+use super::draw_state::{DrawState, label};
 use crate::play::replay::Replay;
-use crate::play::seat::{Activity, Seat};
+use crate::play::session::{Activity, PlayerSession};
 
+pub const SIDEBAR_COLUMNS: u16 = 30;
 const FULL_HEALTH: i64 = 100;
 
-pub fn frame_of(title: &str) -> Block<'static> {
+pub fn bordered(title: &str) -> Block<'static> {
     Block::bordered()
         .border_type(BorderType::Rounded)
         .border_style(Color::Indexed(240))
@@ -34,7 +35,7 @@ pub fn health_colour(health: i64) -> Color {
 
 /// The end of the console's output, with long lines folded.
 pub fn log(frame: &mut Frame<'_>, area: Rect, lines: &VecDeque<String>, scroll: usize) {
-    let block = frame_of("console");
+    let block = bordered("console");
     let inner = block.inner(area);
     let folded =
         lines.iter().rev().skip(scroll).flat_map(|line| fold(line, inner.width).into_iter().rev());
@@ -54,8 +55,8 @@ fn fold(mut line: &str, width: u16) -> Vec<&str> {
 }
 
 /// How far connecting has come.
-pub fn progress(frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
-    let Activity::Online(client) = &seat.activity else { return };
+pub fn progress(frame: &mut Frame<'_>, area: Rect, session: &PlayerSession) {
+    let Activity::Online(client) = &session.activity else { return };
     let (percent, step) = match client.state() {
         SignonState::None | SignonState::Challenge => (10, "Waiting for an answer"),
         SignonState::ChangeLevel => (20, "The server is changing the level"),
@@ -65,16 +66,16 @@ pub fn progress(frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
         SignonState::Spawn | SignonState::Full => (90, "Waiting for the first snapshot"),
     };
     let gauge = Gauge::default().percent(percent).label(step).gauge_style(Color::Blue);
-    let block = frame_of(&format!("Connecting to {}", client.server_addr()));
+    let block = bordered(&format!("Connecting to {}", client.server_addr()));
     frame.render_widget(
         gauge.block(block),
         area.centered(Constraint::Max(60), Constraint::Length(3)),
     );
 }
 
-pub fn status(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
-    let player = scene.subject;
-    let block = frame_of(&scene.name(player).unwrap_or_default());
+pub fn status(frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
+    let player = state.focus;
+    let block = bordered(&state.name(player).unwrap_or_default());
     let [bar, counts] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(block.inner(area));
     frame.render_widget(block, area);
@@ -93,8 +94,8 @@ pub fn status(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
 }
 
 /// The game's top ten or, where it has none, the players in view.
-pub fn scores(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
-    let board = scene.world.entities().iter().find(|entity| entity.class_name() == "CScoreboard");
+pub fn scores(frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
+    let board = state.world.entities().iter().find(|entity| entity.class_name() == "CScoreboard");
     let (title, rows): (_, Vec<_>) = match board {
         Some(board) => {
             let places = (0..).map_while(|place| {
@@ -105,7 +106,7 @@ pub fn scores(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
             ("scores", places.collect())
         }
         None => {
-            let names = scene.world.players().filter_map(|player| scene.name(player));
+            let names = state.world.players().filter_map(|player| state.name(player));
             ("players", names.map(|name| (name, String::new())).collect())
         }
     };
@@ -117,7 +118,7 @@ pub fn scores(frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
         ])
     });
     let widths = [Constraint::Length(3), Constraint::Fill(1), Constraint::Length(6)];
-    frame.render_widget(Table::new(rows, widths).block(frame_of(title)), area);
+    frame.render_widget(Table::new(rows, widths).block(bordered(title)), area);
 }
 
 pub fn demo(frame: &mut Frame<'_>, area: Rect, replay: &Replay) {
@@ -129,5 +130,5 @@ pub fn demo(frame: &mut Frame<'_>, area: Rect, replay: &Replay) {
         replay.demo.tick(),
         label(&header.client),
     );
-    frame.render_widget(Paragraph::new(text).block(frame_of("demo")), area);
+    frame.render_widget(Paragraph::new(text).block(bordered("demo")), area);
 }

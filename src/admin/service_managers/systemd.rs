@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sd_notify::NotifyState::{
-    Ready, Status, Stopping, Watchdog, {self},
-};
+use sd_notify::NotifyState::{self, Ready, Status, Stopping, Watchdog};
 
 use super::POLL_INTERVAL;
 use crate::runtime::{Lifecycle, Runtime};
@@ -16,7 +14,7 @@ pub fn is_present() -> bool {
     std::env::var_os("NOTIFY_SOCKET").is_some()
 }
 
-/// Reports until the server stops. `warn` hears of the first message that is not delivered.
+/// Reports until the server stops. `warn` is called for the first message that is not delivered.
 pub fn report(runtime: &Runtime, warn: impl FnOnce(String)) {
     let mut warn = Some(warn);
     let mut notify = |states: &[NotifyState<'_>]| {

@@ -8,20 +8,23 @@ use std::time::Duration;
 
 use headwater_client::{Event, Map, UdpClient, World};
 
-use super::commands;
 use super::controls::Controls;
 use super::local::LocalGame;
 use super::narration::narrate;
 use super::replay::Replay;
-use crate::console::{Console, GameDir, Outcome, Output, Source};
+use crate::console::{Console, Cvars, GameDir, Outcome, Output, Source};
 use crate::runtime::Error;
 use crate::server::control::load_map;
-use crate::service::errands::Errands;
+use crate::service::background::BackgroundJobs;
 
-/// The pace while no server sets one.
+/// The tick interval while there is no server to set one.
 const IDLE_TICK: Duration = Duration::from_millis(15);
 /// Commands for the server that wait until the player is in the game. More are refused.
 const MAX_HELD_COMMANDS: usize = 64;
+/// The cvars that the server is told of.
+const USER_INFO: [&str; 5] = ["name", "rate", "cl_updaterate", "cl_interp", "net_maxroutable"];
+/// The cvars that a listen server has too.
+pub const SHARED_WITH_LOCAL_GAME: [&str; 2] = ["rcon_password", "net_maxroutable"];
 
 pub enum Activity {
     Idle,
@@ -30,7 +33,7 @@ pub enum Activity {
 }
 
 /// What the player's console commands act on.
-pub struct Seat {
+pub struct PlayerSession {
     pub activity: Activity,
     /// With `-listen`.
     pub local: Option<LocalGame>,
@@ -41,21 +44,20 @@ pub struct Seat {
     pub last_target: Option<(String, String)>,
     /// The file being recorded.
     pub recording: Option<PathBuf>,
-    /// Keeps the player's id the same over reconnections.
-    pub key: u128,
-    pub errands: Errands,
+    /// Keeps the player's id the same over reconnections. `None` if the system gave no random
+    /// numbers: each connection then asks again, and reports the failure.
+    pub key: Option<u128>,
+    pub background: BackgroundJobs,
     pub wants_quit: bool,
     dir: GameDir,
     held_commands: VecDeque<String>,
     notes: Output,
 }
 
-impl Seat {
+impl PlayerSession {
     pub fn new(dir: GameDir, local: Option<LocalGame>) -> Self {
         let mut key = [0; 16];
-        if getrandom::fill(&mut key).is_err() {
-            fastrand::fill(&mut key);
-        }
+        let key = getrandom::fill(&mut key).ok().map(|()| u128::from_ne_bytes(key));
         Self {
             activity: Activity::Idle,
             local,
@@ -63,8 +65,8 @@ impl Seat {
             map: None,
             last_target: None,
             recording: None,
-            key: u128::from_ne_bytes(key),
-            errands: Errands::default(),
+            key,
+            background: BackgroundJobs::default(),
             wants_quit: false,
             dir,
             held_commands: VecDeque::new(),
@@ -105,12 +107,12 @@ impl Seat {
 
     /// Runs the console and lets one tick pass.
     pub fn tick(&mut self, console: &mut Console<Self>) {
-        self.errands.resume(console);
+        self.background.resume(console);
         console.next_pass();
         while !self.wants_quit && console.step(self) {
             self.print_notes(console);
         }
-        commands::pass_on_changes(self, console.cvars_mut());
+        self.send_cvar_changes(console.cvars_mut());
         let developer = console.cvars()["developer"].as_bool();
 
         let mut is_over = false;
@@ -121,9 +123,9 @@ impl Seat {
             }
             Activity::Demo(replay) => {
                 std::thread::sleep(IDLE_TICK);
-                if let Some(last_words) = replay.advance() {
-                    self.hear_events(developer);
-                    self.notes.print(last_words);
+                if let Some(end_message) = replay.advance() {
+                    self.handle_events(developer);
+                    self.notes.print(end_message);
                     is_over = true;
                 }
             }
@@ -135,7 +137,7 @@ impl Seat {
                 }
             }
         }
-        self.hear_events(developer);
+        self.handle_events(developer);
         if self.client().is_ok_and(|client| !client.is_recording()) {
             self.stop_recording();
         }
@@ -146,7 +148,25 @@ impl Seat {
         self.print_notes(console);
     }
 
-    fn hear_events(&mut self, developer: bool) {
+    /// Tells the server of changed cvars that concern it.
+    fn send_cvar_changes(&mut self, cvars: &mut Cvars) {
+        if self.client().is_ok_and(|client| !client.is_in_game()) {
+            return;
+        }
+        for name in cvars.take_changes() {
+            let value = cvars[&name].as_str();
+            if let (true, Ok(client)) = (USER_INFO.contains(&name.as_str()), self.client()) {
+                let _ = client.set_user_info(&name, value);
+            }
+            let server = self.local.as_ref().and_then(|local| local.server());
+            if let Some(server) = server.filter(|_| SHARED_WITH_LOCAL_GAME.contains(&name.as_str()))
+            {
+                let _ = server.submit(&format!("{name} \"{}\"", value.replace('"', "")));
+            }
+        }
+    }
+
+    fn handle_events(&mut self, developer: bool) {
         while let Some(event) = match &mut self.activity {
             Activity::Idle => None,
             Activity::Online(client) => client.poll_event(),
@@ -194,7 +214,8 @@ impl Seat {
         self.map = checked.ok();
     }
 
-    /// A local game that ends by itself, by RCON's `quit` say, ends the program as it would a server.
+    /// A local game that ends by itself, by RCON's `quit` say, ends the program as it would a
+    /// server.
     fn watch_local_game(&mut self) {
         let Some(local) = &self.local else { return };
         local.output().for_each(|text| self.notes.print(text.trim_end()));
@@ -230,7 +251,7 @@ impl Seat {
         if let Activity::Online(client) = &mut self.activity {
             send_held(client, &mut self.held_commands);
             client.disconnect();
-            self.hear_events(false);
+            self.handle_events(false);
         }
         self.held_commands.clear();
         (self.activity, self.controls, self.map) = (Activity::Idle, Controls::default(), None);

@@ -10,9 +10,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use minreq::Method::{
-    Patch, Post, {self},
-};
+use minreq::Method::{self, Patch, Post};
 
 use super::POLL_INTERVAL;
 use crate::runtime::{Lifecycle, Runtime};
@@ -26,7 +24,7 @@ pub fn is_present() -> bool {
     std::env::var_os(PORT_VARIABLE).is_some_and(|port| !port.is_empty())
 }
 
-/// Reports until the server has halted. `warn` hears when a kind of request begins to fail.
+/// Reports until the server has halted. `warn` is called when a kind of request begins to fail.
 pub fn report(runtime: &Runtime, warn: impl Fn(String)) {
     let port = std::env::var(PORT_VARIABLE).unwrap_or_default();
     let Ok(port) = port.trim().parse() else {

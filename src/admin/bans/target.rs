@@ -1,16 +1,14 @@
 //! What can be banned, as operators and their tools write it.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
 use ipnet::IpNet;
 
-/// An account or a range of addresses. Two spellings of one subject are equal.
-pub trait Subject: Copy + Eq + Hash + Display + FromStr<Err = String> {
+/// An account or a range of addresses. Two spellings of one target are equal.
+pub trait BanTarget: Copy + Eq + Hash + Display + FromStr<Err = String> {
     /// The commands that ban one. The first is written to files.
     const COMMANDS: &[&str];
     /// Its ban file, in `cfg/`.
@@ -26,7 +24,7 @@ pub struct Account(pub u32);
 /// The 64-bit Steam id of account 0.
 const STEAM_ID_64_BASE: u64 = 76_561_197_960_265_728;
 
-impl Subject for Account {
+impl BanTarget for Account {
     const COMMANDS: &[&str] = &["banid"];
     const FILE: &str = "banned_user.cfg";
     const HEADING: &str = "ID";
@@ -104,7 +102,7 @@ impl Network {
     }
 }
 
-impl Subject for Network {
+impl BanTarget for Network {
     const COMMANDS: &[&str] = &["addip", "banip"];
     const FILE: &str = "banned_ip.cfg";
     const HEADING: &str = "IP";

@@ -1,4 +1,4 @@
-//! What one frame shows, whether it comes from a server or a demo.
+//! What one redraw shows, whether it comes from a server or a demo.
 
 use std::sync::Arc;
 
@@ -6,29 +6,29 @@ use glam::Vec3;
 use headwater_client::{Entity, Map, Pose, World};
 use headwater_protocol::text::plain_text;
 
-use crate::play::seat::{Activity, Seat};
+use crate::play::session::{Activity, PlayerSession};
 use crate::world::profile::Profile;
 
-pub struct Scene<'a> {
+pub struct DrawState<'a> {
     pub world: &'a World,
     pub map: Option<&'a Arc<Map>>,
     /// The player in the middle.
-    pub subject: &'a Entity,
+    pub focus: &'a Entity,
     pub origin: Vec3,
     pub yaw: f32,
     /// The tick at which the others are shown.
     tick: f64,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> DrawState<'a> {
     /// `None` until there is a player to look at.
-    pub fn of(seat: &'a Seat) -> Option<Self> {
-        let world = seat.world()?;
-        let (subject, predicted, yaw, tick) = match &seat.activity {
+    pub fn of(session: &'a PlayerSession) -> Option<Self> {
+        let world = session.world()?;
+        let (focus, predicted, yaw, tick) = match &session.activity {
             Activity::Online(client) if client.is_in_game() => (
                 world.viewer()?,
                 client.prediction().map(|prediction| prediction.origin),
-                Some(seat.controls.angles.y),
+                Some(session.controls.angles.y),
                 client.render_tick(client.now()),
             ),
             Activity::Demo(replay) => {
@@ -37,12 +37,12 @@ impl<'a> Scene<'a> {
             }
             _ => return None,
         };
-        let origin = predicted.or(subject.origin()).filter(|origin| origin.is_finite());
-        let yaw = yaw.or(subject.eye_angles().map(|angles| angles.y)).unwrap_or(0.0);
+        let origin = predicted.or(focus.origin()).filter(|origin| origin.is_finite());
+        let yaw = yaw.or(focus.eye_angles().map(|angles| angles.y)).unwrap_or(0.0);
         Some(Self {
             world,
-            map: seat.map.as_ref(),
-            subject,
+            map: session.map.as_ref(),
+            focus,
             origin: origin.unwrap_or_default(),
             yaw,
             tick,

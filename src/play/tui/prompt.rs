@@ -1,4 +1,4 @@
-//! The last line of the view: the keys, or a line of chat or a command being typed.
+//! The last line of the screen: the keys, or a line of chat or a command being typed.
 
 use std::collections::VecDeque;
 
@@ -11,7 +11,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Paragraph;
 
 use crate::console::{Args, Console, Flags, MAX_COMMAND_BYTES, Source, split_commands};
-use crate::play::seat::{Activity, Seat};
+use crate::play::session::{Activity, PlayerSession};
 
 /// Commands that the up arrow reaches.
 const MAX_HISTORY: usize = 100;
@@ -33,14 +33,14 @@ const DEMO_KEYS: &[(&str, &str)] =
     &[("tab", "next player"), ("+ -", "zoom"), ("`", "console"), ("^C", "quit")];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum PromptMode {
     Chat,
     Console,
 }
 
 #[derive(Default)]
 pub struct Prompt {
-    opened: Option<Mode>,
+    opened: Option<PromptMode>,
     text: String,
     /// Newest first.
     history: VecDeque<String>,
@@ -49,48 +49,53 @@ pub struct Prompt {
 
 impl Prompt {
     /// With no game to steer, keys go to the console.
-    pub fn mode(&self, seat: &Seat) -> Option<Mode> {
-        self.opened.or(matches!(seat.activity, Activity::Idle).then_some(Mode::Console))
+    pub fn mode(&self, session: &PlayerSession) -> Option<PromptMode> {
+        self.opened.or(matches!(session.activity, Activity::Idle).then_some(PromptMode::Console))
     }
 
-    pub fn open(&mut self, mode: Mode) {
+    pub fn open(&mut self, mode: PromptMode) {
         self.opened = Some(mode);
         self.text.clear();
     }
 
-    pub fn press(&mut self, key: KeyEvent, seat: &mut Seat, console: &mut Console<Seat>) {
-        let is_chat = self.opened == Some(Mode::Chat);
+    pub fn press(
+        &mut self,
+        key: KeyEvent,
+        session: &mut PlayerSession,
+        console: &mut Console<PlayerSession>,
+    ) {
+        let is_chat = self.opened == Some(PromptMode::Chat);
         match key.code {
             KeyCode::Esc => (self.opened, self.text) = (None, String::new()),
             KeyCode::Char('`') if !is_chat && self.text.is_empty() => self.opened = None,
             KeyCode::Backspace => drop(self.text.pop()),
             KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => self.text.clear(),
             KeyCode::Char('j') if key.modifiers == KeyModifiers::CONTROL => {
-                self.enter(seat, console)
+                self.enter(session, console)
             }
             KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::CONTROL) => {}
             KeyCode::Char(letter) if printable(letter) && self.text.len() < MAX_COMMAND_BYTES => {
                 self.text.push(letter);
             }
-            KeyCode::Enter => self.enter(seat, console),
+            KeyCode::Enter => self.enter(session, console),
             KeyCode::Up if !is_chat => self.recall(Some(self.recalled.map_or(0, |at| at + 1))),
             KeyCode::Down if !is_chat => {
                 self.recall(self.recalled.and_then(|at| at.checked_sub(1)))
             }
-            KeyCode::Tab if !is_chat => self.complete(seat, console),
+            KeyCode::Tab if !is_chat => self.complete(session, console),
             _ => {}
         }
     }
 
-    fn enter(&mut self, seat: &mut Seat, console: &mut Console<Seat>) {
+    fn enter(&mut self, session: &mut PlayerSession, console: &mut Console<PlayerSession>) {
         let text = std::mem::take(&mut self.text);
-        let is_chat = self.opened.take_if(|mode| *mode == Mode::Chat).is_some();
+        let is_chat = self.opened.take_if(|mode| *mode == PromptMode::Chat).is_some();
         self.recalled = None;
         let outcome = if text.trim().is_empty() {
             Ok(())
         } else if is_chat {
-            // Past this console, so that a semicolon is only a semicolon.
-            seat.send(format!("say \"{}\"", text.replace('"', "'")))
+            // Chat bypasses this console, which would split it at semicolons.
+            session.send(format!("say \"{}\"", text.replace('"', "'")))
         } else {
             let is_secret = split_commands(&text).any(|(_, command)| {
                 let cvar = console.cvars().get(Args::parse(command).name());
@@ -113,24 +118,24 @@ impl Prompt {
         self.recalled = at;
     }
 
-    fn complete(&mut self, seat: &Seat, console: &mut Console<Seat>) {
-        match console.complete(seat, &self.text) {
+    fn complete(&mut self, session: &PlayerSession, console: &mut Console<PlayerSession>) {
+        match console.complete(session, &self.text) {
             (start, only) if only.len() == 1 => self.text.replace_range(start.., &only[0]),
             (_, several) if !several.is_empty() => console.print(several.join("  ")),
             _ => {}
         }
     }
 
-    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, seat: &Seat) {
-        let Some(mode) = self.mode(seat) else {
+    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, session: &PlayerSession) {
+        let Some(mode) = self.mode(session) else {
             let keys =
-                if matches!(seat.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
+                if matches!(session.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
             let spans = keys
                 .iter()
                 .flat_map(|(key, action)| [format!(" {key} ").bold(), format!("{action} ").gray()]);
             return frame.render_widget(Line::from_iter(spans), area);
         };
-        let label = if mode == Mode::Chat { "say: " } else { "] " };
+        let label = if mode == PromptMode::Chat { "say: " } else { "] " };
         let line = Line::from_iter([label.cyan().bold(), self.text.as_str().into()]);
         let width = line.width() as u16;
         let hidden = (width + 1).saturating_sub(area.width);

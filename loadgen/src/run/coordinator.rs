@@ -7,40 +7,41 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use headwater_protocol::time::Time;
 use headwater_udp::clock::{Clock, process_cpu_time};
 
-use super::worker::{Link, News};
-use super::{Interrupt, describe};
+use super::describe;
+use super::interrupt::Interrupt;
+use super::worker::{WorkerChannels, WorkerMessage};
 use crate::display::Display;
 use crate::measure::{Meter, Window};
 use crate::options::RunOptions;
 use crate::report::{Report, Status};
 use crate::swarm::Progress;
 
-/// How often the conductor wakes. It shares a CPU with a worker, so no more often than it must.
+/// How often the coordinator wakes. It shares a CPU with a worker, so no more often than it must.
 const STEP: Duration = Duration::from_millis(50);
 /// After a first refusal, how long the others get to show how many the server takes.
 const REFUSAL_GRACE: Duration = Duration::from_secs(2);
 
-pub struct Conductor<'a> {
+pub struct Coordinator<'a> {
     options: &'a RunOptions,
     clock: Clock,
     interrupt: &'a Interrupt,
     /// Whether the server sees several clients at one address.
     shares_addresses: bool,
     display: Display,
-    workers: Vec<Handle>,
+    workers: Vec<WorkerHandle>,
     report: Report,
     faults: Vec<String>,
     /// The newest interval that any worker has finished.
     latest_interval: Option<usize>,
 }
 
-struct Handle {
-    news: Receiver<News>,
+struct WorkerHandle {
+    messages: Receiver<WorkerMessage>,
     windows: Sender<Window>,
     progress: Progress,
 }
 
-impl<'a> Conductor<'a> {
+impl<'a> Coordinator<'a> {
     pub fn new(
         options: &'a RunOptions,
         clock: Clock,
@@ -64,24 +65,29 @@ impl<'a> Conductor<'a> {
         self.display.announce(line);
     }
 
-    /// The channels for one more worker. They stay short: news is read many times a second.
-    pub fn connect(&mut self) -> Link {
-        let ((news, inbox), (orders, windows)) = (unbounded(), unbounded());
-        self.workers.push(Handle { news: inbox, windows: orders, progress: Progress::default() });
-        Link { news, windows }
+    /// The channels for one more worker. They are unbounded but stay short, since messages are read
+    /// many times a second.
+    pub fn connect(&mut self) -> WorkerChannels {
+        let ((messages, inbox), (orders, windows)) = (unbounded(), unbounded());
+        self.workers.push(WorkerHandle {
+            messages: inbox,
+            windows: orders,
+            progress: Progress::default(),
+        });
+        WorkerChannels { messages, windows }
     }
 
-    pub fn lead(mut self) -> Report {
+    pub fn run(mut self) -> Report {
         let is_measured = self.join() && self.measure();
         if !is_measured {
             self.set_window(Window { start: Time::ZERO, end: Time::ZERO });
         }
         for worker in 0..self.workers.len() {
-            while let Ok(news) = self.workers[worker].news.recv() {
-                self.take(worker, news);
+            while let Ok(message) = self.workers[worker].messages.recv() {
+                self.handle(worker, message);
             }
         }
-        self.write_up(is_measured)
+        self.into_report(is_measured)
     }
 
     /// Waits until every client is in or has given up. Returns whether the run should go on.
@@ -93,11 +99,11 @@ impl<'a> Conductor<'a> {
                 return false;
             };
             let turned_away = refused > 0 || (timed_out > 0 && self.shares_addresses);
-            let is_spoilt = turned_away && !self.options.allow_rejects;
+            let must_abort = turned_away && !self.options.allow_rejects;
             if joined + refused + timed_out == clients {
-                return joined > 0 && !is_spoilt;
+                return joined > 0 && !must_abort;
             }
-            if is_spoilt && now >= *deadline.get_or_insert(now + REFUSAL_GRACE) {
+            if must_abort && now >= *deadline.get_or_insert(now + REFUSAL_GRACE) {
                 return false;
             }
             let done = f64::from(joined) / f64::from(clients);
@@ -120,7 +126,7 @@ impl<'a> Conductor<'a> {
         let wall_start = SystemTime::now() - (self.clock.now() - window.start);
         self.announce(&format!("Measuring for {duration:?}"));
         if !self.play_until(window.end, duration, "Measuring") {
-            // A moment ahead, so that no worker has passed the end before it hears of it.
+            // A moment ahead, so that no worker has passed the end before it gets the new window.
             window.end = window.end.min(self.clock.now() + STEP);
             self.set_window(window);
             self.clock.sleep_until(window.end);
@@ -160,35 +166,36 @@ impl<'a> Conductor<'a> {
         line
     }
 
-    /// Sleeps, and reads the news. Returns everybody's progress, or `None` if the run must end.
+    /// Sleeps, and reads the workers' messages. Returns everybody's progress, or `None` if the run
+    /// must end.
     fn step(&mut self, until: Time) -> Option<Progress> {
         self.clock.sleep_until(until);
-        let mut goes_on = !self.interrupt.is_raised();
+        let mut keep_running = !self.interrupt.is_raised();
         for worker in 0..self.workers.len() {
             let end = loop {
-                match self.workers[worker].news.try_recv() {
-                    Ok(news) => self.take(worker, news),
+                match self.workers[worker].messages.try_recv() {
+                    Ok(message) => self.handle(worker, message),
                     Err(end) => break end,
                 }
             };
-            goes_on &= end.is_empty();
+            keep_running &= end.is_empty();
         }
-        goes_on.then(|| {
+        keep_running.then(|| {
             self.workers.iter().fold(Progress::default(), |sum, worker| sum + worker.progress)
         })
     }
 
-    fn take(&mut self, worker: usize, news: News) {
+    fn handle(&mut self, worker: usize, message: WorkerMessage) {
         let raw = &mut self.report.raw;
-        match news {
-            News::Progress(progress) => self.workers[worker].progress = progress,
-            News::Interval(index, tally) => {
-                raw.total.add(&tally);
-                raw.add_interval(index, &tally.latency);
+        match message {
+            WorkerMessage::Progress(progress) => self.workers[worker].progress = progress,
+            WorkerMessage::Interval(index, stats) => {
+                raw.total.add(&stats);
+                raw.add_interval(index, &stats.latency);
                 self.latest_interval = self.latest_interval.max(Some(index));
             }
-            News::Finished(outcome) => {
-                raw.census.add(&outcome.census);
+            WorkerMessage::Finished(outcome) => {
+                raw.client_counts.add(&outcome.client_counts);
                 self.faults.extend(outcome.faults);
                 if let Some(server) = outcome.server {
                     self.report.server = server;
@@ -203,7 +210,7 @@ impl<'a> Conductor<'a> {
         }
     }
 
-    fn write_up(self, is_measured: bool) -> Report {
+    fn into_report(self, is_measured: bool) -> Report {
         let mut report = self.report;
         report.settings = describe::settings(self.options, report.server.tick_ms);
         if is_measured {
@@ -217,7 +224,7 @@ impl<'a> Conductor<'a> {
             );
             describe::early_end(&mut report, self.shares_addresses, self.interrupt.is_raised());
         }
-        self.faults.into_iter().for_each(|fault| report.verdict.object(Status::Aborted, fault));
+        self.faults.into_iter().for_each(|fault| report.verdict.add_reason(Status::Aborted, fault));
         report
     }
 }

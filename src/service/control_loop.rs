@@ -1,4 +1,5 @@
-//! The control thread: it gives [`Control`] its frames, and serves whoever sits in front of it.
+//! The control thread: it gives [`Control`] its frames, and connects it to the terminal or to the
+//! embedding program.
 
 use std::time::Duration;
 
@@ -8,26 +9,24 @@ use crate::admin::Admin;
 use crate::admin::terminal::Terminal;
 use crate::console::{JobId, MAX_JOBS, Source};
 use crate::runtime::{DOZE, Error, Lifecycle, Runtime};
-use crate::server::control::{
-    Control, ControlEvent, Extension, Registrar, ServerConsole, {self},
-};
+use crate::server::control::{self, Control, ControlEvent, Extension, Registrar, ServerConsole};
 use crate::server::host::HostState;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(15);
 /// How long an empty server must have had nothing to do before it dozes.
-const SETTLING_TIME: Duration = Duration::from_millis(500);
-/// Requests that may wait. A program that makes more waits with them.
+const IDLE_BEFORE_DOZE: Duration = Duration::from_millis(500);
+/// Requests that may wait. When the queue is full, the sender blocks.
 const REQUEST_QUEUE: usize = 256;
 
-pub type Print = Box<dyn FnMut(&str) + Send>;
+pub type OutputCallback = Box<dyn FnMut(&str) + Send>;
 
 /// Where the console's output goes.
-pub enum Front {
+pub enum ConsoleSink {
     Terminal(Terminal),
-    Callback(Print),
+    Callback(OutputCallback),
 }
 
-impl Front {
+impl ConsoleSink {
     fn serve(&mut self, control: &mut Control) {
         match self {
             Self::Terminal(terminal) => terminal.pump(control),
@@ -41,70 +40,75 @@ impl Front {
     }
 }
 
-enum Request {
-    /// With a way to return its output, or else printing it.
+enum ControlRequest {
+    /// Console text. Its output goes to the sender, if there is one, and is otherwise printed.
     Run(String, Option<Sender<String>>),
     Print(String),
     MapChanges(Sender<u32>),
+    Password(Sender<String>),
 }
 
 /// How other threads reach the control thread.
 #[derive(Clone)]
-pub struct Line {
-    requests: Sender<Request>,
+pub struct ControlHandle {
+    requests: Sender<ControlRequest>,
     /// Disconnects when the control thread ends. A request that is still queued by then is not
-    /// dropped, so its own channel would never tell.
-    desk_gone: Receiver<()>,
+    /// dropped, so its answer channel never disconnects.
+    loop_ended: Receiver<()>,
 }
 
-impl Line {
+impl ControlHandle {
     /// Prints a line on the console, unless too many requests are waiting.
     pub fn print(&self, text: String) {
-        let _ = self.requests.try_send(Request::Print(text));
+        let _ = self.requests.try_send(ControlRequest::Print(text));
     }
 
     pub fn submit(&self, text: &str) -> Result<(), Error> {
-        self.requests.send(Request::Run(text.to_owned(), None)).map_err(|_| Error::Stopped)
+        self.requests.send(ControlRequest::Run(text.to_owned(), None)).map_err(|_| Error::Stopped)
     }
 
     pub fn command(&self, text: &str) -> Result<String, Error> {
-        self.ask(|answer| Request::Run(text.to_owned(), Some(answer)))
+        self.ask(|answer| ControlRequest::Run(text.to_owned(), Some(answer)))
     }
 
     pub fn map_changes(&self) -> Result<u32, Error> {
-        self.ask(Request::MapChanges)
+        self.ask(ControlRequest::MapChanges)
     }
 
-    fn ask<T>(&self, request: impl FnOnce(Sender<T>) -> Request) -> Result<T, Error> {
+    pub fn password(&self) -> Result<String, Error> {
+        self.ask(ControlRequest::Password)
+    }
+
+    fn ask<T>(&self, request: impl FnOnce(Sender<T>) -> ControlRequest) -> Result<T, Error> {
         let (answer, answered) = bounded(1);
         self.requests.send(request(answer)).map_err(|_| Error::Stopped)?;
         select_biased! {
             recv(answered) -> answer => answer.map_err(|_| Error::Stopped),
-            recv(self.desk_gone) -> _ => Err(Error::Stopped),
+            recv(self.loop_ended) -> _ => Err(Error::Stopped),
         }
     }
 }
 
 /// The control thread's work.
-pub struct Desk {
-    front: Front,
+pub struct ControlLoop {
+    sink: ConsoleSink,
     /// Printed once the server is serving.
     banner: String,
-    requests: Receiver<Request>,
-    presence: Sender<()>,
+    requests: Receiver<ControlRequest>,
+    alive: Sender<()>,
 }
 
-impl Desk {
-    pub fn new(front: Front, banner: String) -> (Self, Line) {
-        let (line, requests) = bounded(REQUEST_QUEUE);
-        let (presence, desk_gone) = bounded(0);
-        (Self { front, banner, requests, presence }, Line { requests: line, desk_gone })
+impl ControlLoop {
+    pub fn new(sink: ConsoleSink, banner: String) -> (Self, ControlHandle) {
+        let (sender, requests) = bounded(REQUEST_QUEUE);
+        let (alive, loop_ended) = bounded(0);
+        (Self { sink, banner, requests, alive }, ControlHandle { requests: sender, loop_ended })
     }
 
     /// Runs until the server halts.
     pub fn run(self, mut control: Control, runtime: &Runtime) {
-        let Self { mut front, banner, requests, presence: _presence } = self;
-        control.extend(Requests { waiting: requests.clone(), running: Vec::new() });
+        let Self { mut sink, banner, requests, alive: _alive } = self;
+        control.extend(RequestHandler { waiting: requests.clone(), running: Vec::new() });
         let clock = runtime.clock;
         control.set_stopwatch(move || clock.now());
         let mut idle_for = Duration::ZERO;
@@ -114,49 +118,60 @@ impl Desk {
             }
             control.frame(clock.now());
             if runtime.lifecycle() == Lifecycle::Starting && control.is_serving() {
+                control.print(game_summary(&control));
                 control.print(&banner);
                 runtime.reach(Lifecycle::Serving);
             }
             if control.state() == HostState::Shutdown {
                 runtime.reach(Lifecycle::Stopping);
             }
-            front.serve(&mut control);
+            sink.serve(&mut control);
 
             let idle = runtime.lifecycle() == Lifecycle::Serving
                 && runtime.is_empty()
                 && control.state() == HostState::Run
                 && control.console().unfinished() == 0;
             idle_for = if idle { idle_for + FRAME_INTERVAL } else { Duration::ZERO };
-            runtime.allow_doze(idle_for >= SETTLING_TIME);
-            if idle_for < SETTLING_TIME {
+            runtime.allow_doze(idle_for >= IDLE_BEFORE_DOZE);
+            if idle_for < IDLE_BEFORE_DOZE {
                 std::thread::sleep(FRAME_INTERVAL);
-            } else if await_input(&front, &requests, control.extension()) {
+            } else if await_input(&sink, &requests, control.extension()) {
                 idle_for = Duration::ZERO;
             }
         }
         control.finish(clock.now());
-        front.serve(&mut control);
+        sink.serve(&mut control);
     }
 }
 
-/// Sleeps for a [`DOZE`], unless an operator or a program wants something. Returns whether one does.
-fn await_input(front: &Front, requests: &Receiver<Request>, admin: &mut Admin) -> bool {
+/// The map, the slots and the game directory. The directory is made absolute, since the default of
+/// `.` does not say where configs and maps are looked for.
+fn game_summary(control: &Control) -> String {
+    let (server, dir) = (control.server(), control.console().dir().root());
+    let map = server.map().map_or("none", |map| map.name());
+    let dir = std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned());
+    format!("Map: {map}; slots: {}; game directory: {}", server.shared().max_players, dir.display())
+}
+
+/// Sleeps for a [`DOZE`], or until there is input from RCON, the terminal or the embedding program.
+/// Returns whether there is.
+fn await_input(sink: &ConsoleSink, requests: &Receiver<ControlRequest>, admin: &mut Admin) -> bool {
     let mut inputs = Select::new();
     inputs.recv(requests);
     admin.watch(&mut inputs);
-    if let Front::Terminal(terminal) = front {
+    if let ConsoleSink::Terminal(terminal) = sink {
         terminal.watch(&mut inputs);
     }
     inputs.ready_timeout(DOZE).is_ok()
 }
 
 /// Takes requests to the console, and their output back.
-struct Requests {
-    waiting: Receiver<Request>,
+struct RequestHandler {
+    waiting: Receiver<ControlRequest>,
     running: Vec<(JobId, Sender<String>)>,
 }
 
-impl Extension for Requests {
+impl Extension for RequestHandler {
     fn register(_: &mut Registrar<'_, Self>) {}
 
     fn poll(&mut self, server: &mut control::Server, console: &mut ServerConsole) {
@@ -164,12 +179,15 @@ impl Extension for Requests {
         let room = (MAX_JOBS / 2).saturating_sub(console.unfinished());
         for request in self.waiting.try_iter().take(room) {
             match request {
-                Request::Run(text, answer) => {
+                ControlRequest::Run(text, answer) => {
                     let source = if answer.is_some() { Source::Program } else { Source::Terminal };
                     self.running.extend(console.submit(&text, source).ok().zip(answer));
                 }
-                Request::Print(text) => console.print(text),
-                Request::MapChanges(answer) => _ = answer.send(server.map_changes()),
+                ControlRequest::Print(text) => console.print(text),
+                ControlRequest::MapChanges(answer) => _ = answer.send(server.map_changes()),
+                ControlRequest::Password(answer) => {
+                    _ = answer.send(console.cvars()["sv_password"].as_str().to_owned());
+                }
             }
         }
     }
@@ -189,13 +207,14 @@ mod tests {
 
     #[test]
     fn a_command_that_is_still_queued_when_the_server_ends_fails() {
-        let (desk, line) = Desk::new(Front::Callback(Box::new(|_| ())), String::new());
+        let (control_loop, control_handle) =
+            ControlLoop::new(ConsoleSink::Callback(Box::new(|_| ())), String::new());
         let (outcome, finished) = bounded(1);
-        std::thread::spawn(move || outcome.send(line.command("status")));
-        while desk.requests.is_empty() {
+        std::thread::spawn(move || outcome.send(control_handle.command("status")));
+        while control_loop.requests.is_empty() {
             std::thread::yield_now();
         }
-        drop(desk);
+        drop(control_loop);
         assert!(matches!(finished.recv_timeout(Duration::from_secs(60)), Ok(Err(Error::Stopped))));
     }
 }

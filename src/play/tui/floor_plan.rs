@@ -13,7 +13,7 @@ const MAX_SQUARES: usize = 1 << 18;
 const STOREY: f32 = 128.0;
 /// How far above the storey's floor the cut is: what reaches that high is a wall.
 const CUT: f32 = 100.0;
-/// Each shade of grey is this much higher a floor.
+/// The difference in floor height between one shade of grey and the next.
 const SHADE_STEP: f32 = 24.0;
 
 const WALL: Color = Color::Indexed(60);

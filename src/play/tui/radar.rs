@@ -11,9 +11,9 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 
+use super::draw_state::{DrawState, label};
 use super::floor_plan::FloorPlan;
-use super::panels::{frame_of, health_colour};
-use super::scene::{Scene, label};
+use super::panels::{bordered, health_colour};
 
 /// The side of a square at each zoom, in world units.
 const SIDES: [f32; 7] = [4.0, 10.0, 22.0, 36.0, 64.0, 128.0, 384.0];
@@ -47,11 +47,11 @@ impl Radar {
         self.zoom = self.zoom.saturating_add_signed(steps_out).min(SIDES.len() - 1);
     }
 
-    pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, scene: &Scene<'_>) {
-        let Scene { world, origin, .. } = scene;
+    pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
+        let DrawState { world, origin, .. } = state;
         let title = format!("{} · {}", label(world.map()), label(world.host_name()));
         let others = world.players().count().saturating_sub(1);
-        let block = frame_of(&title)
+        let block = bordered(&title)
             .title(Line::from(format!(" {others} in view ")).right_aligned().gray())
             .title_bottom(
                 format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray(),
@@ -64,9 +64,9 @@ impl Radar {
         let corner =
             middle.as_ivec2() + IVec2::new(-i32::from(inner.width / 2), inner.height.into());
         let mut canvas = Canvas { buffer: frame.buffer_mut(), area: inner, side, corner };
-        self.plan.prepare(scene.map, side, origin.z);
+        self.plan.prepare(state.map, side, origin.z);
         canvas.floor(&mut self.plan);
-        canvas.entities(scene);
+        canvas.entities(state);
     }
 }
 
@@ -84,20 +84,19 @@ impl Canvas<'_> {
         }
     }
 
-    fn entities(&mut self, scene: &Scene<'_>) {
-        let aim = Vec2::from_angle(scene.yaw.to_radians()).extend(0.0) * self.side;
+    fn entities(&mut self, state: &DrawState<'_>) {
+        let aim = Vec2::from_angle(state.yaw.to_radians()).extend(0.0) * self.side;
         for step in (2..=AIM_LINE_SQUARES).step_by(2) {
-            self.mark(scene.origin + aim * step as f32, '·', Color::Cyan.into());
+            self.mark(state.origin + aim * step as f32, '·', Color::Cyan.into());
         }
         let is_player =
-            |entity: &Entity| scene.world.players().any(|it| it.index() == entity.index());
+            |entity: &Entity| state.world.players().any(|it| it.index() == entity.index());
         let mut players = Vec::new();
-        for entity in scene.world.entities().iter().filter(|it| it.index() != scene.subject.index())
-        {
-            let Some(pose) = scene.pose(entity) else { continue };
+        for entity in state.world.entities().iter().filter(|it| it.index() != state.focus.index()) {
+            let Some(pose) = state.pose(entity) else { continue };
             if is_player(entity) {
                 players.push((entity, pose));
-            } else if let Some((symbol, colour)) = thing(entity) {
+            } else if let Some((symbol, colour)) = entity_symbol(entity) {
                 self.mark(pose.origin, symbol, Style::new().fg(colour).bold());
             }
         }
@@ -106,11 +105,11 @@ impl Canvas<'_> {
             let symbol = if health > 0 { arrow(pose.angles.y) } else { '×' };
             self.mark(pose.origin, symbol, Style::new().fg(health_colour(health)).bold());
         }
-        self.mark(scene.origin, arrow(scene.yaw), Style::new().black().on_cyan().bold());
+        self.mark(state.origin, arrow(state.yaw), Style::new().black().on_cyan().bold());
 
-        players.sort_by_key(|(_, pose)| pose.origin.distance(scene.origin) as u32);
+        players.sort_by_key(|(_, pose)| pose.origin.distance(state.origin) as u32);
         for (player, pose) in players.iter().take(NAMED) {
-            if let Some(name) = scene.name(player) {
+            if let Some(name) = state.name(player) {
                 self.caption(pose.origin, &name);
             }
         }
@@ -144,7 +143,7 @@ fn arrow(yaw: f32) -> char {
     ARROWS[(yaw.rem_euclid(360.0) / 45.0).round() as usize % ARROWS.len()]
 }
 
-fn thing(entity: &Entity) -> Option<(char, Color)> {
+fn entity_symbol(entity: &Entity) -> Option<(char, Color)> {
     match entity.class_name() {
         _ if entity.index() == 0 || entity.origin() == Some(Vec3::ZERO) => None,
         "CHealthKit" if entity.int("m_bAvailable") == Some(0) => None,

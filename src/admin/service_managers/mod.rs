@@ -7,5 +7,5 @@ pub mod systemd;
 
 use std::time::Duration;
 
-/// How soon a change of lifecycle is passed on.
+/// How soon a change in the server's lifecycle is passed on.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

@@ -1,0 +1,95 @@
+//! The state that all clients of one swarm use.
+
+use std::fs::File;
+use std::ops::Add;
+use std::sync::Arc;
+use std::time::Duration;
+
+use headwater_client::Config;
+use headwater_client::unstable::BotScratch;
+use headwater_protocol::time::Time;
+use headwater_protocol::wire::message::ServerInfo;
+
+use super::freshness::{Positions, SurveySchedule};
+use super::outbox::Outbox;
+use super::schedule::{Schedule, packet_period};
+use super::steering::SteeringSettings;
+use crate::measure::{ClientCounts, Meter};
+use crate::options::{Load, Scenario};
+use crate::report::ServerDescription;
+
+/// The `rate` that bots ask for: a full datagram a thousand times a second, and to spare.
+const BYTES_PER_SECOND: u32 = 2_000_000;
+/// How long the server may be silent towards a client that is not in the game.
+const SIGN_ON_SILENCE: Duration = Duration::from_secs(10);
+
+/// Counts of clients. Each ends up in exactly one of the first three.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub joined: u32,
+    pub refused: u32,
+    pub timed_out: u32,
+    pub playing: u32,
+    pub lost: u32,
+}
+
+impl Add for Progress {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            joined: self.joined + other.joined,
+            refused: self.refused + other.refused,
+            timed_out: self.timed_out + other.timed_out,
+            playing: self.playing + other.playing,
+            lost: self.lost + other.lost,
+        }
+    }
+}
+
+pub(super) struct SharedState {
+    pub load: Load,
+    /// The time up to which everything that has arrived has been read.
+    pub received_until: Time,
+    pub server: Option<ServerDescription>,
+    pub schedule: Schedule,
+    pub steering_settings: SteeringSettings,
+    pub surveys: SurveySchedule,
+    pub positions: Arc<Positions>,
+    pub scratch: BotScratch,
+    pub outbox: Outbox,
+    pub meter: Meter,
+    pub client_counts: ClientCounts,
+    pub progress: Progress,
+    /// For the first bot, until it starts to record.
+    pub demo: Option<File>,
+    pub faults: Vec<String>,
+}
+
+impl SharedState {
+    /// Sets the pace by the server's tick. Nobody is playing yet.
+    #[cold]
+    pub fn set_server(&mut self, now: Time, info: &ServerInfo) {
+        let tick = Duration::from_micros((info.tick_interval * 1e6).round() as u64);
+        let spot = (self.load.scenario == Scenario::Crowd).then_some(self.load.spot);
+        self.schedule = Schedule::new(now, tick, packet_period(tick, self.load.cmdrate));
+        self.steering_settings = SteeringSettings::new(tick, spot);
+        self.surveys = SurveySchedule::new(tick);
+        self.server = Some(ServerDescription {
+            address: String::new(),
+            name: info.host_name.clone(),
+            map: info.map.clone(),
+            tick_ms: tick.as_micros() as f64 / 1e3,
+        });
+    }
+
+    pub fn config(&self, name: String) -> Config {
+        let mut config = Config::new(name);
+        config.password.clone_from(&self.load.password);
+        config.update_rate = self.load.updaterate.map_or(config.update_rate, |rate| rate as f32);
+        config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);
+        config.rate = BYTES_PER_SECOND;
+        config.timeout = SIGN_ON_SILENCE;
+        config
+    }
+}
