@@ -5,7 +5,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --workspace \
+RUN cargo build --release --locked \
     && install --strip -D -t /built target/release/headwater target/release/loadgen
 
 FROM debian:bookworm-slim
