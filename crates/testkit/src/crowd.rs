@@ -1,7 +1,9 @@
 //! Thousands of bots playing the standard load against a virtual server. The server's share of a
 //! tick is kept apart from theirs, so that it can be timed and its allocations counted.
 
+use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
 use glam::Vec3;
 use headwater::client::{Config, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons};
@@ -9,11 +11,34 @@ use headwater::unstable::server::Outbox;
 use headwater_client::unstable::{Bot, BotScratch};
 use headwater_udp::Path;
 
-use crate::virtual_server::{TICK, VirtualServer};
+use crate::virtual_server::VirtualServer;
 
 const FIRST_ADDRESS: u32 = 0x0A00_0001;
-/// Two seconds.
-const TICKS_BETWEEN_SHOTS: usize = 133;
+const SHOT_INTERVAL: Duration = Duration::from_secs(2);
+const ROCKET_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How the bots differ from the standard load.
+#[derive(Clone, Copy)]
+pub struct Habits {
+    /// Bots run between points up to this far from `centre`, along each axis.
+    pub range: f32,
+    pub centre: Vec3,
+    pub fire_rockets: bool,
+    /// A datagram to the server takes this many ticks, or one fewer.
+    pub delay_ticks: usize,
+    /// The share of datagrams that is lost, each way.
+    pub loss: f32,
+}
+
+impl Habits {
+    pub const STANDARD: Self =
+        Self { range: 2000.0, centre: Vec3::ZERO, fire_rockets: false, delay_ticks: 0, loss: 0.0 };
+    /// At 66.67 Hz, a round trip of 75 to 90 ms.
+    pub const INTERNET: Self = Self { delay_ticks: 6, loss: 0.01, ..Self::STANDARD };
+    pub const ROCKETS: Self = Self { fire_rockets: true, ..Self::STANDARD };
+    pub const CROWD: Self =
+        Self { range: 360.0, centre: Vec3::new(700.0, 0.0, 0.0), ..Self::STANDARD };
+}
 
 pub struct Crowd {
     pub server: VirtualServer,
@@ -21,10 +46,10 @@ pub struct Crowd {
     pub bots: Vec<Bot>,
     /// One for each shard.
     pub outboxes: Vec<DatagramBuffer>,
-    /// Bots run between points up to this far from the middle of the map, along each axis.
-    pub range: f32,
+    habits: Habits,
     goals: Vec<Vec3>,
-    inbound: DatagramBuffer,
+    /// What reaches the server in this tick, and in each of the next.
+    inbound: VecDeque<DatagramBuffer>,
     scratch: BotScratch,
     random: fastrand::Rng,
     ticks: usize,
@@ -33,6 +58,15 @@ pub struct Crowd {
 impl Crowd {
     /// Joins `count` bots, of which the first `decoding` decode all that they get.
     pub fn gather(server: VirtualServer, count: usize, decoding: usize) -> Self {
+        Self::gather_with(server, count, decoding, Habits::STANDARD)
+    }
+
+    pub fn gather_with(
+        server: VirtualServer,
+        count: usize,
+        decoding: usize,
+        habits: Habits,
+    ) -> Self {
         let bot = |n| {
             let mut config = Config::new(format!("bot{n}"));
             config.seed = Some(n as u64);
@@ -42,9 +76,9 @@ impl Crowd {
             outboxes: server.parts.shards.iter().map(|_| DatagramBuffer::new(count)).collect(),
             server,
             bots: (0..count).map(bot).collect(),
-            range: 2000.0,
+            habits,
             goals: vec![Vec3::ZERO; count],
-            inbound: DatagramBuffer::new(count),
+            inbound: (0..=habits.delay_ticks).map(|_| DatagramBuffer::new(count)).collect(),
             scratch: BotScratch::default(),
             random: fastrand::Rng::with_seed(1),
             ticks: 0,
@@ -73,28 +107,34 @@ impl Crowd {
             for (peer, datagram) in outbox.datagrams() {
                 let SocketAddr::V4(peer) = peer else { unreachable!("bots have IPv4 addresses") };
                 let bot = &mut self.bots[(peer.ip().to_bits() - FIRST_ADDRESS) as usize];
-                bot.handle_datagram(now, datagram, &mut self.scratch);
+                if self.random.f32() >= self.habits.loss {
+                    bot.handle_datagram(now, datagram, &mut self.scratch);
+                }
             }
             outbox.clear();
         }
         self.ticks += 1;
-        self.inbound.clear();
+        self.inbound[0].clear();
+        self.inbound.rotate_left(1);
         for n in 0..self.bots.len() {
             let command = self.steer(n);
             self.bots[n].queue_command(now, command);
             let buffer = &mut [0; MAX_DATAGRAM_BYTES];
-            if let Some(len) = self.bots[n].poll_transmit(now, buffer) {
+            if let Some(len) = self.bots[n].poll_transmit(now, buffer)
+                && self.random.f32() >= self.habits.loss
+            {
                 let peer = (Ipv4Addr::from_bits(FIRST_ADDRESS + n as u32), 27005).into();
-                self.inbound.send(&Path { peer, local: None }, &buffer[..len]);
+                let delay = self.habits.delay_ticks.saturating_sub(self.random.usize(..2));
+                self.inbound[delay].send(&Path { peer, local: None }, &buffer[..len]);
             }
         }
-        self.server.now += TICK;
+        self.server.now += self.server.interval();
         self.server.parts.control.frame(self.server.now);
         self.server.parts.control.take_output();
     }
 
     pub fn run_gate(&mut self) {
-        for (peer, datagram) in self.inbound.datagrams() {
+        for (peer, datagram) in self.inbound[0].datagrams() {
             self.server.receive(peer, datagram);
         }
         for gate in &mut self.server.parts.gates {
@@ -117,25 +157,27 @@ impl Crowd {
     /// Weaves towards its goal, and takes another on arrival or every few seconds.
     fn steer(&mut self, n: usize) -> UserCommand {
         let way = (self.goals[n] - self.bots[n].viewer().origin).truncate();
-        if way.length() < 64.0 || self.random.u32(..300) == 0 {
+        let interval = self.server.interval().as_secs_f32();
+        if way.length() < 64.0 || self.random.f32() < interval / 4.5 {
             self.choose_goal(n);
         }
-        let weave = 20.0 * ((self.ticks + n) as f32 * 0.05).sin();
+        let weave = 20.0 * ((self.ticks + n) as f32 * interval / 0.3).sin();
+        let is_due = |every: Duration| {
+            (self.ticks + n).is_multiple_of((every.as_secs_f32() / interval).round() as usize)
+        };
+        let fires_rocket = self.habits.fire_rockets && is_due(ROCKET_INTERVAL);
         UserCommand {
             angles: Vec3::new(0.0, way.to_angle().to_degrees() + weave, 0.0),
             movement: Vec3::X * 400.0,
-            buttons: if (self.ticks + n).is_multiple_of(TICKS_BETWEEN_SHOTS) {
-                buttons::ATTACK
-            } else {
-                0
-            },
+            buttons: u32::from(is_due(SHOT_INTERVAL)) * buttons::ATTACK
+                + u32::from(fires_rocket) * buttons::ATTACK2,
             ..UserCommand::default()
         }
     }
 
     fn choose_goal(&mut self, n: usize) {
-        self.goals[n] =
-            (Vec3::new(self.random.f32(), self.random.f32(), 0.5) - 0.5) * 2.0 * self.range;
+        let offset = (Vec3::new(self.random.f32(), self.random.f32(), 0.5) - 0.5) * 2.0;
+        self.goals[n] = self.habits.centre + offset * self.habits.range;
     }
 }
 

@@ -11,11 +11,15 @@ pub mod data;
 pub mod forge;
 #[cfg(feature = "server")]
 pub mod gate_rig;
+#[cfg(feature = "server")]
+pub mod heavy_game;
 pub mod outside_parser;
 pub mod process;
 pub mod runner;
 pub mod tools;
 pub mod vbsp;
+#[cfg(feature = "server")]
+pub mod view_quality;
 pub mod virtual_link;
 #[cfg(feature = "server")]
 pub mod virtual_match;

@@ -12,6 +12,7 @@ use headwater_protocol::time::Time;
 use headwater_udp::Path;
 
 pub const TICK: Duration = Duration::from_millis(15);
+const NOWHERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/no-game-directory");
 
 /// Bytes, and the client that they come from or go to.
 pub type Datagram = (SocketAddr, Vec<u8>);
@@ -34,39 +35,52 @@ impl VirtualServer {
         max_players: usize,
         commands: &[&str],
     ) -> Self {
-        let nowhere = concat!(env!("CARGO_MANIFEST_DIR"), "/target/no-game-directory");
-        Self::start_in(nowhere, rules, settings, max_players, commands)
+        Self::start_in(NOWHERE, rules, settings, max_players, commands)
+    }
+
+    /// On `arena`, with ticks of another length.
+    pub fn start_paced(
+        rules: Arc<dyn Rules>,
+        shards: usize,
+        max_players: usize,
+        tick_interval: Duration,
+    ) -> Self {
+        let settings = fixed_settings(NOWHERE, (1, shards), max_players);
+        Self::launch(rules, FixedSettings { tick_interval, ..settings }, &["map arena"])
     }
 
     /// As [`start`](Self::start), with configs and maps.
     pub fn start_in(
         game_dir: &str,
         rules: Arc<dyn Rules>,
-        (gates, shards): (usize, usize),
+        layout: (usize, usize),
         max_players: usize,
         commands: &[&str],
     ) -> Self {
-        let settings = FixedSettings {
-            game_dir: game_dir.into(),
-            max_players,
-            tick_interval: TICK,
-            dedicated: true,
-            gates,
-            shards,
-            secret: [7; 16],
-        };
+        Self::launch(rules, fixed_settings(game_dir, layout, max_players), commands)
+    }
+
+    fn launch(rules: Arc<dyn Rules>, settings: FixedSettings, commands: &[&str]) -> Self {
         let mut parts = assemble(rules, settings);
         parts.control.extend(Operator::default());
         parts.control.start(commands.iter().map(|&command| command.to_owned()).collect());
         let outbox = Collector { sent: Vec::new(), overdue_at: usize::MAX };
-        let send_budgets = vec![usize::MAX; shards];
+        let send_budgets = vec![usize::MAX; parts.shards.len()];
         let mut server =
             Self { parts, now: Time::ZERO, output: String::new(), send_budgets, outbox };
         while !server.parts.control.is_serving() {
-            assert!(server.now < Time::ZERO + 100 * TICK, "no level started: {}", server.output);
+            assert!(
+                server.now < Time::ZERO + 100 * server.interval(),
+                "no level started: {}",
+                server.output
+            );
             server.tick();
         }
         server
+    }
+
+    pub fn interval(&self) -> Duration {
+        self.parts.shared.tick_interval
     }
 
     /// Hands a datagram to the gate that always gets this peer's, as the kernel would.
@@ -97,7 +111,7 @@ impl VirtualServer {
     }
 
     fn run_gates_and_control(&mut self) {
-        self.now += TICK;
+        self.now += self.interval();
         self.parts.control.frame(self.now);
         self.output += &self.parts.control.take_output();
         for gate in &mut self.parts.gates {
@@ -121,6 +135,22 @@ impl VirtualServer {
     /// A counter's sum over all shards.
     pub fn total(&self, counter: impl Fn(&ShardStats) -> &Counter) -> u64 {
         self.parts.shared.stats.shards.iter().map(|shard| counter(shard).get()).sum()
+    }
+}
+
+fn fixed_settings(
+    game_dir: &str,
+    (gates, shards): (usize, usize),
+    max_players: usize,
+) -> FixedSettings {
+    FixedSettings {
+        game_dir: game_dir.into(),
+        max_players,
+        tick_interval: TICK,
+        dedicated: true,
+        gates,
+        shards,
+        secret: [7; 16],
     }
 }
 
