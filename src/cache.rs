@@ -17,15 +17,6 @@ pub fn prefetch<T: ?Sized>(value: &T) {
     }
 }
 
-/// Starts loading the first `BYTES` of `value`, with no loop left at run time.
-#[inline(always)]
-pub fn prefetch_start<const BYTES: usize>(value: &impl Sized) {
-    let start = std::ptr::from_ref(value).cast::<u8>();
-    for line in 0..=BYTES.div_ceil(LINE_BYTES) {
-        prefetch_line(start.wrapping_add(line * LINE_BYTES));
-    }
-}
-
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn prefetch_line(address: *const u8) {

@@ -23,12 +23,6 @@ pub mod console {
     };
 }
 
-pub mod replication {
-    pub use crate::replication::index_table::IndexTable;
-    pub use crate::replication::selection::{EnterBudget, Selector, Viewpoint};
-    pub use crate::replication::view::{SnapshotInput, View, Workspace};
-}
-
 pub mod runtime {
     pub use crate::runtime::reactor::{DatagramHandler, Reactor};
     pub use crate::runtime::socket_outbox::{Deadline, SocketOutbox};

@@ -5,7 +5,6 @@ mod channel;
 mod commands;
 mod maps;
 mod tick;
-mod views;
 
 use std::time::Duration;
 
@@ -16,9 +15,7 @@ fn main() {
         .warm_up_time(Duration::from_secs(1))
         .measurement_time(Duration::from_secs(2))
         .configure_from_args();
-    for bench in
-        [challenge::bench, channel::bench, commands::bench, maps::bench, views::bench, tick::bench]
-    {
+    for bench in [challenge::bench, channel::bench, commands::bench, maps::bench, tick::bench] {
         bench(&mut criterion);
     }
     criterion.final_summary();

@@ -92,6 +92,6 @@ pub fn write_message(
             ServerMessage::FixAngle { relative: false, angles: Vec3::new(pitch, yaw, 0.0) }
                 .write(out);
         }
-        NoticeKind::Spawned => {}
+        NoticeKind::Spawned { .. } => {}
     }
 }

@@ -4,27 +4,24 @@
 //! and is not reused before the leaving is acknowledged. So whichever tick a client has
 //! acknowledged, those two numbers say whether it has the entity.
 
-use arrayvec::ArrayVec;
-use headwater_protocol::wire::entities::SERIAL_BITS;
-
-use super::MAX_VIEW_SIZE;
+use super::byte_set::ByteSet;
 use crate::cache::prefetch;
 use crate::world::id::{EntityId, IdSpace};
 
-/// An assigned index that snapshots still have to mention, in one word.
+/// An assigned index that snapshots still have to mention, with all that they need in one word.
 #[derive(Clone, Copy)]
 pub struct IndexEntry(u32);
-
-const _: () = assert!(IdSpace::INDEX_BITS + 10 <= u32::BITS);
 
 impl IndexEntry {
     const ENTERING: u32 = 1 << 8;
     const LEAVING: u32 = 1 << 9;
+    const DESTROYED: u32 = 1 << 10;
+    const KEY_SHIFT: u32 = u32::BITS - IdSpace::INDEX_BITS;
 
     /// The entity's index in the world.
     #[inline(always)]
     pub fn key(self) -> u32 {
-        self.0 >> 10
+        self.0 >> Self::KEY_SHIFT
     }
 
     /// Its place in the table.
@@ -39,34 +36,28 @@ impl IndexEntry {
         self.0 & (Self::ENTERING | Self::LEAVING) != 0
     }
 
+    /// Whether the snapshot that the client has acknowledged lacks the entity.
     #[inline(always)]
-    fn is_leaving(self) -> bool {
+    pub fn is_entering(self) -> bool {
+        self.0 & Self::ENTERING != 0
+    }
+
+    #[inline(always)]
+    pub fn is_leaving(self) -> bool {
         self.0 & Self::LEAVING != 0
     }
-}
 
-/// The entity that has a wire index, or last had it.
-#[derive(Clone, Copy)]
-pub struct Assignment {
-    pub id: EntityId,
-    pub entered: u32,
-    /// `Assignment::STAYING` while it is in view.
-    pub left: u32,
-    pub serial: u16,
-    /// It left because it no longer exists.
-    pub destroyed: bool,
-}
-
-impl Assignment {
-    const STAYING: u32 = u32::MAX;
-
-    #[inline]
-    pub fn is_in_view(&self) -> bool {
-        self.left == Self::STAYING
+    /// Whether it leaves because it no longer exists.
+    #[inline(always)]
+    pub fn is_destroyed(self) -> bool {
+        self.0 & Self::DESTROYED != 0
     }
 }
 
+const _: () = assert!(IndexEntry::DESTROYED < 1 << IndexEntry::KEY_SHIFT);
+
 /// What became of an entity that was to enter.
+#[derive(Clone, Copy)]
 pub enum Admission {
     /// It has an index that was somebody else's, or nobody's.
     New { place: u8 },
@@ -78,44 +69,56 @@ pub enum Admission {
     NoIndex,
 }
 
-/// In this order, a snapshot reads only the start.
-#[repr(C)]
 pub struct IndexTable {
-    /// Each assigned entity's world index again, dense, to be searched with vector compares.
-    keys: Vec<u32>,
-    assignments: Vec<Assignment>,
-    /// The tick of the latest entering or leaving that is unsettled, or 0.
-    unsettled: u32,
-    pub first_index: u16,
-    /// Where the search for an index to reuse goes on: round robin reuses roughly the oldest.
-    reuse_from: u8,
-    capacity: u8,
     /// By rising place, which is the order of records on the wire.
-    pub entries: ArrayVec<IndexEntry, MAX_VIEW_SIZE>,
+    entries: Vec<IndexEntry>,
+    /// The ticks of the earliest and the latest change that the client has yet to acknowledge.
+    oldest_change: u32,
+    newest_change: u32,
+    holders: Box<Holders>,
 }
 
+/// Who has each place, or last had it. Only entering and leaving read this.
+struct Holders {
+    /// The places that have an entry.
+    in_use: ByteSet,
+    /// Where the search for a place goes on: round robin reuses roughly the oldest.
+    reuse_from: u8,
+    /// The low half of each holder's index, to be searched with vector compares.
+    tags: [u16; 256],
+    assignments: Box<[Assignment]>,
+}
+
+#[derive(Clone, Copy)]
+struct Assignment {
+    id: EntityId,
+    entered: u32,
+    left: u32,
+}
+
+/// The `oldest_change` of a table that has none.
+const NEVER: u32 = u32::MAX;
+
 impl IndexTable {
-    pub fn new(first_index: u16, capacity: usize) -> Self {
+    /// With up to 255 places.
+    pub fn new(capacity: usize) -> Self {
+        let unused = Assignment { id: EntityId::NOBODY, entered: 0, left: 0 };
         Self {
-            entries: ArrayVec::new(),
-            first_index,
-            unsettled: 0,
-            reuse_from: 0,
-            capacity: capacity as u8,
-            keys: Vec::with_capacity(capacity),
-            assignments: Vec::with_capacity(capacity),
+            entries: Vec::with_capacity(capacity),
+            oldest_change: NEVER,
+            newest_change: 0,
+            holders: Box::new(Holders {
+                in_use: ByteSet::default(),
+                reuse_from: 0,
+                tags: [unused.id.index as u16; _],
+                assignments: vec![unused; capacity].into(),
+            }),
         }
     }
 
     #[inline]
-    pub fn assignment(&self, place: u8) -> &Assignment {
-        &self.assignments[usize::from(place)]
-    }
-
-    /// Whether the client knows of every entering and leaving.
-    #[inline]
-    pub fn is_settled(&self) -> bool {
-        self.unsettled == 0
+    pub fn entries(&self) -> &[IndexEntry] {
+        &self.entries
     }
 
     /// The entries that are in view.
@@ -124,116 +127,155 @@ impl IndexTable {
         self.entries.iter().copied().filter(|entry| !entry.is_leaving())
     }
 
-    /// Starts loading the assignments that a snapshot reads, and what `admitting` more of them does.
+    /// The entry of the entity with the world index `key`.
     #[inline]
-    pub fn prefetch_assignments(&self, admitting: bool) {
-        if self.unsettled != 0 {
-            let unsettled = self.entries.iter().filter(|entry| entry.is_unsettled());
-            unsettled.for_each(|entry| prefetch(self.assignment(entry.place())));
-        }
-        if admitting {
-            prefetch(self.keys.as_slice());
-            let oldest =
-                &self.assignments[usize::from(self.reuse_from).min(self.assignments.len())..];
-            prefetch(&oldest[..oldest.len().min(12)]);
-        }
+    pub fn entry(&self, key: u32) -> Option<IndexEntry> {
+        // No early exit and no branch, so the compiler compares a vector of entries at a time. The
+        // sum has at most one term, and no entry is all ones.
+        let matching = self.entries.iter().map(|it| if it.key() == key { !it.0 } else { 0 });
+        Some(matching.sum()).filter(|&sum: &u32| sum != 0).map(|sum| IndexEntry(!sum))
     }
 
-    /// The wire index and serial of `id`, if it is in view.
-    pub fn find(&self, id: EntityId) -> Option<(u16, u16)> {
-        let place = self.place_of(id.index)?;
-        let assignment = self.assignment(place);
-        let index = self.first_index + u16::from(place);
-        (assignment.id == id && assignment.is_in_view()).then_some((index, assignment.serial))
+    /// Whether `place` belongs to an entity in view.
+    pub fn is_in_view(&self, place: u8) -> bool {
+        self.holders.in_use.contains(place) && !self.entries[self.position(place)].is_leaving()
     }
 
-    /// Takes an entity into view as of `tick`, for a client that has acknowledged `ack`.
-    pub fn assign(&mut self, id: EntityId, tick: u32, ack: u32) -> Admission {
-        let known = self.place_of(id.index);
-        let Some(place) = known.or_else(|| self.vacant_place(ack)) else {
-            return Admission::NoIndex;
-        };
-        let assignment = &mut self.assignments[usize::from(place)];
-        if assignment.left > ack {
+    /// The entity that has `place`, or last had it.
+    pub fn holder(&self, place: u8) -> EntityId {
+        self.holders.assignments[usize::from(place)].id
+    }
+
+    /// Whether the client knows of every entering and leaving.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.oldest_change == NEVER
+    }
+
+    /// Starts loading what [`assign`](Self::assign) searches.
+    #[inline]
+    pub fn prefetch_holders(&self) {
+        prefetch(&*self.holders);
+    }
+
+    /// Takes an entity into view as of `tick`.
+    pub fn assign(&mut self, id: EntityId, tick: u32) -> Admission {
+        let holders = &mut *self.holders;
+        let known = holders.place_of(id.index);
+        if known.is_some_and(|place| holders.in_use.contains(place)) {
             return Admission::TooSoon;
         }
-        let (admission, serial) = if assignment.id == id {
-            (Admission::Returned { place, entered: assignment.entered }, assignment.serial)
-        } else {
-            (Admission::New { place }, (assignment.serial + 1) % (1 << SERIAL_BITS))
+        let Some(place) = known.filter(|&it| holders.suits(it, id)).or_else(|| holders.vacant(id))
+        else {
+            return Admission::NoIndex;
         };
-        *assignment =
-            Assignment { id, entered: tick, left: Assignment::STAYING, serial, destroyed: false };
-        self.keys[usize::from(place)] = id.index;
-        let position = self.entries.partition_point(|entry| entry.place() < place);
-        self.entries
-            .insert(position, IndexEntry(id.index << 10 | IndexEntry::ENTERING | u32::from(place)));
-        self.unsettled = tick;
-        admission
+        if let Some(unsuited) = known.filter(|&it| it != place) {
+            holders.forget(unsuited);
+        }
+        let assignment = Assignment { id, entered: tick, left: NEVER };
+        let last = std::mem::replace(&mut holders.assignments[usize::from(place)], assignment);
+        holders.tags[usize::from(place)] = id.index as u16;
+        holders.in_use.set(place, true);
+
+        let entry = id.index << IndexEntry::KEY_SHIFT | IndexEntry::ENTERING | u32::from(place);
+        self.entries.insert(self.position(place), IndexEntry(entry));
+        self.note_change(tick);
+        match last.id == id {
+            true => Admission::Returned { place, entered: last.entered },
+            false => Admission::New { place },
+        }
     }
 
-    /// Takes the member at `position` in `entries` out of view as of `tick`.
-    pub fn remove(&mut self, position: usize, tick: u32, destroyed: bool) {
-        let entry = &mut self.entries[position];
-        entry.0 |= IndexEntry::LEAVING;
-        self.unsettled = tick;
-        let assignment = &mut self.assignments[usize::from(entry.place())];
-        (assignment.left, assignment.destroyed) = (tick, destroyed);
+    /// Takes the member at `place` out of view as of `tick`.
+    pub fn remove(&mut self, place: u8, tick: u32, destroyed: bool) {
+        let position = self.position(place);
+        self.entries[position].0 |=
+            IndexEntry::LEAVING | u32::from(destroyed) * IndexEntry::DESTROYED;
+        self.holders.assignments[usize::from(place)].left = tick;
+        self.note_change(tick);
     }
 
     /// Forgets the changes that a client with the snapshot `ack` knows of.
     #[inline]
     pub fn settle(&mut self, ack: u32) {
-        if self.unsettled == 0 {
-            return;
+        if ack >= self.oldest_change {
+            self.settle_some(ack);
         }
-        // Usually the client knows of them all, and no assignment has to be looked at.
-        let (all, mut kept) = (ack >= self.unsettled, 0);
-        for position in 0..self.entries.len() {
-            let entry = self.entries[position];
-            let known = all
-                || entry.is_unsettled() && {
-                    let assignment = self.assignment(entry.place());
-                    ack >= if entry.is_leaving() { assignment.left } else { assignment.entered }
-                };
-            self.entries[kept] =
-                if known { IndexEntry(entry.0 & !IndexEntry::ENTERING) } else { entry };
-            kept += usize::from(!(known & entry.is_leaving()));
-        }
-        self.entries.truncate(kept);
-        self.unsettled = if all { 0 } else { self.unsettled };
+    }
+
+    fn settle_some(&mut self, ack: u32) {
+        let (holders, knows_all) = (&mut *self.holders, ack >= self.newest_change);
+        self.oldest_change = NEVER;
+        self.entries.retain_mut(|entry| {
+            if !entry.is_unsettled() {
+                return true;
+            }
+            // Usually the client knows of them all, and no assignment has to be loaded.
+            let assignment = &holders.assignments[usize::from(entry.place())];
+            if entry.is_leaving() && (knows_all || ack >= assignment.left) {
+                holders.in_use.set(entry.place(), false);
+                return false;
+            }
+            if knows_all || ack >= assignment.entered {
+                entry.0 &= !IndexEntry::ENTERING;
+            }
+            if entry.is_unsettled() {
+                let change = if entry.is_entering() { assignment.entered } else { assignment.left };
+                self.oldest_change = self.oldest_change.min(change);
+            }
+            true
+        });
     }
 
     /// Empties the view for a full update, which makes the client forget every entity.
     pub fn empty(&mut self) {
-        self.assignments.iter_mut().for_each(|assignment| assignment.left = 0);
         self.entries.clear();
-        self.unsettled = 0;
+        (self.holders.in_use, self.oldest_change) = (ByteSet::default(), NEVER);
     }
 
+    #[inline]
+    fn position(&self, place: u8) -> usize {
+        self.entries.partition_point(|entry| entry.place() < place)
+    }
+
+    #[inline]
+    fn note_change(&mut self, tick: u32) {
+        (self.oldest_change, self.newest_change) = (self.oldest_change.min(tick), tick);
+    }
+}
+
+impl Holders {
+    /// The place of the last entity that had the world index `key`.
+    #[inline]
     fn place_of(&self, key: u32) -> Option<u8> {
-        // No early exit and no branch, so the compiler compares a vector of keys at a time.
-        let numbered = self.keys.iter().zip(1u32..);
-        let number =
-            numbered.fold(0, |found, (&it, number)| found | if it == key { number } else { 0 });
-        Some(number.checked_sub(1)? as u8)
+        const CHUNK: usize = 32;
+        let holds = |&place: &usize| {
+            self.tags[place] == key as u16
+                && self.assignments.get(place).is_some_and(|it| it.id.index == key)
+        };
+        let chunks = self.tags.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK));
+        chunks
+            .filter(|(chunk, _)| chunk.iter().fold(false, |any, &tag| any | (tag == key as u16)))
+            .find_map(|(_, first)| (first..first + CHUNK).find(holds))
+            .map(|place| place as u8)
     }
 
-    fn vacant_place(&mut self, ack: u32) -> Option<u8> {
-        if self.assignments.len() < usize::from(self.capacity) {
-            let id = EntityId::NOBODY;
-            self.assignments.push(Assignment {
-                id,
-                entered: 0,
-                left: 0,
-                serial: 0,
-                destroyed: true,
-            });
-            self.keys.push(id.index);
-            return Some((self.assignments.len() - 1) as u8);
-        }
-        let mut places = (self.reuse_from..self.capacity).chain(0..self.reuse_from);
-        let place = places.find(|&place| self.assignment(place).left <= ack)?;
+    /// A client that keeps entities which have left would take another with the same serial for one.
+    #[inline]
+    fn suits(&self, place: u8, id: EntityId) -> bool {
+        let last = self.assignments[usize::from(place)];
+        last.id == id || last.id.serial() != id.serial() || last.entered == 0
+    }
+
+    /// Makes the place's holder unknown by its index, and keeps its serial.
+    fn forget(&mut self, place: u8) {
+        let tag = &mut self.tags[usize::from(place)];
+        *tag = !*tag;
+    }
+
+    fn vacant(&mut self, id: EntityId) -> Option<u8> {
+        let mut places = (self.reuse_from..self.assignments.len() as u8).chain(0..self.reuse_from);
+        let place = places.find(|&it| !self.in_use.contains(it) && self.suits(it, id))?;
         self.reuse_from = place + 1;
         Some(place)
     }

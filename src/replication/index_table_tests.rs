@@ -5,22 +5,19 @@ use std::collections::BTreeMap;
 use super::index_table::{Admission, IndexTable};
 use crate::world::id::EntityId;
 
-const FIRST_INDEX: u16 = 2;
+/// By place: the entity.
+type Snapshot = BTreeMap<u8, EntityId>;
 
-/// By place: the entity, its serial and the tick in which it entered.
-type Snapshot = BTreeMap<u8, (EntityId, u16, u32)>;
-
-/// What a client makes of the table's records, on top of the snapshot `ack`.
-fn decode(table: &IndexTable, base: &Snapshot, ack: u32) -> Snapshot {
+/// What a client makes of the table's records, on top of the snapshot `base`.
+fn decode(table: &IndexTable, base: &Snapshot) -> Snapshot {
     let mut decoded = base.clone();
-    assert!(table.entries.is_sorted_by(|a, b| a.place() < b.place()));
-    for entry in &table.entries {
-        let (place, it) = (entry.place(), table.assignment(entry.place()));
-        assert_eq!(entry.is_unsettled(), it.entered > ack || !it.is_in_view());
-        if !it.is_in_view() {
-            assert_eq!(decoded.remove(&place).is_some(), it.entered <= ack);
-        } else if it.entered > ack {
-            assert_eq!(decoded.insert(place, (it.id, it.serial, it.entered)), None);
+    assert!(table.entries().is_sorted_by(|a, b| a.place() < b.place()));
+    assert_eq!(table.is_settled(), !table.entries().iter().any(|entry| entry.is_unsettled()));
+    for entry in table.entries() {
+        if entry.is_leaving() {
+            assert_eq!(decoded.remove(&entry.place()).is_none(), entry.is_entering());
+        } else if entry.is_entering() {
+            assert_eq!(decoded.insert(entry.place(), table.holder(entry.place())), None);
         }
     }
     decoded
@@ -32,7 +29,7 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
     for seed in 0..200 {
         let mut random = fastrand::Rng::with_seed(seed);
         let capacity = [3, 20, 254][random.usize(..3)];
-        let mut table = IndexTable::new(FIRST_INDEX, capacity);
+        let mut table = IndexTable::new(capacity);
         let (mut snapshots, mut ack) = (vec![Snapshot::new()], 0);
         let mut last_holders = Snapshot::new();
         for tick in 1..300 {
@@ -40,16 +37,17 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
             table.settle(ack);
             let mut present = snapshots[tick as usize - 1].clone();
             for _ in 0..random.usize(..5) {
-                let id = EntityId { index: random.u32(..2 * capacity as u32), born: tick / 100 };
-                if let Some((&place, _)) = present.iter().find(|(_, it)| it.0.index == id.index) {
-                    if present[&place].2 < tick {
-                        let position = table.entries.iter().position(|it| it.place() == place);
-                        table.remove(position.unwrap(), tick, random.bool());
+                // Indices that share their tag, and successors that share their serial.
+                let index = random.u32(..capacity as u32) + (random.u32(..2) << 16);
+                let id = EntityId { index, born: tick / 30 * 512 };
+                if let Some((&place, _)) = present.iter().find(|(_, it)| it.index == id.index) {
+                    if snapshots[tick as usize - 1].contains_key(&place) {
+                        table.remove(place, tick, random.bool());
                         present.remove(&place);
                     }
                     continue;
                 }
-                let (outcome, place) = match table.assign(id, tick, ack) {
+                let (outcome, place) = match table.assign(id, tick) {
                     Admission::New { place } => (0, Some(place)),
                     Admission::Returned { place, .. } => (1, Some(place)),
                     Admission::TooSoon => (2, None),
@@ -57,16 +55,19 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
                 };
                 outcomes[outcome] += 1;
                 let Some(place) = place else { continue };
-                let serial = table.assignment(place).serial;
-                if let Some(last) = last_holders.insert(place, (id, serial, tick)) {
-                    assert_eq!((last.0 == id, last.1 == serial), (outcome == 1, outcome == 1));
+                if let Some(last) = last_holders.insert(place, id) {
+                    let is_same = (last == id, last.serial() == id.serial());
+                    assert_eq!(is_same, (outcome == 1, outcome == 1));
                 }
                 assert!(snapshots[ack as usize..].iter().all(|it| !it.contains_key(&place)));
-                present.insert(place, (id, serial, tick));
+                present.insert(place, id);
             }
-            assert_eq!(decode(&table, &snapshots[ack as usize], ack), present, "seed {seed}");
-            for (&place, &(id, serial, _)) in &present {
-                assert_eq!(table.find(id), Some((FIRST_INDEX + u16::from(place), serial)));
+            assert_eq!(decode(&table, &snapshots[ack as usize]), present, "seed {seed}");
+            for place in 0..capacity as u8 {
+                assert_eq!(table.is_in_view(place), present.contains_key(&place));
+            }
+            for (&place, id) in &present {
+                assert_eq!(table.entry(id.index).map(|entry| entry.place()), Some(place));
             }
             snapshots.push(present);
         }

@@ -4,15 +4,14 @@
 //! that a snapshot has to spare, nearest first. A name may trail its entity, but is never wrong,
 //! since a row that changes owner is cleared in every snapshot that the new owner enters in.
 
-use std::fmt::Write;
-
-use arrayvec::{ArrayString, ArrayVec};
+use arrayvec::ArrayVec;
 use headwater_protocol::wire::bits::BitWriter;
 use headwater_protocol::wire::string_table::{UpdateStringTable, UserInfo};
 
+use super::byte_set::ByteSet;
 use super::tables::{USER_INFO_ID, USER_INFO_SHAPE};
-use crate::cache::{prefetch, prefetch_start};
-use crate::world::profile::Profile;
+use crate::cache::prefetch;
+use crate::world::user_info::UserInfoCache;
 
 /// A row with its entry's header, and the header of the message around it.
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
@@ -25,41 +24,12 @@ const MAX_WANTED: usize = 40;
 const MAX_WAITED_SNAPSHOTS: u8 = 16;
 const OVERDUE_ROWS: usize = 8;
 
-#[derive(Clone, Copy, Default)]
-struct RowSet([u64; 4]);
-
-impl RowSet {
-    #[inline]
-    fn contains(&self, row: u8) -> bool {
-        self.0[usize::from(row / 64)] >> (row % 64) & 1 != 0
-    }
-
-    /// Returns whether it was in the set.
-    #[inline]
-    fn set(&mut self, row: u8, member: bool) -> bool {
-        let was = self.contains(row);
-        self.0[usize::from(row / 64)] ^= u64::from(was != member) << (row % 64);
-        was
-    }
-
-    #[inline]
-    fn iter(&self) -> impl Iterator<Item = u8> {
-        self.0.into_iter().zip([0, 64, 128, 192]).flat_map(|(word, first)| {
-            let lowest =
-                std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-            lowest
-                .take_while(|&word| word != 0)
-                .map(move |word| first + word.trailing_zeros() as u8)
-        })
-    }
-}
-
 /// Rows that every snapshot from `since` on clears.
 #[derive(Clone, Copy, Default)]
 struct Clears {
     /// 0 if there are none, and [`UNSENT`] until a snapshot has had them all.
     since: u32,
-    rows: RowSet,
+    rows: ByteSet,
 }
 
 /// Later than any tick.
@@ -83,16 +53,16 @@ struct UnackedRow {
     last: u32,
 }
 
-/// In this order, a snapshot usually reads only the start.
-#[repr(C)]
 pub struct Names {
     waited: u8,
     /// The earlier set takes no more rows once it is sent, so that an ack can catch up with it.
     clears: [Clears; 2],
     /// Rows whose present owner's name has arrived or is on its way.
-    sent: RowSet,
+    sent: ByteSet,
+    /// While the list is made: those, and the rows that are on it.
+    listed: ByteSet,
     /// Rows in which the client may have some name.
-    filled: RowSet,
+    filled: ByteSet,
     /// Nearest first.
     wanted: ArrayVec<RowOwner, MAX_WANTED>,
     unacked: ArrayVec<UnackedRow, MAX_UNACKED>,
@@ -103,43 +73,43 @@ impl Names {
         Self {
             waited: 0,
             clears: Default::default(),
-            sent: RowSet::default(),
-            filled: RowSet::default(),
+            sent: ByteSet::default(),
+            listed: ByteSet::default(),
+            filled: ByteSet::default(),
             wanted: ArrayVec::new(),
             unacked: ArrayVec::new(),
         }
     }
 
-    /// Starts loading the one list that does not begin near the start.
+    /// Whether snapshots have nothing to do here, until a row is wanted or changes its owner.
     #[inline]
-    pub fn prefetch(&self) {
-        prefetch_start::<32>(&self.unacked);
+    pub fn is_idle(&self) -> bool {
+        self.wanted.is_empty() && self.unacked.is_empty() && self.clears[0].since == 0
     }
 
     /// Starts loading the rows that the next snapshot is likely to have room for.
     #[inline]
     pub fn prefetch_rows(&self, user_info: &UserInfoCache) {
-        self.wanted
-            .iter()
-            .take(3)
-            .for_each(|name| prefetch(&user_info.rows[usize::from(name.slot)]));
+        self.wanted.iter().take(3).for_each(|name| prefetch(user_info.row(name.slot)));
     }
 
     /// Starts a new list of the rows to send.
     pub fn start_over(&mut self) {
         self.wanted.clear();
+        self.listed = self.sent;
     }
 
-    /// Adds a row to the end of the list, unless it has been sent or the list is full.
+    /// Adds a row to the end of the list, unless it is sent or listed, or the list is full.
     #[inline]
     pub fn want(&mut self, row: u8, slot: u32) {
-        if !self.sent.contains(row) && !self.wanted.is_full() {
+        if !self.listed.set(row, true) && !self.wanted.is_full() {
             self.wanted.push(RowOwner { row, slot: slot as u16 });
         }
     }
 
     /// The row's owner has a new name.
     pub fn outdate(&mut self, row: u8) {
+        self.listed.set(row, false);
         if self.sent.set(row, false) {
             self.unacked.retain(|unacked| unacked.name.row != row);
         }
@@ -238,45 +208,18 @@ impl Names {
         if !names.is_empty() {
             let mut update = UpdateStringTable::begin(out, USER_INFO_ID, USER_INFO_SHAPE);
             for RowOwner { row, slot } in names {
-                update.entries.write(out, row.into(), None, &user_info.rows[usize::from(slot)]);
+                update.entries.write(out, row.into(), None, user_info.row(slot));
             }
             update.finish(out);
         }
     }
 
     /// Gives up on the rows of those who have left the view: their slots may change hands unseen.
-    pub fn forget_unconfirmed(&mut self, is_in_view: impl Fn(u8) -> bool) {
+    pub fn forget_departed(&mut self, is_in_view: impl Fn(u8) -> bool) {
         self.unacked.retain(|unacked| {
             let row = unacked.name.row;
             self.sent.set(row, is_in_view(row));
             is_in_view(row)
         });
     }
-}
-
-/// Every player's row, encoded once for all of a shard's clients.
-#[derive(Default)]
-pub struct UserInfoCache {
-    /// By slot.
-    rows: Vec<[u8; UserInfo::BYTES]>,
-}
-
-impl UserInfoCache {
-    pub fn enter(&mut self, slot: u16, profile: &Profile) {
-        let slot = usize::from(slot);
-        self.rows.resize(self.rows.len().max(slot + 1), [0; _]);
-        self.rows[slot] = encode(profile);
-    }
-}
-
-fn encode(profile: &Profile) -> [u8; UserInfo::BYTES] {
-    let mut id_text = ArrayString::<32>::new();
-    write!(id_text, "[U:1:{}]", profile.account).expect("ten digits fit");
-    let info = UserInfo {
-        name: profile.name.as_str().into(),
-        user_id: profile.user_id.into(),
-        id_text: id_text.as_str().into(),
-        is_bot: false,
-    };
-    info.to_bytes()
 }

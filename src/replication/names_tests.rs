@@ -7,9 +7,10 @@ use headwater_protocol::wire::bits::{BitReader, BitWriter};
 use headwater_protocol::wire::message::ServerMessage;
 use headwater_protocol::wire::string_table::{CreateStringTable, StringTable, UserInfo};
 
-use super::names::{Names, ROW_BITS, UserInfoCache};
+use super::names::{Names, ROW_BITS};
 use super::tables::USER_INFO_SHAPE;
 use crate::world::profile::Profile;
+use crate::world::user_info::UserInfoCache;
 
 const ROWS: u8 = 40;
 
@@ -65,7 +66,7 @@ fn a_name_is_never_wrong_and_every_one_arrives_in_the_end() {
             }
             names.start_over();
             for (&row, owner) in &owners {
-                cache.enter(row.into(), owner);
+                cache.enter(row.into(), &owner.clone().into(), tick);
                 names.want(row, row.into());
             }
 

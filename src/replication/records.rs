@@ -1,65 +1,83 @@
 //! Writes the records of svc_PacketEntities, mostly by copying bits that were encoded once.
 
-use headwater_protocol::wire::bits::{BURST_BYTES, BitWriter, Snippet};
+use headwater_protocol::wire::bits::{BURST_BYTES, BitWriter, Burst, Snippet};
 use headwater_protocol::wire::entities::{HANDLE_BITS, RecordKind, SERIAL_BITS, handle};
 use headwater_protocol::wire::prop::prop_header;
 
 use super::MAX_VIEW_SIZE;
-use super::index_table::{Assignment, IndexEntry};
-use crate::world::class::{Class, Reader};
+use super::index_table::IndexEntry;
 use crate::world::encoding::Delta;
-use crate::world::frame::Located;
-use crate::world::id::EntityId;
+use crate::world::frame::Frame;
 
-/// A list of records by rising index, for a client that has the snapshot `ack`.
+/// A list of records by rising index.
 pub struct Records<'a, 'b> {
     pub out: &'a mut BitWriter<'b>,
     pub count: u16,
-    ack: u32,
-    class_bits: u32,
+    /// How much of the list is the records of entering entities.
+    pub entering_bits: usize,
+    frame: &'a Frame,
+    /// The ticks since the snapshot that the client has.
+    pub lag: u16,
+    /// The signatures of the entities that have entered or left since then.
+    moved: u32,
     next_index: u32,
 }
 
 impl<'a, 'b> Records<'a, 'b> {
-    pub fn new(out: &'a mut BitWriter<'b>, ack: u32, class_bits: u32) -> Self {
-        Self { out, count: 0, ack, class_bits, next_index: 0 }
+    /// For a client that has the snapshot `ack`.
+    #[inline]
+    pub fn new(out: &'a mut BitWriter<'b>, frame: &'a Frame, ack: u32, moved: u32) -> Self {
+        let lag = (frame.tick - ack).try_into().unwrap_or(Delta::MAX_LAG);
+        Self { out, count: 0, entering_bits: 0, frame, lag, moved, next_index: 0 }
     }
 
-    /// Writes the leading `entries` for which a ready-made delta suffices, and says how many those
+    /// Writes the leading `entries` for which a ready-made record will do, and says how many those
     /// were. This loop is most of a snapshot.
     #[inline(never)]
-    pub fn copy_deltas<'d>(
-        &mut self,
-        entries: &[IndexEntry],
-        first_index: u16,
-        delta_of: impl Fn(u32) -> &'d Delta,
-    ) -> usize {
-        const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 16) / 8 < BURST_BYTES);
-        let (ack, mut unchanged) = (self.ack, 0);
+    pub fn copy(&mut self, entries: &[IndexEntry], first_index: u16) -> usize {
+        const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 40) / 8 < BURST_BYTES);
+        let Self { frame, lag, moved, .. } = *self;
+        let (deltas, enters) = (&*frame.deltas, &*frame.enters);
         // Relative to the table, and so at first negative.
         let mut next_place = self.next_index.wrapping_sub(first_index.into());
+        let mut unchanged = 0;
         let done = self.out.burst(|out| {
             let mut rest = entries;
             while let [entry, after @ ..] = rest {
-                let delta = delta_of(entry.key());
-                if entry.is_unsettled() || delta.suffices_from > ack {
+                let skipped = u32::from(entry.place()).wrapping_sub(next_place);
+                if !entry.is_unsettled() {
+                    let delta = &deltas[entry.key() as usize];
+                    if delta.targets & moved != 0 {
+                        break;
+                    } else if lag <= delta.still_for {
+                        (rest, unchanged) = (after, unchanged + 1);
+                        continue;
+                    } else if lag > delta.reach {
+                        break;
+                    } else if skipped < 16 {
+                        out.copy(RecordKind::Changed.header(skipped).0 as u8, &delta.props);
+                    } else {
+                        copy_record(out, RecordKind::Changed.header(skipped), &delta.props);
+                    }
+                } else if !entry.is_leaving() {
+                    let enter = &enters[entry.key() as usize];
+                    if enter.is_ready == 0 {
+                        break;
+                    }
+                    let (header, bits) = RecordKind::Enters.header(skipped);
+                    let head = header | u64::from(enter.identity) << bits;
+                    copy_record(out, (head, bits + frame.class_bits + SERIAL_BITS), &enter.props);
+                    self.entering_bits += usize::from(enter.bit_len);
+                } else if !entry.is_entering() {
+                    let (header, bits) = match entry.is_destroyed() {
+                        true => RecordKind::Destroyed.header(skipped),
+                        false => RecordKind::Leaves.header(skipped),
+                    };
+                    out.put(header, bits);
+                } else {
                     break;
                 }
-                rest = after;
-                if delta.changed <= ack {
-                    unchanged += 1;
-                    continue;
-                }
-                let skipped = u32::from(entry.place()).wrapping_sub(next_place);
-                next_place = u32::from(entry.place()) + 1;
-                if skipped < 16 {
-                    out.copy(RecordKind::Changed.header(skipped).0 as u8, &delta.props);
-                } else {
-                    // Only a short gap makes a header of one byte.
-                    let (header, bits) = RecordKind::Changed.header(skipped);
-                    out.put(header & ((1 << (bits - 8)) - 1), bits - 8);
-                    out.copy((header >> (bits - 8)) as u8, &delta.props);
-                }
+                (rest, next_place) = (after, u32::from(entry.place()) + 1);
             }
             entries.len() - rest.len()
         });
@@ -76,54 +94,32 @@ impl<'a, 'b> Records<'a, 'b> {
         (self.next_index, self.count) = (u32::from(index) + 1, self.count + 1);
     }
 
+    /// `identity` is the class id, and above it the serial.
     #[inline]
-    pub fn begin_enter(&mut self, index: u16, class: u16, serial: u16) {
+    pub fn begin_enter(&mut self, index: u16, identity: u32) {
         self.begin(index, RecordKind::Enters);
-        let identity = u64::from(class) | u64::from(serial) << self.class_bits;
-        self.out.write_bits(identity, self.class_bits + SERIAL_BITS);
+        self.out.write_bits(identity.into(), self.frame.class_bits + SERIAL_BITS);
     }
 
-    /// Begins the record of an entity in view and writes its shared props, unless it needs none.
-    /// Returns what [`end`](Self::end) needs.
+    /// Ends a prop list with `handles`: a prop's index, and the wire index and serial of its target.
     #[inline]
-    pub fn shared_props<S>(
-        &mut self,
-        index: u16,
-        assignment: &Assignment,
-        (record, arena): Located<'_, S>,
-    ) -> Option<u8> {
-        let encoded = &record.encoded;
-        let encoding = if assignment.entered > self.ack {
-            self.begin_enter(index, record.class?, assignment.serial);
-            encoded.all
-        } else if encoded.delta.changed > self.ack {
-            self.begin(index, RecordKind::Changed);
-            if encoded.recent_from <= self.ack { encoded.recent } else { encoded.all }
-        } else {
-            return None;
-        };
-        arena.write_to(encoding, self.out);
-        Some(encoding.next_prop)
-    }
-
-    /// Ends a prop list with the entity's handles, which `find` translates to index and serial.
-    #[inline]
-    pub fn end<S>(
+    pub fn end(
         &mut self,
         mut next_prop: u8,
-        (class, state): (&Class<S>, &S),
-        is_owner: bool,
-        find: impl Fn(EntityId) -> Option<(u16, u16)>,
+        handles: impl Iterator<Item = (u8, Option<(u16, u16)>)>,
     ) {
-        for (index, prop) in class.props.iter().enumerate().skip(class.first_handle) {
-            let Reader::Handle(read) = &prop.reader else { continue };
-            if is_owner || !prop.owner_only {
-                let handle = handle(read(state).and_then(&find));
-                let (header, bits) = prop_header(index as u32 - u32::from(next_prop));
-                self.out.write_bits(header | handle << bits, bits + HANDLE_BITS);
-                next_prop = index as u8 + 1;
-            }
+        for (prop, target) in handles {
+            let (header, bits) = prop_header((prop - next_prop).into());
+            self.out.write_bits(header | handle(target) << bits, bits + HANDLE_BITS);
+            next_prop = prop + 1;
         }
         self.out.write_bit(false);
     }
+}
+
+/// Writes a head of more than the one byte that a snippet has room for, and then the snippet.
+#[inline(always)]
+fn copy_record(out: &mut Burst<'_>, (head, bits): (u64, u32), props: &Snippet) {
+    out.put(head & ((1 << (bits - 8)) - 1), bits - 8);
+    out.copy((head >> (bits - 8)) as u8, props);
 }

@@ -1,252 +1,223 @@
-//! Chooses who is in a view: the nearest that are potentially visible.
+//! Chooses who is in a view.
 //!
-//! Each view remembers the radius that held enough candidates last time, and no search examines
-//! more than a fixed number. So the work depends on the view's size, not on the world's.
+//! The exact nearest 64 of a dense crowd would change all the time, and entering costs more than
+//! staying. So a view is sticky. The nearest few always get in, in place of the farthest members.
+//! Anybody else gets in only if a place is empty, or a member is a good way farther off.
 
-use std::ops::{Range, RangeInclusive};
-
-use glam::Vec3;
+use glam::Vec4;
 
 use super::index_table::{Admission, IndexTable};
-use crate::world::id::EntityId;
-use crate::world::spatial::SpatialIndex;
+use super::search::{MAX_RADIUS, MIN_RADIUS, Search, Viewpoint};
+use super::{MAX_VIEW_SIZE, Pool};
+use crate::world::frame::Frame;
+use crate::world::spatial::Position;
 use crate::world::table::SparseTable;
 
-/// Candidates that one search may examine, for each place in the view.
-const EXAMINED_PER_PLACE: usize = 8;
+/// The nearest that always get in, unless that is more than half the view.
+const STRICT_PLACES: usize = 20;
+/// How much farther a member must be to give way to one of those. It holds a heap of players still.
+const STRICT_MARGIN: f32 = 8.0;
+/// The same for anybody else: a second's run.
+const MARGIN: f32 = 320.0;
 /// Searches in one selection. The radius carries over, so the next goes on where this one stopped.
 const MAX_SEARCHES: usize = 5;
-/// A member's squared distance counts for this much, so that nobody flickers on the edge.
-const HYSTERESIS: f32 = 0.64;
-/// The next radius, over the distance from which the last place could be won.
-const HEADROOM: f32 = 1.25;
-/// Tries at a radius that takes in neither too many candidates nor too few.
-const MAX_BISECTIONS: usize = 8;
-const MIN_RADIUS: f32 = 16.0;
-/// Longer than the world's diagonal.
-const MAX_RADIUS: f32 = 60_000.0;
-/// Candidates are sorted into rings of equal area, which is sorted enough.
-const RINGS: usize = 64;
+/// The next radius, over the distance that this selection turned out to need.
+const HEADROOM: f32 = 1.2;
+/// What goes with an entering entity besides its record: the header, a leaving and a name's clearing.
+const ENTER_OVERHEAD_BITS: usize = 32;
+/// The mark of an entity whose leaving is not yet acknowledged.
+const LEAVING: u8 = u8::MAX;
 
-/// Where a view is taken from.
-pub struct Viewpoint<'a> {
-    pub origin: Vec3,
-    /// A bit for each cluster that is potentially visible. Those beyond its end are.
-    pub visible: &'a [u8],
-    /// The viewer's own world index.
-    pub viewer: u32,
+/// How much entering entities may add to a snapshot.
+pub struct EnterBudget {
+    pub room_bits: usize,
+    /// This many may enter without room, since a view too large for one datagram must still fill.
+    pub at_least: usize,
 }
 
-/// When a view changes, and by how much it may.
-pub struct EnterBudget {
-    pub tick: u32,
-    pub ack: u32,
-    /// How many entities may enter.
-    pub allowance: usize,
+impl EnterBudget {
+    /// Pays for the entity with the world index `key`, if it can. One that takes a member's place
+    /// saves that one's delta, which is a third of a record or more.
+    #[inline]
+    pub fn pay_for(&mut self, key: u32, replaces: bool, frame: &Frame) -> bool {
+        let record = usize::from(frame.enters[key as usize].bit_len);
+        let bits = ENTER_OVERHEAD_BITS + if replaces { record - record / 3 } else { record };
+        let can = self.room_bits >= bits || self.at_least > 0;
+        self.room_bits = self.room_bits.saturating_sub(bits);
+        self.at_least = self.at_least.saturating_sub(1);
+        can
+    }
+}
+
+/// What one selection chooses from.
+pub struct Choice<'a> {
+    pub frame: &'a Frame,
+    pub from: &'a Viewpoint<'a>,
+    pub pool: Pool,
+    /// The members wanted, besides those that are always in view.
+    pub size: usize,
 }
 
 /// A shard's working memory for selections.
 pub struct Selector {
-    /// World indices, nearest first.
-    ranked: Vec<u32>,
-    /// By world index: one more than its place in the table being changed, else 0.
+    search: Search,
+    /// By world index: one more than its place in the table being changed, [`LEAVING`], or 0.
     marks: SparseTable<u8>,
-    runs: Vec<Range<usize>>,
-    distances: Vec<f32>,
-    /// Squared distance after hysteresis, and world index.
-    candidates: Vec<(f32, u32)>,
+    members: Members,
 }
 
 impl Selector {
     pub fn new(indices: usize) -> Self {
-        let most = EXAMINED_PER_PLACE * (super::MAX_VIEW_SIZE + 64);
-        Self {
-            ranked: Vec::with_capacity(most),
-            marks: SparseTable::zeroed(indices),
-            runs: Vec::with_capacity(128),
-            distances: Vec::with_capacity(most),
-            candidates: Vec::with_capacity(most),
-        }
+        let members = Members { scores: [0.0; _], places: [0; _], len: 0 };
+        Self { search: Search::new(), marks: SparseTable::zeroed(indices), members }
     }
 
-    /// Ranks `first`, then about the `wanted` best in `index`. Call [`apply`](Self::apply) next.
-    pub fn rank(
-        &mut self,
-        table: &IndexTable,
-        (first, index): (&[u32], &SpatialIndex),
-        from: &Viewpoint<'_>,
-        wanted: usize,
-        radius: &mut f32,
-    ) {
-        table.members().for_each(|entry| self.marks[entry.key() as usize] = entry.place() + 1);
-        let limit = EXAMINED_PER_PLACE * wanted.max(32);
-        if index.len() <= wanted {
-            *radius = MAX_RADIUS;
-        }
-        for search in 1..=MAX_SEARCHES {
-            let before = *radius;
-            let examined = self.find_runs(index, from.origin, radius, 2 * wanted..=limit);
-            // Where the search cannot widen, all that it examines compete, however far.
-            let is_widest = examined >= limit * 2 / 3 || *radius < before;
-            self.gather(index, from, if is_widest { MAX_RADIUS } else { *radius }, examined);
-            let found = self.candidates.len();
-            if found < wanted && *radius < MAX_RADIUS && !is_widest {
-                let growth = (1.5 * wanted as f32 / (found + 1) as f32).sqrt().clamp(1.2, 4.0);
-                *radius = (*radius * growth).min(MAX_RADIUS);
-                if search < MAX_SEARCHES {
-                    continue;
-                }
-            }
-            let Some((reach, ring)) = self.sort(first, wanted) else { break };
-            *radius = (reach * HEADROOM).clamp(MIN_RADIUS, MAX_RADIUS);
-            // With the last place decided in the innermost rings, the order is too coarse.
-            if ring >= RINGS / 10 || *radius == MIN_RADIUS {
-                break;
-            }
-        }
-    }
-
-    /// Makes the best `size` of the ranking the table's members, as far as `budget` allows. A member
-    /// stays until there is one to replace it. `chosen` hears of each member that belongs there,
-    /// nearest first: its place, its world index, and how it came in if it just did. Returns
-    /// whether the rest cannot wait for the next regular selection: a place is empty, or one of the
-    /// nearest quarter had to stay out.
-    pub fn apply(
+    /// Changes the members of `table`, as far as `budget` allows. `radius` is where to look first,
+    /// and carries over. `chosen` hears of the nearer members in order: the place, the world index,
+    /// and how it came in if it just did. Returns whether what is left to do cannot wait for the
+    /// next regular selection.
+    pub fn select(
         &mut self,
         table: &mut IndexTable,
-        size: usize,
-        budget: &mut EnterBudget,
-        id_of: impl Fn(u32) -> EntityId,
+        choice: &Choice<'_>,
+        (radius, budget): (&mut f32, &mut EnterBudget),
+        chosen: impl FnMut(u8, u32, Option<Admission>),
+    ) -> bool {
+        self.measure_members(table, choice);
+        let vacancies = choice.size.saturating_sub(self.members.len);
+        for _ in choice.size..self.members.len {
+            table.remove(self.members.pop_farthest().1, choice.frame.tick, false);
+        }
+        let marks = &mut *self.marks;
+        for entry in table.entries() {
+            marks[entry.key() as usize] =
+                if entry.is_leaving() { LEAVING } else { entry.place() + 1 };
+        }
+        let is_urgent = self.admit_nearer(table, choice, vacancies, (radius, budget), chosen);
+        let marks = &mut *self.marks;
+        table.entries().iter().for_each(|entry| marks[entry.key() as usize] = 0);
+        is_urgent
+    }
+
+    /// Notes how far each member is, and removes those that can no longer be seen.
+    fn measure_members(&mut self, table: &mut IndexTable, Choice { frame, from, .. }: &Choice<'_>) {
+        let positions = &*frame.positions;
+        self.members.len = 0;
+        for at in 0..table.entries().len() {
+            let entry = table.entries()[at];
+            let position = &positions[entry.key() as usize];
+            if entry.is_leaving() || position.shown == Position::SHOWN_ALWAYS {
+                continue;
+            }
+            match from.sees(position.cluster) {
+                true => {
+                    self.members.push(position.origin.distance_squared(from.origin), entry.place())
+                }
+                false => table.remove(entry.place(), frame.tick, false),
+            }
+        }
+        self.members.close();
+    }
+
+    fn admit_nearer(
+        &mut self,
+        table: &mut IndexTable,
+        &Choice { frame, from, pool, size }: &Choice<'_>,
+        mut vacancies: usize,
+        (radius, budget): (&mut f32, &mut EnterBudget),
         mut chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
-        let size = size.min(self.ranked.len());
-        let (mut places_left, mut waiting) = (size, false);
-        for (rank, &key) in self.ranked[..size].iter().enumerate() {
-            if let Some(place) = std::mem::take(&mut self.marks[key as usize]).checked_sub(1) {
-                chosen(place, key, None);
-            } else if budget.allowance == 0 {
-                waiting |= rank < size / 4;
-                continue;
-            } else {
-                match table.assign(id_of(key), budget.tick, budget.ack) {
+        let (marks, strict) = (&mut *self.marks, STRICT_PLACES.min(size.div_ceil(2)));
+        let (mut farthest, mut lacks_index) = (self.members.pop_farthest(), false);
+        for _ in 0..MAX_SEARCHES {
+            let (ranked, is_widest) = self.search.rank(pool.index(frame), from, size, radius);
+            let last_strict = ranked.get(strict.saturating_sub(1));
+            let mut needed = last_strict.map_or(*radius, |it| it.distance_squared.sqrt());
+            let mut verdict = None;
+            for (rank, candidate) in ranked.iter().enumerate() {
+                let key = candidate.key;
+                match marks[key as usize] {
+                    0 => {}
+                    LEAVING => continue,
+                    mark => {
+                        chosen(mark - 1, key, None);
+                        continue;
+                    }
+                }
+                let distance = candidate.distance_squared.sqrt();
+                let gain = if vacancies > 0 { f32::INFINITY } else { farthest.0 - distance };
+                if gain <= if rank < strict { STRICT_MARGIN } else { MARGIN } {
+                    verdict = Some(false);
+                    break;
+                }
+                needed = needed.max(distance);
+                if !budget.pay_for(key, vacancies == 0, frame) {
+                    verdict = Some(rank < strict * 4 / 5 || gain > 2.0 * MARGIN);
+                    break;
+                }
+                match table.assign(frame.id(key), frame.tick) {
                     admission @ (Admission::New { place } | Admission::Returned { place, .. }) => {
+                        marks[key as usize] = place + 1;
                         chosen(place, key, Some(admission));
                     }
-                    Admission::TooSoon => continue,
-                    // Its place is cleared all the same, which frees an index for the next try.
-                    Admission::NoIndex => waiting = true,
+                    // A place is cleared all the same, which frees an index for the next try.
+                    Admission::NoIndex | Admission::TooSoon => lacks_index = true,
                 }
-                budget.allowance -= 1;
-            }
-            places_left -= 1;
-        }
-
-        // Those still marked no longer belong. The nearest of them keep the places left over.
-        for &key in &self.ranked[size..] {
-            if places_left == 0 {
-                break;
-            }
-            places_left -= usize::from(std::mem::take(&mut self.marks[key as usize]) != 0);
-        }
-        for position in 0..table.entries.len() {
-            if std::mem::take(&mut self.marks[table.entries[position].key() as usize]) != 0 {
-                match places_left {
-                    0 => table.remove(position, budget.tick, false),
-                    _ => places_left -= 1,
+                if vacancies > 0 {
+                    vacancies -= 1;
+                } else {
+                    table.remove(farthest.1, frame.tick, false);
+                    farthest = self.members.pop_farthest();
                 }
             }
-        }
-        waiting || places_left > 0
-    }
 
-    /// Finds the runs within `radius`, and returns their length. If that is more than `allowed`,
-    /// the radius shrinks, but not so far that it misses a crowd which is some way off.
-    fn find_runs(
-        &mut self,
-        index: &SpatialIndex,
-        centre: Vec3,
-        radius: &mut f32,
-        allowed: RangeInclusive<usize>,
-    ) -> usize {
-        let mut measure = |radius| {
-            self.runs.clear();
-            self.runs.extend(index.around(centre, radius));
-            self.runs.iter().map(Range::len).sum::<usize>()
-        };
-        let (limit, mut too_short, mut too_long) = (*allowed.end(), 0.0, None);
-        for _ in 0..MAX_BISECTIONS {
-            let total = measure(*radius);
-            let mut guess = 0.0;
-            if total > limit {
-                too_long = Some(*radius);
-                // A radius that reaches far past the last entry would hardly shrink by the count.
-                guess = radius.min(index.extent()) * 0.9 * (limit as f32 / total as f32).sqrt();
-                guess = guess.max(MIN_RADIUS);
-            } else if too_long.is_none() || allowed.contains(&total) {
-                return total;
-            } else {
-                too_short = *radius;
+            let missing = vacancies.max(strict.saturating_sub(ranked.len()));
+            let is_done = missing == 0 && farthest.0 <= *radius + MARGIN;
+            if verdict.is_some() || is_done || is_widest || lacks_index {
+                // A view that cannot be filled keeps looking as far.
+                if missing == 0 || verdict.is_some() {
+                    *radius = (needed * HEADROOM).clamp(MIN_RADIUS, MAX_RADIUS);
+                }
+                return lacks_index || verdict == Some(true);
             }
-            let Some(too_long) = too_long.filter(|&it| it > MIN_RADIUS) else { break };
-            *radius = if guess > too_short { guess } else { (too_short * too_long).sqrt() };
+            let growth = (1.5 * (ranked.len() + missing) as f32 / (ranked.len() + 1) as f32).sqrt();
+            *radius = (*radius * growth.clamp(1.3, 4.0)).min(MAX_RADIUS);
         }
+        true
+    }
+}
 
-        // So many at one distance that any of them will do: the near end of each run.
-        *radius = too_long.unwrap_or(*radius);
-        let total = measure(*radius).max(limit);
-        for run in self.runs.iter_mut().filter(|run| run.start < run.end) {
-            let kept = (run.len() * limit).div_ceil(total);
-            let level = index.x[run.clone()].partition_point(|&x| x < centre.x);
-            let start = run.start + level.saturating_sub(kept / 2).min(run.len() - kept);
-            *run = start..start + kept;
-        }
-        self.runs.iter().map(Range::len).sum()
+/// The members that may have to give way, to be taken out from the farthest on.
+struct Members {
+    /// Squared distances, whose lowest byte is replaced by their own position. The greatest then
+    /// says where it is. Zeros follow the last, and stand for those that were taken.
+    scores: [f32; 256 + 4],
+    places: [u8; 256],
+    len: usize,
+}
+
+const _: () = assert!(MAX_VIEW_SIZE < LEAVING as usize);
+
+impl Members {
+    #[inline]
+    fn push(&mut self, distance_squared: f32, place: u8) {
+        let (at, bits) = (self.len as u8, (distance_squared + 1.0).to_bits());
+        self.scores[usize::from(at)] = f32::from_bits(bits & !0xFF | u32::from(at));
+        self.places[usize::from(at)] = place;
+        self.len += 1;
     }
 
-    fn gather(&mut self, index: &SpatialIndex, from: &Viewpoint<'_>, radius: f32, examined: usize) {
-        self.candidates.clear();
-        self.candidates.resize(examined + 1, (0.0, 0));
-        let (mut found, centre) = (0, from.origin);
-        for run in &self.runs {
-            let [x, y, z] = [&index.x, &index.y, &index.z].map(|column| &column[run.clone()]);
-            self.distances.clear();
-            self.distances.extend(x.iter().zip(y).zip(z).map(|((x, y), z)| {
-                (x - centre.x).powi(2) + (y - centre.y).powi(2) + (z - centre.z).powi(2)
-            }));
-            let identities = index.index[run.clone()].iter().zip(&index.cluster[run.clone()]);
-            for (&distance, (&key, &cluster)) in self.distances.iter().zip(identities) {
-                let weight = [1.0, HYSTERESIS][usize::from(self.marks[key as usize] != 0)];
-                let row = from.visible.get(usize::from(cluster / 8)).unwrap_or(&u8::MAX);
-                let visible = row >> (cluster % 8) & 1 != 0;
-                // Written in any case and kept by counting it: a branch here would be a coin toss.
-                // The offset lets hysteresis work among players on one spot.
-                self.candidates[found] = ((distance + MIN_RADIUS) * weight, key);
-                found +=
-                    usize::from(visible & (distance <= radius * radius) & (key != from.viewer));
-            }
-        }
-        self.candidates.truncate(found);
+    fn close(&mut self) {
+        self.scores[self.len..][..4].fill(0.0);
     }
 
-    /// Counting sort. With more than `wanted` candidates, returns the last one's reach and ring.
-    fn sort(&mut self, first: &[u32], wanted: usize) -> Option<(f32, usize)> {
-        // Positive floats order as their bits do, and integer maxima vectorise.
-        let farthest = self.candidates.iter().map(|(score, _)| score.to_bits()).max();
-        let per_ring = farthest.map_or(1.0, f32::from_bits) / RINGS as f32;
-        let scale = per_ring.recip();
-        let ring = |score: f32| ((score * scale) as usize).min(RINGS - 1);
-
-        let mut next = [0; RINGS];
-        self.candidates.iter().for_each(|&(score, _)| next[ring(score)] += 1);
-        next.iter_mut().fold(first.len(), |start, count| start + std::mem::replace(count, start));
-        self.ranked.clear();
-        self.ranked.extend_from_slice(first);
-        self.ranked.resize(first.len() + self.candidates.len(), 0);
-        for &(score, key) in &self.candidates {
-            self.ranked[next[ring(score)]] = key;
-            next[ring(score)] += 1;
-        }
-        let last = next.partition_point(|&end| end < first.len() + wanted);
-        (self.candidates.len() > wanted).then(|| (((last + 1) as f32 * per_ring).sqrt(), last))
+    /// The distance and place of the farthest. The distance is 0 if none is left.
+    #[inline]
+    fn pop_farthest(&mut self) -> (f32, u8) {
+        let quads = self.scores.as_chunks().0[..self.len.div_ceil(4)].iter();
+        let score = quads.fold(Vec4::ZERO, |most, &it| most.max(Vec4::from(it))).max_element();
+        let at = usize::from(score.to_bits() as u8);
+        self.scores[at] = 0.0;
+        (score.sqrt(), self.places[at])
     }
 }

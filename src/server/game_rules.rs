@@ -9,12 +9,12 @@ use headwater_protocol::wire::message::{NetMessage, SignonState};
 
 use super::level::{Level, LevelPlan, Spawned};
 use super::link::ShardLinks;
+use super::relay::OrderRelay;
 use super::rules::Rules;
 use super::shard::Shard;
 use super::shared::Shared;
 use super::simulation::Simulation;
 use crate::replication::tables;
-use crate::world::frame::Exchange;
 use crate::world::game::Game;
 use crate::world::level::{Dimensions, Ruleset, SpawnPhase, World};
 use crate::world::settings::{CommandSpec, CvarSpec};
@@ -88,7 +88,7 @@ impl<G: Game> Rules for GameRules<G> {
     }
 
     fn shards(&self, shared: &Arc<Shared>, links: Vec<ShardLinks>) -> Vec<Box<dyn Simulation>> {
-        let orders = Arc::new(Exchange::new(1, Vec::new()));
+        let orders = Arc::new(OrderRelay::default());
         let shard = |(number, links)| -> Box<dyn Simulation> {
             Box::new(Shard::new(number, &self.rules, shared, links, &orders))
         };

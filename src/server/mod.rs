@@ -8,6 +8,7 @@ pub mod host;
 mod level;
 pub mod link;
 pub mod outbox;
+mod relay;
 pub mod roster;
 pub mod rules;
 mod settings;

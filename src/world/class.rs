@@ -57,6 +57,8 @@ pub struct Class<S> {
     pub shared: usize,
     /// Where the handles start. They are translated for each viewer.
     pub first_handle: usize,
+    /// No encoding of its props is longer.
+    pub max_bytes: usize,
     pub always_in_view: bool,
     pub includes: Getter<S, bool>,
 }
@@ -69,6 +71,7 @@ impl<S: 'static> Class<S> {
             props: Vec::new(),
             shared: 0,
             first_handle: 0,
+            max_bytes: 0,
             always_in_view: false,
             includes,
         }
@@ -133,6 +136,8 @@ impl<S: 'static> Class<S> {
             self.props.iter().all(|prop| prop.wire.name != *name),
             "{class} has {name} already"
         );
+        // A header, and a value of up to 64 bits or a text.
+        self.max_bytes += 10 + if matches!(reader, Reader::Text(_)) { MAX_STRING_BYTES } else { 0 };
         self.props.push(Prop { wire, owner_only, reader });
         self.props.sort_by_key(|prop| (prop.is_handle(), prop.owner_only));
         self.first_handle = self.props.partition_point(|prop| !prop.is_handle());
@@ -229,7 +234,7 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
     }
 
     /// A reference to an entity. Each client gets its own handle for it, or none while it is out
-    /// of view; so unlike other props, a handle takes up 4 bytes in every snapshot.
+    /// of view. So it is also sent when that entity comes into view or leaves it.
     pub fn handle(
         self,
         name: &str,

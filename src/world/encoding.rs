@@ -1,31 +1,15 @@
-//! Encodes each entity once a tick, for all who see it.
+//! An entity's props in the form in which snapshots copy them.
 //!
 //! Props travel as absolute values, so any superset of those that changed is a correct delta. That
 //! lets two encodings serve every client, whatever it last acknowledged: the props that changed
-//! *recently*, and *all* of them.
+//! *recently*, and *all* of them. Only handles differ from client to client.
 
-use std::hash::{Hash, Hasher};
+use bytemuck::{Pod, Zeroable};
+use headwater_protocol::wire::bits::{BitWriter, Snippet};
 
-use arrayvec::ArrayVec;
-use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
-use headwater_protocol::wire::prop::{MAX_STRING_BYTES, prop_header, write_string};
-use rustc_hash::FxHasher;
+use super::id::EntityId;
 
-use super::class::{Class, MAX_PROPS, Reader};
-
-/// Each prop's last value, and the tick in which it got that value.
-pub struct Samples(ArrayVec<Sample, MAX_PROPS>);
-
-/// Packed, since every snapshot reads its viewer's.
-#[derive(Clone, Copy)]
-#[repr(C, packed(4))]
-struct Sample {
-    /// The bits for the wire; of a text, a hash.
-    value: u64,
-    changed: u32,
-}
-
-/// A prop list without its closing bit, in a frame's [`Arena`].
+/// A prop list without its closing bit, in an [`Arena`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Encoding {
     start: u32,
@@ -35,48 +19,106 @@ pub struct Encoding {
 }
 
 /// What a snapshot needs of an entity that its client already has, in half a cache line.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(32))]
+///
+/// A client's *lag* is the number of ticks from the snapshot that it has to the present one.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(32))]
 pub struct Delta {
     /// The recent props and the closing bit.
     pub props: Snippet,
-    /// The last tick in which any prop changed.
-    pub changed: u32,
-    /// `props` is all that a client needs if it has acknowledged this tick or a later one.
-    pub suffices_from: u32,
+    /// Up to this lag, `props` has every change that a client lacks.
+    pub reach: u16,
+    /// Up to this lag, it lacks none.
+    pub still_for: u16,
+    /// The [`Handle::signature`]s of the entities that its handles refer to.
+    pub targets: u32,
 }
 
 impl Delta {
-    /// Suffices for nobody.
-    pub const NONE: Self =
-        Self { props: Snippet::EMPTY, changed: u32::MAX, suffices_from: u32::MAX };
+    /// A lag that is beyond every delta's reach.
+    pub const MAX_LAG: u16 = u16::MAX;
+
+    /// A number of ticks, as `reach` and `still_for` hold it.
+    #[inline]
+    pub fn span(ticks: u32) -> u16 {
+        ticks.min(u32::from(Self::MAX_LAG) - 1) as u16
+    }
 }
 
-const _: () = assert!(size_of::<Delta>() == 32);
+/// What a snapshot needs of an entity that comes into view.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub struct Enter {
+    /// All shared props and the closing bit, if it [`is_ready`](Self::is_ready).
+    pub props: Snippet,
+    /// The class id, and above it the serial.
+    pub identity: u32,
+    /// Of the whole record, ready or not.
+    pub bit_len: u16,
+    /// Zero if the props are too long for a snippet, or have handles among them.
+    pub is_ready: u16,
+}
+
+const _: () = assert!(size_of::<Delta>() == 32 && size_of::<Enter>() == 32);
+
+/// A prop that refers to an entity.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle {
+    /// [`EntityId::NOBODY`] for none.
+    pub target: EntityId,
+    /// The tick in which it got that target.
+    pub changed: u32,
+    pub prop: u8,
+    pub owner_only: bool,
+}
+
+impl Handle {
+    /// One bit for an entity's index. Sets of entities whose bits do not meet have none in common.
+    #[inline(always)]
+    pub fn signature(index: u32) -> u32 {
+        1 << (index.wrapping_mul(0x9E37_79B1) >> 27)
+    }
+}
 
 /// An entity as all its viewers get it in one tick.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoded {
     pub delta: Delta,
+    pub enter: Enter,
     pub recent: Encoding,
+    pub all: Encoding,
     /// `recent` holds every change after this tick.
     pub recent_from: u32,
-    pub all: Encoding,
+    /// The last tick in which a shared prop that is no handle changed.
+    pub changed: u32,
+    /// Its handles, in the arena.
+    pub first_handle: u32,
+    pub handle_count: u8,
 }
 
 impl Encoded {
     /// Of an entity without a class.
-    pub const NOTHING: Self = {
-        let empty = Encoding { start: 0, bit_len: 0, next_prop: 0 };
-        Self { delta: Delta::NONE, recent: empty, recent_from: 0, all: empty }
-    };
+    pub fn nothing() -> Self {
+        Self {
+            delta: Delta::zeroed(),
+            enter: Enter::zeroed(),
+            recent: Encoding::default(),
+            all: Encoding::default(),
+            recent_from: 0,
+            changed: 0,
+            first_handle: 0,
+            handle_count: 0,
+        }
+    }
 }
 
-/// The bytes of a frame's encodings. It keeps its length when cleared, so nothing is zeroed twice.
+/// What one shard has encoded in one tick.
 #[derive(Default)]
 pub struct Arena {
+    /// It keeps its length when cleared, so nothing is zeroed twice.
     bytes: Vec<u8>,
     used: usize,
+    pub handles: Vec<Handle>,
 }
 
 impl Arena {
@@ -85,6 +127,7 @@ impl Arena {
 
     pub fn clear(&mut self) {
         self.used = 0;
+        self.handles.clear();
     }
 
     #[inline]
@@ -92,24 +135,28 @@ impl Arena {
         out.write_run(self.from(encoding), encoding.bit_len as usize);
     }
 
-    /// A short encoding with its closing bit, which is a zero.
     #[inline]
-    fn snippet(&self, encoding: Encoding) -> Snippet {
+    pub fn handles_of(&self, encoded: &Encoded) -> &[Handle] {
+        &self.handles[encoded.first_handle as usize..][..encoded.handle_count.into()]
+    }
+
+    /// An encoding with its closing bit, which is a zero, if that is short enough.
+    #[inline]
+    pub fn snippet(&self, encoding: Encoding) -> Option<Snippet> {
+        if encoding.bit_len >= Snippet::MAX_BITS {
+            return None;
+        }
         let (bytes, used) = (self.from(encoding), encoding.bit_len.div_ceil(8) as u8);
         let mut bits = *bytes.first_chunk().expect("the arena has slack");
         for (byte, place) in std::iter::zip(&mut bits, 0..) {
             *byte = if place < used { *byte } else { 0 };
         }
-        Snippet::new(&bits, encoding.bit_len + 1)
+        Some(Snippet::new(&bits, encoding.bit_len + 1))
     }
 
+    /// Keeps the prop list that `write` makes. It returns one past its last prop's index.
     #[inline]
-    fn from(&self, encoding: Encoding) -> &[u8] {
-        &self.bytes[encoding.start as usize..]
-    }
-
-    #[inline]
-    fn append(
+    pub fn append(
         &mut self,
         max_bytes: usize,
         write: impl FnOnce(&mut BitWriter<'_>) -> u8,
@@ -125,106 +172,9 @@ impl Arena {
         self.used += out.bit_len().div_ceil(8);
         encoding
     }
-}
-
-impl Samples {
-    /// For a new entity with this many props, all of which count as changed in `tick`.
-    pub fn new(props: usize, tick: u32) -> Self {
-        Self(std::iter::repeat_n(Sample { value: 0, changed: tick }, props).collect())
-    }
-
-    /// Notes which props have changed in `tick`, and encodes the entity. Changes after
-    /// `recent_after` count as recent.
-    pub fn encode<S>(
-        &mut self,
-        class: &Class<S>,
-        state: &S,
-        (tick, recent_after): (u32, u32),
-        arena: &mut Arena,
-    ) -> Encoded {
-        let mut max_bytes = 0;
-        for (sample, prop) in self.0.iter_mut().zip(&class.props) {
-            let value = match &prop.reader {
-                Reader::Bits { read, .. } => read(state),
-                other => {
-                    max_bytes += MAX_STRING_BYTES;
-                    digest(other, state)
-                }
-            };
-            sample.changed = if value == { sample.value } { sample.changed } else { tick };
-            sample.value = value;
-        }
-        max_bytes += class.shared * 10;
-
-        let (mut recent_props, mut changed, mut recent_from) = (0, 0, 0);
-        for (index, sample) in self.0[..class.shared].iter().enumerate() {
-            let is_recent = sample.changed > recent_after;
-            recent_props |= u64::from(is_recent) << index;
-            changed = sample.changed.max(changed);
-            recent_from = if is_recent { recent_from } else { sample.changed.max(recent_from) };
-        }
-        let shared_props = u64::MAX >> (u64::BITS as usize - class.shared);
-        let all = arena.append(max_bytes, |out| self.write(class, state, shared_props, out));
-        let recent = arena.append(max_bytes, |out| self.write(class, state, recent_props, out));
-
-        let has_handles = class.props[class.first_handle..].iter().any(|prop| !prop.owner_only);
-        let delta = if recent.bit_len < Snippet::MAX_BITS && !has_handles {
-            Delta { props: arena.snippet(recent), changed, suffices_from: recent_from }
-        } else {
-            Delta { changed: if has_handles { tick } else { changed }, ..Delta::NONE }
-        };
-        Encoded { delta, recent, recent_from, all }
-    }
-
-    /// Writes exactly the props that changed after `tick`, the owner's included, and returns one
-    /// past the last index.
-    pub fn write_changes<S>(
-        &self,
-        class: &Class<S>,
-        state: &S,
-        tick: u32,
-        out: &mut BitWriter<'_>,
-    ) -> u8 {
-        let changed =
-            self.0.iter().rev().fold(0, |set, it| set << 1 | u64::from(it.changed > tick));
-        self.write(class, state, changed, out)
-    }
 
     #[inline]
-    fn write<S>(&self, class: &Class<S>, state: &S, mut props: u64, out: &mut BitWriter<'_>) -> u8 {
-        let mut next = 0;
-        while props != 0 {
-            let index = props.trailing_zeros();
-            props &= props - 1;
-            let (header, header_bits) = prop_header(index - next);
-            let value = self.0[index as usize].value;
-            next = index + 1;
-            match &class.props[index as usize].reader {
-                Reader::Bits { count, .. } if header_bits + count <= MAX_FIELD_BITS => {
-                    out.write_bits(header | value << header_bits, header_bits + count);
-                }
-                Reader::Bits { count, .. } => {
-                    out.write_bits(header | value << header_bits, header_bits + 32);
-                    out.write_bits(value >> 32, count - 32);
-                }
-                Reader::Text(read) => {
-                    out.write_bits(header, header_bits);
-                    write_string(out, read(state));
-                }
-                Reader::Handle(_) => unreachable!("handles have no samples"),
-            }
-        }
-        next as u8
+    fn from(&self, encoding: Encoding) -> &[u8] {
+        &self.bytes[encoding.start as usize..]
     }
-}
-
-/// A word that changes when the prop's value does.
-pub fn digest<S>(reader: &Reader<S>, state: &S) -> u64 {
-    let mut hasher = FxHasher::default();
-    match reader {
-        Reader::Bits { read, .. } => return read(state),
-        Reader::Text(read) => read(state).hash(&mut hasher),
-        Reader::Handle(read) => read(state).hash(&mut hasher),
-    }
-    hasher.finish()
 }

@@ -1,117 +1,210 @@
-//! What one shard tells the others about a tick, and the place where they pick it up.
+//! All that clients can be told about one tick, as columns by entity index.
+//!
+//! A snapshot reads a few bytes of each of a hundred entities. With a column for each purpose, those
+//! bytes are one look-up away and share their cache lines with nothing else. No game type is in
+//! here, so neither is one in the code that reads it.
 
-use std::sync::{Arc, RwLock};
+use bytemuck::{Pod, Zeroable};
 
-use glam::Vec3;
-use headwater_physics::map::MAX_COORDINATE;
+use super::encoding::{Arena, Delta, Encoded, Enter};
+use super::id::{EntityId, IdSpace};
+use super::notice::{NoticeLog, Topic};
+use super::part::FramePart;
+use super::spatial::{IndexBuilder, Position, SpatialIndex};
+use super::table::SparseTable;
+use super::user_info::UserInfoCache;
 
-use super::encoding::{Arena, Encoded};
-use super::entity::{Entity, Player};
-use super::game::Game;
-use super::id::EntityId;
-use super::notice::Notices;
-use super::profile::Profile;
+/// Entities that can be in every view at once. Further ones are sent by distance.
+pub const MAX_ALWAYS_IN_VIEW: usize = 32;
 
-/// Stands for "in no cluster", which sees and is seen by everything.
-pub const NO_CLUSTER: u16 = u16::MAX;
+/// The news age of an index that no entity has.
+const ABSENT: u8 = 0;
+/// The news age in the tick of the news.
+const FRESH: u8 = 1;
 
-/// One entity in a frame. In this order, a snapshot finds all that it needs at the start.
+/// Which entity has an index, and where its row is.
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Record<S> {
-    pub encoded: Encoded,
-    pub id: EntityId,
-    /// `None` for an entity that clients never hear of.
-    pub class: Option<u16>,
-    /// The visibility cluster that it stands in.
-    pub cluster: u16,
-    /// For a player, the tick since which it has been alive.
-    pub alive_since: u32,
-    pub state: S,
+pub struct Locator {
+    pub born: u32,
+    pub shard: u32,
+    pub row: u32,
 }
 
-/// A record, and the arena that holds its encodings.
-pub type Located<'a, S> = (&'a Record<S>, &'a Arena);
-
-pub struct SentEffect<E> {
-    pub target: EntityId,
-    pub source: EntityId,
-    pub effect: E,
+/// A column holds leftovers where no entity is, so a reader has to know that one is there.
+pub struct Frame {
+    pub tick: u32,
+    pub ids: IdSpace,
+    pub class_bits: u32,
+    pub deltas: SparseTable<Delta>,
+    pub enters: SparseTable<Enter>,
+    pub positions: SparseTable<Position>,
+    /// Counts the ticks since an entity was born, renamed or the subject of a notice, from
+    /// [`FRESH`] to 255. So one comparison finds those that have news or are [`ABSENT`].
+    pub news_ages: SparseTable<u8>,
+    locators: SparseTable<Locator>,
+    pub player_index: SpatialIndex,
+    /// Those entities that have a class and are not always in view.
+    pub entity_index: SpatialIndex,
+    pub always_in_view: Vec<u32>,
+    /// The indices of all entities that are not players, in order.
+    pub entities: Vec<u32>,
+    /// The last tick in which one of those came, went or had news.
+    pub entity_news: u32,
+    /// The least of their deltas' `still_for`.
+    pub entities_still_for: u16,
+    /// The union of all deltas' `targets`.
+    pub targets: u32,
+    pub notices: NoticeLog,
+    pub user_info: UserInfoCache,
+    /// By shard.
+    pub parts: Box<[FramePart]>,
+    builder: IndexBuilder,
 }
 
-/// The entities of one shard at the end of a tick, and what they raised during it.
-pub struct Frame<G: Game> {
-    pub players: Vec<Record<Player<G::Player>>>,
-    pub entities: Vec<Record<Entity<G::Entity>>>,
-    pub arena: Arena,
-    pub effects: Vec<SentEffect<G::Effect>>,
-    pub notices: Notices,
-    /// Slots that have a new player, or a new name.
-    pub profiles: Vec<(u16, Arc<Profile>)>,
-    /// Slots whose player has left.
-    pub departures: Vec<u16>,
-}
-
-impl<G: Game> Frame<G> {
-    /// With room for an ordinary tick, so that a busier one than before rarely allocates.
-    pub fn new() -> Self {
+impl Frame {
+    /// An empty world at `tick`.
+    pub fn new(tick: u32, ids: IdSpace, class_bits: u32, shards: usize) -> Self {
         Self {
-            players: Vec::new(),
-            entities: Vec::with_capacity(256),
-            arena: Arena::default(),
-            effects: Vec::with_capacity(1024),
-            notices: Notices::with_capacity(1024),
-            profiles: Vec::new(),
-            departures: Vec::new(),
+            tick,
+            ids,
+            class_bits,
+            deltas: SparseTable::zeroed(ids.indices()),
+            enters: SparseTable::zeroed(ids.indices()),
+            positions: SparseTable::zeroed(ids.indices()),
+            news_ages: SparseTable::zeroed(ids.indices()),
+            locators: SparseTable::zeroed(ids.indices()),
+            player_index: SpatialIndex::default(),
+            entity_index: SpatialIndex::default(),
+            always_in_view: Vec::with_capacity(MAX_ALWAYS_IN_VIEW),
+            entities: Vec::new(),
+            entity_news: 0,
+            entities_still_for: 0,
+            targets: 0,
+            notices: NoticeLog::new(ids.players as usize, ids.indices()),
+            user_info: UserInfoCache::default(),
+            parts: (0..shards).map(|_| FramePart::default()).collect(),
+            builder: IndexBuilder::default(),
         }
     }
 
-    pub fn clear(&mut self) {
-        self.players.clear();
+    /// Moves on to the next tick, whose `parts` are in place.
+    pub fn advance(&mut self) {
+        self.tick += 1;
+        (self.targets, self.entities_still_for) = (0, Delta::MAX_LAG);
         self.entities.clear();
-        self.arena.clear();
-        self.effects.clear();
-        self.notices.clear();
-        self.profiles.clear();
-        self.departures.clear();
-    }
-}
-
-impl<G: Game> Default for Frame<G> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-/// One value from each shard for each tick.
-///
-/// The tick's barrier stands between writing and reading, and ticks alternate between two places,
-/// so a shard that is a step ahead disturbs nobody and the locks are never waited for.
-pub struct Exchange<T> {
-    places: Box<[[RwLock<T>; 2]]>,
-}
-
-impl<T: Clone> Exchange<T> {
-    pub fn new(shards: usize, empty: T) -> Self {
-        let place = || RwLock::new(empty.clone());
-        Self { places: (0..shards).map(|_| [place(), place()]).collect() }
+        let parts = std::mem::take(&mut self.parts);
+        parts.iter().zip(0..).for_each(|(part, shard)| self.take_rows(part, shard));
+        parts.iter().for_each(|part| self.take_news(part));
+        self.parts = parts;
+        self.index_players();
+        self.index_entities();
     }
 
-    pub fn publish(&self, shard: usize, tick: u32, value: T) {
-        *self.places[shard][tick as usize % 2].write().expect("no holder can panic") = value;
+    fn take_rows(&mut self, part: &FramePart, shard: u32) {
+        let (deltas, enters) = (&mut *self.deltas, &mut *self.enters);
+        let (positions, locators) = (&mut *self.positions, &mut *self.locators);
+        let news_ages = &mut *self.news_ages;
+        for (row, number) in part.rows.iter().zip(0..) {
+            let (index, delta) = (row.id.index as usize, &row.encoded.delta);
+            (deltas[index], enters[index]) = (*delta, row.encoded.enter);
+            positions[index] = row.position;
+            locators[index] = Locator { born: row.id.born, shard, row: number };
+            news_ages[index] = news_ages[index].saturating_add(1);
+            self.targets |= delta.targets;
+            if !self.ids.is_player(row.id.index) {
+                self.entities.push(row.id.index);
+                if row.position.shown != Position::SHOWN_NEVER {
+                    self.entities_still_for = self.entities_still_for.min(delta.still_for);
+                }
+            }
+        }
     }
 
-    /// Every shard's value for `tick`, by shard.
-    pub fn collect(&self, tick: u32) -> impl Iterator<Item = T> {
-        let read = move |place: &[RwLock<T>; 2]| {
-            place[tick as usize % 2].read().expect("no holder can panic").clone()
-        };
-        self.places.iter().map(read)
+    fn take_news(&mut self, part: &FramePart) {
+        for (slot, profile) in &part.profiles {
+            self.user_info.enter(*slot, profile, self.tick);
+            self.note_news((*slot).into());
+        }
+        for &index in &part.removed {
+            self.note_news(index);
+            self.news_ages[index as usize] = ABSENT;
+            if self.ids.is_player(index) {
+                self.user_info.vacate(index);
+            }
+        }
+        for (notice, payload) in part.notices.iter() {
+            self.notices.file(*notice, payload);
+            if let Topic::Viewers(id) = notice.topic {
+                self.note_news(id.index);
+            }
+        }
     }
-}
 
-/// A position that indexes and distances can work with, whatever a game has put there.
-#[inline]
-pub fn within_world(origin: Vec3) -> Vec3 {
-    const EDGE: Vec3 = Vec3::splat(MAX_COORDINATE);
-    Vec3::select(origin.is_nan_mask(), Vec3::ZERO, origin).clamp(-EDGE, EDGE)
+    fn note_news(&mut self, index: u32) {
+        let age = &mut self.news_ages[index as usize];
+        *age = FRESH.min(*age);
+        if !self.ids.is_player(index) {
+            self.entity_news = self.tick;
+        }
+    }
+
+    /// By slot, so that the index does not depend on which shard owns whom.
+    fn index_players(&mut self) {
+        let slots = self.news_ages[..self.user_info.slots()].iter().zip(self.positions.iter());
+        for ((_, &position), slot) in slots.zip(0..).filter(|((age, _), _)| **age != ABSENT) {
+            self.builder.push(slot, position);
+        }
+        self.builder.build(&mut self.player_index);
+    }
+
+    fn index_entities(&mut self) {
+        self.entities.sort_unstable();
+        self.always_in_view.clear();
+        for &index in &self.entities {
+            let position = &mut self.positions[index as usize];
+            match position.shown {
+                Position::SHOWN_NEVER => {}
+                Position::SHOWN_ALWAYS if self.always_in_view.len() < MAX_ALWAYS_IN_VIEW => {
+                    self.always_in_view.push(index);
+                }
+                _ => {
+                    position.shown = Position::SHOWN_NEARBY;
+                    self.builder.push(index, *position);
+                }
+            }
+        }
+        self.builder.build(&mut self.entity_index);
+    }
+
+    /// `None` if no entity has that index.
+    #[inline]
+    pub fn locate(&self, index: u32) -> Option<Locator> {
+        (*self.news_ages.get(index as usize)? != ABSENT).then(|| self.locators[index as usize])
+    }
+
+    #[inline]
+    pub fn has(&self, id: EntityId) -> bool {
+        self.locate(id.index).is_some_and(|it| it.born == id.born)
+    }
+
+    /// The id of the entity that has `index`.
+    #[inline]
+    pub fn id(&self, index: u32) -> EntityId {
+        EntityId { index, born: self.locators[index as usize].born }
+    }
+
+    /// All encodings of the entity that has `index`, for when the ready-made ones will not do.
+    #[inline]
+    pub fn encoded(&self, index: u32) -> (&Encoded, &Arena) {
+        let Locator { shard, row, .. } = self.locators[index as usize];
+        let part = &self.parts[shard as usize];
+        (&part.rows[row as usize].encoded, &part.arena)
+    }
+
+    /// Entities with a news age up to this one may have had news after `tick`, or are gone.
+    #[inline]
+    pub fn news_age_since(&self, tick: u32) -> u8 {
+        (self.tick - tick).try_into().unwrap_or(u8::MAX)
+    }
 }

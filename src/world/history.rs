@@ -1,7 +1,6 @@
 //! Where everybody's hit box was, for lag compensation. Nothing is ever moved back: a shot is a
 //! read-only query on the spatial index of an earlier tick.
 
-use std::sync::RwLock;
 use std::time::Duration;
 
 use glam::Vec3;
@@ -14,35 +13,29 @@ const MAX_REWIND_TICKS: u32 = 256;
 /// Half the width of a hit box, which is the player's hull.
 const HALF_WIDTH: f32 = 16.0;
 
-/// A ring of past indices that all shards share. They take turns to add one.
-///
-/// A tick is added after its barrier and read only after the next, when the place being written
-/// is beyond the longest rewind. So the locks are never waited for.
+/// A ring of the players' indices in the ticks before the latest.
 pub struct History {
-    ring: Box<[RwLock<SpatialIndex>]>,
+    ring: Box<[SpatialIndex]>,
 }
 
 impl History {
     pub fn new(tick_interval: Duration) -> Self {
         let ticks =
             (MAX_REWIND.div_duration_f64(tick_interval).ceil() as u32).min(MAX_REWIND_TICKS);
-        Self { ring: (0..=ticks).map(|_| RwLock::default()).collect() }
+        Self { ring: (0..ticks).map(|_| SpatialIndex::default()).collect() }
     }
 
     /// How many ticks before the latest can be read.
     pub fn depth(&self) -> u32 {
-        self.ring.len() as u32 - 1
+        self.ring.len() as u32
     }
 
-    pub fn add(&self, tick: u32, players: &SpatialIndex) {
-        self.place(tick).write().expect("no holder can panic").copy_from(players);
+    /// Takes the index of `tick`, and leaves the oldest in its place to be built anew.
+    pub fn add(&mut self, tick: u32, players: &mut SpatialIndex) {
+        std::mem::swap(&mut self.ring[tick as usize % self.ring.len()], players);
     }
 
-    pub fn with<R>(&self, tick: u32, read: impl FnOnce(&SpatialIndex) -> R) -> R {
-        read(&self.place(tick).read().expect("only a writer can poison it"))
-    }
-
-    fn place(&self, tick: u32) -> &RwLock<SpatialIndex> {
+    pub fn at(&self, tick: u32) -> &SpatialIndex {
         &self.ring[tick as usize % self.ring.len()]
     }
 }

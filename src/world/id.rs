@@ -2,8 +2,12 @@
 //! they are the same however many shards there are.
 //!
 //! ```text
-//! index:  0 ── players, by slot ── level entities, in order ── what each of those spawned ──
+//! index:  0 ── players, by slot ── level entities, in order ── the first spawn of each ── the second …
 //! ```
+//!
+//! Few have more than one or two spawns alive, so the indices in use lie close together.
+
+use headwater_protocol::wire::entities::SERIAL_BITS;
 
 /// Entities that a game may create while a level starts.
 pub const MAX_LEVEL_ENTITIES: u32 = 4096;
@@ -21,6 +25,13 @@ pub struct EntityId {
 impl EntityId {
     /// The source of what a console command does, and an id that no entity has.
     pub(crate) const NOBODY: Self = Self { index: u32::MAX, born: 0 };
+
+    /// What tells it from other holders of a wire index. It is the same for all clients, so that
+    /// they can share the record with which it enters a view.
+    #[inline]
+    pub(crate) fn serial(self) -> u16 {
+        (self.born.wrapping_add(self.index.wrapping_mul(397)) % (1 << SERIAL_BITS)) as u16
+    }
 }
 
 /// The layout of indices on a server with a given number of slots.
@@ -47,17 +58,17 @@ impl IdSpace {
     }
 
     pub fn spawned(self, root: u32, counter: u32) -> u32 {
-        self.roots() + root * MAX_SPAWNED + counter
+        self.roots() * (1 + counter) + root
     }
 
     /// The root and counter of a spawned entity.
     pub fn spawner(self, index: u32) -> Option<(u32, u32)> {
         let offset = index.checked_sub(self.roots())?;
-        Some((offset / MAX_SPAWNED, offset % MAX_SPAWNED))
+        Some((offset % self.roots(), offset / self.roots()))
     }
 
     pub fn root(self, index: u32) -> u32 {
-        self.spawner(index).map_or(index, |(root, _)| root)
+        index % self.roots()
     }
 }
 

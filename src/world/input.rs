@@ -57,6 +57,8 @@ pub struct Waiting {
     count: u32,
     /// Packets that the client's channel has lost so far, for `m_nPacketsLost`.
     pub packets_lost: u16,
+    /// The snapshot that the client's next one builds on, or 0.
+    pub ack: u32,
 }
 
 /// A tick's user commands, stored as they arrive and linked by player.

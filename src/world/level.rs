@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use glam::Vec3;
 use headwater_physics::map::{Map, MapEntity};
+use headwater_protocol::wire::bits::bits_for;
 use rustc_hash::FxHashMap;
 
 use super::entity::Entity;
-use super::frame::{Exchange, Frame};
+use super::frame::Frame;
 use super::game::Game;
 use super::history::History;
 use super::id::{EntityId, IdSpace, MAX_LEVEL_ENTITIES};
+use super::scene::SharedScene;
 use super::settings::{CvarValue, WorldSettings};
 use super::setup::{Cvar, Setup};
 
@@ -202,8 +204,7 @@ pub struct World<G: Game> {
     pub seed: u64,
     /// The clock starts at one second.
     pub first_tick: u32,
-    pub frames: Exchange<Arc<Frame<G>>>,
-    pub history: History,
+    pub scene: SharedScene<G>,
 }
 
 impl<G: Game> World<G> {
@@ -215,10 +216,11 @@ impl<G: Game> World<G> {
         settings: &WorldSettings,
         done: &mut dyn FnMut(SpawnPhase),
     ) -> Self {
-        let (ids, frames) = (dimensions.ids(), Exchange::new(dimensions.shards, Arc::default()));
+        let (ids, class_bits) = (dimensions.ids(), bits_for(rules.setup.class_count()));
         done(SpawnPhase::ReserveEntities);
         let first_tick = dimensions.tick_interval.as_secs_f64().recip().round() as u32;
-        let history = History::new(dimensions.tick_interval);
+        let frame = Frame::new(first_tick - 1, ids, class_bits, dimensions.shards);
+        let scene = SharedScene::new(frame, History::new(dimensions.tick_interval));
         done(SpawnPhase::StartClock);
         // The host has read the map already, so that a bad one cannot end the running level.
         let submodels = (1..=map.submodel_count()).map(|number| format!("*{number}"));
@@ -238,17 +240,6 @@ impl<G: Game> World<G> {
         done(SpawnPhase::LevelInit);
         rules.game.level_activate(&mut level, &mut state);
         let (rules, entities) = (Arc::clone(rules), level.entities);
-        Self {
-            rules,
-            dimensions,
-            map,
-            state,
-            precache,
-            entities,
-            seed,
-            first_tick,
-            frames,
-            history,
-        }
+        Self { rules, dimensions, map, state, precache, entities, seed, first_tick, scene }
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! A [`level::World`] is split into one [`partition::Partition`] for each shard. In a tick, each
 //! runs the game on the entities that it owns, reading all others from the last tick's
-//! [`scene::Scene`], and publishes a [`frame::Frame`]. Then each makes the next scene out of all
-//! the frames.
+//! [`scene::Scene`], and publishes a [`part::Part`]. One of them then merges the parts into the
+//! next scene. What clients are sent of a scene is its [`frame::Frame`], which knows no game.
 
 pub mod class;
 pub mod context;
 pub mod encoding;
 pub mod entity;
+pub mod entity_list;
 pub mod event;
 pub mod frame;
 pub mod game;
@@ -18,11 +19,15 @@ pub mod input;
 pub mod level;
 pub mod notice;
 pub mod owned;
+pub mod part;
 pub mod partition;
 pub mod profile;
+pub mod samples;
 pub mod scene;
 pub mod settings;
 pub mod setup;
 pub mod spatial;
 pub mod spawner;
 pub mod table;
+pub mod user_info;
+pub mod viewers;

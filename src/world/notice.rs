@@ -70,8 +70,10 @@ pub enum NoticeKind {
         pitch: f32,
         yaw: f32,
     },
-    /// The entity has spawned another, which its viewers should look for at once.
-    Spawned,
+    /// The entity has spawned another, which its viewers should get at once.
+    Spawned {
+        child: EntityId,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +91,7 @@ impl Notice {
     }
 }
 
-/// The notices of one frame.
+/// The notices of one shard in one tick.
 pub struct Notices {
     list: Vec<Notice>,
     payloads: Vec<u8>,

@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 use glam::Vec3;
 use headwater_physics::map::Map;
 use headwater_physics::movement::{self, Neighbourhood};
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::class::Class;
+use super::class::MAX_PROPS;
 use super::context::{Actor, Context, TickScope};
-use super::encoding::{Encoded, Samples};
+use super::encoding::Encoded;
 use super::entity::{Entity, Player};
-use super::frame::{NO_CLUSTER, Record, within_world};
 use super::game::Game;
 use super::id::EntityId;
 use super::input::{Entrance, MAX_WAITING_COMMANDS, sanitize};
+use super::part::{EntityRecord, PlayerRecord, Row};
 use super::profile::Profile;
+use super::samples::{Sample, Samples};
 use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
-use crate::cache::prefetch_start;
-
-/// A change is recent for this long: most clients have acknowledged it by then.
-const RECENT_SECONDS: f32 = 0.25;
+use super::spatial::{NO_CLUSTER, Position, within_world};
+use super::viewers::{Viewer, Viewers};
 
 /// An entity's visibility cluster, looked up again only once it has moved a little.
 struct Cluster {
@@ -42,19 +42,6 @@ impl Cluster {
     }
 }
 
-#[inline]
-fn encode<G: Game, S>(
-    samples: &mut Samples,
-    class: &Class<S>,
-    state: &S,
-    scope: &mut TickScope<'_, G>,
-) -> Encoded {
-    let recent_after = scope.tick().saturating_sub((RECENT_SECONDS / scope.interval) as u32 + 1);
-    samples.encode(class, state, (scope.tick(), recent_after), &mut scope.frame.arena)
-}
-
-/// In this order, what a tick usually reads is in one piece.
-#[repr(C)]
 pub struct OwnedPlayer<G: Game> {
     neighbourhood: Neighbourhood,
     pub profile: Arc<Profile>,
@@ -64,7 +51,6 @@ pub struct OwnedPlayer<G: Game> {
     pub actor: Actor,
     cluster: Cluster,
     pub state: Player<G::Player>,
-    pub samples: Samples,
 }
 
 impl<G: Game> OwnedPlayer<G> {
@@ -78,7 +64,6 @@ impl<G: Game> OwnedPlayer<G> {
         let mut player = Self {
             actor: Actor::new(EntityId { index: slot.into(), born: tick }),
             state: Player::new(G::Player::default()),
-            samples: Samples::new(world.rules.setup.player_class.first_handle, tick),
             profile,
             budget: MAX_WAITING_COMMANDS,
             alive_since: tick,
@@ -106,15 +91,6 @@ impl<G: Game> OwnedPlayer<G> {
             }
         }
         player
-    }
-
-    /// Starts loading what a snapshot reads, and if it is `about_to_play`, what that does.
-    #[inline]
-    pub fn prefetch(&self, about_to_play: bool) {
-        prefetch_start::<384>(&self.profile);
-        if about_to_play {
-            prefetch_start::<48>(&self.neighbourhood);
-        }
     }
 
     /// What a call into the game needs.
@@ -163,60 +139,76 @@ impl<G: Game> OwnedPlayer<G> {
         run
     }
 
+    /// Adds it to the shard's part, and to `viewers` for a client that has the snapshot `ack`.
     #[inline]
-    pub fn publish(&mut self, scope: &mut TickScope<'_, G>) {
-        let (world, state) = (scope.world, &self.state);
+    pub fn publish(
+        &mut self,
+        samples: &mut [Sample],
+        (ack, viewers): (u32, &mut Viewers),
+        scope: &mut TickScope<'_, G>,
+    ) {
+        let (world, state, id) = (scope.world, &self.state, self.actor.id);
         self.actor.end_tick();
         if !state.is_alive() {
             self.alive_since = scope.tick() + 1;
         }
-        let record = Record {
-            encoded: encode(&mut self.samples, &world.rules.setup.player_class, state, scope),
-            id: self.actor.id,
-            class: Some(PLAYER_CLASS),
+        let samples = Samples::take(samples, &world.rules.setup.player_class, state, scope.tick());
+        let encoded = samples.encode(id, PLAYER_CLASS, scope.now, &mut scope.part.frame.arena);
+        let position = Position {
+            origin: within_world(state.body.origin),
             cluster: self.cluster.at(within_world(state.body.eye_position()), &world.map),
-            alive_since: self.alive_since,
-            state: state.clone(),
+            height: if state.is_alive() { state.body.hull().1.z as u8 } else { 0 },
+            shown: Position::SHOWN_NEARBY,
         };
-        scope.frame.players.push(record);
-    }
+        scope.part.frame.rows.push(Row { encoded, id, position });
+        let record = PlayerRecord { id, alive_since: self.alive_since, state: state.clone() };
+        scope.part.states.players.push(record);
 
-    pub fn cluster(&self) -> u16 {
-        self.cluster.number
+        let props = samples.encode_changes(ack, &mut viewers.arena);
+        let Position { origin, cluster, .. } = position;
+        viewers.push(Viewer { id, origin, cluster, props, has_handles: encoded.handle_count > 0 });
     }
 }
 
 pub struct OwnedEntity<G: Game> {
     pub actor: Actor,
     pub state: Entity<G::Entity>,
-    samples: Samples,
     class: Option<u16>,
     cluster: Cluster,
+    samples: ArrayVec<Sample, MAX_PROPS>,
 }
 
 impl<G: Game> OwnedEntity<G> {
     pub fn new(id: EntityId, state: Entity<G::Entity>, scope: &TickScope<'_, G>) -> Self {
         let mut classes = scope.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
         let class = classes.find(|(class, _)| (class.includes)(&state));
-        let samples = Samples::new(class.map_or(0, |(class, _)| class.first_handle), scope.tick());
+        let props = class.map_or(0, |(class, _)| class.props.len());
+        let samples = std::iter::repeat_n(Sample::new(scope.tick()), props).collect();
         let class = class.map(|(_, id)| id);
         Self { actor: Actor::new(id), state, samples, class, cluster: Cluster::UNKNOWN }
     }
 
     pub fn publish(&mut self, scope: &mut TickScope<'_, G>) {
-        let world = scope.world;
+        let (world, id) = (scope.world, self.actor.id);
         self.actor.end_tick();
-        let encoded = match self.class.and_then(|id| world.rules.setup.game_class(id)) {
-            Some(class) => encode(&mut self.samples, class, &self.state, scope),
-            None => Encoded::NOTHING,
+        let class = self.class.and_then(|id| Some((id, world.rules.setup.game_class(id)?)));
+        let (encoded, shown) = match class {
+            Some((class_id, class)) => (
+                Samples::take(&mut self.samples, class, &self.state, scope.tick()).encode(
+                    id,
+                    class_id,
+                    scope.now,
+                    &mut scope.part.frame.arena,
+                ),
+                if class.always_in_view { Position::SHOWN_ALWAYS } else { Position::SHOWN_NEARBY },
+            ),
+            None => (Encoded::nothing(), Position::SHOWN_NEVER),
         };
-        scope.frame.entities.push(Record {
-            encoded,
-            id: self.actor.id,
-            class: self.class,
-            cluster: self.cluster.at(within_world(self.state.origin) + Vec3::Z, &world.map),
-            alive_since: 0,
-            state: self.state.clone(),
-        });
+        let origin = within_world(self.state.origin);
+        let cluster = self.cluster.at(origin + Vec3::Z, &world.map);
+        let position = Position { origin, cluster, height: 0, shown };
+        scope.part.frame.rows.push(Row { encoded, id, position });
+        let record = EntityRecord { id, class: self.class, state: self.state.clone() };
+        scope.part.states.entities.push(record);
     }
 }

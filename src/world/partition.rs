@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::wire::usercmd::UserCommand;
+
 use super::context::{Actor, HostEvent, TickOutput, TickScope};
-use super::frame::Frame;
+use super::entity_list::EntityList;
 use super::game::Game;
-use super::id::EntityId;
-use super::input::{Commands, Entrance, WorldRequest};
+use super::id::{EntityId, MAX_SPAWNED};
+use super::input::{Commands, Entrance, Waiting, WorldRequest};
 use super::level::World;
 use super::owned::{OwnedEntity, OwnedPlayer};
 use super::profile::Profile;
-use super::scene::Scene;
+use super::samples::{EncodingTick, Sample};
+use super::scene::EffectPlace;
 use super::settings::WorldSettings;
 use super::setup::CommandHandler;
 use super::spawner::Spawner;
 use super::table::SparseTable;
-use headwater_protocol::wire::usercmd::UserCommand;
+use super::viewers::Viewers;
 
-/// A frame is read in its own tick and the next, and a slow shard lets go of it in the one after.
-const FRAMES_IN_USE: usize = 3;
+/// A change is recent for this long: most clients have acknowledged it by then.
+const RECENT_SECONDS: f32 = 0.25;
 
 /// In each tick: give it input, call [`simulate`](Self::simulate), and once every partition of
 /// the world has done so, call [`index`](Self::index).
@@ -27,12 +30,13 @@ pub struct Partition<G: Game> {
     pub settings: WorldSettings,
     /// While paused, ticks and snapshots go on, but commands and thinking do not.
     pub paused: bool,
-    pub scene: Scene<G>,
+    pub viewers: Viewers,
+    /// The last tick that has run.
+    tick: u32,
     commands: Commands,
     output: TickOutput<G>,
     requests: Vec<WorldRequest<G::Player>>,
     owned: Owned<G>,
-    frames: [Arc<Frame<G>>; FRAMES_IN_USE],
     shard: usize,
     clock_ticks: u32,
 }
@@ -44,17 +48,15 @@ pub struct CommandCounts {
     pub skipped: usize,
 }
 
-#[allow(clippy::vec_box, reason = "entities are large, and sorting moves them")]
 struct Owned<G: Game> {
     players: Vec<OwnedPlayer<G>>,
+    /// One for each prop of each of `players`.
+    samples: Vec<Sample>,
     /// By slot, a place in `players`.
     places: SparseTable<u32>,
-    /// By rising index, so that a spawner's descendants take their turns in a fixed order.
-    entities: Vec<Box<OwnedEntity<G>>>,
-    /// Removed ones, kept for their memory.
-    spare: Vec<Box<OwnedEntity<G>>>,
-    /// The effects for this shard: their source, and where they are in its frame.
-    due: Vec<(EntityId, u32, u32)>,
+    entities: EntityList<G>,
+    /// Room to sort a tick's effects in.
+    due: Vec<EffectPlace>,
 }
 
 impl<G: Game> Partition<G> {
@@ -70,18 +72,18 @@ impl<G: Game> Partition<G> {
         Self {
             settings,
             paused: false,
-            scene: Scene::new(&world),
+            viewers: Viewers::new(world.dimensions.max_players),
+            tick: world.first_tick - 1,
             commands: Commands::default(),
             output: TickOutput { spawner, host_events: Vec::with_capacity(256), level_over: false },
             requests: Vec::new(),
             owned: Owned {
                 players: Vec::new(),
                 places: SparseTable::zeroed(world.dimensions.max_players),
-                entities: Vec::new(),
-                spare: Vec::new(),
+                samples: Vec::new(),
+                entities: EntityList::new(),
                 due: Vec::with_capacity(1024),
             },
-            frames: std::array::from_fn(|_| Arc::default()),
             shard,
             clock_ticks: world.first_tick - 1,
             world,
@@ -111,6 +113,18 @@ impl<G: Game> Partition<G> {
         *total = total.wrapping_add(count as u16);
     }
 
+    /// The client of the player in `slot` has the snapshot `ack`, or with 0, needs a full update.
+    #[inline]
+    pub fn note_ack(&mut self, slot: u16, ack: u32) {
+        self.commands.waiting(slot).ack = ack;
+    }
+
+    /// The last tick that has run.
+    #[inline]
+    pub fn tick(&self) -> u32 {
+        self.tick
+    }
+
     /// What the game has had to tell the control thread since the last call.
     pub fn take_host_events(&mut self) -> impl Iterator<Item = HostEvent> {
         self.output.host_events.drain(..)
@@ -131,18 +145,9 @@ impl<G: Game> Partition<G> {
         std::mem::take(&mut self.requests)
     }
 
-    /// Starts loading a player, without reading it to check that it is there.
-    #[inline]
-    pub fn prefetch_player(&self, slot: u16) {
-        if let Some(player) = self.owned.players.get(self.owned.places[usize::from(slot)] as usize)
-        {
-            player.prefetch(false);
-        }
-    }
-
     /// A digest of the whole world, as of the last `index`.
     pub fn world_hash(&self) -> u64 {
-        self.scene.hash(&self.world)
+        self.world.scene.read().hash(&self.world.rules.setup)
     }
 
     pub fn player_count(&self) -> usize {
@@ -153,32 +158,37 @@ impl<G: Game> Partition<G> {
         self.owned.players.len() + self.owned.entities.len()
     }
 
-    /// Runs the next tick and publishes its frame.
+    /// Runs the next tick and publishes its part.
     pub fn simulate(&mut self) -> CommandCounts {
-        let (world, tick) = (&*self.world, self.scene.tick + 1);
-        let published = &mut self.frames[tick as usize % FRAMES_IN_USE];
-        let frame = Arc::get_mut(published).expect("every shard is done with this frame");
-        frame.clear();
+        self.tick += 1;
         self.clock_ticks += u32::from(!self.paused);
+        let (world, tick) = (&*self.world, self.tick);
+        let (scene, part) = (&*world.scene.read(), &mut *world.scene.part(self.shard));
+        part.clear();
+        self.viewers.clear();
         let interval = world.dimensions.tick_interval;
+        let recent_after =
+            tick.saturating_sub((RECENT_SECONDS / interval.as_secs_f32()) as u32 + 1);
         let scope = &mut TickScope {
             world,
-            scene: &self.scene,
+            scene,
             settings: &self.settings,
             seconds: interval.as_secs_f64() * f64::from(self.clock_ticks),
             interval: interval.as_secs_f32(),
-            frame,
+            now: EncodingTick { tick, recent_after, class_bits: scene.frame.class_bits },
+            part,
             output: &mut self.output,
         };
 
-        self.owned.apply_effects(scope);
+        self.owned.apply_effects(scene.effects_due(self.shard), scope);
         self.requests.drain(..).for_each(|request| self.owned.handle_request(request, scope));
         let mut counts = CommandCounts::default();
-        let mut players = self.owned.players.iter_mut();
-        while let Some(player) = players.next() {
-            players.as_slice().get(1).inspect(|coming| coming.prefetch(true));
+        let samples =
+            self.owned.samples.chunks_exact_mut(world.rules.setup.player_class.props.len());
+        for (player, samples) in self.owned.players.iter_mut().zip(samples) {
             let slot = player.actor.id.index as u16;
-            player.state.packets_lost = self.commands.waiting(slot).packets_lost;
+            let Waiting { packets_lost, ack, .. } = *self.commands.waiting(slot);
+            player.state.packets_lost = packets_lost;
             let commands = self.commands.take(slot);
             if !self.paused {
                 let (sent, run) = (commands.len(), player.play(commands, scope));
@@ -187,20 +197,19 @@ impl<G: Game> Partition<G> {
             } else if let Some(newest) = commands.last() {
                 player.state.last_command = newest.number;
             }
-            player.publish(scope);
+            player.publish(samples, (ack, &mut self.viewers), scope);
         }
         self.commands.clear();
         if !self.paused {
             self.owned.think(scope);
         }
         self.owned.publish_entities(scope);
-        world.frames.publish(self.shard, tick, Arc::clone(published));
         counts
     }
 
-    /// Takes in every partition's frame.
+    /// Returns once the scene has every partition's part in it.
     pub fn index(&mut self) {
-        self.scene.advance(&self.world, self.shard);
+        self.world.scene.merge(self.tick);
     }
 }
 
@@ -215,32 +224,18 @@ impl<G: Game> Owned<G> {
         self.place_of(slot).map(|place| &mut self.players[place])
     }
 
-    fn entity_mut(&mut self, index: u32) -> Option<&mut OwnedEntity<G>> {
-        let place = self.entities.binary_search_by_key(&index, |it| it.actor.id.index).ok()?;
-        Some(&mut *self.entities[place]).filter(|it| !it.actor.removed)
-    }
-
-    fn apply_effects(&mut self, scope: &mut TickScope<'_, G>) {
-        let (frames, game) = (&scope.scene.frames, &scope.world.rules.game);
+    fn apply_effects(&mut self, effects: &[EffectPlace], scope: &mut TickScope<'_, G>) {
+        let (scene, game) = (scope.scene, &scope.world.rules.game);
         let mut due = std::mem::take(&mut self.due);
-        for (frame, shard) in frames.iter().zip(0..) {
-            for (sent, position) in frame.effects.iter().zip(0..) {
-                let index = sent.target.index;
-                if self.place_of(index).is_some() || self.entity_mut(index).is_some() {
-                    due.push((sent.source, shard, position));
-                }
-            }
-        }
-        // A source's effects are all in one frame, in the order of sending.
+        due.extend_from_slice(effects);
         due.sort_unstable();
-        for (_, shard, position) in due.drain(..) {
-            let sent = &frames[shard as usize].effects[position as usize];
+        for sent in due.drain(..).map(|place| scene.effect(place)) {
             let target = sent.target;
             if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
                 let (state, mut context) = player.act(scope);
                 game.apply_to_player(state, &sent.effect, &mut context);
             } else if let Some(it) =
-                self.entity_mut(target.index).filter(|it| it.actor.id == target)
+                self.entities.get_mut(target.index).filter(|it| it.actor.id == target)
             {
                 game.apply(&mut it.state, &sent.effect, &mut scope.context(&mut it.actor, None));
             }
@@ -253,14 +248,16 @@ impl<G: Game> Owned<G> {
         let console = &mut Actor::new(EntityId::NOBODY);
         match request {
             WorldRequest::Join { slot, profile, entrance } => {
-                scope.frame.profiles.push((slot, Arc::clone(&profile)));
+                scope.part.frame.profiles.push((slot, Arc::clone(&profile)));
                 self.places[usize::from(slot)] = self.players.len() as u32;
+                let props = setup.player_class.props.len();
+                self.samples.extend(std::iter::repeat_n(Sample::new(scope.tick()), props));
                 self.players.push(OwnedPlayer::enter(slot, profile, entrance, scope));
             }
             WorldRequest::Leave { slot, reason } => self.remove_player(slot, &reason, scope),
             WorldRequest::Rename { slot, profile } => {
                 if let Some(player) = self.player_mut(slot.into()) {
-                    scope.frame.profiles.push((slot, Arc::clone(&profile)));
+                    scope.part.frame.profiles.push((slot, Arc::clone(&profile)));
                     player.profile = profile;
                 }
             }
@@ -293,18 +290,22 @@ impl<G: Game> Owned<G> {
         if let Some(moved) = self.players.get(place) {
             self.places[moved.actor.id.index as usize] = place as u32;
         }
-        let (game, ids) = (&scope.world.rules.game, scope.scene.ids);
+        let props = scope.world.rules.setup.player_class.props.len();
+        self.samples.copy_within(self.players.len() * props.., place * props);
+        self.samples.truncate(self.players.len() * props);
+
+        let (game, ids) = (&scope.world.rules.game, scope.scene.frame.ids);
         let (state, mut context) = player.act(scope);
         game.drop_client(state, reason, &mut context);
-        scope.frame.departures.push(slot);
+        scope.part.frame.removed.push(slot.into());
 
         // The slot's next holder may be on another shard, and needs its ids free there.
-        let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
-        let first =
-            self.entities.partition_point(|it| it.actor.id.index < ids.spawned(slot.into(), 0));
-        for entity in self.entities[first..].iter_mut().take_while(|it| descends(it.actor.id)) {
-            entity.actor.removed = true;
+        for counter in 0..MAX_SPAWNED {
+            if let Some(entity) = self.entities.get_mut(ids.spawned(slot.into(), counter)) {
+                entity.actor.removed = true;
+            }
         }
+        let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
         let spawner = &mut scope.output.spawner;
         while let Some(place) = spawner.spawned.iter().position(|&(id, _)| descends(id)) {
             let (id, _) = spawner.spawned.swap_remove(place);
@@ -314,24 +315,21 @@ impl<G: Game> Owned<G> {
 
     fn think(&mut self, scope: &mut TickScope<'_, G>) {
         let game = &scope.world.rules.game;
-        for entity in self.entities.iter_mut().filter(|it| !it.actor.removed) {
-            game.think(&mut entity.state, &mut scope.context(&mut entity.actor, None));
-        }
+        self.entities.for_each(|entity| {
+            if !entity.actor.removed {
+                game.think(&mut entity.state, &mut scope.context(&mut entity.actor, None));
+            }
+        });
     }
 
     fn publish_entities(&mut self, scope: &mut TickScope<'_, G>) {
-        for entity in self.entities.extract_if(.., |it| it.actor.removed) {
-            scope.output.spawner.release(entity.actor.id);
-            self.spare.push(entity);
-        }
+        self.entities.drop_removed(|id| {
+            scope.output.spawner.release(id);
+            scope.part.frame.removed.push(id.index);
+        });
         while let Some((id, state)) = scope.output.spawner.spawned.pop() {
-            let entity = OwnedEntity::new(id, state, scope);
-            match self.spare.pop() {
-                Some(spare) => **self.entities.push_mut(spare) = entity,
-                None => self.entities.push(Box::new(entity)),
-            }
+            self.entities.insert(OwnedEntity::new(id, state, scope));
         }
-        self.entities.sort_unstable_by_key(|it| it.actor.id.index);
-        self.entities.iter_mut().for_each(|entity| entity.publish(scope));
+        self.entities.for_each(|entity| entity.publish(scope));
     }
 }

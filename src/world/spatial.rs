@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use headwater_physics::map::MAX_COORDINATE;
 
@@ -16,14 +17,42 @@ const MAX_ROWS: usize = 128;
 /// Rows are made of whole bands, which divide the populated part of the y axis evenly.
 const BANDS: usize = 1024;
 
-/// An entity to be indexed. Its origin lies within ±16384.
-#[derive(Clone, Copy, Default)]
-pub struct Point {
+/// Stands for "in no cluster", which sees and is seen by everything.
+pub const NO_CLUSTER: u16 = u16::MAX;
+
+/// Where an entity is.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Position {
+    /// See [`within_world`].
     pub origin: Vec3,
-    pub index: u32,
+    /// The visibility cluster that it stands in.
     pub cluster: u16,
     /// Of its hit box; 0 if it has none.
     pub height: u8,
+    /// Which views it can be in: one of the constants below.
+    pub shown: u8,
+}
+
+impl Position {
+    pub const SHOWN_NEARBY: u8 = 0;
+    pub const SHOWN_ALWAYS: u8 = 1;
+    pub const SHOWN_NEVER: u8 = 2;
+}
+
+/// A position that indexes and distances can work with, whatever a game has put there.
+#[inline]
+pub fn within_world(origin: Vec3) -> Vec3 {
+    const EDGE: Vec3 = Vec3::splat(MAX_COORDINATE);
+    Vec3::select(origin.is_nan_mask(), Vec3::ZERO, origin).clamp(-EDGE, EDGE)
+}
+
+#[derive(Clone, Copy)]
+struct Point {
+    origin: Vec3,
+    index: u32,
+    cluster: u16,
+    height: u8,
 }
 
 #[derive(Clone)]
@@ -64,8 +93,8 @@ fn key(x: f32) -> u16 {
 
 impl IndexBuilder {
     #[inline]
-    pub fn push(&mut self, point: Point) {
-        self.points.push(point);
+    pub fn push(&mut self, index: u32, Position { origin, cluster, height, .. }: Position) {
+        self.points.push(Point { origin, index, cluster, height });
     }
 
     /// Replaces `index` with the points pushed since the last call.
@@ -196,21 +225,6 @@ impl SpatialIndex {
         }
     }
 
-    /// Becomes a copy of `other`, in the memory that it has.
-    pub fn copy_from(&mut self, other: &Self) {
-        self.x.clone_from(&other.x);
-        self.y.clone_from(&other.y);
-        self.z.clone_from(&other.z);
-        self.index.clone_from(&other.index);
-        self.cluster.clone_from(&other.cluster);
-        self.height.clone_from(&other.height);
-        self.keys.clone_from(&other.keys);
-        self.extent = other.extent;
-        self.rows.clear();
-        self.rows.reserve(MAX_ROWS);
-        self.rows.extend_from_slice(&other.rows);
-    }
-
     #[inline]
     fn rows_between(&self, south: f32, north: f32) -> &[Row] {
         let rows = &self.rows[self.rows.partition_point(|row| row.north < south)..];
@@ -250,7 +264,7 @@ mod tests {
             .collect();
         let (mut builder, mut index) = (IndexBuilder::default(), SpatialIndex::default());
         for (&origin, index) in origins.iter().zip(0..) {
-            builder.push(Point { origin, index, ..Point::default() });
+            builder.push(index, Position { origin, ..Position::default() });
         }
         builder.build(&mut index);
         (origins, index)

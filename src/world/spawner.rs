@@ -30,9 +30,9 @@ impl<D> Spawner<D> {
         entity: Entity<D>,
     ) -> Result<EntityId, Refused> {
         let root = self.ids.root(parent.index);
-        let in_use = self.in_use.get_mut(root as usize).ok_or(Refused::EntityLimit)?;
+        let in_use = &mut self.in_use[root as usize];
         let counter = in_use.trailing_ones();
-        if counter == MAX_SPAWNED {
+        if counter == MAX_SPAWNED || parent == EntityId::NOBODY {
             return Err(Refused::EntityLimit);
         }
         *in_use |= 1 << counter;

@@ -101,9 +101,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
                 kills[usize::from(weapon == "rocket")] += 1;
             }
         }
-        let hash = partitions[0].scene.hash(&world);
-        assert_eq!(partitions[shards - 1].scene.hash(&world), hash, "shards see different worlds");
-        hashes.push(hash);
+        hashes.push(partitions[0].world_hash());
     }
     (hashes, kills)
 }

@@ -3,130 +3,151 @@
 use headwater_protocol::wire::bits::BitWriter;
 use headwater_protocol::wire::entities::{INDEX_BITS, PacketEntities, RecordKind};
 
-use super::{Pool, SnapshotInput, View, Workspace};
+use super::{SnapshotInput, View};
+use crate::replication::index_table::IndexEntry;
 use crate::replication::records::Records;
-use crate::replication::{FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, VIEWER_INDEX};
-use crate::world::class::Class;
-use crate::world::frame::Located;
-use crate::world::game::Game;
+use crate::replication::{MAX_ENTRIES, Pool, VIEWER_INDEX};
+use crate::world::encoding::{Encoding, Handle};
 use crate::world::setup::{PLAYER_CLASS, WORLD_CLASS};
 
 impl View {
+    /// Returns how many bits the entering players took.
     #[inline]
-    pub(super) fn write_entities<G: Game>(
-        &mut self,
-        input: &SnapshotInput<'_, G>,
-        full: bool,
-        workspace: &mut Workspace,
+    pub(super) fn write_entities(
+        &self,
+        input: &SnapshotInput<'_>,
         out: &mut BitWriter<'_>,
-    ) {
-        let SnapshotInput { world, scene, viewer, .. } = *input;
-        let (setup, me) = (&world.rules.setup, viewer.actor.id);
-        let message =
-            PacketEntities::begin(out, MAX_ENTRIES, (!full).then_some(self.acks.base() as i32));
-        let records = &mut Records::new(out, self.acks.base(), workspace.class_bits);
-        if full {
-            records.begin_enter(0, WORLD_CLASS, 0);
-            records.out.write_bit(false);
-            records.begin_enter(VIEWER_INDEX, PLAYER_CLASS, 0);
-        } else {
-            records.begin(VIEWER_INDEX, RecordKind::Changed);
-        }
-        let (class, state) = (&setup.player_class, &viewer.state);
-        let next_prop = viewer.samples.write_changes(class, state, self.acks.base(), records.out);
-        records.end(next_prop, (class, state), true, |id| self.find(id, me));
-
-        // Runs of copies, each ended by an entry that takes more.
-        let (deltas, mut position) = (scene.player_deltas.as_slice(), 0);
-        loop {
-            let entries = &self.tables[Pool::Players as usize].entries;
-            let delta_of = |slot| &deltas[slot as usize];
-            position += records.copy_deltas(&entries[position..], FIRST_PLAYER_INDEX, delta_of);
-            let Some(entry) = entries.get(position) else { break };
-            let found = scene.player_at(entry.key()).map(|found| (found, class));
-            self.write_record((Pool::Players, position), found, input, workspace, records);
-            position += 1;
-        }
-        position = 0;
+    ) -> usize {
+        let (frame, base) = (input.frame, self.acks.base());
+        let moved = if frame.targets == 0 { 0 } else { self.moved() };
+        let message = PacketEntities::begin(out, MAX_ENTRIES, (base != 0).then_some(base as i32));
+        let records = &mut Records::new(out, frame, base, moved);
+        self.write_viewer(input, records);
+        let mut has_deletions = self.write_table(Pool::Players, input, records);
+        let entering_bits = records.entering_bits;
         // Pickups and the like lie still for many ticks on end.
-        let is_settled = self.tables[Pool::Entities as usize].is_settled();
-        if scene.entities_changed > self.acks.base() || !is_settled {
-            loop {
-                let entries = &self.tables[Pool::Entities as usize].entries;
-                let delta_of = |index| scene.entity_delta(index);
-                position += records.copy_deltas(&entries[position..], FIRST_ENTITY_INDEX, delta_of);
-                let Some(entry) = entries.get(position) else { break };
-                let found = scene.entity_at(entry.key());
-                let found =
-                    found.and_then(|found| Some((found, setup.game_class(found.0.class?)?)));
-                self.write_record((Pool::Entities, position), found, input, workspace, records);
-                position += 1;
-            }
+        if records.lag > frame.entities_still_for
+            || !self.table(Pool::Entities).is_settled()
+            || moved & frame.targets != 0
+        {
+            has_deletions |= self.write_table(Pool::Entities, input, records);
         }
 
         let count = records.count;
-        if !full {
-            for index in workspace.deleted.drain(..) {
-                out.write_optional(Some(index.into()), INDEX_BITS);
-            }
+        if has_deletions {
+            self.write_deletions(out);
+        }
+        if base != 0 {
             out.write_bit(false);
         }
         message.finish(out, count);
+        entering_bits
     }
 
-    /// Writes an entry that takes more than a copy: it enters, leaves, is gone or has news.
+    /// The signatures of the entities whose handle may differ from what the client has.
+    fn moved(&self) -> u32 {
+        let tables = self.tables.iter().filter(|table| !table.is_settled());
+        let unsettled = tables.flat_map(|table| table.entries()).filter(|it| it.is_unsettled());
+        unsettled.fold(0, |set, entry| set | Handle::signature(entry.key()))
+    }
+
+    #[inline]
+    fn write_viewer(&self, input: &SnapshotInput<'_>, records: &mut Records<'_, '_>) {
+        let (viewer, is_full) = (input.viewer, self.acks.base() == 0);
+        if is_full {
+            records.begin_enter(0, WORLD_CLASS.into());
+            records.out.write_bit(false);
+            records.begin_enter(VIEWER_INDEX, PLAYER_CLASS.into());
+        } else {
+            records.begin(VIEWER_INDEX, RecordKind::Changed);
+        }
+        input.own_props.write_to(viewer.props, records.out);
+        let mut handles: &[Handle] = &[];
+        if viewer.has_handles {
+            let (encoded, arena) = input.frame.encoded(viewer.id.index);
+            handles = arena.handles_of(encoded);
+        }
+        records.end(viewer.props.next_prop, self.handles_due(handles.iter(), is_full, input));
+    }
+
+    /// Writes runs of copies, each ended by an entry that takes more. Returns whether any entry was
+    /// left for the list of deletions.
+    #[inline]
+    fn write_table(
+        &self,
+        pool: Pool,
+        input: &SnapshotInput<'_>,
+        records: &mut Records<'_, '_>,
+    ) -> bool {
+        let (mut entries, mut has_deletions) = (self.table(pool).entries(), false);
+        while let [entry, rest @ ..] = &entries[records.copy(entries, pool.first_index())..] {
+            let index = pool.first_index() + u16::from(entry.place());
+            match (entry.is_leaving(), entry.is_entering()) {
+                (false, _) => self.write_member(index, *entry, input, records),
+                (true, true) => has_deletions = true,
+                (true, false) if entry.is_destroyed() => {
+                    records.begin(index, RecordKind::Destroyed)
+                }
+                (true, false) => records.begin(index, RecordKind::Leaves),
+            }
+            entries = rest;
+        }
+        has_deletions
+    }
+
+    /// Writes a member whose props are too long for a ready-made record, have changed too long ago,
+    /// or have a handle to send.
     #[inline(never)]
-    fn write_record<G: Game, S>(
-        &mut self,
-        (pool, position): (Pool, usize),
-        found: Option<(Located<'_, S>, &Class<S>)>,
-        input: &SnapshotInput<'_, G>,
-        workspace: &mut Workspace,
+    fn write_member(
+        &self,
+        index: u16,
+        entry: IndexEntry,
+        input: &SnapshotInput<'_>,
         records: &mut Records<'_, '_>,
     ) {
-        let (scene, table) = (input.scene, &mut self.tables[pool as usize]);
-        let place = table.entries[position].place();
-        let (index, mut assignment) =
-            (table.first_index + u16::from(place), *table.assignment(place));
-        let is_player = matches!(pool, Pool::Players);
-        let delta = match pool {
-            Pool::Players => &scene.player_deltas[assignment.id.index as usize],
-            Pool::Entities => scene.entity_delta(assignment.id.index),
+        let ((encoded, arena), base) = (input.frame.encoded(entry.key()), self.acks.base());
+        let shared = arena.handles_of(encoded).iter().filter(|handle| !handle.owner_only);
+        let mut handles = self.handles_due(shared, entry.is_entering(), input).peekable();
+        let props = if entry.is_entering() {
+            records.begin_enter(index, encoded.enter.identity);
+            records.entering_bits += usize::from(encoded.enter.bit_len);
+            encoded.all
+        } else if encoded.changed > base {
+            records.begin(index, RecordKind::Changed);
+            if encoded.recent_from <= base { encoded.recent } else { encoded.all }
+        } else if handles.peek().is_some() {
+            records.begin(index, RecordKind::Changed);
+            Encoding::default()
+        } else {
+            return;
         };
-        let has_news = delta.suffices_from > self.acks.last_sent();
-        if assignment.is_in_view() {
-            let known = assignment.entered < scene.tick;
-            let is_newcomer = scene.tick - assignment.id.born < workspace.newcomer_ticks;
-            if has_news && (known || !is_newcomer) {
-                self.inbox.pick_up_about(
-                    assignment.id,
-                    false,
-                    &scene.notices,
-                    &mut workspace.picked,
-                );
+        arena.write_to(props, records.out);
+        records.end(props.next_prop, handles);
+    }
+
+    /// Those of `handles` that the client may have wrong, or `all`, translated for it.
+    #[inline]
+    fn handles_due<'a>(
+        &self,
+        handles: impl Iterator<Item = &'a Handle>,
+        all: bool,
+        input: &SnapshotInput<'_>,
+    ) -> impl Iterator<Item = (u8, Option<(u16, u16)>)> {
+        handles.filter_map(move |handle| {
+            let (target, has_moved) = self.look_up(handle.target, input);
+            (all || has_moved || handle.changed > self.acks.base()).then_some((handle.prop, target))
+        })
+    }
+
+    /// Lists the indices that entered and left again since the client's ack. A retail client keeps
+    /// what any snapshot has brought it.
+    fn write_deletions(&self, out: &mut BitWriter<'_>) {
+        for pool in Pool::BOTH {
+            let entries = self.table(pool).entries().iter();
+            for entry in entries.filter(|it| it.is_entering() && it.is_leaving()) {
+                let index = pool.first_index() + u16::from(entry.place());
+                out.write_optional(Some(index.into()), INDEX_BITS);
             }
-            if let Some((found, class)) =
-                found.filter(|((record, _), _)| record.id == assignment.id)
-            {
-                if has_news && is_player && known {
-                    self.note_name(place + 1, assignment.id.index, self.acks.last_sent(), scene);
-                }
-                if let Some(next_prop) = records.shared_props(index, &assignment, found) {
-                    let find = |id| self.find(id, input.viewer.actor.id);
-                    records.end(next_prop, (class, &found.0.state), false, find);
-                }
-                return;
-            }
-            table.remove(position, scene.tick, true);
-            assignment.destroyed = true;
-            if is_player {
-                self.names.vacate(place + 1);
-            }
-        }
-        match (assignment.entered <= self.acks.base(), assignment.destroyed) {
-            (true, true) => records.begin(index, RecordKind::Destroyed),
-            (true, false) => records.begin(index, RecordKind::Leaves),
-            (false, _) => workspace.deleted.push(index),
         }
     }
 }

@@ -1,32 +1,32 @@
 //! One client's view of the world, and the snapshots that keep the client up to date with it.
+//!
+//! A snapshot takes three steps: the view is updated, it is written, and its notices are collected.
 
 mod acks;
 mod entities;
+mod news;
 mod select;
 
 use std::time::Duration;
 
 use glam::Vec3;
-use headwater_protocol::wire::bits::{BitWriter, bits_for};
+use headwater_physics::map::Map;
+use headwater_protocol::wire::bits::BitWriter;
 use headwater_protocol::wire::message::Tick;
 
 use self::acks::Acks;
 use super::inbox::{Inbox, MAX_PICKED};
 use super::index_table::IndexTable;
-use super::names::{Names, ROW_BITS, UserInfoCache};
-use super::selection::Selector;
-use super::{
-    ENTITY_INDICES, FIRST_ENTITY_INDEX, FIRST_PLAYER_INDEX, MAX_ENTRIES, MAX_VIEW_SIZE,
-    VIEWER_INDEX,
-};
-use crate::cache::prefetch_start;
-use crate::world::frame::within_world;
-use crate::world::game::Game;
+use super::names::{Names, ROW_BITS};
+use super::selection::{EnterBudget, Selector};
+use super::{ENTITY_INDICES, MAX_VIEW_SIZE, Pool, VIEWER_INDEX};
+use crate::cache::prefetch;
+use crate::world::encoding::Arena;
+use crate::world::frame::Frame;
 use crate::world::id::EntityId;
-use crate::world::level::World;
-use crate::world::notice::{NoticeId, NoticeKind};
-use crate::world::owned::OwnedPlayer;
-use crate::world::scene::Scene;
+use crate::world::level::Dimensions;
+use crate::world::notice::NoticeId;
+use crate::world::viewers::Viewer;
 
 /// How often a view is chosen anew. In this time two runners close in by 128 units.
 const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
@@ -36,22 +36,16 @@ const TELEPORT_DISTANCE: f32 = 256.0;
 const NEWCOMER_TIME: Duration = Duration::from_millis(500);
 /// How often a client may ask for a full update.
 const FULL_REQUEST_INTERVAL: Duration = Duration::from_millis(600);
-/// What a player's entering adds to a snapshot, with its row's clearing and another's leaving.
-const ENTER_BITS: usize = 24 * 8;
-/// A view too large for one datagram must still fill, so this many may always enter.
-const MIN_ALLOWANCE: usize = 2;
+/// This many may enter in a snapshot that has no room for them.
+const MIN_ENTERING: usize = 2;
 /// A guess at a full update before anybody has entered it: the viewer's own props.
-const FULL_UPDATE_BITS: usize = 160 * 8;
+const FULL_UPDATE_BITS: u32 = 160 * 8;
 
 /// What all the views of a shard share.
 pub struct Workspace {
     /// The notices for the client whose snapshot was written last, in order.
     pub picked: Vec<NoticeId>,
     selector: Selector,
-    user_info: UserInfoCache,
-    /// Indices that entered and left again since the client's ack.
-    deleted: Vec<u16>,
-    class_bits: u32,
     seconds_per_tick: f32,
     selection_ticks: u32,
     newcomer_ticks: u32,
@@ -59,34 +53,26 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new<G: Game>(world: &World<G>) -> Self {
-        let dimensions = &world.dimensions;
+    pub fn new(dimensions: &Dimensions) -> Self {
         Self {
             picked: Vec::with_capacity(MAX_PICKED),
             selector: Selector::new(dimensions.ids().indices()),
-            user_info: UserInfoCache::default(),
-            deleted: Vec::with_capacity(MAX_ENTRIES.into()),
-            class_bits: bits_for(world.rules.setup.class_count()),
             seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
             selection_ticks: dimensions.ticks_in(SELECTION_INTERVAL),
             newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
             full_request_ticks: dimensions.ticks_in(FULL_REQUEST_INTERVAL),
         }
     }
-
-    /// To be called for every scene, before its snapshots.
-    pub fn note_profiles<G: Game>(&mut self, scene: &Scene<G>) {
-        for (slot, profile) in scene.frames.iter().flat_map(|frame| &frame.profiles) {
-            self.user_info.enter(*slot, profile);
-        }
-    }
 }
 
 /// What one snapshot is made from.
-pub struct SnapshotInput<'a, G: Game> {
-    pub world: &'a World<G>,
-    pub scene: &'a Scene<G>,
-    pub viewer: &'a OwnedPlayer<G>,
+#[derive(Clone, Copy)]
+pub struct SnapshotInput<'a> {
+    pub frame: &'a Frame,
+    pub map: &'a Map,
+    pub viewer: &'a Viewer,
+    /// Holds the viewer's own props.
+    pub own_props: &'a Arena,
     /// `sv_viewsize`.
     pub view_size: usize,
     /// The length that the datagram should stay within.
@@ -98,142 +84,153 @@ pub struct Written {
     pub notices_skipped: usize,
 }
 
-#[derive(Clone, Copy)]
-enum Pool {
-    Players,
-    Entities,
-}
-
-/// Nothing that every snapshot reads is behind a pointer, and the fields are in the order of use.
-#[repr(C)]
+/// Besides this, most snapshots read only the tables' entries.
 pub struct View {
     pub acks: Acks,
-    /// The last snapshot's length without its names: the best guess at the next one's.
-    last_bits: usize,
+    /// The last snapshot's length without its names, and how much of that was entering players.
+    last_bits: u32,
+    entering_bits: u32,
     next_selection: u32,
     selected_at: Vec3,
-    /// By [`Pool`].
+    /// Both by [`Pool`].
     radii: [f32; 2],
-    inbox: Inbox,
     tables: [IndexTable; 2],
-    names: Names,
+    inbox: Inbox,
+    names: Box<Names>,
+    /// Set by whatever changes `names`, so that they need not be loaded to find them idle.
+    has_name_work: bool,
 }
 
 impl View {
-    /// For a client that enters the world after `scene`'s tick.
-    pub fn new<G: Game>(scene: &Scene<G>) -> Self {
+    /// For a client that enters the world after `frame`'s tick.
+    pub fn new(frame: &Frame) -> Self {
         Self {
-            acks: Acks::new(scene.tick),
+            acks: Acks::new(frame.tick),
             last_bits: 0,
+            entering_bits: 0,
             next_selection: 0,
             selected_at: Vec3::ZERO,
             radii: [1024.0; 2],
-            tables: [
-                IndexTable::new(FIRST_PLAYER_INDEX, MAX_VIEW_SIZE),
-                IndexTable::new(FIRST_ENTITY_INDEX, ENTITY_INDICES),
-            ],
-            inbox: Inbox::new(&scene.notices),
-            names: Names::new(),
+            tables: [MAX_VIEW_SIZE, ENTITY_INDICES].map(IndexTable::new),
+            inbox: Inbox::new(&frame.notices),
+            names: Box::new(Names::new()),
+            has_name_work: false,
         }
     }
 
-    /// Starts loading what a snapshot reads of the view itself, without reading any of it.
+    /// Starts loading what the snapshot of `tick` will read behind the view's pointers.
     #[inline]
-    pub fn prefetch(&self) {
-        let [players, entities] = &self.tables;
-        prefetch_start::<352>(players);
-        prefetch_start::<112>(entities);
-        prefetch_start::<176>(&self.names);
-        self.names.prefetch();
+    pub fn prefetch(&self, tick: u32) {
+        self.tables.iter().for_each(|table| prefetch(table.entries()));
+        let will_select = tick >= self.next_selection;
+        if will_select {
+            self.table(Pool::Players).prefetch_holders();
+        }
+        if will_select || self.has_name_work {
+            prefetch(&*self.names);
+        }
     }
 
-    /// Starts loading what else the snapshot of `tick` will read.
-    #[inline]
-    pub fn prefetch_the_rest(&self, tick: u32, workspace: &Workspace) {
-        self.tables[Pool::Players as usize].prefetch_assignments(tick >= self.next_selection);
-        self.names.prefetch_rows(&workspace.user_info);
-    }
-
+    /// The best guess at the next snapshot's length without its names.
     #[inline]
     pub fn expected_bits(&self) -> usize {
-        self.last_bits
+        self.last_bits as usize
     }
 
-    /// The wire index and serial of an entity in view.
-    pub fn find(&self, id: EntityId, viewer: EntityId) -> Option<(u16, u16)> {
-        if id == viewer {
-            return Some((VIEWER_INDEX, 0));
-        }
-        self.tables.iter().find_map(|table| table.find(id))
+    /// The wire index and serial of an entity that is in the view as of `input`.
+    pub fn find(&self, id: EntityId, input: &SnapshotInput<'_>) -> Option<(u16, u16)> {
+        self.look_up(id, input).0
     }
 
     /// The other players in view, as wire index and slot.
     pub fn players(&self) -> impl Iterator<Item = (u16, u32)> {
-        let members = self.tables[Pool::Players as usize].members();
-        members.map(|entry| (FIRST_PLAYER_INDEX + u16::from(entry.place()), entry.key()))
+        let (members, first) = (self.table(Pool::Players).members(), Pool::Players.first_index());
+        members.map(move |entry| (first + u16::from(entry.place()), entry.key()))
     }
 
-    /// Appends the snapshot of the scene's tick, and leaves the client's notices in `workspace`.
+    /// Appends the snapshot of the frame's tick, and leaves the client's notices in `workspace`.
     #[inline]
-    pub fn write_snapshot<G: Game>(
+    pub fn write_snapshot(
         &mut self,
-        input: &SnapshotInput<'_, G>,
+        input: &SnapshotInput<'_>,
         workspace: &mut Workspace,
         out: &mut BitWriter<'_>,
     ) -> Written {
-        let SnapshotInput { scene, viewer, .. } = *input;
-        let (tick, start, me) = (scene.tick, out.bit_len(), viewer.actor.id);
-        let (base, last_sent) = (self.acks.base(), self.acks.last_sent());
-        let full = base == 0;
-        if full {
+        let (frame, start) = (input.frame, out.bit_len());
+        self.update(input, input.limit_bits.saturating_sub(start), workspace);
+
+        Tick::new(frame.tick as i32).write(out);
+        if self.has_name_work {
+            self.names.prefetch_rows(&frame.user_info);
+            self.names.write_clears(frame.tick, out);
+        }
+        self.entering_bits = self.write_entities(input, out) as u32;
+        self.last_bits = (out.bit_len() - start) as u32;
+        if self.has_name_work {
+            self.names.write_rows(frame.tick, &frame.user_info, input.limit_bits, out);
+            self.has_name_work = !self.names.is_idle();
+        }
+
+        let seconds = (frame.tick - self.acks.last_sent()) as f32 * workspace.seconds_per_tick;
+        let notices_skipped =
+            self.inbox.finish(input.viewer.id, seconds, &frame.notices, &mut workspace.picked);
+        let full = self.acks.base() == 0;
+        self.acks.note_sent(frame.tick, workspace.full_request_ticks);
+        Written { full, notices_skipped }
+    }
+
+    /// Brings the members up to the frame's tick, for a snapshot that should take `room_bits`.
+    #[inline]
+    fn update(&mut self, input: &SnapshotInput<'_>, room_bits: usize, workspace: &mut Workspace) {
+        let base = self.acks.base();
+        if base == 0 {
             self.reset_for_full_update();
         }
         self.tables.iter_mut().for_each(|table| table.settle(base));
-        self.names.acknowledge(base);
+        if self.has_name_work {
+            self.names.acknowledge(base);
+        }
         workspace.picked.clear();
-        if scene.player_deltas[me.index as usize].suffices_from > last_sent {
-            self.note_name(0, me.index, last_sent, scene);
-            self.inbox.pick_up_about(me, false, &scene.notices, &mut workspace.picked);
-        }
+        self.take_news(input, &mut workspace.picked);
 
-        let origin = within_world(viewer.state.body.origin);
-        let teleported = origin.distance_squared(self.selected_at) > TELEPORT_DISTANCE.powi(2);
-        if tick >= self.next_selection || teleported {
-            let room = input.limit_bits.saturating_sub(start + self.last_bits + ROW_BITS);
-            self.select(input, origin, (room / ENTER_BITS).max(MIN_ALLOWANCE), workspace);
+        let moved = input.viewer.origin.distance_squared(self.selected_at);
+        let is_due = input.frame.tick >= self.next_selection || moved > TELEPORT_DISTANCE.powi(2);
+        if is_due || !workspace.picked.is_empty() {
+            // Those who have entered since take about half as much as they did.
+            let saved = if self.table(Pool::Players).is_settled() { self.entering_bits } else { 0 };
+            let expected = (self.last_bits - saved / 2) as usize + ROW_BITS;
+            let budget = &mut EnterBudget {
+                room_bits: room_bits.saturating_sub(expected),
+                at_least: MIN_ENTERING,
+            };
+            if is_due {
+                self.select(input, budget, workspace);
+            }
+            self.admit_spawned(input, budget, workspace);
         }
-
-        Tick::new(tick as i32).write(out);
-        self.names.write_clears(tick, out);
-        self.write_entities(input, full, workspace, out);
-        self.last_bits = out.bit_len() - start;
-        self.names.write_rows(tick, &workspace.user_info, input.limit_bits, out);
-
-        let (log, picked) = (&scene.notices, &mut workspace.picked);
-        let seconds = (tick - last_sent) as f32 * workspace.seconds_per_tick;
-        let notices_skipped = self.inbox.finish(me, seconds, log, picked);
-        if picked
-            .extract_if(.., |notice_id| log.get(*notice_id).0.kind == NoticeKind::Spawned)
-            .count()
-            > 0
-        {
-            self.next_selection = tick;
-        }
-        self.acks.note_sent(tick, workspace.full_request_ticks);
-        Written { full, notices_skipped }
     }
 
     #[cold]
     fn reset_for_full_update(&mut self) {
-        (self.last_bits, self.next_selection) = (FULL_UPDATE_BITS, 0);
+        (self.last_bits, self.entering_bits, self.next_selection) = (FULL_UPDATE_BITS, 0, 0);
         self.tables.iter_mut().for_each(IndexTable::empty);
     }
 
-    /// Has `row` sent again if the player in `slot` has changed its name since `tick`.
-    fn note_name<G: Game>(&mut self, row: u8, slot: u32, tick: u32, scene: &Scene<G>) {
-        if scene.profile_at(slot).is_some_and(|(_, named)| named > tick) {
-            self.names.outdate(row);
-            self.next_selection = self.next_selection.min(scene.tick + 1);
+    #[inline]
+    fn table(&self, pool: Pool) -> &IndexTable {
+        &self.tables[pool as usize]
+    }
+
+    /// As [`find`](Self::find), and whether that may differ from what the client has.
+    #[inline]
+    fn look_up(&self, id: EntityId, input: &SnapshotInput<'_>) -> (Option<(u16, u16)>, bool) {
+        if id == input.viewer.id {
+            return (Some((VIEWER_INDEX, 0)), false);
         }
+        let pool = if input.frame.ids.is_player(id.index) { Pool::Players } else { Pool::Entities };
+        let Some(entry) = self.table(pool).entry(id.index) else { return (None, false) };
+        let is_in_view = !entry.is_leaving() && input.frame.has(id);
+        let index = pool.first_index() + u16::from(entry.place());
+        (is_in_view.then(|| (index, id.serial())), entry.is_unsettled())
     }
 }

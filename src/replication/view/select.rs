@@ -1,82 +1,157 @@
 //! Brings a view's members up to date with who is near.
 
-use glam::Vec3;
-
 use super::{SnapshotInput, View, Workspace};
-use crate::replication::NEAREST_ENTITIES;
+use crate::replication::inbox::Inbox;
 use crate::replication::index_table::Admission;
-use crate::replication::selection::{EnterBudget, Viewpoint};
-use crate::world::frame::NO_CLUSTER;
-use crate::world::game::Game;
+use crate::replication::search::Viewpoint;
+use crate::replication::selection::{Choice, EnterBudget};
+use crate::replication::{NEAREST_ENTITIES, Pool};
+use crate::world::frame::Frame;
 use crate::world::id::EntityId;
+use crate::world::notice::{NoticeId, NoticeKind};
+use crate::world::spatial::{NO_CLUSTER, Position};
+
+/// New entities that a full view takes on top, until the next selection drops the farthest.
+const SPARE_ENTITIES: usize = 8;
+
+impl SnapshotInput<'_> {
+    fn viewpoint(&self) -> Viewpoint<'_> {
+        let visible = match self.viewer.cluster {
+            NO_CLUSTER => &[],
+            cluster => self.map.visible_from(cluster),
+        };
+        Viewpoint { origin: self.viewer.origin, visible, viewer: self.viewer.id.index }
+    }
+}
+
+/// Picks up the notices of the entities that come into a view.
+struct Introductions<'a> {
+    frame: &'a Frame,
+    inbox: &'a Inbox,
+    picked: &'a mut Vec<NoticeId>,
+    newcomer_ticks: u32,
+    last_sent: u32,
+}
+
+impl Introductions<'_> {
+    #[inline]
+    fn add(&mut self, key: u32, admission: Admission) {
+        let (frame, id) = (self.frame, self.frame.id(key));
+        let is_newcomer = frame.tick - id.born < self.newcomer_ticks;
+        let all = is_newcomer && matches!(admission, Admission::New { .. });
+        if all || frame.news_ages[key as usize] <= frame.news_age_since(self.last_sent) {
+            self.inbox.pick_up_about(id, all, &frame.notices, self.picked);
+        }
+    }
+}
 
 impl View {
-    /// Lets at most `allowance` enter. If that is too few, the next snapshot chooses again.
+    /// If `budget` is too small for what cannot wait, the next snapshot selects again.
     #[inline(never)]
-    pub(super) fn select<G: Game>(
+    pub(super) fn select(
         &mut self,
-        input: &SnapshotInput<'_, G>,
-        origin: Vec3,
-        allowance: usize,
+        input: &SnapshotInput<'_>,
+        budget: &mut EnterBudget,
         workspace: &mut Workspace,
     ) {
-        let SnapshotInput { world, scene, viewer, view_size, .. } = *input;
-        let Workspace { selector, picked, .. } = workspace;
-        let (tick, slot) = (scene.tick, viewer.actor.id.index);
-        let visible = match viewer.cluster() {
-            NO_CLUSTER => &[],
-            cluster => world.map.visible_from(cluster),
-        };
-        let from = Viewpoint { origin, visible, viewer: slot };
-        let mut budget = EnterBudget { tick, ack: self.acks.base(), allowance };
-        let ([players, entities], [player_radius, entity_radius]) =
-            (&mut self.tables, &mut self.radii);
+        let (frame, from) = (input.frame, &input.viewpoint());
+        let Workspace { selector, picked, newcomer_ticks, .. } = workspace;
+        let Self { tables: [players, entities], radii: [player_radius, entity_radius], .. } = self;
+        let (names, last_sent) = (&mut *self.names, self.acks.last_sent());
+        let (inbox, newcomer_ticks) = (&self.inbox, *newcomer_ticks);
+        let mut introductions = Introductions { frame, inbox, picked, newcomer_ticks, last_sent };
 
-        let mut replay_recent_events = |id: EntityId| {
-            if tick - id.born < workspace.newcomer_ticks {
-                self.inbox.pick_up_about(id, true, &scene.notices, picked);
-            }
-        };
-        self.names.start_over();
-        self.names.want(0, slot);
-        selector.rank(players, (&[], &scene.player_index), &from, view_size, player_radius);
-        let renamed_since = |slot, tick| scene.profile_at(slot).is_some_and(|(_, at)| at > tick);
-        let id_of = |slot| scene.player_id(slot);
-        let mut waiting =
-            selector.apply(players, view_size, &mut budget, id_of, |place, slot, admission| {
+        names.start_over();
+        names.want(0, from.viewer);
+        let choice = Choice { frame, from, pool: Pool::Players, size: input.view_size };
+        let mut is_urgent =
+            selector.select(players, &choice, (player_radius, budget), |place, slot, admission| {
                 match admission {
-                    Some(Admission::Returned { entered, .. }) if renamed_since(slot, entered) => {
-                        self.names.outdate(place + 1)
+                    None => {}
+                    Some(Admission::Returned { entered, .. }) => {
+                        if frame.user_info.named_at(slot) > entered {
+                            names.outdate(place + 1);
+                        }
                     }
-                    Some(Admission::Returned { .. }) | None => {}
-                    Some(_) => {
-                        self.names.disown(place + 1);
-                        replay_recent_events(id_of(slot));
-                    }
+                    Some(_) => names.disown(place + 1),
                 }
-                self.names.want(place + 1, slot);
+                admission.inspect(|&admission| introductions.add(slot, admission));
+                names.want(place + 1, slot);
             });
-        self.names.forget_unconfirmed(|row| row == 0 || players.assignment(row - 1).is_in_view());
+        players.members().for_each(|entry| names.want(entry.place() + 1, entry.key()));
+        names.forget_departed(|row| row == 0 || players.is_in_view(row - 1));
+        self.has_name_work = !names.is_idle();
 
-        budget.allowance = budget.allowance.max(1);
-        let (always, nearest) = (scene.always_in_view.as_slice(), &scene.entity_index);
-        let has_all =
-            entities.is_settled() && entities.entries.len() == always.len() + nearest.len();
-        if !has_all || world.map.has_visibility() || scene.entities_changed > self.acks.base() {
-            selector.rank(entities, (always, nearest), &from, NEAREST_ENTITIES, entity_radius);
-            let id_of =
-                |index| scene.entity_at(index).map_or(EntityId::NOBODY, |(record, _)| record.id);
-            let size = always.len() + NEAREST_ENTITIES;
-            waiting |= selector.apply(entities, size, &mut budget, id_of, |_, index, admission| {
-                if let Some(Admission::New { .. }) = admission {
-                    replay_recent_events(id_of(index));
+        budget.at_least = budget.at_least.max(1);
+        for &key in &frame.always_in_view {
+            if entities.entry(key).is_none() {
+                let admission = (budget.pay_for(key, false, frame))
+                    .then(|| entities.assign(frame.id(key), frame.tick));
+                match admission {
+                    Some(Admission::TooSoon | Admission::NoIndex) | None => is_urgent = true,
+                    Some(admission) => introductions.add(key, admission),
                 }
-            });
+            }
+        }
+        let (members, nearby) = (entities.members().count(), frame.entity_index.len());
+        let has_all = members == frame.always_in_view.len() + nearby && nearby <= NEAREST_ENTITIES;
+        if !has_all || input.map.has_visibility() {
+            let choice = Choice { frame, from, pool: Pool::Entities, size: NEAREST_ENTITIES };
+            is_urgent |=
+                selector.select(entities, &choice, (entity_radius, budget), |_, key, how| {
+                    how.inspect(|&admission| introductions.add(key, admission));
+                });
         }
 
         // The schedule is shifted by slot, so that every tick has the same share of selections.
-        let period = workspace.selection_ticks;
-        self.next_selection = tick + if waiting { 1 } else { period - (tick + slot) % period };
-        self.selected_at = origin;
+        let (tick, period) = (frame.tick, workspace.selection_ticks);
+        let wait = if is_urgent { 1 } else { period - (tick + from.viewer) % period };
+        (self.next_selection, self.selected_at) = (tick + wait, from.origin);
+    }
+
+    /// Takes what the members have spawned into view, without a selection: with thousands of rockets
+    /// in the air, every view would need one in every tick. Those notices leave the picked ones.
+    #[inline(never)]
+    pub(super) fn admit_spawned(
+        &mut self,
+        input: &SnapshotInput<'_>,
+        budget: &mut EnterBudget,
+        workspace: &mut Workspace,
+    ) {
+        let (frame, picked, mut next) = (input.frame, &mut workspace.picked, 0);
+        while let Some(&notice_id) = picked.get(next) {
+            let NoticeKind::Spawned { child } = frame.notices.get(notice_id).0.kind else {
+                next += 1;
+                continue;
+            };
+            picked.swap_remove(next);
+            if !self.wants_spawned(child, input) {
+                continue;
+            }
+            // The viewer's own come in even if the snapshot then takes a second datagram.
+            let is_own = frame.ids.root(child.index) == input.viewer.id.index;
+            if (budget.pay_for(child.index, false, frame) || is_own)
+                && let Admission::New { .. } =
+                    self.tables[Pool::Entities as usize].assign(child, frame.tick)
+            {
+                self.inbox.pick_up_about(child, true, &frame.notices, picked);
+            }
+        }
+    }
+
+    fn wants_spawned(&self, id: EntityId, input: &SnapshotInput<'_>) -> bool {
+        let (frame, table) = (input.frame, self.table(Pool::Entities));
+        if !frame.has(id) || table.entry(id.index).is_some() {
+            return false;
+        }
+        let position = &frame.positions[id.index as usize];
+        if position.shown != Position::SHOWN_NEARBY {
+            return position.shown == Position::SHOWN_ALWAYS;
+        }
+        let is_near =
+            position.origin.distance(input.viewer.origin) < self.radii[Pool::Entities as usize];
+        let room = NEAREST_ENTITIES + if is_near { SPARE_ENTITIES } else { 0 };
+        table.members().count() < frame.always_in_view.len() + room
+            && input.viewpoint().sees(position.cluster)
     }
 }

@@ -10,7 +10,6 @@ use headwater_protocol::wire::datagram::MAX_ROUTABLE;
 use headwater_protocol::wire::message::{EventMask, ServerMessage};
 use headwater_udp::Path;
 
-use crate::cache::prefetch_start;
 use crate::replication::view::View;
 use crate::server::link::{ConnectionId, Join};
 use crate::server::settings::Settings;
@@ -23,7 +22,6 @@ const DEFAULT_RATE: f32 = 80_000.0;
 const DEFAULT_INTERPOLATION_SECONDS: f32 = 0.1;
 
 /// How far a connection has come. Up to `InGame`, each state waits for the client's next answer.
-#[repr(u8)]
 pub enum ClientState {
     /// Waits for sign-on state 2: for the first time, or after a change of level.
     Connecting,
@@ -67,7 +65,6 @@ impl ClientState {
 }
 
 /// What a client has only while it has a player.
-#[repr(C)]
 pub struct InWorld {
     /// The number of the newest user command taken.
     pub last_command: u32,
@@ -87,8 +84,8 @@ pub struct Ending {
     pub has_player: bool,
 }
 
-/// What every tick touches, with the long tail of the view at the end.
-#[repr(C)]
+/// What every tick touches, in a few adjacent cache lines.
+#[repr(align(64))]
 pub struct Client {
     pub connection: ConnectionId,
     /// How far behind its clock the client draws other players.
@@ -153,12 +150,6 @@ impl Client {
                 delayed_commands: 0,
             }),
         }
-    }
-
-    /// Starts loading the channel, and the first fields of the view.
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch_start::<320>(self);
     }
 
     pub fn slot(&self) -> u16 {

@@ -1,6 +1,7 @@
 //! A shard's clients, found by slot or walked in a row.
 
 use super::client::Client;
+use crate::cache::prefetch;
 use crate::server::link::ConnectionId;
 
 /// A shard's clients, dense for the loops over them.
@@ -48,7 +49,7 @@ impl ClientTable {
     #[inline]
     pub fn prefetch(&self, connection: ConnectionId) {
         let place = self.places.get(usize::from(connection.slot));
-        place.and_then(|&place| self.list.get(place as usize)).inspect(|client| client.prefetch());
+        place.and_then(|&place| self.list.get(place as usize)).inspect(|&client| prefetch(client));
     }
 
     #[inline]

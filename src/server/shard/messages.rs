@@ -57,10 +57,12 @@ impl<G: Game> MessageHandler<'_, G> {
             self.handle_messages(client, BitReader::new(transfer), most);
         }
         self.handle_messages(client, packet.unreliable, MAX_MESSAGES);
-        if let Some(in_world) = client.state.in_world_mut()
-            && let Some(packets) = client.channel.acked_after(in_world.last_snapshot)
-        {
-            in_world.view.acks.note_later_packet(packets);
+        let slot = client.slot();
+        if let (Some(level), Some(in_world)) = (&mut self.level, client.state.in_world_mut()) {
+            if let Some(packets) = client.channel.acked_after(in_world.last_snapshot) {
+                in_world.view.acks.note_later_packet(packets);
+            }
+            level.partition.note_ack(slot, in_world.view.acks.base());
         }
     }
 

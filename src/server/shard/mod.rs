@@ -29,14 +29,14 @@ use self::messages::MessageHandler;
 use self::packets::PacketWriter;
 use self::reporter::Reporter;
 use self::running_level::RunningLevel;
-use self::sending::{RoundState, SendRound};
+use self::sending::{LevelInput, RoundState, SendRound};
 use self::signon::SignonQueue;
 use super::link::{Arrival, BATCH_QUEUE, Join, Leave, Order, Report, ShardLinks};
 use super::outbox::Outbox;
+use super::relay::OrderRelay;
 use super::settings::Settings;
 use super::shared::Shared;
 use super::simulation::{PlayerInView, Simulation};
-use crate::world::frame::Exchange;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
 use crate::world::level::Ruleset;
@@ -59,7 +59,7 @@ pub struct Shard<G: Game> {
     packets: PacketWriter,
     round: RoundState,
     /// How the first shard passes orders on, and those that the next tick obeys.
-    relay: Arc<Exchange<Vec<Order>>>,
+    relay: Arc<OrderRelay>,
     orders: Vec<Order>,
     stopped: bool,
 }
@@ -70,7 +70,7 @@ impl<G: Game> Shard<G> {
         rules: &Arc<Ruleset<G>>,
         shared: &Arc<Shared>,
         links: ShardLinks,
-        relay: &Arc<Exchange<Vec<Order>>>,
+        relay: &Arc<OrderRelay>,
     ) -> Self {
         Self {
             number,
@@ -209,8 +209,8 @@ impl<G: Game> Simulation for Shard<G> {
     }
 
     fn index(&mut self) {
-        self.orders.extend(self.relay.collect(self.clock.step).flatten());
-        self.level.iter_mut().for_each(RunningLevel::index);
+        self.orders = self.relay.collect(self.clock.step);
+        self.level.iter_mut().for_each(|level| level.partition.index());
         self.reporter.send_answers();
     }
 
@@ -219,8 +219,14 @@ impl<G: Game> Simulation for Shard<G> {
         self.release_departing(outbox);
         let Self { clock, settings, cvars, reporter, level, packets, clients, .. } = self;
         let (view_size, stats) = (settings.view_size, reporter.stats());
-        SendRound { clock, view_size, stats, level: level.as_mut(), packets, outbox }
-            .run(&mut clients.list, &mut self.round);
+        let mut run = |level: Option<LevelInput<'_>>| {
+            SendRound { clock, view_size, stats, level, packets, outbox }
+                .run(&mut clients.list, &mut self.round);
+        };
+        match level {
+            Some(level) => level.with_input(|input| run(Some(input))),
+            None => run(None),
+        }
         Housekeeping { clock, settings, cvars, level: level.as_ref(), reporter }.run(clients);
         stats.clients.set(clients.list.len() as u64);
         stats.players.set(level.as_ref().map_or(0, |it| it.partition.player_count() as u64));

@@ -21,7 +21,7 @@ impl<G: Game> Shard<G> {
     /// The first shard publishes the orders that have come, for all to obey in the next tick.
     pub(super) fn relay_orders(&self) {
         if let Some(orders) = &self.links.orders {
-            self.relay.publish(0, self.clock.step, orders.try_iter().take(ORDER_QUEUE).collect());
+            self.relay.publish(self.clock.step, orders.try_iter().take(ORDER_QUEUE).collect());
         }
     }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::client::Client;
 use super::reporter::Reporter;
+use super::sending::LevelInput;
 use crate::replication::view::{View, Workspace};
 use crate::server::level::Spawned;
 use crate::server::simulation::PlayerInView;
@@ -21,7 +22,7 @@ const LAST_TICK: u32 = i32::MAX as u32 - (1 << 24);
 pub struct RunningLevel<G: Game> {
     pub spawned: Arc<Spawned<G>>,
     pub partition: Partition<G>,
-    pub workspace: Workspace,
+    workspace: Workspace,
     /// By slot: players from the last level whose clients are still signing on to this one.
     carried: FxHashMap<u16, Box<Player<G::Player>>>,
 }
@@ -30,7 +31,7 @@ impl<G: Game> RunningLevel<G> {
     pub fn new(spawned: Arc<Spawned<G>>, shard: usize, settings: WorldSettings) -> Self {
         Self {
             partition: Partition::new(Arc::clone(&spawned.world), shard, settings),
-            workspace: Workspace::new(&spawned.world),
+            workspace: Workspace::new(&spawned.world.dimensions),
             carried: FxHashMap::default(),
             spawned,
         }
@@ -58,7 +59,7 @@ impl<G: Game> RunningLevel<G> {
     /// The last tick that has run.
     #[inline]
     pub fn tick(&self) -> u32 {
-        self.partition.scene.tick
+        self.partition.tick()
     }
 
     pub fn spawn_count(&self) -> i32 {
@@ -75,7 +76,7 @@ impl<G: Game> RunningLevel<G> {
         let carried = self.carried.remove(&client.slot());
         let entrance = carried.map_or(Entrance::New { origin, angles }, Entrance::Carried);
         self.partition.join(client.slot(), Arc::clone(&client.cold.profile), entrance);
-        View::new(&self.partition.scene)
+        View::new(&self.spawned.world.scene.read().frame)
     }
 
     /// The client in `slot` has left before it had a player in this level.
@@ -97,16 +98,18 @@ impl<G: Game> RunningLevel<G> {
         self.partition.is_over() || self.tick() > LAST_TICK
     }
 
-    pub fn index(&mut self) {
-        self.partition.index();
-        self.workspace.note_profiles(&self.partition.scene);
+    /// Lends what the tick's snapshots are made from.
+    pub fn with_input(&mut self, send: impl FnOnce(LevelInput<'_>)) {
+        let (world, viewers) = (&self.spawned.world, &self.partition.viewers);
+        let frame = &world.scene.read().frame;
+        send(LevelInput { frame, map: &world.map, viewers, workspace: &mut self.workspace });
     }
 
     pub fn players_in(&self, view: &View) -> Vec<PlayerInView> {
-        let scene = &self.partition.scene;
+        let scene = self.spawned.world.scene.read();
         let players = view.players().filter_map(|(index, slot)| {
-            let (user_id, record) = (scene.profile_at(slot)?.0.user_id, scene.player_at(slot)?.0);
-            Some((index, user_id, record.state.body.origin))
+            let user_id = scene.frame.user_info.profile(slot)?.user_id;
+            Some((index, user_id, scene.player_at(slot)?.state.body.origin))
         });
         players.collect()
     }

@@ -6,19 +6,21 @@
 
 use std::time::Duration;
 
+use headwater_physics::map::Map;
 use headwater_protocol::channel::FRAGMENT_BYTES;
 use headwater_protocol::wire::bits::BitWriter;
 
 use super::client::Client;
 use super::clock::ShardClock;
 use super::packets::PacketWriter;
-use super::running_level::RunningLevel;
+use crate::cache::prefetch;
 use crate::replication::inbox;
-use crate::replication::view::SnapshotInput;
+use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
 use crate::server::stats::{Bottleneck, ShardStats};
-use crate::world::game::Game;
+use crate::world::frame::Frame;
 use crate::world::notice::NoticeKind;
+use crate::world::viewers::Viewers;
 
 /// However late a tick is, every client is served this many times a second, if the link has room.
 const MIN_ROUNDS_PER_SECOND: usize = 4;
@@ -45,16 +47,24 @@ pub struct RoundState {
     shedding_ticks: [u32; Bottleneck::LABELS.len()],
 }
 
-pub struct SendRound<'a, G: Game> {
+/// What a tick's snapshots are made from.
+pub struct LevelInput<'a> {
+    pub frame: &'a Frame,
+    pub map: &'a Map,
+    pub viewers: &'a Viewers,
+    pub workspace: &'a mut Workspace,
+}
+
+pub struct SendRound<'a, 'level> {
     pub clock: &'a ShardClock,
     pub view_size: usize,
     pub stats: &'a ShardStats,
-    pub level: Option<&'a mut RunningLevel<G>>,
+    pub level: Option<LevelInput<'level>>,
     pub packets: &'a mut PacketWriter,
     pub outbox: &'a mut dyn Outbox,
 }
 
-impl<G: Game> SendRound<'_, G> {
+impl SendRound<'_, '_> {
     pub fn run(&mut self, clients: &mut [Client], state: &mut RoundState) {
         let count = clients.len();
         let minimum =
@@ -88,7 +98,7 @@ impl<G: Game> SendRound<'_, G> {
     /// Counts the snapshots of the `unserved` clients from the cursor on.
     #[cold]
     fn count_shed(&self, clients: &[Client], cursor: usize, unserved: usize) {
-        let tick = self.level.as_ref().map_or(0.0, |it| f64::from(it.tick()));
+        let tick = self.level.as_ref().map_or(0.0, |it| f64::from(it.frame.tick));
         let unserved = clients.iter().cycle().skip(cursor).take(unserved);
         let shed = unserved
             .filter_map(|it| it.state.in_world())
@@ -102,7 +112,7 @@ impl<G: Game> SendRound<'_, G> {
         let now = self.clock.now;
         let silence = self.clock.silence_since(client.channel.last_heard());
         let due = self.level.as_ref().zip(client.state.in_world()).and_then(|(level, in_world)| {
-            let (tick, view) = (level.tick(), &in_world.view);
+            let (tick, view) = (level.frame.tick, &in_world.view);
             // A third-party client answers each state before it has read the tables that come with it.
             let is_ready = view.acks.last_sent() > 0 || client.channel.backlog() == 0;
             if !is_ready || in_world.snapshot_due > tick.into() {
@@ -147,16 +157,17 @@ impl<G: Game> SendRound<'_, G> {
     #[inline]
     fn send_snapshot(&mut self, client: &mut Client, fragments: usize) {
         let (stats, slot) = (self.stats, client.slot());
-        let Some(RunningLevel { partition, workspace, .. }) = &mut self.level else { return };
+        let Some(LevelInput { frame, map, viewers, workspace }) = &mut self.level else { return };
         let Some(in_world) = client.state.in_world_mut() else { return };
-        let (Some(viewer), view) = (partition.player(slot), &mut in_world.view) else { return };
-        let last_tick = f64::from(partition.scene.tick - 1);
+        let (Some(viewer), view) = (viewers.get(slot), &mut in_world.view) else { return };
+        let last_tick = f64::from(frame.tick - 1);
         in_world.snapshot_due = in_world.snapshot_due.max(last_tick) + client.snapshot_period;
-        let (channel, scene) = (&mut client.channel, &partition.scene);
+        let channel = &mut client.channel;
         let input = SnapshotInput {
-            world: &partition.world,
-            scene,
+            frame,
+            map,
             viewer,
+            own_props: &viewers.arena,
             view_size: self.view_size,
             limit_bits: channel.routable() * 8,
         };
@@ -171,12 +182,12 @@ impl<G: Game> SendRound<'_, G> {
 
         let mut skipped = written.notices_skipped;
         for &notice_id in &workspace.picked {
-            let notice = scene.notices.get(notice_id);
+            let notice = frame.notices.get(notice_id);
             let wanted = match notice.0.kind {
                 NoticeKind::Event { id } => client.cold.events.contains(id),
                 _ => true,
             };
-            let index_of = |id| Some(view.find(id, viewer.actor.id)?.0);
+            let index_of = |id| Some(view.find(id, &input)?.0);
             let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
             // A forced view angle is sent only once, so it is never skipped.
             let is_behind = channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
@@ -189,15 +200,12 @@ impl<G: Game> SendRound<'_, G> {
         self.packets.finish(client, len, self.outbox);
     }
 
-    /// Each step of a chain of pointers is fetched one client earlier than the next.
+    /// A client is fetched one turn before what it points to.
     #[inline]
-    fn prefetch(&self, [next, second, third]: &[Client; 3]) {
-        let Some(RunningLevel { partition, workspace, .. }) = &self.level else { return };
-        third.prefetch();
-        second.state.in_world().inspect(|it| it.view.prefetch());
-        partition.prefetch_player(second.slot());
-        next.state
-            .in_world()
-            .inspect(|it| it.view.prefetch_the_rest(partition.scene.tick, workspace));
+    fn prefetch(&self, [next, _, third]: &[Client; 3]) {
+        prefetch(third);
+        if let Some((level, in_world)) = self.level.as_ref().zip(next.state.in_world()) {
+            in_world.view.prefetch(level.frame.tick);
+        }
     }
 }

@@ -6,12 +6,13 @@ use headwater_physics::movement::MoveState;
 
 use super::Context;
 use crate::world::entity::{Entity, Player};
-use crate::world::frame::{SentEffect, within_world};
 use crate::world::game::Game;
 use crate::world::id::EntityId;
 use crate::world::input::eye_angles;
 use crate::world::level::Refused;
 use crate::world::notice::{Audience, NoticeKind};
+use crate::world::part::SentEffect;
+use crate::world::spatial::within_world;
 
 /// Effects that one entity may send in one tick. Further ones are dropped.
 const MAX_EFFECTS: u16 = 4096;
@@ -23,7 +24,11 @@ impl<G: Game> Context<'_, G> {
     pub fn send(&mut self, target: EntityId, effect: G::Effect) {
         if self.actor.effects < MAX_EFFECTS {
             self.actor.effects += 1;
-            self.scope.frame.effects.push(SentEffect { target, source: self.actor.id, effect });
+            self.scope.part.states.effects.push(SentEffect {
+                target,
+                source: self.actor.id,
+                effect,
+            });
         }
     }
 
@@ -32,7 +37,7 @@ impl<G: Game> Context<'_, G> {
     pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
         let (parent, tick) = (self.actor.id, self.scope.tick());
         let id = self.scope.output.spawner.spawn(parent, tick, Entity { origin, data })?;
-        self.notify(Audience::viewers_of(parent), NoticeKind::Spawned, &[], 0);
+        self.notify(Audience::viewers_of(parent), NoticeKind::Spawned { child: id }, &[], 0);
         Ok(id)
     }
 

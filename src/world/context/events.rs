@@ -36,7 +36,7 @@ impl<G: Game> Context<'_, G> {
         }
     }
 
-    /// Sends a user message, whose kinds and layout are the game's own. NoticeKind 4 is chat.
+    /// Sends a user message, whose kinds and layout are the game's own. Kind 4 is chat.
     pub fn user_message(&mut self, audience: Audience, kind: u8, body: &[u8]) {
         self.notify(audience, NoticeKind::UserMessage { kind }, body, body.len() * 8);
     }
@@ -101,7 +101,7 @@ impl<G: Game> Context<'_, G> {
         if bit_len > MAX_NOTICE_BYTES * 8 || !self.count_notice() {
             return;
         }
-        let ids = self.scope.scene.ids;
+        let ids = self.scope.scene.frame.ids;
         let also = audience.also.filter(|id| ids.is_player(id.index));
         let mut file = |topic, except| {
             let can_exist = match topic {
@@ -111,7 +111,7 @@ impl<G: Game> Context<'_, G> {
             };
             if can_exist {
                 let notice = Notice { topic, except, kind, bit_len: bit_len as u16 };
-                self.scope.frame.notices.push(notice, payload);
+                self.scope.part.frame.notices.push(notice, payload);
             }
         };
         file(audience.main, also);

@@ -7,11 +7,12 @@ mod reading;
 use std::sync::Arc;
 
 pub use self::reading::Shot;
-use super::frame::Frame;
 use super::game::Game;
 use super::id::EntityId;
 use super::level::World;
+use super::part::Part;
 use super::profile::Profile;
+use super::samples::EncodingTick;
 use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::spawner::Spawner;
@@ -44,7 +45,7 @@ pub enum HostEvent {
     CommandDone { ticket: u64, output: String },
 }
 
-/// What a shard's game code has written, besides entities and the frame.
+/// What a shard's game code has written, besides entities and its part.
 pub struct TickOutput<G: Game> {
     pub spawner: Spawner<G::Entity>,
     pub host_events: Vec<HostEvent>,
@@ -58,13 +59,14 @@ pub struct TickScope<'a, G: Game> {
     pub settings: &'a WorldSettings,
     pub seconds: f64,
     pub interval: f32,
-    pub frame: &'a mut Frame<G>,
+    pub now: EncodingTick,
+    pub part: &'a mut Part<G>,
     pub output: &'a mut TickOutput<G>,
 }
 
 impl<G: Game> TickScope<'_, G> {
     pub fn tick(&self) -> u32 {
-        self.scene.tick + 1
+        self.now.tick
     }
 
     #[inline]
@@ -73,8 +75,8 @@ impl<G: Game> TickScope<'_, G> {
         actor: &'a mut Actor,
         profile: Option<&'a Arc<Profile>>,
     ) -> Context<'a, G> {
-        let scope = TickScope { frame: &mut *self.frame, output: &mut *self.output, ..*self };
-        Context { seen_tick: scope.scene.tick, scope, actor, profile }
+        let scope = TickScope { part: &mut *self.part, output: &mut *self.output, ..*self };
+        Context { seen_tick: scope.tick() - 1, scope, actor, profile }
     }
 }
 

@@ -13,7 +13,6 @@ use crate::world::id::EntityId;
 use crate::world::level::cvar_value;
 use crate::world::profile::Profile;
 use crate::world::setup::Cvar;
-use crate::world::spatial::SpatialIndex;
 
 /// Where a shot ended.
 #[derive(Clone, Copy, Debug)]
@@ -102,12 +101,12 @@ impl<'a, G: Game> Context<'a, G> {
         radius: f32,
     ) -> impl Iterator<Item = (EntityId, &'a Player<G::Player>)> + use<'a, G> {
         let scene = self.scope.scene;
-        let index = &scene.player_index;
+        let index = &scene.frame.player_index;
         let entries = index.around(centre, radius).flatten();
         entries
             .filter(move |&entry| index.origin(entry).distance_squared(centre) <= radius * radius)
             .filter_map(|entry| scene.player_at(index.index[entry]))
-            .map(|(record, _)| (record.id, &record.state))
+            .map(|record| (record.id, &record.state))
     }
 
     /// Sweeps a box, given by two corners relative to its origin, through the map alone.
@@ -127,25 +126,19 @@ impl<'a, G: Game> Context<'a, G> {
     pub fn shoot(&self, start: Vec3, end: Vec3, shooter: EntityId) -> Shot {
         let TickScope { world, scene, settings, interval, .. } = self.scope;
         let wall = world.map.trace_ray(start, end);
+        let latest = scene.frame.tick;
         let allowed = ((settings.max_unlag_seconds / interval).round() as u32)
-            .min(world.history.depth())
-            .min(scene.tick.saturating_sub(world.first_tick));
-        let tick = self.seen_tick.clamp(scene.tick - allowed, scene.tick);
+            .min(scene.history_depth())
+            .min(latest.saturating_sub(world.first_tick));
+        let tick = self.seen_tick.clamp(latest - allowed, latest);
 
         // One who has died since, or has taken the slot since, is not who stood there.
         let target = |slot| {
-            let (record, _) = scene.player_at(slot)?;
+            let record = scene.player_at(slot)?;
             let same_life = record.state.is_alive() && record.alive_since <= tick;
             (same_life && record.id != shooter).then_some(record.id)
         };
-        let cast =
-            |boxes: &SpatialIndex| first_hit(boxes, start, wall.end, |it| target(it).is_some());
-        let hit = if tick == scene.tick {
-            cast(&scene.player_index)
-        } else {
-            world.history.with(tick, cast)
-        };
-        match hit {
+        match first_hit(scene.players_in(tick), start, wall.end, |it| target(it).is_some()) {
             Some((fraction, slot)) => {
                 Shot { end: start.lerp(wall.end, fraction), player: target(slot), stopped: true }
             }
@@ -158,7 +151,7 @@ impl<'a, G: Game> Context<'a, G> {
             return self.profile;
         }
         self.scope.scene.player(id)?;
-        Some(self.scope.scene.profile_at(id.index)?.0)
+        self.scope.scene.frame.user_info.profile(id.index)
     }
 }
 

@@ -6,7 +6,8 @@ const SNIPPET_BYTES: usize = 23;
 
 /// A few bits in a form that is quick to copy to any bit position. Before them is room for a
 /// byte that differs from copy to copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Snippet {
     /// The first is left empty, and so are all bits after the last.
     bytes: [u8; SNIPPET_BYTES],

@@ -1,0 +1,31 @@
+//! A set of numbers below 256, such as the rows of a table.
+
+#[derive(Clone, Copy, Default)]
+pub struct ByteSet([u64; 4]);
+
+impl ByteSet {
+    #[inline]
+    pub fn contains(&self, number: u8) -> bool {
+        self.0[usize::from(number / 64)] >> (number % 64) & 1 != 0
+    }
+
+    /// Returns whether it was in the set.
+    #[inline]
+    pub fn set(&mut self, number: u8, member: bool) -> bool {
+        let was = self.contains(number);
+        self.0[usize::from(number / 64)] ^= u64::from(was != member) << (number % 64);
+        was
+    }
+
+    /// In rising order.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = u8> {
+        self.0.into_iter().zip([0, 64, 128, 192]).flat_map(|(word, first)| {
+            let lowest =
+                std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+            lowest
+                .take_while(|&word| word != 0)
+                .map(move |word| first + word.trailing_zeros() as u8)
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! What one shard tells the others about a tick.
+
+use std::sync::Arc;
+
+use super::encoding::{Arena, Encoded};
+use super::entity::{Entity, Player};
+use super::game::Game;
+use super::id::EntityId;
+use super::notice::Notices;
+use super::profile::Profile;
+use super::spatial::Position;
+
+/// Entities, effects and notices that an ordinary tick stays below, so that it never allocates.
+const USUAL_COUNT: usize = 1024;
+
+/// The entities of one shard at the end of a tick, and what they raised during it.
+pub struct Part<G: Game> {
+    pub frame: FramePart,
+    pub states: States<G>,
+}
+
+impl<G: Game> Part<G> {
+    pub fn clear(&mut self) {
+        let Self { frame, states } = self;
+        frame.rows.clear();
+        frame.arena.clear();
+        frame.notices.clear();
+        frame.profiles.clear();
+        frame.removed.clear();
+        states.players.clear();
+        states.entities.clear();
+        states.effects.clear();
+    }
+}
+
+impl<G: Game> Default for Part<G> {
+    fn default() -> Self {
+        Self { frame: FramePart::default(), states: States::default() }
+    }
+}
+
+/// What clients may be told.
+pub struct FramePart {
+    /// The players, then the other entities.
+    pub rows: Vec<Row>,
+    pub arena: Arena,
+    pub notices: Notices,
+    /// Slots that have a new player, or a new name.
+    pub profiles: Vec<(u16, Arc<Profile>)>,
+    /// The indices of the players and entities that are gone.
+    pub removed: Vec<u32>,
+}
+
+impl Default for FramePart {
+    fn default() -> Self {
+        Self {
+            rows: Vec::new(),
+            arena: Arena::default(),
+            notices: Notices::with_capacity(USUAL_COUNT),
+            profiles: Vec::new(),
+            removed: Vec::with_capacity(USUAL_COUNT),
+        }
+    }
+}
+
+/// One entity in a [`FramePart`].
+pub struct Row {
+    pub encoded: Encoded,
+    pub id: EntityId,
+    pub position: Position,
+}
+
+/// What only the game reads. The players and entities are in the order of their rows.
+pub struct States<G: Game> {
+    pub players: Vec<PlayerRecord<G::Player>>,
+    pub entities: Vec<EntityRecord<G::Entity>>,
+    pub effects: Vec<SentEffect<G::Effect>>,
+}
+
+impl<G: Game> Default for States<G> {
+    fn default() -> Self {
+        Self { players: Vec::new(), entities: Vec::new(), effects: Vec::with_capacity(USUAL_COUNT) }
+    }
+}
+
+pub struct PlayerRecord<D> {
+    pub id: EntityId,
+    /// The tick since which it has been alive.
+    pub alive_since: u32,
+    pub state: Player<D>,
+}
+
+pub struct EntityRecord<D> {
+    pub id: EntityId,
+    /// `None` for an entity that clients never hear of.
+    pub class: Option<u16>,
+    pub state: Entity<D>,
+}
+
+pub struct SentEffect<E> {
+    pub target: EntityId,
+    pub source: EntityId,
+    pub effect: E,
+}

@@ -1,0 +1,182 @@
+//! Finds out which of an entity's props have changed, and encodes it once for all who see it.
+
+use std::hash::{Hash, Hasher};
+
+use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
+use headwater_protocol::wire::entities::{HANDLE_BITS, SERIAL_BITS};
+use headwater_protocol::wire::prop::{prop_header, write_string};
+use rustc_hash::FxHasher;
+
+use super::class::{Class, Reader};
+use super::encoding::{Arena, Delta, Encoded, Encoding, Enter, Handle};
+use super::id::EntityId;
+
+/// A prop's last value, and the tick in which it got that value.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub struct Sample {
+    /// See [`digest`].
+    value: u64,
+    changed: u32,
+}
+
+impl Sample {
+    /// For an entity that is new in `tick`.
+    pub fn new(tick: u32) -> Self {
+        Self { value: 0, changed: tick }
+    }
+}
+
+/// What is the same for every entity that a tick encodes.
+#[derive(Clone, Copy)]
+pub struct EncodingTick {
+    pub tick: u32,
+    /// Changes after this tick are recent.
+    pub recent_after: u32,
+    pub class_bits: u32,
+}
+
+/// An entity's state, with a sample of each of its props as they are now.
+pub struct Samples<'a, S> {
+    list: &'a [Sample],
+    class: &'a Class<S>,
+    state: &'a S,
+}
+
+impl<'a, S> Samples<'a, S> {
+    /// Brings `list` up to `tick`.
+    #[inline]
+    pub fn take(list: &'a mut [Sample], class: &'a Class<S>, state: &'a S, tick: u32) -> Self {
+        for (sample, prop) in list.iter_mut().zip(&class.props) {
+            let value = digest(&prop.reader, state);
+            sample.changed = if value == { sample.value } { sample.changed } else { tick };
+            sample.value = value;
+        }
+        Self { list, class, state }
+    }
+
+    /// Encodes what everybody may see of the entity `id`, whose class has `class_id`.
+    #[inline]
+    pub fn encode(
+        &self,
+        id: EntityId,
+        class_id: u16,
+        now: EncodingTick,
+        arena: &mut Arena,
+    ) -> Encoded {
+        let (class, tick) = (self.class, now.tick);
+        // Whoever has the entity has the values that it was born with.
+        let recent_after = now.recent_after.max(id.born);
+        let (mut recent_props, mut changed, mut recent_from) = (0, 0, 0);
+        for (index, sample) in self.list[..class.shared].iter().enumerate() {
+            let is_recent = sample.changed > recent_after;
+            recent_props |= u64::from(is_recent) << index;
+            changed = sample.changed.max(changed);
+            recent_from = if is_recent { recent_from } else { sample.changed.max(recent_from) };
+        }
+        let shared_props = u64::MAX >> (u64::BITS as usize - class.shared);
+        let all = arena.append(class.max_bytes, |out| self.write(shared_props, out));
+        let recent = arena.append(class.max_bytes, |out| self.write(recent_props, out));
+
+        let first_handle = arena.handles.len();
+        let (mut targets, mut retargeted, mut handle_bits) = (0, 0, 0);
+        for handle in self.handles() {
+            arena.handles.push(handle);
+            if !handle.owner_only {
+                let has_target = handle.target != EntityId::NOBODY;
+                targets |= if has_target { Handle::signature(handle.target.index) } else { 0 };
+                retargeted = handle.changed.max(retargeted);
+                handle_bits += prop_header(0).1 + HANDLE_BITS;
+            }
+        }
+
+        let (short_recent, short_all) = (arena.snippet(recent), arena.snippet(all));
+        let enter_bits = now.class_bits + SERIAL_BITS + all.bit_len + handle_bits + 1;
+        Encoded {
+            delta: Delta {
+                props: short_recent.unwrap_or(Snippet::EMPTY),
+                reach: short_recent.map_or(0, |_| Delta::span(tick - recent_from.max(retargeted))),
+                still_for: Delta::span(tick - changed.max(retargeted)),
+                targets,
+            },
+            enter: Enter {
+                props: short_all.unwrap_or(Snippet::EMPTY),
+                identity: u32::from(class_id) | u32::from(id.serial()) << now.class_bits,
+                bit_len: enter_bits.try_into().unwrap_or(u16::MAX),
+                is_ready: (short_all.is_some() && handle_bits == 0).into(),
+            },
+            recent,
+            all,
+            recent_from,
+            changed,
+            first_handle: first_handle as u32,
+            handle_count: (arena.handles.len() - first_handle) as u8,
+        }
+    }
+
+    /// Encodes exactly the props that changed after `tick`, with the owner's but without handles.
+    #[inline]
+    pub fn encode_changes(&self, tick: u32, arena: &mut Arena) -> Encoding {
+        let samples = self.list[..self.class.first_handle].iter().rev();
+        let changed = samples.fold(0, |set, it| set << 1 | u64::from(it.changed > tick));
+        arena.append(self.class.max_bytes, |out| self.write(changed, out))
+    }
+
+    #[inline]
+    fn handles(&self) -> impl Iterator<Item = Handle> {
+        (self.class.first_handle..self.list.len()).map(|index| {
+            let Sample { value, changed } = self.list[index];
+            Handle {
+                target: EntityId { index: value as u32, born: (value >> 32) as u32 },
+                changed,
+                prop: index as u8,
+                owner_only: self.class.props[index].owner_only,
+            }
+        })
+    }
+
+    #[inline]
+    fn write(&self, mut props: u64, out: &mut BitWriter<'_>) -> u8 {
+        let mut next = 0;
+        while props != 0 {
+            let index = props.trailing_zeros();
+            props &= props - 1;
+            let (header, header_bits) = prop_header(index - next);
+            let value = self.list[index as usize].value;
+            next = index + 1;
+            match &self.class.props[index as usize].reader {
+                Reader::Bits { count, .. } if header_bits + count <= MAX_FIELD_BITS => {
+                    out.write_bits(header | value << header_bits, header_bits + count);
+                }
+                Reader::Bits { count, .. } => {
+                    out.write_bits(header | value << header_bits, header_bits + 32);
+                    out.write_bits(value >> 32, count - 32);
+                }
+                Reader::Text(read) => {
+                    out.write_bits(header, header_bits);
+                    write_string(out, read(self.state));
+                }
+                Reader::Handle(_) => unreachable!("each snapshot writes its own handles"),
+            }
+        }
+        next as u8
+    }
+}
+
+/// A word that changes when the prop's value does: its bits on the wire, the hash of a text, or the
+/// id that a handle refers to.
+#[inline]
+pub fn digest<S>(reader: &Reader<S>, state: &S) -> u64 {
+    match reader {
+        Reader::Bits { read, .. } => read(state),
+        Reader::Text(read) => {
+            let mut hasher = FxHasher::default();
+            read(state).hash(&mut hasher);
+            hasher.finish()
+        }
+        Reader::Handle(read) => {
+            let target = read(state).unwrap_or(EntityId::NOBODY);
+            u64::from(target.born) << 32 | u64::from(target.index)
+        }
+    }
+}
