@@ -18,7 +18,8 @@ pub const OPTIONS: &[(&str, &str)] = &[
     ("reactors N", "Threads that receive datagrams (default: from the CPUs)"),
     ("shards N", "Threads that simulate and send (default: from the CPUs)"),
     ("cpus LIST", "CPUs to pin threads to, such as 2-5,8, or none (default: all allowed)"),
-    ("io BACKEND", "uring, mmsg, or auto for io_uring unless it is blocked (default: auto)"),
+    ("io BACKEND", "uring, mmsg, xdp, or auto for io_uring unless it is blocked (default: auto)"),
+    ("interface NAME", "The network device for -io xdp (default: the one that has -ip)"),
     ("nap MS", "How long a busy reactor lets datagrams gather between reads"),
     ("metrics ADDRESS", "Serve /metrics, /healthz and /readyz over HTTP (default: off)"),
     ("pidfile FILE", "Write the process id to this file"),
@@ -74,6 +75,8 @@ pub struct Launch {
     pub cpus: Option<String>,
     /// `-io`, for the runtime to check.
     pub io: Option<String>,
+    /// `-interface`.
+    pub interface: Option<String>,
     /// `-nap`, for the runtime to check.
     pub nap: Option<String>,
     /// `-metrics`, for the runtime to check.
@@ -187,6 +190,7 @@ impl Launch {
             "shards" => self.shards = Some(number(value, 1..=MAX_THREADS)?),
             "cpus" => self.cpus = Some(value.into()),
             "io" => self.io = Some(value.into()),
+            "interface" => self.interface = Some(value.into()),
             "nap" => self.nap = Some(value.into()),
             "metrics" => self.metrics = Some(value.into()),
             "pidfile" => self.pid_file = Some(value.into()),

@@ -32,6 +32,9 @@ pub enum Error {
     /// io_uring was demanded, and this process cannot have it.
     #[error("-io uring cannot be used: {0}. Allow it, or start with -io mmsg")]
     UringUnavailable(String),
+    /// AF_XDP was asked for, and this process or the device cannot have it.
+    #[error("-io xdp cannot be used: {0}")]
+    XdpUnavailable(String),
     /// The system refused something that a server needs.
     #[error("cannot {action}: {cause}")]
     #[non_exhaustive]

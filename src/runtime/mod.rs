@@ -22,6 +22,7 @@ pub mod threads;
 pub mod timings;
 pub mod waker;
 pub mod watchdog;
+pub mod xdp;
 
 use std::net::UdpSocket;
 use std::sync::atomic::Ordering::SeqCst;
@@ -34,6 +35,7 @@ pub use error::Error;
 use headwater_udp::Backend;
 use headwater_udp::clock::Clock;
 use headwater_udp::cpus::CpuList;
+use headwater_udp::xdp::Device;
 pub use schedule::DOZE;
 
 use self::barrier::Barrier;
@@ -64,6 +66,9 @@ pub struct Runtime {
     pub clock: Clock,
     /// One for each reactor. Shards send through them too: a socket of their own would take clients.
     pub sockets: Vec<UdpSocket>,
+    /// With [`Backend::Xdp`]. It has a receiver for each reactor, and a sender for each shard and
+    /// then each reactor.
+    pub xdp: Option<Device>,
     /// One for each shard.
     pub timings: Box<[Timings]>,
     /// For each reactor and then each shard, with its thread's name.
@@ -83,6 +88,7 @@ impl Runtime {
         backend: Backend,
         layout: ThreadLayout,
         sockets: Vec<UdpSocket>,
+        xdp: Option<Device>,
         nap: Duration,
     ) -> Self {
         let names =
@@ -92,6 +98,7 @@ impl Runtime {
             backend,
             clock: Clock::start(),
             sockets,
+            xdp,
             timings: (0..layout.shards).map(|_| Timings::default()).collect(),
             watchdogs: names.map(|name| (name, Watchdog::default())).collect(),
             nap,

@@ -25,7 +25,8 @@ pub fn run(
     let Runtime { shared, layout, clock, wakers, barrier, .. } = runtime;
     let socket = &runtime.sockets[index % layout.reactors];
     let traffic = &shared.stats.traffic[layout.reactors + index];
-    let mut outbox = SocketOutbox::new(runtime.backend, socket, traffic, *clock)?;
+    let mut outbox = SocketOutbox::new(runtime.backend, socket, traffic, *clock)?
+        .with_xdp(runtime.xdp.as_ref().and_then(|device| device.take_sender(index)));
     let timings = &runtime.timings[index];
     let mut recorder = timings.recorder();
     let mut schedule = Schedule::new(shared.tick_interval, Time::ZERO + shared.tick_interval);

@@ -1,4 +1,4 @@
-//! The [`Outbox`] that leads to a socket.
+//! The [`Outbox`] that leads to a socket, or to an AF_XDP ring for the paths that came by one.
 //!
 //! A shard sends a whole tick's snapshots in a burst, which a device's queue may be too short
 //! for. What the kernel has no room for is offered again after a pause, and from then on the
@@ -14,7 +14,7 @@ use headwater_protocol::wire::datagram::MAX_ROUTABLE;
 use headwater_udp::clock::Clock;
 use headwater_udp::queue::{MAX_SEND_BYTES, SEND_BATCH, SendQueue};
 use headwater_udp::transmit::{Full, Sent, Transmitter};
-use headwater_udp::{Backend, Path};
+use headwater_udp::{Backend, NextHop, Path, xdp};
 
 use super::spacing::{SPACED_BATCH, Spacing};
 use crate::server::outbox::Outbox;
@@ -40,6 +40,9 @@ pub struct Deadline {
 pub struct SocketOutbox<'a> {
     transmitter: Transmitter<'a>,
     queue: Box<SendQueue>,
+    xdp: Option<xdp::Sender>,
+    /// Datagrams since the last submit.
+    batched: usize,
     traffic: &'a Traffic,
     clock: Clock,
     spacing: Spacing,
@@ -59,6 +62,8 @@ impl<'a> SocketOutbox<'a> {
         Ok(Self {
             transmitter: Transmitter::new(backend, socket)?,
             queue: SendQueue::new(),
+            xdp: None,
+            batched: 0,
             traffic,
             clock,
             spacing: Spacing::default(),
@@ -66,6 +71,12 @@ impl<'a> SocketOutbox<'a> {
             has_waited: false,
             bottleneck: None,
         })
+    }
+
+    /// Sends by `sender` wherever a path has a MAC address.
+    pub fn with_xdp(mut self, sender: Option<xdp::Sender>) -> Self {
+        self.xdp = sender;
+        self
     }
 
     /// Begins a round. Until `deadline` it may wait for the link; after that it has a bottleneck.
@@ -76,8 +87,8 @@ impl<'a> SocketOutbox<'a> {
 
     /// Hands the queued datagrams, if any, to the kernel.
     pub fn submit(&mut self) {
-        let queued = self.queue.unsent();
-        if queued == 0 {
+        let queued = std::mem::take(&mut self.batched);
+        if self.unsent() == 0 {
             return;
         }
         if self.spacing.is_on() {
@@ -89,6 +100,7 @@ impl<'a> SocketOutbox<'a> {
             full = self.offer_again().or(full);
         }
         let dropped = self.queue.clear() as u64;
+        self.traffic.device_queue_full.add(self.xdp.as_mut().map_or(0, xdp::Sender::clear) as u64);
         match full {
             Some(Full::SendBuffer) => self.traffic.send_buffer_full.add(dropped),
             Some(Full::DeviceQueue) => self.traffic.device_queue_full.add(dropped),
@@ -97,8 +109,18 @@ impl<'a> SocketOutbox<'a> {
         self.check_deadline();
     }
 
+    fn unsent(&self) -> usize {
+        self.queue.unsent() + self.xdp.as_ref().map_or(0, xdp::Sender::unsent)
+    }
+
     fn offer(&mut self) -> Sent {
-        let sent = self.transmitter.send(&mut self.queue);
+        let mut sent = Sent::default();
+        if let Some(sender) = self.xdp.as_mut().filter(|sender| sender.unsent() > 0) {
+            sender.send(&mut sent);
+        }
+        if self.queue.unsent() > 0 {
+            self.transmitter.send(&mut self.queue, &mut sent);
+        }
         self.traffic.submits.add(1);
         self.traffic.datagrams_sent.add(sent.datagrams);
         self.traffic.bytes_sent.add(sent.bytes);
@@ -114,10 +136,10 @@ impl<'a> SocketOutbox<'a> {
         let give_up_at = self.deadline?.at + OVERTIME;
         let mut pauses_left = match self.spacing.is_on() {
             true => MAX_FRUITLESS_PAUSES,
-            false => (self.queue.unsent() * MAX_FRUITLESS_PAUSES).div_ceil(SEND_BATCH),
+            false => (self.unsent() * MAX_FRUITLESS_PAUSES).div_ceil(SEND_BATCH),
         };
         let (mut full, mut has_helped) = (None, false);
-        while self.queue.unsent() > 0 && pauses_left > 0 && self.clock.now() < give_up_at {
+        while self.unsent() > 0 && pauses_left > 0 && self.clock.now() < give_up_at {
             self.wait_until(self.clock.now() + RETRY_PAUSE);
             let sent = self.offer();
             full = sent.full;
@@ -151,10 +173,14 @@ impl Outbox for SocketOutbox<'_> {
     #[inline]
     fn send(&mut self, path: &Path, datagram: &[u8]) {
         if self.traffic.trace.is_on() {
-            self.traffic.trace.note(Direction::Out, path.peer, datagram);
+            self.traffic.trace.note(Direction::Out, path.peer(), datagram);
         }
-        self.queue.push(path, datagram);
-        if self.queue.unsent() == if self.spacing.is_on() { SPACED_BATCH } else { SEND_BATCH } {
+        match &mut self.xdp {
+            Some(sender) if path.next_hop() != NextHop::KERNEL => sender.push(path, datagram),
+            _ => self.queue.push(path, datagram),
+        }
+        self.batched += 1;
+        if self.batched == if self.spacing.is_on() { SPACED_BATCH } else { SEND_BATCH } {
             self.submit();
         }
     }

@@ -77,7 +77,15 @@ impl Threads {
                     clock: runtime.clock,
                     nap: runtime.nap,
                 };
-                reactor.run(gate, || drop(starting)).map_err(Error::system("receive datagrams"))
+                let rings = runtime.xdp.as_ref().and_then(|device| {
+                    let sender = device.take_sender(runtime.layout.shards + index);
+                    device.take_receiver(index).zip(sender)
+                });
+                let served = match rings {
+                    Some(rings) => reactor.run_with_xdp(rings, gate, || drop(starting)),
+                    None => reactor.run(gate, || drop(starting)),
+                };
+                served.map_err(Error::system("receive datagrams"))
             });
         }
         drop(starting);

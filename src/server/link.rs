@@ -11,7 +11,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use headwater_udp::Path;
+use headwater_udp::{NextHop, Path};
 
 use super::level::Level;
 use super::settings::Settings;
@@ -65,7 +65,7 @@ pub struct Leave {
 #[derive(Debug)]
 pub struct Batch {
     gate: usize,
-    entries: Vec<(ConnectionId, u16)>,
+    entries: Vec<(ConnectionId, NextHop, u16)>,
     bytes: Vec<u8>,
 }
 
@@ -85,22 +85,24 @@ impl Batch {
     /// Adds a datagram, unless the batch is too full for it.
     #[inline]
     #[must_use]
-    pub fn push(&mut self, connection: ConnectionId, datagram: &[u8]) -> bool {
+    pub fn push(&mut self, connection: ConnectionId, from: NextHop, datagram: &[u8]) -> bool {
         let fits = self.entries.len() < Self::MAX_DATAGRAMS
             && self.bytes.len() + datagram.len() <= Self::MAX_BYTES;
         if fits {
-            self.entries.push((connection, datagram.len() as u16));
+            self.entries.push((connection, from, datagram.len() as u16));
             self.bytes.extend_from_slice(datagram);
         }
         fits
     }
 
-    pub fn datagrams(&self) -> impl Iterator<Item = (ConnectionId, &[u8])> {
+    /// Once the client's channel has accepted a datagram, and not before, the hop that it came from
+    /// goes into the client's path. So snapshots follow a change of router, and no forgery.
+    pub fn datagrams(&self) -> impl Iterator<Item = (ConnectionId, NextHop, &[u8])> {
         let mut rest = self.bytes.as_slice();
-        self.entries.iter().map(move |&(connection, len)| {
+        self.entries.iter().map(move |&(connection, from, len)| {
             let datagram;
             (datagram, rest) = rest.split_at(len.into());
-            (connection, datagram)
+            (connection, from, datagram)
         })
     }
 

@@ -84,9 +84,15 @@ impl Builder {
         self
     }
 
-    /// `-io`: `auto`, `uring` or `mmsg`.
+    /// `-io`: `auto`, `uring`, `mmsg` or `xdp`.
     pub fn io(mut self, backend: &str) -> Self {
         self.options.io = Some(backend.to_owned());
+        self
+    }
+
+    /// `-interface`: the network device for `xdp`, instead of the one that has the address.
+    pub fn interface(mut self, name: &str) -> Self {
+        self.options.interface = Some(name.to_owned());
         self
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use headwater_protocol::DEFAULT_PORT;
 use headwater_udp::socket::{self, BUFFER_BYTES, BindError, Port};
+use headwater_udp::xdp::Device;
 use headwater_udp::{Backend, uring};
 
 use super::control_loop::{ConsoleSink, ControlHandle, ControlLoop, OutputCallback};
@@ -19,7 +20,7 @@ use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
 use crate::runtime::layout::{Machine, ThreadLayout};
 use crate::runtime::threads::Threads;
-use crate::runtime::{Error, Runtime, descriptors};
+use crate::runtime::{Error, Runtime, descriptors, xdp};
 use crate::server::rules::Rules;
 use crate::server::{self, ServerParts};
 
@@ -31,6 +32,7 @@ const NAP: Duration = Duration::from_millis(4);
 const LONG_NAP: Duration = Duration::from_millis(20);
 /// A receive buffer of the usual default size overflows during a longer nap.
 const SHORT_NAP: Duration = Duration::from_millis(1);
+const UNUSED_INTERFACE: &str = "-interface is only for -io xdp, so is ignored";
 
 /// Without a `print`, the server owns the process: it takes the terminal, confines the
 /// calling thread to its CPUs, and reports to the service managers that the environment names.
@@ -55,6 +57,9 @@ pub fn spawn(
         address,
         cause,
     })?;
+    let interface = options.interface.as_deref();
+    let xdp =
+        (backend == Backend::Xdp).then(|| xdp::open(&port, interface, &layout)).transpose()?;
     let (metrics_address, metrics_listener) =
         options.metrics.as_deref().map(listen).transpose()?.unzip();
 
@@ -71,17 +76,18 @@ pub fn spawn(
         },
     );
     let fallback = fallback.map(|reason| format!("Falling back to mmsg: {reason}."));
-    let notes = options.notes.into_iter().chain(fallback).chain(port.warnings());
+    let unused = (interface.is_some() && xdp.is_none()).then(|| UNUSED_INTERFACE.to_owned());
+    let notes = options.notes.into_iter().chain(fallback).chain(unused).chain(port.warnings());
     notes.for_each(|line| control.print(line));
 
     let owns_process = print.is_none();
     let sink =
         print.map_or_else(|| take_over_process(&layout), |it| Ok(ConsoleSink::Callback(it)))?;
-    let (control_loop, control_handle) =
-        ControlLoop::new(sink, banner(port.address, backend, &layout, metrics_address));
+    let banner = banner(port.address, backend, xdp.as_ref(), &layout, metrics_address);
+    let (control_loop, control_handle) = ControlLoop::new(sink, banner);
     let nap = nap.unwrap_or_else(|| default_nap(&port, &layout));
     let log_socket = port.udp[0].try_clone().map_err(Error::system("share the game socket"))?;
-    let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, nap));
+    let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, xdp, nap));
 
     let (threads, notices) = (Threads::new(&runtime), control_handle.clone());
     let supervisor = threads.launch(move |threads| {
@@ -116,12 +122,13 @@ pub fn spawn(
 fn choose_backend(name: &str) -> Result<(Backend, Option<String>), Error> {
     match name.to_ascii_lowercase().as_str() {
         "mmsg" => Ok((Backend::Mmsg, None)),
+        "xdp" => Ok((Backend::Xdp, None)),
         "uring" => uring::probe().map(|()| (Backend::Uring, None)).map_err(Error::UringUnavailable),
         "auto" => Ok(match uring::probe() {
             Ok(()) => (Backend::Uring, None),
             Err(reason) => (Backend::Mmsg, Some(reason)),
         }),
-        _ => Err(Error::bad_option("io", name, "give auto, uring or mmsg")),
+        _ => Err(Error::bad_option("io", name, "give auto, uring, mmsg or xdp")),
     }
 }
 
@@ -184,6 +191,7 @@ fn secret() -> Result<[u8; 16], Error> {
 fn banner(
     game: SocketAddr,
     io: Backend,
+    device: Option<&Device>,
     layout: &ThreadLayout,
     metrics: Option<SocketAddr>,
 ) -> String {
@@ -192,5 +200,6 @@ fn banner(
         false => game.to_string(),
     };
     let metrics = metrics.map(|address| format!("; metrics at http://{address}/metrics"));
-    format!("Listening on {addresses} with {io}, {layout}{}", metrics.unwrap_or_default())
+    let device = device.map(|device| format!(" ({device})")).unwrap_or_default();
+    format!("Listening on {addresses} with {io}{device}, {layout}{}", metrics.unwrap_or_default())
 }

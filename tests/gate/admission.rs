@@ -209,11 +209,7 @@ fn two_thousand_connects_on_four_threads_fill_a_hundred_slots_exactly() {
                     let mut sent = Sent::default();
                     start.wait();
                     for &(peer, connect) in share.iter() {
-                        gate.receive(
-                            at_ms(0),
-                            &Path { peer, local: None },
-                            &encode(Request::Connect(connect)),
-                        );
+                        gate.receive(at_ms(0), &Path::to(peer), &encode(Request::Connect(connect)));
                     }
                     while gate.flush(at_ms(0), &mut sent) {}
                     sent.datagrams.into_iter().map(|(_, reply)| reply[4])

@@ -39,7 +39,7 @@ struct Echo(VecDeque<(Path, String)>);
 impl DatagramHandler for Echo {
     fn receive(&mut self, _: Time, path: &Path, datagram: &[u8]) {
         let start = String::from_utf8_lossy(&datagram[..datagram.len().min(8)]);
-        self.0.push_back((*path, format!("{} {} {start}", path.peer, datagram.len())));
+        self.0.push_back((*path, format!("{} {} {start}", path.peer(), datagram.len())));
     }
 
     fn flush(&mut self, _: Time, outbox: &mut impl Outbox) -> bool {
@@ -249,7 +249,7 @@ fn a_refused_datagram_is_counted_and_spares_the_rest_of_its_batch() {
         let good = client.local_addr().unwrap();
         let bad = SocketAddr::new(good.ip(), 0);
         for (peer, byte) in [bad, good, bad, bad, good, bad].into_iter().zip(b'a'..) {
-            sender.send(&Path { peer, local: None }, &[byte]);
+            sender.send(&Path::to(peer), &[byte]);
         }
         sender.submit();
         let got = HashSet::from([(); 2].map(|()| answer(&client).0));
@@ -310,7 +310,7 @@ fn errors_about_vanished_peers_cost_the_others_nothing() {
                 SocketOutbox::new(backend, &rig.port.udp[0], &traffic, rig.clock).unwrap();
             for _ in 0..20 {
                 for peer in peers.repeat(10) {
-                    sender.send(&Path { peer, local: None }, b"snapshot");
+                    sender.send(&Path::to(peer), b"snapshot");
                 }
                 sender.submit();
                 (0..10).for_each(|_| assert_eq!(answer(&listener).0, "snapshot"));
@@ -333,7 +333,7 @@ fn a_path_too_narrow_for_a_full_datagram_gets_fragments() {
         let (rig, client) = (Rig::bind(None, 1), client("127.0.0.1"));
         let traffic = &rig.traffic[0];
         let mut sender = SocketOutbox::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
-        sender.send(&Path { peer: client.local_addr().unwrap(), local: None }, &[0; 1260]);
+        sender.send(&Path::to(client.local_addr().unwrap()), &[0; 1260]);
         sender.submit();
         assert_eq!([traffic.send_failed.get(), traffic.datagrams_sent.get()], [0, 1]);
         assert_eq!(client.recv(&mut [0; 2000]).unwrap(), 1260);
@@ -353,7 +353,7 @@ fn a_burst_waits_for_room_in_a_short_device_queue_and_a_drop_is_counted() {
         let mut sender = SocketOutbox::new(backend, &rig.port.udp[0], traffic, rig.clock).unwrap();
         let burst = |sender: &mut SocketOutbox<'_>| {
             let before = [traffic.datagrams_sent.get(), traffic.device_queue_full.get()];
-            (0..640).for_each(|_| sender.send(&Path { peer, local: None }, &[0; 1000]));
+            (0..640).for_each(|_| sender.send(&Path::to(peer), &[0; 1000]));
             sender.submit();
             [traffic.datagrams_sent.get() - before[0], traffic.device_queue_full.get() - before[1]]
         };

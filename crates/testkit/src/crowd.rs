@@ -125,7 +125,7 @@ impl Crowd {
             {
                 let peer = (Ipv4Addr::from_bits(FIRST_ADDRESS + n as u32), 27005).into();
                 let delay = self.habits.delay_ticks.saturating_sub(self.random.usize(..2));
-                self.inbound[delay].send(&Path { peer, local: None }, &buffer[..len]);
+                self.inbound[delay].send(&Path::to(peer), &buffer[..len]);
             }
         }
         self.server.now += self.server.interval();
@@ -211,6 +211,6 @@ impl DatagramBuffer {
 impl Outbox for DatagramBuffer {
     fn send(&mut self, path: &Path, datagram: &[u8]) {
         self.bytes.extend_from_slice(datagram);
-        self.entries.push((path.peer, datagram.len()));
+        self.entries.push((path.peer(), datagram.len()));
     }
 }

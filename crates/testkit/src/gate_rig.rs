@@ -42,7 +42,7 @@ pub struct Sent {
 
 impl Outbox for Sent {
     fn send(&mut self, path: &Path, datagram: &[u8]) {
-        self.datagrams.push((path.peer, datagram.to_vec()));
+        self.datagrams.push((path.peer(), datagram.to_vec()));
     }
 }
 
@@ -82,7 +82,7 @@ impl GateRig {
     }
 
     pub fn receive(&mut self, peer: SocketAddr, datagram: &[u8]) {
-        self.gates[0].receive(self.now, &Path { peer, local: None }, datagram);
+        self.gates[0].receive(self.now, &Path::to(peer), datagram);
     }
 
     /// Everything that the gate has to send.
@@ -144,7 +144,7 @@ impl GateRig {
 
     pub fn leave(&self, join: &Join) {
         let Join { connection, path, profile, gate, .. } = join;
-        let leave = Leave { connection: *connection, peer: path.peer, user_id: profile.user_id };
+        let leave = Leave { connection: *connection, peer: path.peer(), user_id: profile.user_id };
         self.shards[0].leaves[*gate].try_send(leave).unwrap();
     }
 
@@ -154,7 +154,7 @@ impl GateRig {
         let mut connections = Vec::new();
         for shard in &self.shards {
             for mut batch in shard.batches.try_iter() {
-                connections.extend(batch.datagrams().map(|(connection, _)| connection));
+                connections.extend(batch.datagrams().map(|(connection, ..)| connection));
                 batch.clear();
                 shard.spent[batch.gate()].try_send(batch).unwrap();
             }

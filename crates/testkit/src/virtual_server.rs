@@ -86,7 +86,7 @@ impl VirtualServer {
     /// Hands a datagram to the gate that always gets this peer's, as the kernel would.
     pub fn receive(&mut self, peer: SocketAddr, datagram: &[u8]) {
         let gate = usize::from(peer.port()) % self.parts.gates.len();
-        self.parts.gates[gate].receive(self.now, &Path { peer, local: None }, datagram);
+        self.parts.gates[gate].receive(self.now, &Path::to(peer), datagram);
     }
 
     /// Lets one tick pass, and returns all that the server sent.
@@ -184,7 +184,7 @@ struct Collector {
 
 impl Outbox for Collector {
     fn send(&mut self, path: &Path, datagram: &[u8]) {
-        self.sent.push((path.peer, datagram.to_vec()));
+        self.sent.push((path.peer(), datagram.to_vec()));
     }
 
     fn bottleneck(&self) -> Option<Bottleneck> {

@@ -40,7 +40,7 @@ fn field<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
 #[inline]
 pub fn read_path(name: &[u8], control: &[u8]) -> Option<Path> {
     let peer = read_peer(name)?;
-    Some(Path { peer, local: read_local(control, peer.is_ipv4()) })
+    Some(Path::new(peer, read_local(control, peer.is_ipv4())))
 }
 
 #[inline]

@@ -1,4 +1,4 @@
-//! UDP in batches on Linux, through io_uring or through `recvmmsg` and `sendmmsg`.
+//! UDP in batches on Linux, through io_uring, through `recvmmsg` and `sendmmsg`, or by [`xdp`].
 //!
 //! A [`Receiver`] empties a socket, and a [`transmit::Transmitter`] sends a [`queue::SendQueue`].
 //! Neither ever waits: how a thread waits is its owner's business. [`clock`] and [`cpus`] are what
@@ -11,22 +11,17 @@ pub mod clock;
 pub mod cpus;
 pub mod errors;
 pub mod mmsg;
+mod path;
 pub mod queue;
 pub mod socket;
+pub mod steering;
 pub mod transmit;
 pub mod uring;
+pub mod xdp;
 
-use std::net::{IpAddr, SocketAddr};
 use std::{fmt, io};
 
-/// The way to a peer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Path {
-    /// The peer's address.
-    pub peer: SocketAddr,
-    /// The address that the peer asked, when the socket is bound to all of them.
-    pub local: Option<IpAddr>,
-}
+pub use path::{NextHop, Path};
 
 /// The longest datagram that is received. Longer ones are dropped and counted.
 pub const MAX_RECEIVE_BYTES: usize = 2048;
@@ -38,6 +33,8 @@ pub enum Backend {
     Uring,
     /// `recvmmsg` and `sendmmsg`.
     Mmsg,
+    /// AF_XDP on one device, and mmsg for all that does not come by it.
+    Xdp,
 }
 
 impl fmt::Display for Backend {
@@ -45,6 +42,7 @@ impl fmt::Display for Backend {
         f.write_str(match self {
             Self::Uring => "io_uring",
             Self::Mmsg => "mmsg",
+            Self::Xdp => "AF_XDP",
         })
     }
 }
@@ -62,6 +60,8 @@ pub struct Reaped {
     pub count: usize,
     /// Those of them that were longer than [`MAX_RECEIVE_BYTES`], and so not delivered.
     pub oversized: u64,
+    /// Those of them whose IP or UDP header made no sense. Only AF_XDP meets any.
+    pub damaged: u64,
     /// False once a call has found the socket empty.
     pub more: bool,
 }

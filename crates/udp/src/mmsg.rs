@@ -162,7 +162,7 @@ impl ReceiveQueue {
         };
 
         // An error also ends a call early, so only EAGAIN says that the socket is empty.
-        let mut reaped = Reaped { count: received, oversized: 0, more: true };
+        let mut reaped = Reaped { count: received, more: true, ..Reaped::default() };
         for (header, buffer) in self.headers[..received].iter().zip(&self.buffers) {
             let control_len: usize = header.msg_hdr.msg_controllen as _;
             let control = &buffer.control[..control_len];

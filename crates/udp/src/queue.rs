@@ -65,8 +65,9 @@ impl SendQueue {
         self.payloads[self.used_bytes..][..MAX_SEND_BYTES][..len].copy_from_slice(datagram);
         let entry = &mut self.entries[self.len];
         (entry.offset, entry.len) = (self.used_bytes as u32, len as u16);
-        entry.name_len = address::write_peer(&path.peer, &mut entry.name) as u8;
-        let control_len = path.local.map_or(0, |ip| address::write_local(&ip, &mut entry.control));
+        entry.name_len = address::write_peer(&path.peer(), &mut entry.name) as u8;
+        let control_len =
+            path.local().map_or(0, |ip| address::write_local(&ip, &mut entry.control));
         entry.control_len = control_len as u8;
         self.used_bytes += len.next_multiple_of(CACHE_LINE);
         self.unsent |= 1 << self.len;

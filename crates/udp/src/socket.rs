@@ -178,6 +178,21 @@ pub fn enable(socket: &Socket, level: c_int, option: c_int) -> io::Result<()> {
     }
 }
 
+/// Has a classic BPF program choose among the sockets that share `socket`'s port.
+pub(super) fn attach_group_filter(
+    socket: &UdpSocket,
+    program: &[libc::sock_filter],
+) -> io::Result<()> {
+    let program = libc::sock_fprog { len: program.len() as _, filter: program.as_ptr().cast_mut() };
+    let (level, option) = (libc::SOL_SOCKET, libc::SO_ATTACH_REUSEPORT_CBPF);
+    let (value, len) = ((&raw const program).cast(), size_of_val(&program) as _);
+    // SAFETY: the pointer and the length describe `program`, which describes no more than the slice.
+    match unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, value, len) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// Datagrams that the kernel has dropped at this socket, mostly for a full receive buffer.
 /// Unlike `SO_RXQ_OVFL`, asking costs nothing per datagram.
 pub fn kernel_drops(socket: &UdpSocket) -> io::Result<u32> {

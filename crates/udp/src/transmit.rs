@@ -58,21 +58,16 @@ impl<'a> Transmitter<'a> {
     pub fn new(backend: Backend, socket: &'a UdpSocket) -> io::Result<Self> {
         let ring = match backend {
             Backend::Uring => Some(uring::SendRing::new(socket)?),
-            Backend::Mmsg => None,
+            Backend::Mmsg | Backend::Xdp => None,
         };
         Ok(Self { socket, ring })
     }
 
     /// Offers each unsent datagram to the kernel, without waiting. Those that found no room stay.
-    pub fn send(&mut self, queue: &mut SendQueue) -> Sent {
-        let mut sent = Sent::default();
-        if let Some(ring) = &mut self.ring
-            && ring.send(queue, &mut sent)
-        {
-            return sent;
-        }
+    pub fn send(&mut self, queue: &mut SendQueue, sent: &mut Sent) {
         // Errors are rare, so the ring leaves them to the one place that knows how to retry.
-        mmsg::send(self.socket, queue, &mut sent);
-        sent
+        if !self.ring.as_mut().is_some_and(|ring| ring.send(queue, sent)) {
+            mmsg::send(self.socket, queue, sent);
+        }
     }
 }

@@ -293,6 +293,6 @@ impl super::Receiver for Receiver {
             self.pool.provide(id);
         }
         self.pool.publish();
-        Ok(Reaped { count, oversized, more })
+        Ok(Reaped { count, oversized, damaged: 0, more })
     }
 }

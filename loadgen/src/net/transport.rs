@@ -67,7 +67,7 @@ impl Transport {
                 Endpoints::Addresses(range) => Some(range.nth(endpoint)),
                 Endpoints::Sockets { .. } => None,
             };
-            self.sending.push(&Path { peer: self.server, local }, bytes);
+            self.sending.push(&Path::new(self.server, local), bytes);
 
             let socket = socket_of(endpoint);
             let batch_goes_on =
@@ -94,7 +94,7 @@ impl Transport {
         let server = (self.server.ip(), self.server.port());
         let mut accept = |endpoint: Option<usize>, path: &Path, control: &[u8], bytes: &[u8]| {
             if let Some(endpoint) =
-                endpoint.filter(|_| (path.peer.ip(), path.peer.port()) == server)
+                endpoint.filter(|_| (path.peer().ip(), path.peer().port()) == server)
             {
                 let later_ns = address::read_arrival(control)
                     .map_or(0, |at| at.as_nanos() as i64 - wall.as_nanos() as i64);
@@ -113,7 +113,7 @@ impl Transport {
                     let reaped =
                         self.receiving.receive(socket, RECEIVE_BATCH, |path, control, bytes| {
                             accept(
-                                path.local.and_then(|ip| range.index_of(ip)),
+                                path.local().and_then(|ip| range.index_of(ip)),
                                 path,
                                 control,
                                 bytes,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_udp::socket::{kernel_drops, queued_send_bytes};
+use headwater_udp::xdp::Device;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
@@ -97,10 +98,12 @@ fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     page.gauge("send_queue_bytes", "Kernel memory of datagrams that have yet to leave", queued)?;
 
     let in_kernel = runtime.sockets.iter().filter_map(|socket| kernel_drops(socket).ok());
-    let in_kernel = in_kernel.map(|count| ("kernel", u64::from(count)));
+    let in_kernel = in_kernel.map(u64::from).chain(runtime.xdp.as_ref().map(Device::kernel_drops));
+    let in_kernel = in_kernel.map(|count| ("kernel", count));
     let at_sockets = io.iter().flat_map(|it| {
         read([
             ("oversized", &it.oversized),
+            ("damaged_frame", &it.damaged_frames),
             ("send_buffer_full", &it.send_buffer_full),
             ("device_queue_full", &it.device_queue_full),
             ("send_failed", &it.send_failed),

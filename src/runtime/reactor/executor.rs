@@ -32,7 +32,8 @@ pub fn run(
         .ring_depth(RING_DEPTH)
         .preempt_timer(PREEMPT_TIMER)
         .make()?;
-    let receive_loop = ReceiveLoop::new(reactor, uring::Receiver::new(reactor.socket)?, handler)?;
+    let receive_loop =
+        ReceiveLoop::new(reactor, uring::Receiver::new(reactor.socket)?, None, handler)?;
     let outcome = executor.run(async {
         reactor.waker.attach(Some(poll_fn(|context| Poll::Ready(context.waker().clone())).await));
         ready();

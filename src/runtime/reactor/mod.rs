@@ -13,7 +13,7 @@ use std::time::Duration;
 use headwater_protocol::time::Time;
 use headwater_udp::clock::Clock;
 use headwater_udp::errors::{ICMP_BATCH, discard_icmp_errors};
-use headwater_udp::{Backend, Path, Receiver};
+use headwater_udp::{Backend, Path, Receiver, xdp};
 
 use super::socket_outbox::SocketOutbox;
 use super::waker::ReactorWaker;
@@ -63,8 +63,18 @@ impl Reactor<'_> {
     pub fn run(self, handler: impl DatagramHandler, ready: impl FnOnce()) -> io::Result<()> {
         match self.backend {
             Backend::Uring => executor::run(self, handler, ready),
-            Backend::Mmsg => poller::run(self, handler, ready),
+            Backend::Mmsg | Backend::Xdp => poller::run(self, None, handler, ready),
         }
+    }
+
+    /// The same, from and to AF_XDP rings as well as the socket.
+    pub fn run_with_xdp(
+        self,
+        rings: (xdp::Receiver, xdp::Sender),
+        handler: impl DatagramHandler,
+        ready: impl FnOnce(),
+    ) -> io::Result<()> {
+        poller::run(self, Some(rings), handler, ready)
     }
 }
 
@@ -87,9 +97,14 @@ struct ReceiveLoop<'a, R, H> {
 }
 
 impl<'a, R: Receiver, H: DatagramHandler> ReceiveLoop<'a, R, H> {
-    fn new(reactor: Reactor<'a>, receiver: R, handler: H) -> io::Result<Self> {
-        let outbox =
-            SocketOutbox::new(reactor.backend, reactor.socket, reactor.traffic, reactor.clock)?;
+    fn new(
+        reactor: Reactor<'a>,
+        receiver: R,
+        sender: Option<xdp::Sender>,
+        handler: H,
+    ) -> io::Result<Self> {
+        let Reactor { backend, socket, traffic, clock, .. } = reactor;
+        let outbox = SocketOutbox::new(backend, socket, traffic, clock)?.with_xdp(sender);
         Ok(Self { reactor, receiver, outbox, handler, arrivals: ArrivalRate::default() })
     }
 
@@ -104,12 +119,13 @@ impl<'a, R: Receiver, H: DatagramHandler> ReceiveLoop<'a, R, H> {
                 datagrams += 1;
                 bytes += datagram.len() as u64;
                 if traffic.trace.is_on() {
-                    traffic.trace.note(Direction::In, path.peer, datagram);
+                    traffic.trace.note(Direction::In, path.peer(), datagram);
                 }
                 self.handler.receive(now, path, datagram);
             })?;
             traffic.reaps.add(u64::from(reaped.count > 0));
             traffic.oversized.add(reaped.oversized);
+            traffic.damaged_frames.add(reaped.damaged);
             taken += reaped.count.max(1);
             more = reaped.more;
         }

@@ -1,11 +1,12 @@
-//! How the mmsg back end waits: in `ppoll`. It must not touch glommio, which needs io_uring.
+//! How the mmsg and AF_XDP back ends wait: in `ppoll`. They must not touch glommio, which needs
+//! io_uring.
 
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::task::Wake;
 
-use headwater_udp::mmsg;
+use headwater_udp::{Path, Reaped, Receiver, mmsg, xdp};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 
@@ -20,20 +21,45 @@ impl Wake for EventFd {
     }
 }
 
+/// The socket, and with AF_XDP the rings too.
+struct Sources<'a> {
+    socket: mmsg::Receiver<'a>,
+    rings: Option<xdp::Receiver>,
+}
+
+impl Receiver for Sources<'_> {
+    /// Both are read each time, so that a flood on one cannot shut out the other.
+    #[inline]
+    fn reap(&mut self, mut deliver: impl FnMut(&Path, &[u8])) -> io::Result<Reaped> {
+        let mut reaped = self.socket.reap(&mut deliver)?;
+        if let Some(rings) = &mut self.rings {
+            let Reaped { count, damaged, more, .. } = rings.reap(deliver)?;
+            (reaped.count, reaped.damaged) = (reaped.count + count, damaged);
+            reaped.more |= more;
+        }
+        Ok(reaped)
+    }
+}
+
 pub fn run(
     reactor: Reactor<'_>,
+    rings: Option<(xdp::Receiver, xdp::Sender)>,
     handler: impl DatagramHandler,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     let Reactor { socket, waker, nap, .. } = reactor;
     let nap = Timespec::try_from(nap).map_err(io::Error::other)?;
     let event = Arc::new(EventFd(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?));
-    let mut receive_loop = ReceiveLoop::new(reactor, mmsg::Receiver::new(socket), handler)?;
+    let (rings, sender) = rings.unzip();
+    let ring_sockets: Vec<_> = rings.iter().flat_map(xdp::Receiver::sockets).collect();
+    let sources = Sources { socket: mmsg::Receiver::new(socket), rings };
+    let mut receive_loop = ReceiveLoop::new(reactor, sources, sender, handler)?;
+    let mut sources =
+        vec![PollFd::new(&event.0, PollFlags::IN), PollFd::new(socket, PollFlags::IN)];
+    sources.extend(ring_sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
     waker.attach(Some(Arc::clone(&event).into()));
     ready();
     while !waker.is_closed() {
-        let mut sources =
-            [PollFd::new(&event.0, PollFlags::IN), PollFd::new(socket, PollFlags::IN)];
         let waited = match receive_loop.turn()? {
             Wait::None => continue,
             Wait::Nap if waker.cuts_nap_short() => continue,

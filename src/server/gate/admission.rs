@@ -32,8 +32,8 @@ impl GateState {
         let Connect { client_challenge, server_challenge, .. } = *connect;
         let reject = |refusal| PendingReply::Reject { client_challenge, refusal };
         self.take_leaves(now);
-        let prefix = settings.prefix_to_limit(path.peer.ip());
-        match self.challenges.check_join(now, path.peer, client_challenge, server_challenge) {
+        let prefix = settings.prefix_to_limit(path.peer().ip());
+        match self.challenges.check_join(now, path.peer(), client_challenge, server_challenge) {
             ChallengeStatus::Valid => {}
             ChallengeStatus::Invalid => {
                 self.stats().rejected.add(Refusal::BadChallenge, 1);
@@ -50,8 +50,8 @@ impl GateState {
                 return self.replies.push(path, reject(refusal));
             }
         }
-        if self.routes.get(path.peer).is_some_and(|route| route.challenge == server_challenge) {
-            self.routes.admit_repeat(now, path.peer)?;
+        if self.routes.get(path.peer()).is_some_and(|route| route.challenge == server_challenge) {
+            self.routes.admit_repeat(now, path.peer())?;
             return self.replies.push(path, PendingReply::Accept { client_challenge });
         }
         if settings.admitting == Admitting::Nobody {
@@ -59,7 +59,7 @@ impl GateState {
         }
         self.connects.admit(now, prefix, &settings.connects)?;
 
-        let replaces = self.routes.get(path.peer).is_some();
+        let replaces = self.routes.get(path.peer()).is_some();
         let verdict = match self.admit(now, settings, path, connect, replaces) {
             Ok(()) => PendingReply::Accept { client_challenge },
             // The old connection's slot is free within a tick, in time for the client's resend.
@@ -69,7 +69,7 @@ impl GateState {
             Err(refusal) => {
                 self.challenges.note_used(
                     now,
-                    path.peer,
+                    path.peer(),
                     server_challenge,
                     ChallengeStatus::Refused(refusal),
                 );
@@ -106,17 +106,17 @@ impl GateState {
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
-            self.evict(now, path.peer, Arrival::Replaced);
+            self.evict(now, path.peer(), Arrival::Replaced);
             self.check_room(settings, path)?;
         }
 
-        let claim = self.slots.claim(SourcePrefix::of(path.peer.ip()));
+        let claim = self.slots.claim(SourcePrefix::of(path.peer().ip()));
         let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
-        let address = SocketAddr::new(path.peer.ip().to_canonical(), path.peer.port());
+        let address = SocketAddr::new(path.peer().ip().to_canonical(), path.peer().port());
         let profile =
             Profile::new(&String::from_utf8_lossy(connect.name), user_id, account, address);
         let challenge = connect.server_challenge;
-        self.routes.insert(path.peer, connection, shard, challenge);
+        self.routes.insert(path.peer(), connection, shard, challenge);
         let join = Join { connection, profile, path: *path, challenge, gate: self.index };
         self.tell(shard, Arrival::Join(Box::new(join)));
         self.stats().joins.add(1);
@@ -127,10 +127,10 @@ impl GateState {
     fn check_room(&self, settings: &GateSettings, path: &Path) -> Result<(), Refusal> {
         let max_players = self.shared.max_players;
         require(self.slots.taken() < max_players, Refusal::ServerFull)?;
-        let prefix = settings.prefix_to_limit(path.peer.ip());
+        let prefix = settings.prefix_to_limit(path.peer().ip());
         let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
         require(
-            held < settings.slots_per_address(path.peer.ip(), max_players),
+            held < settings.slots_per_address(path.peer().ip(), max_players),
             Refusal::AddressFull,
         )
     }
@@ -160,10 +160,10 @@ fn check_access(
     path: &Path,
     connect: &Connect<'_>,
 ) -> Result<(), Refusal> {
-    let address = path.peer.ip().to_canonical();
+    let address = path.peer().ip().to_canonical();
     let is_this_machine = address == Ipv4Addr::LOCALHOST
         || address == Ipv6Addr::LOCALHOST
-        || path.local.is_some_and(|local| local.to_canonical() == address);
+        || path.local().is_some_and(|local| local.to_canonical() == address);
     let is_on_lan = match address {
         IpAddr::V4(v4) => v4.is_loopback() || v4.is_private() || v4.is_link_local(),
         IpAddr::V6(v6) => v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local(),

@@ -1,6 +1,7 @@
 //! Packs connected traffic into recycled batches, one stream for each shard.
 
 use crossbeam_channel::{Receiver, Sender};
+use headwater_udp::NextHop;
 
 use crate::server::link::{BATCH_QUEUE, Batch, ConnectionId};
 
@@ -20,16 +21,16 @@ impl Forwarder {
     }
 
     #[inline]
-    pub fn push(&mut self, shard: usize, connection: ConnectionId, datagram: &[u8]) {
+    pub fn push(&mut self, shard: usize, connection: ConnectionId, from: NextHop, datagram: &[u8]) {
         let open = &mut self.shards[shard].1;
-        if !open.as_mut().is_some_and(|batch| batch.push(connection, datagram)) {
+        if !open.as_mut().is_some_and(|batch| batch.push(connection, from, datagram)) {
             self.submit(shard);
             let refused = self.shards[shard].1.take();
             self.discarded += refused.as_ref().map_or(0, Batch::len) as u64;
             let reused = refused.or_else(|| self.spent.try_recv().ok());
             let mut batch = reused.unwrap_or_else(|| Batch::new(self.gate));
             batch.clear();
-            self.discarded += u64::from(!batch.push(connection, datagram));
+            self.discarded += u64::from(!batch.push(connection, from, datagram));
             self.shards[shard].1 = Some(batch);
         }
     }

@@ -142,7 +142,7 @@ impl GateState {
         path: &Path,
         datagram: &[u8],
     ) -> Result<(), Dropped> {
-        if settings.filter.contains(path.peer.ip()) != settings.filter_allows {
+        if settings.filter.contains(path.peer().ip()) != settings.filter_allows {
             // Two servers that ban each other would otherwise trade notices for ever.
             if Reply::parse(datagram) != Some(BAN_NOTICE) {
                 _ = self.answer_unproven(now, settings, path, PendingReply::BanNotice);
@@ -153,12 +153,12 @@ impl GateState {
             None => Err(Dropped::Malformed),
             Some(Kind::Connectionless) => self.handle_connectionless(now, settings, path, datagram),
             Some(kind) => {
-                let route = self.routes.admit(now, path.peer, kind, datagram);
+                let route = self.routes.admit(now, path.peer(), kind, datagram);
                 if route == Err(Dropped::Flood) {
-                    self.evict(now, path.peer, Arrival::Flooded);
+                    self.evict(now, path.peer(), Arrival::Flooded);
                 }
                 let (shard, connection) = route?;
-                self.forwarder.push(shard, connection, datagram);
+                self.forwarder.push(shard, connection, path.next_hop(), datagram);
                 Ok(())
             }
         }
@@ -181,10 +181,10 @@ impl GateState {
             Some(Request::Connect(connect)) => self.handle_connect(now, settings, path, &connect),
             None => {
                 let query = Query::parse(packet).ok_or(Dropped::Malformed)?;
-                if !self.challenges.proves_query(now, path.peer, query.challenge) {
+                if !self.challenges.proves_query(now, path.peer(), query.challenge) {
                     return self.answer_unproven(now, settings, path, PendingReply::QueryChallenge);
                 }
-                let prefix = settings.prefix_to_limit(path.peer.ip());
+                let prefix = settings.prefix_to_limit(path.peer().ip());
                 self.queries.admit(now, prefix, &settings.queries)?;
                 self.replies.push(path, PendingReply::Answer(query.topic))?;
                 self.stats().queries.add(1);
@@ -206,7 +206,7 @@ impl GateState {
             PendingReply::JoinChallenge { .. } => &mut self.unproven_joiners,
             _ => &mut self.unproven_others,
         };
-        let prefix = settings.prefix_to_limit(path.peer.ip());
+        let prefix = settings.prefix_to_limit(path.peer().ip());
         if prefix.is_some_and(|prefix| !limiter.admit(now, prefix, UNPROVEN_RATE)) {
             return Err(Dropped::AddressRate);
         }

@@ -104,7 +104,7 @@ fn render<'a>(
 ) -> &'a [u8] {
     match pending {
         PendingReply::JoinChallenge { client_challenge } => {
-            let server_challenge = challenges.for_join(now, path.peer, client_challenge);
+            let server_challenge = challenges.for_join(now, path.peer(), client_challenge);
             Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
                 .write(packet);
         }
@@ -115,7 +115,7 @@ fn render<'a>(
             Reply::Reject { client_challenge, reason: refusal.reason().as_bytes() }.write(packet);
         }
         PendingReply::QueryChallenge => {
-            Answer::Challenge(challenges.for_query(now, path.peer)).write(packet)
+            Answer::Challenge(challenges.for_query(now, path.peer())).write(packet)
         }
         PendingReply::Answer(topic) => return answers.get(topic),
         PendingReply::BanNotice => BAN_NOTICE.write(packet),

@@ -11,6 +11,7 @@ use headwater_protocol::wire::message::{
     ClientMessage, MAX_COMMAND_BYTES, NetMessage, SignonState,
 };
 use headwater_protocol::wire::usercmd::Move;
+use headwater_udp::NextHop;
 
 use super::client::{Client, ClientState};
 use super::clock::ShardClock;
@@ -42,11 +43,18 @@ pub struct MessageHandler<'a, G: Game> {
 
 impl<G: Game> MessageHandler<'_, G> {
     #[inline]
-    pub fn handle_datagram(&mut self, client: &mut Client, datagram: &[u8], scratch: &mut Scratch) {
+    pub fn handle_datagram(
+        &mut self,
+        client: &mut Client,
+        from: NextHop,
+        datagram: &[u8],
+        scratch: &mut Scratch,
+    ) {
         let packet = match client.channel.receive(self.clock.now, datagram, scratch) {
             Ok(packet) => packet,
             Err(reason) => return self.count_drop(client, reason),
         };
+        client.path.set_next_hop(from);
         if packet.lost > 0
             && let Some(level) = self.level_of(client)
         {

@@ -135,10 +135,12 @@ impl<G: Game> Shard<G> {
         stats.queued_batches.set(waiting as u64);
         for mut batch in self.links.batches.try_iter().take(waiting) {
             let mut coming = batch.datagrams().skip(4);
-            for (connection, datagram) in batch.datagrams() {
-                coming.next().inspect(|&(connection, _)| self.clients.prefetch(connection));
+            for (connection, from, datagram) in batch.datagrams() {
+                coming.next().inspect(|&(connection, ..)| self.clients.prefetch(connection));
                 match self.clients.get_mut(connection) {
-                    Some(client) => handler.handle_datagram(client, datagram, &mut self.scratch),
+                    Some(client) => {
+                        handler.handle_datagram(client, from, datagram, &mut self.scratch)
+                    }
                     None => stats.dropped.connection_gone.add(1),
                 }
             }
@@ -180,7 +182,7 @@ impl<G: Game> Shard<G> {
             }
             self.reporter.publish_departure(&client, reason);
             let (connection, user_id) = (client.connection, client.cold.profile.user_id);
-            let leave = Leave { connection, peer: client.path.peer, user_id };
+            let leave = Leave { connection, peer: client.path.peer(), user_id };
             // The queue has room for every slot; it fails only once the gate is gone.
             let _ = self.links.leaves[client.cold.gate].try_send(leave);
         }

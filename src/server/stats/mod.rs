@@ -112,6 +112,8 @@ pub struct Traffic {
     pub turns: Counter,
     /// Dropped for being longer than a receive buffer.
     pub oversized: Counter,
+    /// Frames from AF_XDP that were dropped for a bad IP or UDP header.
+    pub damaged_frames: Counter,
     pub datagrams_sent: Counter,
     pub bytes_sent: Counter,
     /// Batches handed to the kernel.
