@@ -160,6 +160,12 @@ pub struct Load {
     /// Run one pinned worker on each of these CPUs, as in 1 or 2-5,8
     #[arg(long, value_name = "LIST", help_heading = "Generator")]
     pub cpus: Option<CpuList>,
+    /// How datagrams are moved
+    #[arg(long, value_name = "NAME", default_value = "mmsg", help_heading = "Generator")]
+    pub io: Io,
+    /// The device for --io xdp [default: the one that leads to the server]
+    #[arg(long, value_name = "NAME", help_heading = "Generator")]
+    pub interface: Option<String>,
     /// Addresses of this host to send from: a CIDR block, or FIRST-LAST
     #[arg(long, value_name = "RANGE", help_heading = "Generator")]
     pub source_range: Option<AddressRange>,
@@ -186,6 +192,16 @@ pub enum Scenario {
     Churn,
     /// Challenge and browser requests arrive during play
     QueryFlood,
+    /// As spread, and every bot fires a rocket each second
+    Rockets,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Io {
+    /// The kernel's sockets, with recvmmsg and sendmmsg
+    Mmsg,
+    /// AF_XDP, which costs less and needs root
+    Xdp,
 }
 
 impl Scenario {

@@ -17,7 +17,7 @@ export LC_ALL=C
 common_usage='  --bin DIR            Where headwater and loadgen are (default: build them for release)
   --server-cpus LIST   (default: the first CPU that this shell may use)
   --loadgen-cpus LIST  (default: the last)
-  --io BACKEND         auto, uring or mmsg
+  --io BACKEND         auto, uring, mmsg, or over veth, xdp
   --tickrate N         Ticks a second
   --game DIR           The directory of cfg/ and maps/
   --server WORDS       More of the launch line, such as "-shards 2 +sv_viewsize 32"

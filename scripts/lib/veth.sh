@@ -1,7 +1,7 @@
 # Puts the server and the generator in two network namespaces, joined by a veth pair. Neither has
 # a name, so both go when the script's processes do. To be sourced after harness.sh.
 # shellcheck shell=bash
-# shellcheck disable=SC2034 # the variables are harness.sh's
+# shellcheck disable=SC2034,SC2154 # the variables are harness.sh's
 
 PATH=$PATH:/usr/sbin:/sbin
 # Addresses from the block that RFC 2544 sets aside for benchmarks.
@@ -20,18 +20,23 @@ enter_own_network() {
 }
 
 # Makes the device `server` here, and its peer `clients` beside the generator. The clients'
-# addresses lie behind that, as behind a gateway.
+# addresses lie behind that, as behind a gateway. Scripts that this one starts use the same pair.
 connect_generator() {
+    [[ -n ${HEADWATER_GENERATOR_NETWORK-} ]] || make_pair
+    loadgen_runner=(nsenter "--net=$HEADWATER_GENERATOR_NETWORK")
+}
+
+make_pair() {
     ip link set lo up
-    unshare --net sleep infinity &
+    setpriv --pdeathsig KILL unshare --net sleep infinity &
     local holder=$!
-    until [[ $(readlink "/proc/$holder/ns/net") != "$(readlink /proc/self/ns/net)" ]]; do sleep 0.01; done
-    loadgen_runner=(nsenter "--net=/proc/$holder/ns/net")
+    export HEADWATER_GENERATOR_NETWORK=/proc/$holder/ns/net
+    until [[ $(readlink "$HEADWATER_GENERATOR_NETWORK") != "$(readlink /proc/self/ns/net)" ]]; do sleep 0.01; done
     ip link add server type veth peer name clients netns "$holder"
     ip address add "$server_ip/16" dev server
     ip link set server up
     ip route add "$client_block" via "$gateway_ip"
-    "${loadgen_runner[@]}" ip -batch - <<END
+    nsenter "--net=$HEADWATER_GENERATOR_NETWORK" ip -batch - <<END
 link set lo up
 address add $gateway_ip/16 dev clients
 link set clients up

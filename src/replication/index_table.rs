@@ -190,7 +190,7 @@ impl IndexTable {
     pub fn remove(&mut self, place: u8, tick: u32, destroyed: bool) {
         let position = self.position(place);
         self.entries[position].0 |=
-            IndexEntry::LEAVING | u32::from(destroyed) * IndexEntry::DESTROYED;
+            IndexEntry::LEAVING | if destroyed { IndexEntry::DESTROYED } else { 0 };
         self.holders.assignments[usize::from(place)].left = tick;
         self.note_change(tick);
     }

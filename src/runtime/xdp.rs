@@ -34,6 +34,7 @@ pub fn open(port: &Port, interface: Option<&str>, layout: &ThreadLayout) -> Resu
         addresses: &addresses,
         steering: Steering::BySource { port: port.address.port(), receivers: layout.reactors },
         senders: &vec![port.address; layout.shards + layout.reactors],
+        receive_frames: xdp::RECEIVE_FRAMES,
         stamps_arrivals: false,
     };
     Device::open(&config).map_err(unavailable)

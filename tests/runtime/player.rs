@@ -42,7 +42,7 @@ impl Player {
         while let Ok((len, _)) = recv(&self.socket, &mut buffer, RecvFlags::DONTWAIT) {
             self.client.handle_datagram(self.clock.now(), &buffer[..len]);
         }
-        let end = self.client.world().tick() + ticks;
+        let end = self.client.world().tick().map(|tick| tick + ticks);
         self.play_until(|client| client.world().tick() >= end);
     }
 

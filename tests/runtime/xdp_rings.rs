@@ -11,7 +11,7 @@ use headwater_udp::queue::MAX_SEND_BYTES;
 use headwater_udp::socket::Port;
 use headwater_udp::steering::steer_by_source;
 use headwater_udp::transmit::Sent;
-use headwater_udp::xdp::{Config, Device, Interface, Receiver, Steering};
+use headwater_udp::xdp::{Config, Device, Interface, RECEIVE_FRAMES, Receiver, Steering};
 use headwater_udp::{Backend, Path};
 
 use crate::veth::{CLIENT_IPS, Pair, SERVER_IPS, bring_up};
@@ -33,6 +33,7 @@ impl Rig {
                 addresses: &SERVER_IPS.map(|ip| ip.parse().unwrap()).map(|ip: IpAddr| ip..=ip),
                 steering: Steering::BySource { port: port.address.port(), receivers: threads },
                 senders: &vec![port.address; threads],
+                receive_frames: RECEIVE_FRAMES,
                 stamps_arrivals: false,
             };
             let device = Device::open(&config).unwrap();
@@ -51,9 +52,9 @@ impl Rig {
         let (receiver, path) = eventually("the datagram comes", || {
             let mut found = None;
             for (index, receiver) in self.receivers.iter_mut().enumerate() {
-                receiver.receive(|path, _, payload| {
-                    assert_eq!(payload, b"hello");
-                    found = Some((index, *path));
+                receiver.receive(|datagram, _| {
+                    assert_eq!(datagram.payload, b"hello");
+                    found = Some((index, datagram.path));
                 });
             }
             found
@@ -122,7 +123,7 @@ fn an_overflow_is_counted_and_the_frames_are_used_again() {
     for round in 1..=3 {
         (0..SENT).for_each(|_| _ = client.send(b"flood").unwrap());
         let before = received;
-        while let count @ 1.. = rig.receivers[receiver].receive(|_, _, _| {}).count {
+        while let count @ 1.. = rig.receivers[receiver].receive(|_, _| {}).count {
             received += count as u64;
         }
         // A busy machine also drops some in the veth's own ring, which is not the socket's doing.

@@ -16,18 +16,18 @@ static ENetHost *host;
 static struct tally received;
 static char payload[MAX_DATAGRAM_BYTES];
 
-static ENetAddress loopback(uint16_t port) {
-    return (ENetAddress){ENET_HOST_TO_NET_32(INADDR_LOOPBACK), port};
-}
-
-static uint16_t open_host(struct load wanted) {
+static uint16_t open_host(struct load wanted, uint32_t ip) {
     load = wanted;
-    ENetAddress address = loopback(0);
+    ENetAddress address = {ip, 0};
     require(!enet_initialize(), "enet_initialize");
     host = enet_host_create(&address, load.clients, 1, 0, 0);
     require(host != NULL, "enet_host_create");
     tune_socket(host->socket);
     return host->address.port;
+}
+
+static uint16_t enet_listen(struct load wanted) {
+    return open_host(wanted, wanted.server_ip);
 }
 
 /* Each enet_host_service walks all peers twice, so events are taken without it. */
@@ -71,8 +71,8 @@ static void enet_tick(void) {
 }
 
 static void enet_connect(struct load wanted, uint16_t port) {
-    open_host(wanted);
-    ENetAddress server = loopback(port);
+    open_host(wanted, ENET_HOST_ANY);
+    ENetAddress server = {load.server_ip, port};
     for (uint32_t client = 0; client < load.clients; client++)
         require(enet_host_connect(host, &server, 1, 0) != NULL, "enet_host_connect");
 }
@@ -91,4 +91,4 @@ static void enet_exchange(uint32_t first, uint32_t end, struct tally *tally) {
     send_to_peers(first, end, load.command_bytes);
 }
 
-const struct peer ENET = {open_host, enet_tick, enet_connect, enet_exchange};
+const struct peer ENET = {enet_listen, enet_tick, enet_connect, enet_exchange};

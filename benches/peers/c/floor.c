@@ -27,9 +27,9 @@ void tune_socket(int fd) {
     require(!setsockopt(fd, IPPROTO_IP, IP_MTU_DISCOVER, &discovery, sizeof discovery), "IP_MTU_DISCOVER");
 }
 
-static uint16_t open_socket(struct load wanted) {
+static uint16_t open_socket(struct load wanted, uint32_t ip) {
     load = wanted;
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {ip}};
     socklen_t length = sizeof address;
     sock = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
     require(sock >= 0 && !bind(sock, (struct sockaddr *)&address, length), "bind");
@@ -52,7 +52,7 @@ static int receive(void) {
 static uint16_t floor_listen(struct load wanted) {
     addresses = calloc(wanted.clients, sizeof *addresses);
     require(addresses != NULL, "calloc");
-    return open_socket(wanted);
+    return open_socket(wanted, wanted.server_ip);
 }
 
 static void floor_tick(void) {
@@ -81,9 +81,9 @@ static void floor_tick(void) {
 static struct sockaddr_in server;
 
 static void floor_connect(struct load wanted, uint16_t port) {
-    open_socket(wanted);
+    open_socket(wanted, INADDR_ANY);
     server = (struct sockaddr_in){
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {load.server_ip}};
 }
 
 static void floor_exchange(uint32_t first, uint32_t end, struct tally *tally) {

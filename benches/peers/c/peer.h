@@ -10,6 +10,8 @@ enum { MAX_DATAGRAM_BYTES = 1400 };
 /* The sizes are those of whole datagrams: a peer's own header comes out of them. */
 struct load {
     uint32_t clients, command_bytes, snapshot_bytes;
+    /* In network order. */
+    uint32_t server_ip;
 };
 
 /* Every snapshot starts with the number of commands that the server has received. */
@@ -19,7 +21,7 @@ struct tally {
 
 /* A process is one server or one generator, and the state of either is static. */
 struct peer {
-    /* Returns the port, on 127.0.0.1. */
+    /* Returns the port. */
     uint16_t (*listen)(struct load);
     /* Takes every waiting command, then sends each client a snapshot. */
     void (*tick)(void);

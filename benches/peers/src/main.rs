@@ -6,16 +6,21 @@
 
 mod native;
 mod renet;
+mod xdp_floor;
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::net::Ipv4Addr;
 use std::ops::Range;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use rustix::process::{Signal, set_parent_process_death_signal};
-use rustix::thread::{CpuSet, sched_setaffinity};
+use rustix::thread::{CpuSet, move_into_link_name_space, sched_setaffinity};
 
 const TICK: Duration = Duration::from_millis(15);
 /// Clients are spread over the tick in this many groups.
@@ -34,6 +39,9 @@ struct Options {
     server_cpu: u16,
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u16).range(..1024))]
     generator_cpu: u16,
+    /// The generator's network namespace, as a file such as /proc/PID/ns/net.
+    #[arg(long)]
+    generator_network: Option<PathBuf>,
     #[arg(long, hide = true)]
     serve: bool,
 }
@@ -41,6 +49,7 @@ struct Options {
 #[derive(Clone, Copy, ValueEnum)]
 enum Peer {
     Floor,
+    XdpFloor,
     Enet,
     Renet,
 }
@@ -56,6 +65,18 @@ struct Load {
     /// Of a whole datagram, the peer's own header included.
     #[arg(long, default_value_t = 900, value_parser = value_parser!(u32).range(40..=1260))]
     snapshot_bytes: u32,
+    #[arg(long = "server-ip", default_value = "127.0.0.1", value_parser = octets)]
+    server_octets: [u8; 4],
+}
+
+fn octets(text: &str) -> Result<[u8; 4]> {
+    Ok(text.parse::<Ipv4Addr>()?.octets())
+}
+
+impl Load {
+    fn server_ip(self) -> Ipv4Addr {
+        self.server_octets.into()
+    }
 }
 
 /// What has arrived so far. Each snapshot carries the server's count of commands.
@@ -79,7 +100,7 @@ trait Generator {
 fn main() -> Result<()> {
     let options = Options::parse();
     let most = match options.peer {
-        Peer::Floor => 65_535,
+        Peer::Floor | Peer::XdpFloor => 65_535,
         Peer::Enet => 4095,
         Peer::Renet => 1024,
     };
@@ -105,6 +126,7 @@ fn serve(options: &Options) -> Result<()> {
     pin(options.server_cpu)?;
     let (mut server, port) = match options.peer {
         Peer::Floor => native::FLOOR.listen(options.load),
+        Peer::XdpFloor => xdp_floor::listen(options.load)?,
         Peer::Enet => native::ENET.listen(options.load),
         Peer::Renet => renet::listen(options.load)?,
     };
@@ -133,8 +155,12 @@ fn measure(options: &Options) -> Result<()> {
     let port = port.trim().parse().context("the server did not start")?;
 
     pin(options.generator_cpu)?;
+    if let Some(path) = &options.generator_network {
+        move_into_link_name_space(File::open(path)?.as_fd(), None)?;
+    }
     let mut generator = match options.peer {
         Peer::Floor => native::FLOOR.connect(options.load, port),
+        Peer::XdpFloor => xdp_floor::connect(options.load, port)?,
         Peer::Enet => native::ENET.connect(options.load, port),
         Peer::Renet => renet::connect(options.load, port)?,
     };

@@ -51,7 +51,7 @@ struct Host {
 }
 
 pub fn listen(load: Load) -> Result<(Box<dyn Server>, u16)> {
-    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let socket = UdpSocket::bind((load.server_ip(), 0))?;
     native::tune_socket(socket.as_fd());
     let address = socket.local_addr()?;
     let netcode = ServerConfig {
@@ -99,14 +99,14 @@ pub fn connect(load: Load, port: u16) -> Result<Box<dyn Generator>> {
     files.current = files.maximum;
     setrlimit(Resource::Nofile, files)?;
     let client = |client_id| {
-        let server_addr = (Ipv4Addr::LOCALHOST, port).into();
+        let server_addr = (load.server_ip(), port).into();
         let login = ClientAuthentication::Unsecure {
             protocol_id: 0,
             client_id,
             server_addr,
             user_data: None,
         };
-        let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
         let transport = NetcodeClientTransport::new(Duration::ZERO, login, socket)?;
         Ok((RenetClient::new(config()), transport, Instant::now()))
     };

@@ -48,6 +48,9 @@ counters! {
     /// Neighbours that should have had a name, and those that had.
     old_neighbours,
     old_neighbours_named,
+    /// Bots in those views, and those that had lately been among the nearest.
+    members,
+    members_near,
     /// Samples of living bots' motion ("strides" in saved reports): their number, the sum of their
     /// speeds, and how many were at the spot.
     strides,

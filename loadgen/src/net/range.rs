@@ -59,6 +59,12 @@ fn distance(from: IpAddr, to: IpAddr) -> Option<u128> {
     }
 }
 
+impl From<IpAddr> for AddressRange {
+    fn from(first: IpAddr) -> Self {
+        Self { first, len: 1 }
+    }
+}
+
 impl FromStr for AddressRange {
     type Err = &'static str;
 

@@ -15,6 +15,7 @@ use rustix::buffer::spare_capacity;
 use rustix::event::{Timespec, epoll};
 
 use super::range::AddressRange;
+use super::rings::Rings;
 
 /// A client's own socket seldom holds more than one datagram.
 const OWN_SOCKET_BATCH: usize = 4;
@@ -24,6 +25,7 @@ pub struct Sockets {
     pub(super) server: SocketAddr,
     pub(super) sockets: Vec<UdpSocket>,
     pub(super) endpoints: Endpoints,
+    pub(super) rings: Option<Rings>,
 }
 
 pub(super) enum Endpoints {
@@ -44,6 +46,7 @@ pub struct Transport {
     server: SocketAddr,
     sockets: Vec<UdpSocket>,
     endpoints: Endpoints,
+    rings: Option<Rings>,
     sending: Box<SendQueue>,
     receiving: ReceiveQueue,
     ready: Vec<epoll::Event>,
@@ -51,21 +54,24 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn new(Sockets { server, sockets, endpoints }: Sockets) -> Self {
+    pub fn new(Sockets { server, sockets, endpoints, rings }: Sockets) -> Self {
         let (sending, receiving) = (SendQueue::new(), ReceiveQueue::default());
         let ready = Vec::with_capacity(RECEIVE_BATCH);
-        Self { server, sockets, endpoints, sending, receiving, ready, drops_seen: 0 }
+        Self { server, sockets, endpoints, rings, sending, receiving, ready, drops_seen: 0 }
     }
 
     /// Sends datagrams from their endpoints without waiting. Returns how many the kernel refused.
     pub fn send<'a>(&mut self, datagrams: impl Iterator<Item = (usize, &'a [u8])>) -> u64 {
+        if let Some(rings) = self.rings.as_mut().filter(|rings| rings.knows_the_way()) {
+            return rings.send(datagrams);
+        }
         let (mut refused, mut datagrams) = (0, datagrams.peekable());
         let count = self.sockets.len();
         let socket_of = |endpoint: usize| if count == 1 { 0 } else { endpoint % count };
         while let Some((endpoint, bytes)) = datagrams.next() {
             let local = match &self.endpoints {
                 Endpoints::Addresses(range) => Some(range.nth(endpoint)),
-                Endpoints::Sockets { .. } => None,
+                Endpoints::Sockets { .. } => self.rings.as_ref().map(|it| it.address_of(endpoint)),
             };
             self.sending.push(&Path::new(self.server, local), bytes);
 
@@ -91,6 +97,9 @@ impl Transport {
         // The kernel stamps by the wall clock, which may be stepped: match it anew each time.
         let wall = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let now = clock.now();
+        if self.rings.as_mut().is_some_and(|rings| rings.receive(now, &mut deliver)) {
+            return Ok(true);
+        }
         let server = (self.server.ip(), self.server.port());
         let mut accept = |endpoint: Option<usize>, path: &Path, control: &[u8], bytes: &[u8]| {
             if let Some(endpoint) =
@@ -149,7 +158,7 @@ impl Transport {
     /// Datagrams that found a receive buffer full, since the last call.
     pub fn take_drops(&mut self) -> u64 {
         let drops = self.sockets.iter().filter_map(|socket| socket::kernel_drops(socket).ok());
-        let total = drops.map(u64::from).sum();
+        let total = drops.map(u64::from).chain(self.rings.as_ref().map(Rings::kernel_drops)).sum();
         total - std::mem::replace(&mut self.drops_seen, total).min(total)
     }
 }
@@ -173,7 +182,7 @@ mod tests {
         server.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         let range = range.map(|range| range.parse().unwrap());
         let plan = AddressPlan::new(server.local_addr().unwrap(), range, own_sockets);
-        let mut transport = Transport::new(plan.open(&[3, ENDPOINTS]).unwrap().remove(1));
+        let mut transport = Transport::new(plan.open(&[3, ENDPOINTS]).unwrap().0.remove(1));
         let numbers: Vec<u8> = (0..ENDPOINTS as u8).collect();
         assert_eq!(transport.send(numbers.chunks(1).enumerate()), 0);
 
@@ -229,7 +238,7 @@ mod tests {
     fn the_kernel_tells_when_a_datagram_came_and_how_many_it_dropped() {
         let (server, clock) = (server(), Clock::start());
         let plan = AddressPlan::new(server.local_addr().unwrap(), None, true);
-        let mut transport = Transport::new(plan.open(&[1]).unwrap().remove(0));
+        let mut transport = Transport::new(plan.open(&[1]).unwrap().0.remove(0));
         socket2::SockRef::from(&transport.sockets[0]).set_recv_buffer_size(4096).unwrap();
         transport.send([(0, &b"hello"[..])].into_iter());
         let (_, peer) = server.recv_from(&mut [0; 8]).unwrap();

@@ -89,6 +89,7 @@ pub struct ViewFigures {
     pub mean_players: Figure,
     pub fresh: Figure,
     pub named: Figure,
+    pub near: Figure,
     pub samples: u64,
 }
 
@@ -178,6 +179,7 @@ impl Report {
                 mean_players: ratio(n.players_in_views, n.views as f64),
                 fresh: ratio(n.neighbours_in_view, n.neighbours as f64),
                 named: ratio(n.old_neighbours_named, n.old_neighbours as f64),
+                near: ratio(n.members_near, n.members as f64),
                 samples: n.neighbours,
             },
             bots: Bots {

@@ -93,6 +93,8 @@ pub struct Host {
     pub workers: usize,
     pub pinned_to: Vec<usize>,
     pub sockets: usize,
+    /// Its transport. Empty in reports that do not say.
+    pub io: String,
 }
 
 /// What a capacity search found.

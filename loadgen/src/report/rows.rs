@@ -187,6 +187,10 @@ fn figures(run: &Report) -> LabelledValues {
             view.fresh
                 .map(|_| format!("{} in view, {} named", percent(view.fresh), percent(view.named))),
         ),
+        (
+            "  near",
+            view.near.map(|_| format!("{} lately among the nearest 128", percent(view.near))),
+        ),
         ("Bots", f.bots.mean_speed.map(|speed| format!("{speed:.0} units a second"))),
         ("  at the spot", f.bots.at_spot.map(|share| percent(Some(share)))),
         (

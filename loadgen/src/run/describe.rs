@@ -12,7 +12,7 @@ const MIN_DEFAULT_MAX_LAG_MS: f64 = 15.0;
 const TRUST_REMEDY: &str = "The clients share addresses, and the server limits each address. \
     Add them to sv_trusted_addresses, or give --source-range an address for each client";
 
-pub fn host(workers: &[Option<usize>], sockets: usize) -> Host {
+pub fn host(workers: &[Option<usize>], sockets: usize, io: &str) -> Host {
     let cpu_info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let values = |key| {
         let lines = cpu_info.lines().filter(move |line| line.starts_with(key));
@@ -26,6 +26,7 @@ pub fn host(workers: &[Option<usize>], sockets: usize) -> Host {
         workers: workers.len(),
         pinned_to: workers.iter().flatten().copied().collect(),
         sockets,
+        io: io.to_owned(),
     }
 }
 

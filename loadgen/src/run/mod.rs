@@ -20,7 +20,7 @@ use worker::Worker;
 
 use crate::display::{say, warn};
 use crate::net::{self, AddressPlan, Sockets, Transport};
-use crate::options::{RunOptions, Scenario};
+use crate::options::{Io, RunOptions, Scenario};
 use crate::report::Report;
 use crate::swarm::{Positions, Swarm, WorkerShare};
 
@@ -38,15 +38,22 @@ pub fn run(options: &RunOptions, interrupt: &Interrupt) -> Result<Report> {
     let cpus = choose_cpus(load.cpus.as_ref(), options.clients)?;
     let clients = options.clients as usize;
 
-    let plan = AddressPlan::new(server, load.source_range, load.socket_per_client);
+    let mut plan = AddressPlan::new(server, load.source_range, load.socket_per_client);
+    match (load.io, load.interface.as_deref()) {
+        (Io::Xdp, interface) => plan = plan.with_xdp(interface)?,
+        (Io::Mmsg, Some(_)) => warn("--interface is only for --io xdp, so is ignored"),
+        (Io::Mmsg, None) => {}
+    }
     let strangers = match load.scenario {
         Scenario::QueryFlood if plan.can_share_sockets(clients + STRANGERS) => STRANGERS,
         Scenario::QueryFlood => STRANGERS_WITH_SOCKETS,
         _ => 0,
     };
     let shares = WorkerShare::divide(clients, strangers, cpus.len());
-    let sockets = plan.open(&shares.iter().map(WorkerShare::endpoints).collect::<Vec<_>>())?;
-    let host = describe::host(&cpus, sockets.iter().map(Sockets::count).sum());
+    let (sockets, device) =
+        plan.open(&shares.iter().map(WorkerShare::endpoints).collect::<Vec<_>>())?;
+    let io = device.as_ref().map_or("mmsg".to_owned(), |device| format!("AF_XDP ({device})"));
+    let host = describe::host(&cpus, sockets.iter().map(Sockets::count).sum(), &io);
 
     if let Some(start) = options.start_at {
         wait_until(start, interrupt)?;
@@ -65,7 +72,7 @@ pub fn run(options: &RunOptions, interrupt: &Interrupt) -> Result<Report> {
     let clock = Clock::start();
     let mut coordinator =
         Coordinator::new(options, clock, interrupt, !plan.has_addresses_for(clients));
-    coordinator.announce(&format!("Joining {server} with {clients} clients"));
+    coordinator.announce(&format!("Joining {server} with {clients} clients, by {io}"));
     let mut report = std::thread::scope(|scope| {
         for ((swarm, sockets), &cpu) in swarms.into_iter().zip(sockets).zip(&cpus) {
             let channels = coordinator.connect();

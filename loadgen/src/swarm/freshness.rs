@@ -4,6 +4,7 @@
 //! 50 ms of server time is a *survey*: every bot notes where it is, and each sampled bot keeps a
 //! copy of its view. One survey later, when all have reported, it is checked by brute force.
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -19,6 +20,9 @@ const NEAREST: usize = 16;
 /// How long somebody has to be among the nearest before they must be in view, and named.
 const IN_VIEW_AFTER: Duration = Duration::from_millis(250);
 const NAMED_AFTER: Duration = Duration::from_secs(1);
+/// A member of a view is near if it has been among this many nearest, within this time.
+const NEAR_RANK: usize = 128;
+const NEAR_WITHIN: Duration = Duration::from_secs(2);
 /// Covers the rounding of positions, on the wire and here.
 const TOLERANCE: f32 = 2.0;
 /// How far a position from another tick may be off, in units a second.
@@ -126,6 +130,13 @@ struct Neighbour {
     since: u32,
 }
 
+impl Neighbour {
+    fn is_at(&self, seen: &SeenPlayer, surveys: SurveySchedule) -> bool {
+        let drift = TOP_SPEED * surveys.tick.as_secs_f32() * f32::from(self.ticks_off);
+        seen.origin.distance(self.origin) <= TOLERANCE + drift
+    }
+}
+
 /// One sampled bot's check of its own view.
 #[derive(Default)]
 pub struct ViewChecker {
@@ -134,6 +145,11 @@ pub struct ViewChecker {
     view: Vec<SeenPlayer>,
     nearest: Vec<Neighbour>,
     previous: Vec<Neighbour>,
+    /// Every other bot in the tick that is being checked.
+    others: Vec<Neighbour>,
+    /// By bot: the last tick in which it was among the [`NEAR_RANK`] nearest.
+    last_near: HashMap<usize, u32>,
+    first_checked: Option<u32>,
 }
 
 impl ViewChecker {
@@ -157,15 +173,12 @@ impl ViewChecker {
             origin,
             positions.around(surveys, tick).filter(|other| other.0 != own),
         );
+        self.check_members(tick, surveys, counters);
         counters.views += 1;
         counters.players_in_views += self.view.len() as u64;
         for neighbour in &self.nearest {
-            let reach =
-                TOLERANCE + TOP_SPEED * surveys.tick.as_secs_f32() * f32::from(neighbour.ticks_off);
             let is_seen_as = |name| {
-                self.view.iter().any(|seen| {
-                    seen.name == name && seen.origin.distance(neighbour.origin) <= reach
-                })
+                self.view.iter().any(|seen| seen.name == name && neighbour.is_at(seen, surveys))
             };
             let named = is_seen_as(SeenName::Bot(neighbour.bot));
             let near_for = surveys.tick * tick.saturating_sub(neighbour.since);
@@ -186,25 +199,50 @@ impl ViewChecker {
         centre: Vec3,
         others: impl Iterator<Item = (usize, Vec3, u16)>,
     ) {
+        self.others.clear();
+        self.others.extend(others.map(|(bot, origin, ticks_off)| {
+            let distance_squared = centre.distance_squared(origin);
+            Neighbour { bot, origin, ticks_off, distance_squared, since: tick }
+        }));
+        let near = bring_forward(&mut self.others, NEAR_RANK);
+        self.last_near.extend(near.iter().map(|other| (other.bot, tick)));
+
         std::mem::swap(&mut self.nearest, &mut self.previous);
         self.nearest.clear();
-        let mut farthest = f32::INFINITY;
-        for (bot, origin, ticks_off) in others {
-            let distance_squared = centre.distance_squared(origin);
-            if distance_squared < farthest {
-                let since =
-                    self.previous.iter().find(|old| old.bot == bot).map_or(tick, |old| old.since);
-                let place = self
-                    .nearest
-                    .partition_point(|other| other.distance_squared <= distance_squared);
-                self.nearest
-                    .insert(place, Neighbour { bot, origin, ticks_off, distance_squared, since });
-                self.nearest.truncate(NEAREST);
-                farthest =
-                    self.nearest.get(NEAREST - 1).map_or(farthest, |last| last.distance_squared);
-            }
+        for other in bring_forward(near, NEAREST) {
+            let before = self.previous.iter().find(|old| old.bot == other.bot);
+            self.nearest.push(Neighbour { since: before.map_or(tick, |it| it.since), ..*other });
         }
     }
+
+    /// Counts the members that are bots of ours, and those of them that have lately been near.
+    fn check_members(&mut self, tick: u32, surveys: SurveySchedule, counters: &mut Counters) {
+        let is_recent = |then: u32| surveys.tick * tick.wrapping_sub(then) <= NEAR_WITHIN;
+        self.last_near.retain(|_, &mut then| is_recent(then));
+        if is_recent(*self.first_checked.get_or_insert(tick)) {
+            return;
+        }
+        for seen in &self.view {
+            let bot = match seen.name {
+                SeenName::Bot(bot) => Some(bot),
+                SeenName::NotYet => {
+                    self.others.iter().find(|other| other.is_at(seen, surveys)).map(|it| it.bot)
+                }
+                SeenName::Other => None,
+            };
+            counters.members += u64::from(bot.is_some());
+            counters.members_near +=
+                u64::from(bot.is_some_and(|it| self.last_near.contains_key(&it)));
+        }
+    }
+}
+
+/// Moves the nearest `count` to the front, and returns them.
+fn bring_forward(others: &mut [Neighbour], count: usize) -> &mut [Neighbour] {
+    if count >= others.len() {
+        return others;
+    }
+    others.select_nth_unstable_by_key(count, |other| other.distance_squared.to_bits()).0
 }
 
 #[cfg(test)]
@@ -229,6 +267,27 @@ mod tests {
     fn in_view_and_named(seen_as: impl Fn(usize, Vec3) -> Option<SeenPlayer>) -> (u64, u64) {
         let counters = check_view(seen_as);
         (counters.neighbours_in_view / 35, counters.old_neighbours_named / 20)
+    }
+
+    #[test]
+    fn a_member_is_near_for_two_seconds_after_it_was_among_the_nearest() {
+        let (surveys, positions) =
+            (SurveySchedule::new(Duration::from_millis(50)), Positions::new(200));
+        let (mut checker, mut near) = (ViewChecker::default(), Vec::new());
+        for tick in 1..=120 {
+            let place = |bot: usize| match bot {
+                5 if tick > 60 => Vec3::X * 9000.0,
+                _ => Vec3::X * bot as f32 * 10.0,
+            };
+            (0..200).for_each(|bot| positions.note(surveys.survey(tick), bot, tick, place(bot)));
+            let view = [(5, SeenName::Bot(5)), (6, SeenName::NotYet), (150, SeenName::Bot(150))];
+            let view = view.map(|(bot, name)| SeenPlayer { origin: place(bot), name });
+            let mut counters = Counters::default();
+            checker.keep(tick, place(0), view.into_iter());
+            checker.check(0, &positions, surveys, &mut counters);
+            near.push((counters.members_near, counters.members));
+        }
+        assert_eq!([near[20], near[59], near[99], near[100]], [(0, 0), (2, 3), (2, 3), (1, 3)]);
     }
 
     #[test]

@@ -74,6 +74,7 @@ impl SharedState {
         let spot = (self.load.scenario == Scenario::Crowd).then_some(self.load.spot);
         self.schedule = Schedule::new(now, tick, packet_period(tick, self.load.cmdrate));
         self.steering_settings = SteeringSettings::new(tick, spot);
+        self.steering_settings.fire_rockets = self.load.scenario == Scenario::Rockets;
         self.surveys = SurveySchedule::new(tick);
         self.server = Some(ServerDescription {
             address: String::new(),

@@ -40,6 +40,7 @@ pub struct SteeringSettings {
     settle: u32,
     /// Where to gather, in a crowd.
     spot: Option<Vec2>,
+    pub fire_rockets: bool,
 }
 
 impl SteeringSettings {
@@ -47,7 +48,7 @@ impl SteeringSettings {
         let tick_s = tick.as_secs_f32();
         let [sample, settle] =
             [SAMPLE_S, SETTLE_S].map(|seconds| (seconds / tick_s).round() as u32);
-        Self { tick_s, sample, settle, spot }
+        Self { tick_s, sample, settle, spot, fire_rockets: false }
     }
 }
 
@@ -65,6 +66,8 @@ pub struct Steering {
     /// From 0 to 1.
     weave_phase: f32,
     until_shot_s: f32,
+    /// From its first shot on it holds the second trigger, so bots fire at different times.
+    has_shot: bool,
     /// Where the present sample began, and after which command.
     sample_start: Option<(u32, Vec2)>,
     /// Samples that begin before this command still show an earlier heading.
@@ -81,6 +84,7 @@ impl Steering {
             last_direction: 0.0,
             weave_phase: random.f32(),
             until_shot_s: random.f32() * SHOT_INTERVAL_S,
+            has_shot: false,
             sample_start: None,
             settled_at: 0,
             detour: 0,
@@ -102,7 +106,12 @@ impl Steering {
         self.until_shot_s -= settings.tick_s;
         if self.until_shot_s < 0.0 {
             self.until_shot_s += SHOT_INTERVAL_S;
+            self.has_shot = true;
             held |= buttons::ATTACK;
+        }
+        // The weapon reloads for a second, so a press each second would often come a tick early.
+        if settings.fire_rockets && self.has_shot {
+            held |= buttons::ATTACK2;
         }
         if std::mem::take(&mut self.jump) {
             held |= buttons::JUMP;

@@ -67,12 +67,12 @@ impl View {
         let mut is_urgent =
             selector.select(players, &choice, (player_radius, budget), |place, slot, admission| {
                 match admission {
-                    None => {}
-                    Some(Admission::Returned { entered, .. }) => {
-                        if frame.user_info.named_at(slot) > entered {
-                            names.outdate(place + 1);
-                        }
+                    Some(Admission::Returned { entered, .. })
+                        if frame.user_info.named_at(slot) > entered =>
+                    {
+                        names.outdate(place + 1);
                     }
+                    Some(Admission::Returned { .. }) | None => {}
                     Some(_) => names.disown(place + 1),
                 }
                 admission.inspect(|&admission| introductions.add(slot, admission));

@@ -47,7 +47,6 @@ pub enum Operation {
 /// All are unsigned.
 #[derive(Clone, Copy)]
 pub enum Condition {
-    Equal = 0x10,
     Above = 0x20,
     SharesBits = 0x40,
     NotEqual = 0x50,

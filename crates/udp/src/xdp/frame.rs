@@ -55,9 +55,20 @@ pub(super) const V6: Layout = Layout {
     udp_at: 54,
 };
 
-/// The way back to the sender, and the payload. `None` for all but one whole UDP datagram.
+/// What a frame carries.
+#[derive(Debug)]
+pub struct Datagram<'a> {
+    /// The way back to the sender.
+    pub path: Path,
+    /// The port that it was sent to.
+    pub port: u16,
+    /// What follows the UDP header.
+    pub payload: &'a [u8],
+}
+
+/// `None` for all but one whole UDP datagram.
 #[inline]
-pub fn parse(frame: &[u8]) -> Option<(Path, &[u8])> {
+pub fn parse(frame: &[u8]) -> Option<Datagram<'_>> {
     match number(frame, TYPE_AT)? {
         kind if kind == V4.ether_type => parse_v4(frame),
         kind if kind == V6.ether_type => parse_v6(frame),
@@ -66,7 +77,7 @@ pub fn parse(frame: &[u8]) -> Option<(Path, &[u8])> {
 }
 
 #[inline]
-fn parse_v4(frame: &[u8]) -> Option<(Path, &[u8])> {
+fn parse_v4(frame: &[u8]) -> Option<Datagram<'_>> {
     let header = frame.get(..V4.udp_at)?;
     let is_sound = header[ETHERNET_BYTES] == PLAIN_V4
         && header[V4.protocol_at] == UDP
@@ -77,7 +88,7 @@ fn parse_v4(frame: &[u8]) -> Option<(Path, &[u8])> {
     parse_udp(frame, V4.udp_at, end, peer?.into(), local?.into()).filter(|_| is_sound)
 }
 
-fn parse_v6(frame: &[u8]) -> Option<(Path, &[u8])> {
+fn parse_v6(frame: &[u8]) -> Option<Datagram<'_>> {
     let header = frame.get(..V6.udp_at)?;
     let is_sound = header[ETHERNET_BYTES] >> 4 == 6 && header[V6.protocol_at] == UDP;
     let end = V6.udp_at + usize::from(number(header, V6.length_at)?);
@@ -93,12 +104,12 @@ fn parse_udp(
     end: usize,
     peer: IpAddr,
     local: IpAddr,
-) -> Option<(Path, &[u8])> {
+) -> Option<Datagram<'_>> {
     let udp = frame.get(start..end)?;
     let payload = udp.get(UDP_BYTES..number(udp, 4)?.into())?;
     let mut path = Path::new(SocketAddr::new(peer, number(udp, 0)?), Some(local));
     path.set_next_hop(NextHop(field(frame, 6)?));
-    Some((path, payload))
+    Some(Datagram { path, port: number(udp, 2)?, payload })
 }
 
 #[inline(always)]

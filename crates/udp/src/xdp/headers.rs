@@ -35,7 +35,6 @@ impl Headers {
         let fill = |header: &mut [u8], layout: &Layout, version: u8, hops_at: usize| {
             put(header, 6, mac);
             put(header, TYPE_AT, layout.ether_type.to_be_bytes());
-            put(header, layout.udp_at, bound.port().to_be_bytes());
             (header[ETHERNET_BYTES], header[layout.protocol_at]) = (version, UDP);
             header[hops_at] = HOPS;
         };
@@ -43,6 +42,12 @@ impl Headers {
         fill(&mut v4, &V4, PLAIN_V4, V4.protocol_at - 1);
         fill(&mut v6, &V6, 6 << 4, V6.protocol_at + 1);
         Self { v4, v6, v4_sum: sum(&v4[ETHERNET_BYTES..V4.udp_at]), bound, next_id: 0 }
+    }
+
+    /// Has the frames that follow come from `port`.
+    #[inline]
+    pub fn set_port(&mut self, port: u16) {
+        self.bound.set_port(port);
     }
 
     /// Writes the frame that carries `payload` along `path`, and returns its length.
@@ -85,6 +90,7 @@ impl Headers {
         let numbers_sum: u64 = numbers.into_iter().map(of_number).sum();
         let checksum = finish(addresses_sum + numbers_sum + sum(payload));
         put(out, 0, path.next_hop().0);
+        put(out, udp_at, self.bound.port().to_be_bytes());
         put(out, udp_at + 2, peer.port().to_be_bytes());
         put(out, udp_at + 4, udp_len.to_be_bytes());
         // Zero would mean that there is no checksum.
@@ -102,7 +108,7 @@ fn put<const N: usize>(out: &mut [u8], offset: usize, bytes: [u8; N]) {
 #[cfg(test)]
 mod tests {
     use super::super::checksum::tests::plain;
-    use super::super::frame::parse;
+    use super::super::frame::{Datagram, parse};
     use super::*;
 
     const MAC: [u8; 6] = [2, 0, 0, 0, 0, 1];
@@ -134,7 +140,8 @@ mod tests {
             let mut frame = frame(from, to, b"hello");
             assert!((0..frame.len()).all(|len| parse(&frame[..len]).is_none()));
             frame.extend([0; 20]);
-            let (path, payload) = parse(&frame).unwrap();
+            let Datagram { path, port, payload } = parse(&frame).unwrap();
+            assert_eq!(port, 9);
             assert_eq!((path.peer().to_string().as_str(), payload), (from, &b"hello"[..]));
             assert_eq!(path.local(), Some(to.parse::<SocketAddr>().unwrap().ip()));
             assert_eq!(path.next_hop().0, MAC);

@@ -34,8 +34,8 @@ pub use self::receiver::{Receiver, Stamp};
 pub use self::sender::Sender;
 use self::socket::Socket;
 
-/// Frames to receive into, on all queues together. They hold about what a socket's buffer does.
-const RECEIVE_FRAMES: usize = 8192;
+/// About as many datagrams as a socket's buffer holds.
+pub const RECEIVE_FRAMES: usize = 8192;
 /// With zero-copy a NIC keeps its own ring full of our frames, and that often has 1,024 entries.
 const MIN_FRAMES_PER_QUEUE: usize = 2048;
 
@@ -51,6 +51,8 @@ pub struct Config<'a> {
     /// For each sender: its port, and its address on a path that names none. They are given the
     /// device's queues in turn.
     pub senders: &'a [SocketAddr],
+    /// Datagrams that can wait to be received, on all queues together.
+    pub receive_frames: usize,
     /// Whether each datagram is to come with a true [`Stamp`].
     pub stamps_arrivals: bool,
 }
@@ -65,8 +67,8 @@ pub enum Steering<'a> {
         /// At least one.
         receivers: usize,
     },
-    /// Each receiver has a port of its own.
-    ByPort(&'a [u16]),
+    /// Each receiver has ports of its own.
+    ByPort(&'a [RangeInclusive<u16>]),
 }
 
 impl Steering<'_> {
@@ -123,7 +125,7 @@ impl Device {
             receivers: Mutex::default(),
             senders: Mutex::default(),
         };
-        let frames = (RECEIVE_FRAMES / interface.receive_queues).next_power_of_two();
+        let frames = (config.receive_frames / interface.receive_queues).next_power_of_two();
         let frames = frames.max(MIN_FRAMES_PER_QUEUE);
         device.open_rings(config, &map, frames).map_err(|cause| match cause.raw_os_error() {
             Some(libc::EBUSY) => Error::Busy(interface.name.clone()),

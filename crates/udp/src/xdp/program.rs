@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 
-use super::assembler::Condition::{Above, AtMost, Below, Equal, NotEqual, SharesBits};
+use super::assembler::Condition::{Above, AtMost, Below, NotEqual, SharesBits};
 use super::assembler::Operation::{Add, Move, Multiply, Remainder, ShiftRight, Xor};
 use super::assembler::{Assembler, Instruction, Label, Register};
 use super::frame::{
@@ -188,9 +188,12 @@ fn choose_receiver(
             code.jump(chosen);
         }
         Steering::ByPort(ports) => {
-            for (receiver, &port) in (0..).zip(ports) {
+            for (receiver, ports) in (0..).zip(ports) {
+                let next = code.label();
                 code.compute(Move, RECEIVER, receiver);
-                code.jump_if(A, Equal, u32::from(port), chosen);
+                code.jump_if(A, Below, u32::from(*ports.start()), next);
+                code.jump_if(A, AtMost, u32::from(*ports.end()), chosen);
+                code.place(next);
             }
             code.jump(pass);
         }

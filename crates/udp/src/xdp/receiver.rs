@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::frame;
+use super::frame::{self, Datagram};
 use super::memory::{Descriptor, Ring};
 use super::queue::Queue;
 use super::socket::Socket;
@@ -65,9 +65,14 @@ impl Receiver {
         self.rings.iter().map(|ring| Arc::clone(&ring.socket)).collect()
     }
 
+    /// Datagrams that the kernel has dropped on their way to this receiver.
+    pub fn kernel_drops(&self) -> u64 {
+        self.rings.iter().filter_map(|ring| ring.socket.drops().ok()).sum()
+    }
+
     /// Passes on a batch of waiting datagrams from each queue.
     #[inline]
-    pub fn receive(&mut self, mut deliver: impl FnMut(&Path, Stamp, &[u8])) -> Reaped {
+    pub fn receive(&mut self, mut deliver: impl FnMut(&Datagram<'_>, Stamp)) -> Reaped {
         let mut reaped = Reaped::default();
         self.rings.iter_mut().for_each(|ring| ring.receive(&mut reaped, &mut deliver));
         reaped
@@ -77,7 +82,7 @@ impl Receiver {
 impl crate::Receiver for Receiver {
     #[inline]
     fn reap(&mut self, mut deliver: impl FnMut(&Path, &[u8])) -> io::Result<Reaped> {
-        Ok(self.receive(|path, _, payload| deliver(path, payload)))
+        Ok(self.receive(|datagram, _| deliver(&datagram.path, datagram.payload)))
     }
 }
 
@@ -88,7 +93,7 @@ impl ReceiveRing {
     }
 
     #[inline]
-    fn receive(&mut self, reaped: &mut Reaped, deliver: &mut impl FnMut(&Path, Stamp, &[u8])) {
+    fn receive(&mut self, reaped: &mut Reaped, deliver: &mut impl FnMut(&Datagram<'_>, Stamp)) {
         let (ring, frames) = (&self.ring, &self.queue.frames);
         let first = ring.consumer().load(Relaxed);
         let waiting = ring.producer().load(Acquire).wrapping_sub(first);
@@ -109,7 +114,7 @@ impl ReceiveRing {
             // `try_refill` below, when the slice has gone.
             let bytes = unsafe { frames.read(offset as usize, len as usize) }.unwrap_or_default();
             match frame::parse(bytes) {
-                Some((path, payload)) => deliver(&path, Stamp::of(bytes), payload),
+                Some(datagram) => deliver(&datagram, Stamp::of(bytes)),
                 None => reaped.damaged += 1,
             }
         }

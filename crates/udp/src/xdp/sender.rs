@@ -88,6 +88,12 @@ impl Sender {
         self.pending.len() + self.in_ring.len()
     }
 
+    /// Has the datagrams that are pushed from now on come from `port`.
+    #[inline]
+    pub fn set_port(&mut self, port: u16) {
+        self.headers.set_port(port);
+    }
+
     /// Queues a frame with a copy of `datagram`.
     ///
     /// # Panics
