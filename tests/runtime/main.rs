@@ -10,6 +10,5 @@ mod player;
 mod sockets;
 mod start_up;
 mod supervisors;
-mod veth;
 mod xdp;
 mod xdp_rings;

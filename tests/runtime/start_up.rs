@@ -129,7 +129,7 @@ fn each_refusal_names_the_cause_and_the_cure() {
     for (args, status, words) in [
         (["-cpus", "1023"], 2, "may not use CPU 1023. Choose from"),
         (["-cpus", "3-1"], 2, "runs backwards"),
-        (["-io", "epoll"], 2, "give auto, uring or mmsg"),
+        (["-io", "epoll"], 2, "give auto, uring, mmsg or xdp"),
         (["-nap", "NaN"], 2, "give 0 to 100 milliseconds"),
         (["-tickrate", "5"], 2, "10 to 1000"),
         (["-metrics", "yes"], 2, "such as 127.0.0.1:9100"),

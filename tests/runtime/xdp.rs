@@ -11,7 +11,7 @@ use headwater_udp::xdp::{Headers, MAX_FRAME_BYTES};
 use rustix::process::Signal;
 
 use crate::player::Player;
-use crate::veth::{CLIENT_IPS, Pair, SERVER_IPS, SERVER_MAC};
+use headwater_testkit::veth::{CLIENT_IPS, Pair, SERVER_IPS, SERVER_MAC};
 
 fn address(server: &ServerProcess, family: usize) -> SocketAddr {
     SocketAddr::new(SERVER_IPS[family].parse().unwrap(), server.address.port())
@@ -56,6 +56,7 @@ fn players_of_both_families_play_past_the_kernel_on_any_layout() {
 #[test]
 fn a_player_goes_on_when_its_datagrams_come_another_way() {
     let Some(pair) = Pair::new(2) else { return };
+    pair.add_link("second");
     let mut server = pair.serve("-ip 198.18.0.1 -reactors 3");
     let mut players: Vec<_> = (0..4).map(|_| join(&pair, server.address)).collect();
     let mut play_after = |change: &str| {
@@ -66,8 +67,7 @@ fn a_player_goes_on_when_its_datagrams_come_another_way() {
         pair.server.kernel_datagrams()[1] > before[1]
     };
     assert!(!play_after("ip link set clients address 02:00:00:00:00:77"));
-    // Nothing fits this MTU, so all comes in fragments.
-    assert!(play_after("ip route add 198.18.0.1 dev clients mtu lock 44"), "through the kernel");
+    assert!(play_after("ip route add 198.18.0.1 dev second"), "through the kernel");
     assert!(!play_after("ip route delete 198.18.0.1"));
     assert_eq!(pair.dropped(&mut server, "not_connected"), 0.0);
 }

@@ -14,7 +14,7 @@ use headwater_udp::transmit::Sent;
 use headwater_udp::xdp::{Config, Device, Interface, RECEIVE_FRAMES, Receiver, Steering};
 use headwater_udp::{Backend, Path};
 
-use crate::veth::{CLIENT_IPS, Pair, SERVER_IPS, bring_up};
+use headwater_testkit::veth::{CLIENT_IPS, Pair, SERVER_IPS, bring_up};
 
 /// A port on all addresses, with `threads` receivers and as many senders.
 struct Rig {
@@ -137,7 +137,10 @@ fn an_overflow_is_counted_and_the_frames_are_used_again() {
 #[test]
 fn a_slow_link_makes_a_shard_wait_and_a_reactor_drop() {
     let Some(pair) = Pair::new(1) else { return };
-    pair.server.shell("ip address flush dev server; ip link add upper link server type macvlan");
+    pair.server.shell(
+        "ip address flush dev server; ip link add upper link server type macvlan
+         ip link set server arp off",
+    );
     bring_up(&pair.server, "upper", SERVER_IPS);
     let mut rig = Rig::open(&pair, "upper", 1);
     assert_eq!(rig.device.to_string(), "upper, generic mode, 1 queue");

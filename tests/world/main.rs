@@ -4,8 +4,10 @@ mod deathmatch;
 mod determinism;
 mod example;
 mod game_api;
+mod handles;
 mod stage;
 mod steady_state;
+mod sticky_views;
 mod views;
 
 headwater_testkit::count_allocations!();

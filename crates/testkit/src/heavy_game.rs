@@ -15,6 +15,7 @@ pub struct HeavyGame;
 pub struct Duellist {
     /// Whom it last hit, or was hit by.
     opponent: Option<EntityId>,
+    opponent_id: u16,
     stride: f32,
     shots: u32,
     respawn_wait: f32,
@@ -42,6 +43,8 @@ impl Game for HeavyGame {
             .player_props()
             .float("m_flStride", |player| player.data.stride)
             .handle("m_hOpponent", |player| player.data.opponent)
+            // The same by user id, so that tests can tell what the handle should be.
+            .uint("m_iOpponent", 16, |player| player.data.opponent_id.into())
             .owner_only()
             .uint("m_iShots", 32, |player| player.data.shots);
         setup.event(&SPAWN);
@@ -59,6 +62,7 @@ impl Game for HeavyGame {
         let (me, eye) = (context.id(), player.body.eye_position());
         if let Some(victim) = context.shoot(eye, eye + player.aim() * 8192.0, me).player {
             player.data.opponent = Some(victim);
+            player.data.opponent_id = user_id(Some(victim), context);
             context.send(victim, me);
         }
     }
@@ -81,7 +85,7 @@ impl Game for HeavyGame {
         let me = context.id();
         let parties = (user_id(Some(me), context), user_id(Some(*by), context));
         player.health -= 10;
-        player.data.opponent = Some(*by);
+        (player.data.opponent, player.data.opponent_id) = (Some(*by), parties.1);
         context.fire(&HURT, Audience::player(me).and(*by), parties);
         if !player.is_alive() {
             player.data.respawn_wait = 1.0;

@@ -18,6 +18,7 @@ pub mod process;
 pub mod runner;
 pub mod tools;
 pub mod vbsp;
+pub mod veth;
 #[cfg(feature = "server")]
 pub mod view_quality;
 pub mod virtual_link;

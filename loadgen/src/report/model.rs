@@ -94,6 +94,7 @@ pub struct Host {
     pub pinned_to: Vec<usize>,
     pub sockets: usize,
     /// Its transport. Empty in reports that do not say.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub io: String,
 }
 

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use headwater_testkit::process::{ServerProcess, headwater, loadgen};
-use headwater_testkit::tools::{has_ipv6, skip};
+use headwater_testkit::process::{ServerProcess, loadgen};
+use headwater_testkit::veth::Pair;
 
-use crate::{BRIEF, Generator};
+use crate::{BRIEF, Ended, Generator};
 
 /// `command`, run by the program that `wrapper` starts.
 fn wrapped(wrapper: &[&str], command: &Command) -> Command {
@@ -31,75 +31,62 @@ fn loopback_clients_need_no_open_files_and_others_say_so() {
     assert_eq!(run("").exits_with(0).figure("clients.joined"), 200.0);
 }
 
-/// A network namespace, which goes with its devices when dropped.
-struct Namespace(String);
-
-impl Namespace {
-    fn create(role: &str) -> Option<Self> {
-        let name = format!("headwater-{role}-{}", std::process::id());
-        let made = Command::new("ip").args(["netns", "add", &name]).output();
-        made.is_ok_and(|made| made.status.success()).then(|| Self(name))
-    }
-
-    #[track_caller]
-    fn ip(&self, words: &str) {
-        let status =
-            Command::new("ip").args(["-n", &self.0]).args(words.split_whitespace()).status();
-        assert!(status.unwrap().success(), "ip {words}");
-    }
-
-    fn inside(&self, command: &Command) -> Command {
-        wrapped(&["ip", "netns", "exec", &self.0], command)
-    }
-}
-
-impl Drop for Namespace {
-    fn drop(&mut self) {
-        Command::new("ip").args(["netns", "delete", &self.0]).status().ok();
-    }
+/// Has 12 clients join a server across `pair` in each way that they can have addresses.
+fn play_in_every_form(pair: &Pair, server: &ServerProcess, words: &str) -> Vec<Ended> {
+    pair.clients.shell(
+        "for host in $(seq 10 21); do
+             ip address add 198.18.0.$host/16 dev clients
+             ip address add fd00:18::1:$host/64 dev clients nodad
+         done
+         for host in a b c d e f; do ip address add fd00:18::1:1$host/64 dev clients nodad; done",
+    );
+    let port = server.address.port();
+    let forms = [
+        (format!("198.18.0.1:{port}"), 12),
+        (format!("198.18.0.1:{port} --source-range 198.18.0.10-198.18.0.14"), 12),
+        (format!("198.18.0.1:{port} --source-range 198.18.0.10-198.18.0.21"), 1),
+        (format!("[fd00:18::1]:{port}"), 12),
+        (format!("[fd00:18::1]:{port} --source-range fd00:18::1:10-fd00:18::1:1b"), 1),
+    ];
+    let play = |(form, sockets)| {
+        let words = format!("run {BRIEF} --clients 12 {form} {words}");
+        let ended = pair.clients.enter(|| Generator::start(&words).exits_with(0));
+        assert_eq!(ended.figure("clients.joined"), 12.0);
+        assert!(ended.figure("snapshots.received") > 0.0);
+        assert_eq!(ended.json()["hosts"][0]["sockets"], sockets);
+        ended
+    };
+    forms.map(play).into()
 }
 
 #[test]
 fn two_namespaces_play_over_veth() {
-    let Some((near, far)) = Namespace::create("loadgen").zip(Namespace::create("server")) else {
-        let promised = std::env::var_os("CI").is_some() && rustix::process::geteuid().is_root();
-        assert!(!promised, "CI runs as root, yet `ip netns add` failed");
-        return skip("making network namespaces takes root and iproute2");
-    };
-    near.ip(&format!("link add veth0 type veth peer name veth0 netns {}", far.0));
-    far.ip("address add 10.77.0.1/24 dev veth0");
-    for host in 10..22 {
-        near.ip(&format!("address add 10.77.0.{host}/24 dev veth0"));
-    }
-    let ipv6 = has_ipv6();
-    if ipv6 {
-        far.ip("address add fd77::1/64 dev veth0 nodad");
-        (10..22)
-            .for_each(|host| near.ip(&format!("address add fd77::{host:x}/64 dev veth0 nodad")));
-    }
-    near.ip("link set veth0 up");
-    far.ip("link set veth0 up");
+    let Some(pair) = Pair::new(1) else { return };
+    let server = pair.serve("-io auto -ip ::");
+    play_in_every_form(&pair, &server, "");
+    let words = "run 198.18.0.1 --clients 12 --source-range 198.18.0.15-198.18.0.30";
+    let ended = pair.clients.enter(|| Generator::start(words).exits_with(1));
+    ended.says(&["198.18.0.22", "not this host's"]);
+}
 
-    let ip = if ipv6 { "::" } else { "0.0.0.0" };
-    let options = ["-ip", ip, "-port", "27015", "+sv_trusted_addresses", "10.77.0.0/24,fd77::/64"];
-    let _server = ServerProcess::from_command(far.inside(&headwater(options)));
-    let run = |words: &str| {
-        let command = loadgen(format!("run {BRIEF} --clients 12 {words}").split_whitespace());
-        Generator::from_command(near.inside(&command))
-    };
-    let mut runs =
-        vec![(run("10.77.0.1"), 12), (run("10.77.0.1 --source-range 10.77.0.10-10.77.0.21"), 1)];
-    if ipv6 {
-        runs.push((run("[fd77::1]:27015"), 12));
-        runs.push((run("fd77::1 --source-range fd77::a-fd77::15"), 1));
+/// The server is on kernel sockets, which verify the generator's checksums.
+#[test]
+fn by_af_xdp_only_the_first_datagrams_pass_through_the_kernel() {
+    let Some(pair) = Pair::new(2) else { return };
+    let server = pair.serve("-io auto -ip ::");
+    let runs = play_in_every_form(&pair, &server, "--io xdp");
+    for ended in &runs {
+        assert_eq!(ended.json()["hosts"][0]["io"], "AF_XDP (clients, copy mode, 2 queues)");
+        assert!(ended.figure("latency_ms.p50") > 0.0);
     }
-    for (generator, sockets) in runs {
-        let ended = generator.exits_with(0);
-        assert_eq!(ended.figure("clients.joined"), 12.0);
-        assert!(ended.figure("snapshots.received") > 0.0);
-        assert_eq!(ended.json()["hosts"][0]["sockets"], sockets);
-    }
-    run("10.77.0.1 --source-range 10.77.0.15-10.77.0.30")
-        .exits_with(1)
-        .says(&["10.77.0.22", "not this host's"]);
+    // A probe and its answer, and at most each client's requests until one is answered.
+    let [received, sent] = pair.clients.kernel_datagrams();
+    assert!(received == runs.len() as u64 && sent < 40 * received, "{received}, {sent}");
+    assert!(pair.server.kernel_datagrams()[0] > 4 * sent);
+    assert!(!pair.clients.shell("ip link show clients").contains("xdp"));
+}
+
+#[test]
+fn af_xdp_says_that_loopback_will_not_do() {
+    Generator::start("run 127.0.0.1:9 --io xdp").exits_with(1).says(&["loopback", "--io mmsg"]);
 }

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::process::Command;
 
-use headwater_testkit::process::{Process, ServerProcess, headwater};
-use headwater_testkit::tools::skip;
+use crate::process::{Process, ServerProcess, headwater};
+use crate::tools::skip;
 use rustix::thread::{CapabilitySet, capabilities, move_into_link_name_space};
 
 /// From the blocks that are set aside for benchmarks and for local use.
@@ -67,7 +67,7 @@ impl Pair {
         let is_true_root = std::fs::read_to_string("/proc/self/uid_map")
             .is_ok_and(|map| map.split_whitespace().eq(["0", "0", "4294967295"]));
         if !is_true_root || !capabilities(None).unwrap().effective.contains(needed) {
-            let problem = "AF_XDP cases, as they need root";
+            let problem = "cases on a veth pair, as they need root";
             assert!(std::env::var_os("CI").is_none(), "{problem}");
             skip(problem);
             return None;
@@ -84,9 +84,20 @@ impl Pair {
         Some(Self { server, clients })
     }
 
-    /// Starts a server with `-io xdp`, metrics, and no limits on the clients' addresses.
+    /// Joins the namespaces by one more pair, without addresses. Both its ends have this name.
+    pub fn add_link(&self, name: &str) {
+        self.server.shell(&format!(
+            "ip link add {name} type veth peer name {name} netns {}; ip link set {name} up
+             for device in all {name}; do echo 0 >/proc/sys/net/ipv4/conf/$device/rp_filter; done",
+            self.clients.0.id()
+        ));
+        self.clients.shell(&format!("ip link set {name} up"));
+    }
+
+    /// Starts a server with `-io xdp` unless `words` say otherwise, with metrics, and no limits on the clients' addresses.
     pub fn serve(&self, words: &str) -> ServerProcess {
-        let mut command = headwater(["-io", "xdp", "-metrics", "0"]);
+        let io: &[&str] = if words.contains("-io ") { &[] } else { &["-io", "xdp"] };
+        let mut command = headwater(["-metrics", "0"].iter().chain(io));
         command.args(["+sv_trusted_addresses", "198.18.0.0/15,fd00::/8"]).args(words.split(' '));
         self.server.enter(|| ServerProcess::from_command(command))
     }
