@@ -17,6 +17,19 @@ impl ByteSet {
         was
     }
 
+    /// How many members are below `number`.
+    #[inline]
+    pub fn rank(&self, number: u8) -> usize {
+        let below = |first: u8| !u64::MAX.unbounded_shl(number.saturating_sub(first).into());
+        let words = self.0.into_iter().zip([0, 64, 128, 192]);
+        words.map(|(word, first)| (word & below(first)).count_ones() as usize).sum()
+    }
+
+    #[inline]
+    pub fn remove_all(&mut self, others: Self) {
+        self.0.iter_mut().zip(others.0).for_each(|(word, other)| *word &= !other);
+    }
+
     /// In rising order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = u8> {

@@ -30,6 +30,12 @@ impl Inbox {
         Self { seen: log.last(), broadcast_credit: BROADCAST_BURST }
     }
 
+    /// Whether something may be new about the entity with this world index.
+    #[inline]
+    pub fn has_news_about(&self, index: u32, log: &NoticeLog) -> bool {
+        log.has_any_about(index, self.seen)
+    }
+
     /// Picks up what is new about an entity in view, or all that is known of it.
     #[inline]
     pub fn pick_up_about(

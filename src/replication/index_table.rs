@@ -82,6 +82,8 @@ pub struct IndexTable {
 struct Holders {
     /// The places that have an entry.
     in_use: ByteSet,
+    /// Those of them whose entity is out of view.
+    leaving: ByteSet,
     /// Where the search for a place goes on: round robin reuses roughly the oldest.
     reuse_from: u8,
     /// The low half of each holder's index, to be searched with vector compares.
@@ -109,6 +111,7 @@ impl IndexTable {
             newest_change: 0,
             holders: Box::new(Holders {
                 in_use: ByteSet::default(),
+                leaving: ByteSet::default(),
                 reuse_from: 0,
                 tags: [unused.id.index as u16; _],
                 assignments: vec![unused; capacity].into(),
@@ -138,7 +141,7 @@ impl IndexTable {
 
     /// Whether `place` belongs to an entity in view.
     pub fn is_in_view(&self, place: u8) -> bool {
-        self.holders.in_use.contains(place) && !self.entries[self.position(place)].is_leaving()
+        self.holders.in_use.contains(place) && !self.holders.leaving.contains(place)
     }
 
     /// The entity that has `place`, or last had it.
@@ -152,10 +155,23 @@ impl IndexTable {
         self.oldest_change == NEVER
     }
 
-    /// Starts loading what [`assign`](Self::assign) searches.
+    /// Starts loading what a snapshot reads, and if it `will_assign`, what that searches.
     #[inline]
-    pub fn prefetch_holders(&self) {
-        prefetch(&*self.holders);
+    pub fn prefetch(&self, will_assign: bool) {
+        prefetch(self.entries());
+        if will_assign {
+            prefetch(&*self.holders);
+        } else if !self.is_settled() {
+            prefetch(&self.holders.in_use);
+            prefetch(&self.holders.leaving);
+        }
+    }
+
+    /// Starts loading the places that [`assign`](Self::assign) will try first.
+    #[inline]
+    pub fn prefetch_vacancies(&self) {
+        let next = &self.holders.assignments[self.holders.reuse_from.into()..];
+        prefetch(&next[..next.len().min(16)]);
     }
 
     /// Takes an entity into view as of `tick`.
@@ -191,6 +207,7 @@ impl IndexTable {
         let position = self.position(place);
         self.entries[position].0 |=
             IndexEntry::LEAVING | if destroyed { IndexEntry::DESTROYED } else { 0 };
+        self.holders.leaving.set(place, true);
         self.holders.assignments[usize::from(place)].left = tick;
         self.note_change(tick);
     }
@@ -199,24 +216,37 @@ impl IndexTable {
     #[inline]
     pub fn settle(&mut self, ack: u32) {
         if ack >= self.oldest_change {
-            self.settle_some(ack);
+            if ack >= self.newest_change { self.settle_all() } else { self.settle_some(ack) }
         }
     }
 
+    /// The usual case, in which no assignment has to be loaded and no branch guessed.
+    fn settle_all(&mut self) {
+        let mut kept = 0;
+        for at in 0..self.entries.len() {
+            let entry = self.entries[at];
+            self.entries[kept] = IndexEntry(entry.0 & !IndexEntry::ENTERING);
+            kept += usize::from(!entry.is_leaving());
+        }
+        self.entries.truncate(kept);
+        self.holders.in_use.remove_all(std::mem::take(&mut self.holders.leaving));
+        self.oldest_change = NEVER;
+    }
+
     fn settle_some(&mut self, ack: u32) {
-        let (holders, knows_all) = (&mut *self.holders, ack >= self.newest_change);
+        let holders = &mut *self.holders;
         self.oldest_change = NEVER;
         self.entries.retain_mut(|entry| {
             if !entry.is_unsettled() {
                 return true;
             }
-            // Usually the client knows of them all, and no assignment has to be loaded.
             let assignment = &holders.assignments[usize::from(entry.place())];
-            if entry.is_leaving() && (knows_all || ack >= assignment.left) {
+            if entry.is_leaving() && ack >= assignment.left {
+                holders.leaving.set(entry.place(), false);
                 holders.in_use.set(entry.place(), false);
                 return false;
             }
-            if knows_all || ack >= assignment.entered {
+            if ack >= assignment.entered {
                 entry.0 &= !IndexEntry::ENTERING;
             }
             if entry.is_unsettled() {
@@ -230,12 +260,13 @@ impl IndexTable {
     /// Empties the view for a full update, which makes the client forget every entity.
     pub fn empty(&mut self) {
         self.entries.clear();
-        (self.holders.in_use, self.oldest_change) = (ByteSet::default(), NEVER);
+        (self.holders.in_use, self.holders.leaving) = Default::default();
+        self.oldest_change = NEVER;
     }
 
     #[inline]
     fn position(&self, place: u8) -> usize {
-        self.entries.partition_point(|entry| entry.place() < place)
+        self.holders.in_use.rank(place)
     }
 
     #[inline]

@@ -17,6 +17,8 @@ use crate::world::user_info::UserInfoCache;
 pub const ROW_BITS: usize = (UserInfo::BYTES + 10) * 8;
 /// Rows that may be unconfirmed at once.
 const MAX_UNACKED: usize = 24;
+/// Jitter makes a client skip a quarter of the acks, and a low `cl_cmdrate` most of them.
+const SINGLE_TRIES: u8 = 2;
 /// Rows that one selection may ask for: about what the snapshots until the next have room for.
 const MAX_WANTED: usize = 40;
 /// After this many snapshots without room for a row, some go anyway, in a split datagram. So
@@ -44,17 +46,20 @@ struct RowOwner {
 
 /// A row that every snapshot from `first` to `last` carried.
 ///
-/// An ack proves only the one snapshot that it names. Most are named, so a row is sent once; if
-/// the acks pass over it, it is sent again in every snapshot until one of those is.
+/// An ack proves only the one snapshot that it names. Most are named, so a row is sent once, and
+/// again if the acks pass over it. After [`SINGLE_TRIES`] it is in every snapshot until one is named.
 struct UnackedRow {
     name: RowOwner,
-    repeat: bool,
+    /// How often the acks have passed over it.
+    misses: u8,
     first: u32,
     last: u32,
 }
 
 pub struct Names {
     waited: u8,
+    /// The last snapshot that could have had rows.
+    last_written: u32,
     /// The earlier set takes no more rows once it is sent, so that an ack can catch up with it.
     clears: [Clears; 2],
     /// Rows whose present owner's name has arrived or is on its way.
@@ -72,6 +77,7 @@ impl Names {
     pub fn new() -> Self {
         Self {
             waited: 0,
+            last_written: 0,
             clears: Default::default(),
             sent: ByteSet::default(),
             listed: ByteSet::default(),
@@ -102,7 +108,8 @@ impl Names {
     /// Adds a row to the end of the list, unless it is sent or listed, or the list is full.
     #[inline]
     pub fn want(&mut self, row: u8, slot: u32) {
-        if !self.listed.set(row, true) && !self.wanted.is_full() {
+        if !self.listed.contains(row) && !self.wanted.is_full() {
+            self.listed.set(row, true);
             self.wanted.push(RowOwner { row, slot: slot as u16 });
         }
     }
@@ -139,7 +146,8 @@ impl Names {
         }
         self.unacked.retain(|unacked| {
             if ack > unacked.last {
-                *unacked = UnackedRow { repeat: true, first: UNSENT, last: UNSENT, ..*unacked };
+                (unacked.first, unacked.last) = (UNSENT, UNSENT);
+                unacked.misses = unacked.misses.saturating_add(1);
             }
             ack < unacked.first
         });
@@ -163,15 +171,15 @@ impl Names {
     #[inline]
     fn choose_rows(&mut self, tick: u32, room: usize) -> ArrayVec<RowOwner, MAX_UNACKED> {
         let mut names = ArrayVec::new();
-        for unacked in self.unacked.iter_mut().filter(|unacked| unacked.repeat) {
-            if names.len() < room {
+        for unacked in &mut self.unacked {
+            // A run of snapshots has no gaps.
+            let goes_on = unacked.misses >= SINGLE_TRIES && unacked.last == self.last_written;
+            if (unacked.first == UNSENT || goes_on) && names.len() < room {
                 names.push(unacked.name);
                 (unacked.first, unacked.last) = (unacked.first.min(tick), tick);
-            } else {
-                // A run of snapshots has no gaps.
-                unacked.repeat = unacked.first == UNSENT;
             }
         }
+        self.last_written = tick;
         self.wanted.retain(|&mut name| {
             let waits = names.len() == room
                 || self.unacked.is_full()
@@ -180,7 +188,7 @@ impl Names {
                 names.push(name);
                 self.sent.set(name.row, true);
                 self.filled.set(name.row, true);
-                self.unacked.push(UnackedRow { name, repeat: false, first: tick, last: tick });
+                self.unacked.push(UnackedRow { name, misses: 0, first: tick, last: tick });
             }
             waits
         });

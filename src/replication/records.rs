@@ -8,6 +8,7 @@ use super::MAX_VIEW_SIZE;
 use super::index_table::IndexEntry;
 use crate::world::encoding::Delta;
 use crate::world::frame::Frame;
+use crate::world::targets::Moved;
 
 /// A list of records by rising index.
 pub struct Records<'a, 'b> {
@@ -18,15 +19,15 @@ pub struct Records<'a, 'b> {
     frame: &'a Frame,
     /// The ticks since the snapshot that the client has.
     pub lag: u16,
-    /// The signatures of the entities that have entered or left since then.
-    moved: u32,
+    /// The entities that have entered or left since then.
+    moved: &'a Moved,
     next_index: u32,
 }
 
 impl<'a, 'b> Records<'a, 'b> {
     /// For a client that has the snapshot `ack`.
     #[inline]
-    pub fn new(out: &'a mut BitWriter<'b>, frame: &'a Frame, ack: u32, moved: u32) -> Self {
+    pub fn new(out: &'a mut BitWriter<'b>, frame: &'a Frame, ack: u32, moved: &'a Moved) -> Self {
         let lag = (frame.tick - ack).try_into().unwrap_or(Delta::MAX_LAG);
         Self { out, count: 0, entering_bits: 0, frame, lag, moved, next_index: 0 }
     }
@@ -47,7 +48,7 @@ impl<'a, 'b> Records<'a, 'b> {
                 let skipped = u32::from(entry.place()).wrapping_sub(next_place);
                 if !entry.is_unsettled() {
                     let delta = &deltas[entry.key() as usize];
-                    if delta.targets & moved != 0 {
+                    if moved.may_include(delta.targets) {
                         break;
                     } else if lag <= delta.still_for {
                         (rest, unchanged) = (after, unchanged + 1);

@@ -31,7 +31,10 @@ pub struct Viewpoint<'a> {
 impl Viewpoint<'_> {
     #[inline]
     pub fn sees(&self, cluster: u16) -> bool {
-        self.visible.get(usize::from(cluster / 8)).unwrap_or(&u8::MAX) >> (cluster % 8) & 1 != 0
+        // The first test is the same for a whole loop, so the compiler takes it out.
+        self.visible.is_empty()
+            || self.visible.get(usize::from(cluster / 8)).unwrap_or(&u8::MAX) >> (cluster % 8) & 1
+                != 0
     }
 }
 

@@ -14,7 +14,7 @@ use crate::world::spatial::Position;
 use crate::world::table::SparseTable;
 
 /// The nearest that always get in, unless that is more than half the view.
-const STRICT_PLACES: usize = 20;
+const STRICT_PLACES: usize = 18;
 /// How much farther a member must be to give way to one of those. It holds a heap of players still.
 const STRICT_MARGIN: f32 = 8.0;
 /// The same for anybody else: a second's run.
@@ -31,6 +31,8 @@ const LEAVING: u8 = u8::MAX;
 /// How much entering entities may add to a snapshot.
 pub struct EnterBudget {
     pub room_bits: usize,
+    /// Of that, what only the nearest may take.
+    pub kept_bits: usize,
     /// This many may enter without room, since a view too large for one datagram must still fill.
     pub at_least: usize,
 }
@@ -39,10 +41,11 @@ impl EnterBudget {
     /// Pays for the entity with the world index `key`, if it can. One that takes a member's place
     /// saves that one's delta, which is a third of a record or more.
     #[inline]
-    pub fn pay_for(&mut self, key: u32, replaces: bool, frame: &Frame) -> bool {
+    pub fn pay_for(&mut self, key: u32, replaces: bool, is_nearest: bool, frame: &Frame) -> bool {
         let record = usize::from(frame.enters[key as usize].bit_len);
         let bits = ENTER_OVERHEAD_BITS + if replaces { record - record / 3 } else { record };
-        let can = self.room_bits >= bits || self.at_least > 0;
+        let kept = if is_nearest { 0 } else { self.kept_bits };
+        let can = self.room_bits >= bits + kept || self.at_least > 0;
         self.room_bits = self.room_bits.saturating_sub(bits);
         self.at_least = self.at_least.saturating_sub(1);
         can
@@ -83,6 +86,7 @@ impl Selector {
         (radius, budget): (&mut f32, &mut EnterBudget),
         chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
+        table.prefetch_vacancies();
         self.measure_members(table, choice);
         let vacancies = choice.size.saturating_sub(self.members.len);
         for _ in choice.size..self.members.len {
@@ -151,8 +155,13 @@ impl Selector {
                     break;
                 }
                 needed = needed.max(distance);
-                if !budget.pay_for(key, vacancies == 0, frame) {
-                    verdict = Some(rank < strict * 4 / 5 || gain > 2.0 * MARGIN);
+                if !budget.pay_for(
+                    key,
+                    vacancies == 0,
+                    rank < strict && pool == Pool::Players,
+                    frame,
+                ) {
+                    verdict = Some(rank < strict * 8 / 9 || gain > 2.0 * MARGIN);
                     break;
                 }
                 match table.assign(frame.id(key), frame.tick) {

@@ -95,6 +95,12 @@ impl Batch {
         fits
     }
 
+    /// The connection of datagram number `at`.
+    #[inline]
+    pub fn sender(&self, at: usize) -> Option<ConnectionId> {
+        self.entries.get(at).map(|entry| entry.0)
+    }
+
     /// Once the client's channel has accepted a datagram, and not before, the hop that it came from
     /// goes into the client's path. So snapshots follow a change of router, and no forgery.
     pub fn datagrams(&self) -> impl Iterator<Item = (ConnectionId, NextHop, &[u8])> {

@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use headwater_protocol::wire::bits::{BitWriter, Snippet};
 
 use super::id::EntityId;
+use super::targets::Targets;
 
 /// A prop list without its closing bit, in an [`Arena`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,8 +31,8 @@ pub struct Delta {
     pub reach: u16,
     /// Up to this lag, it lacks none.
     pub still_for: u16,
-    /// The [`Handle::signature`]s of the entities that its handles refer to.
-    pub targets: u32,
+    /// The entities that its handles refer to.
+    pub targets: Targets,
 }
 
 impl Delta {
@@ -70,14 +71,6 @@ pub struct Handle {
     pub changed: u32,
     pub prop: u8,
     pub owner_only: bool,
-}
-
-impl Handle {
-    /// One bit for an entity's index. Sets of entities whose bits do not meet have none in common.
-    #[inline(always)]
-    pub fn signature(index: u32) -> u32 {
-        1 << (index.wrapping_mul(0x9E37_79B1) >> 27)
-    }
 }
 
 /// An entity as all its viewers get it in one tick.

@@ -53,8 +53,8 @@ pub struct Frame {
     pub entity_news: u32,
     /// The least of their deltas' `still_for`.
     pub entities_still_for: u16,
-    /// The union of all deltas' `targets`.
-    pub targets: u32,
+    /// Whether any delta has `targets`.
+    pub has_targets: bool,
     pub notices: NoticeLog,
     pub user_info: UserInfoCache,
     /// By shard.
@@ -80,7 +80,7 @@ impl Frame {
             entities: Vec::new(),
             entity_news: 0,
             entities_still_for: 0,
-            targets: 0,
+            has_targets: false,
             notices: NoticeLog::new(ids.players as usize, ids.indices()),
             user_info: UserInfoCache::default(),
             parts: (0..shards).map(|_| FramePart::default()).collect(),
@@ -91,7 +91,7 @@ impl Frame {
     /// Moves on to the next tick, whose `parts` are in place.
     pub fn advance(&mut self) {
         self.tick += 1;
-        (self.targets, self.entities_still_for) = (0, Delta::MAX_LAG);
+        (self.has_targets, self.entities_still_for) = (false, Delta::MAX_LAG);
         self.entities.clear();
         let parts = std::mem::take(&mut self.parts);
         parts.iter().zip(0..).for_each(|(part, shard)| self.take_rows(part, shard));
@@ -111,7 +111,7 @@ impl Frame {
             positions[index] = row.position;
             locators[index] = Locator { born: row.id.born, shard, row: number };
             news_ages[index] = news_ages[index].saturating_add(1);
-            self.targets |= delta.targets;
+            self.has_targets |= !delta.targets.is_empty();
             if !self.ids.is_player(row.id.index) {
                 self.entities.push(row.id.index);
                 if row.position.shown != Position::SHOWN_NEVER {

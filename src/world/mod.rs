@@ -29,5 +29,6 @@ pub mod setup;
 pub mod spatial;
 pub mod spawner;
 pub mod table;
+pub mod targets;
 pub mod user_info;
 pub mod viewers;

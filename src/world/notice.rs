@@ -198,6 +198,12 @@ impl NoticeLog {
         self.last
     }
 
+    /// Whether anything has been filed since `seen` for the viewers of an entity with this index.
+    #[inline]
+    pub fn has_any_about(&self, index: u32, seen: NoticeId) -> bool {
+        self.newest[self.topic_number(Topic::Viewers(EntityId { index, born: 0 }))] > seen
+    }
+
     /// The notices filed under `topic` since `seen`, newest first, and no more than `most`.
     #[inline]
     pub fn after(

@@ -10,6 +10,7 @@ use rustc_hash::FxHasher;
 use super::class::{Class, Reader};
 use super::encoding::{Arena, Delta, Encoded, Encoding, Enter, Handle};
 use super::id::EntityId;
+use super::targets::Targets;
 
 /// A prop's last value, and the tick in which it got that value.
 #[derive(Clone, Copy)]
@@ -79,12 +80,13 @@ impl<'a, S> Samples<'a, S> {
         let recent = arena.append(class.max_bytes, |out| self.write(recent_props, out));
 
         let first_handle = arena.handles.len();
-        let (mut targets, mut retargeted, mut handle_bits) = (0, 0, 0);
+        let (mut targets, mut retargeted, mut handle_bits) = (Targets::default(), 0, 0);
         for handle in self.handles() {
             arena.handles.push(handle);
             if !handle.owner_only {
-                let has_target = handle.target != EntityId::NOBODY;
-                targets |= if has_target { Handle::signature(handle.target.index) } else { 0 };
+                if handle.target != EntityId::NOBODY {
+                    targets.add(handle.target.index);
+                }
                 retargeted = handle.changed.max(retargeted);
                 handle_bits += prop_header(0).1 + HANDLE_BITS;
             }

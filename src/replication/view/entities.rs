@@ -9,6 +9,7 @@ use crate::replication::records::Records;
 use crate::replication::{MAX_ENTRIES, Pool, VIEWER_INDEX};
 use crate::world::encoding::{Encoding, Handle};
 use crate::world::setup::{PLAYER_CLASS, WORLD_CLASS};
+use crate::world::targets::Moved;
 
 impl View {
     /// Returns how many bits the entering players took.
@@ -19,7 +20,10 @@ impl View {
         out: &mut BitWriter<'_>,
     ) -> usize {
         let (frame, base) = (input.frame, self.acks.base());
-        let moved = if frame.targets == 0 { 0 } else { self.moved() };
+        let moved = &mut Moved::default();
+        if frame.has_targets {
+            self.note_moved(moved);
+        }
         let message = PacketEntities::begin(out, MAX_ENTRIES, (base != 0).then_some(base as i32));
         let records = &mut Records::new(out, frame, base, moved);
         self.write_viewer(input, records);
@@ -28,7 +32,7 @@ impl View {
         // Pickups and the like lie still for many ticks on end.
         if records.lag > frame.entities_still_for
             || !self.table(Pool::Entities).is_settled()
-            || moved & frame.targets != 0
+            || !moved.is_empty()
         {
             has_deletions |= self.write_table(Pool::Entities, input, records);
         }
@@ -44,11 +48,12 @@ impl View {
         entering_bits
     }
 
-    /// The signatures of the entities whose handle may differ from what the client has.
-    fn moved(&self) -> u32 {
-        let tables = self.tables.iter().filter(|table| !table.is_settled());
-        let unsettled = tables.flat_map(|table| table.entries()).filter(|it| it.is_unsettled());
-        unsettled.fold(0, |set, entry| set | Handle::signature(entry.key()))
+    /// Adds the entities whose handle may differ from what the client has.
+    fn note_moved(&self, moved: &mut Moved) {
+        for table in self.tables.iter().filter(|table| !table.is_settled()) {
+            let unsettled = table.entries().iter().filter(|entry| entry.is_unsettled());
+            unsettled.for_each(|entry| moved.add(entry.key()));
+        }
     }
 
     #[inline]

@@ -63,6 +63,11 @@ impl Workspace {
             full_request_ticks: dimensions.ticks_in(FULL_REQUEST_INTERVAL),
         }
     }
+
+    /// Until the next regular selection. Each slot's is shifted, so every tick has a like share.
+    fn ticks_to_turn(&self, tick: u32, slot: u32) -> u32 {
+        self.selection_ticks - (tick + slot) % self.selection_ticks
+    }
 }
 
 /// What one snapshot is made from.
@@ -90,9 +95,9 @@ pub struct View {
     /// The last snapshot's length without its names, and how much of that was entering players.
     last_bits: u32,
     entering_bits: u32,
-    next_selection: u32,
     selected_at: Vec3,
-    /// Both by [`Pool`].
+    /// These three by [`Pool`].
+    next_selections: [u32; 2],
     radii: [f32; 2],
     tables: [IndexTable; 2],
     inbox: Inbox,
@@ -108,7 +113,7 @@ impl View {
             acks: Acks::new(frame.tick),
             last_bits: 0,
             entering_bits: 0,
-            next_selection: 0,
+            next_selections: [0; 2],
             selected_at: Vec3::ZERO,
             radii: [1024.0; 2],
             tables: [MAX_VIEW_SIZE, ENTITY_INDICES].map(IndexTable::new),
@@ -118,13 +123,13 @@ impl View {
         }
     }
 
-    /// Starts loading what the snapshot of `tick` will read behind the view's pointers.
+    /// Starts loading what the snapshot of `frame` will read behind the view's pointers.
     #[inline]
-    pub fn prefetch(&self, tick: u32) {
-        self.tables.iter().for_each(|table| prefetch(table.entries()));
-        let will_select = tick >= self.next_selection;
-        if will_select {
-            self.table(Pool::Players).prefetch_holders();
+    pub fn prefetch(&self, frame: &Frame) {
+        let will_select = self.is_due(Pool::Players, frame);
+        self.table(Pool::Players).prefetch(will_select);
+        if frame.entities_still_for == 0 {
+            self.table(Pool::Entities).prefetch(frame.entity_news == frame.tick);
         }
         if will_select || self.has_name_work {
             prefetch(&*self.names);
@@ -193,26 +198,36 @@ impl View {
         workspace.picked.clear();
         self.take_news(input, &mut workspace.picked);
 
-        let moved = input.viewer.origin.distance_squared(self.selected_at);
-        let is_due = input.frame.tick >= self.next_selection || moved > TELEPORT_DISTANCE.powi(2);
-        if is_due || !workspace.picked.is_empty() {
+        if input.viewer.origin.distance_squared(self.selected_at) > TELEPORT_DISTANCE.powi(2) {
+            self.leave_behind(input);
+        }
+        let is_due = Pool::BOTH.map(|pool| self.is_due(pool, input.frame));
+        if is_due.contains(&true) || !workspace.picked.is_empty() {
             // Those who have entered since take about half as much as they did.
             let saved = if self.table(Pool::Players).is_settled() { self.entering_bits } else { 0 };
-            let expected = (self.last_bits - saved / 2) as usize + ROW_BITS;
             let budget = &mut EnterBudget {
-                room_bits: room_bits.saturating_sub(expected),
+                room_bits: room_bits.saturating_sub((self.last_bits - saved / 2) as usize),
+                kept_bits: ROW_BITS,
                 at_least: MIN_ENTERING,
             };
-            if is_due {
-                self.select(input, budget, workspace);
+            if is_due[Pool::Players as usize] {
+                self.select_players(input, budget, workspace);
+            }
+            if is_due[Pool::Entities as usize] {
+                self.select_entities(input, budget, workspace);
             }
             self.admit_spawned(input, budget, workspace);
         }
     }
 
+    #[inline]
+    fn is_due(&self, pool: Pool, frame: &Frame) -> bool {
+        frame.tick >= self.next_selections[pool as usize]
+    }
+
     #[cold]
     fn reset_for_full_update(&mut self) {
-        (self.last_bits, self.entering_bits, self.next_selection) = (FULL_UPDATE_BITS, 0, 0);
+        (self.last_bits, self.entering_bits, self.next_selections) = (FULL_UPDATE_BITS, 0, [0; 2]);
         self.tables.iter_mut().for_each(IndexTable::empty);
     }
 

@@ -52,7 +52,9 @@ impl View {
             return;
         }
         let table = &mut self.tables[pool as usize];
-        self.inbox.pick_up_about(table.holder(place), false, &frame.notices, picked);
+        if self.inbox.has_news_about(key, &frame.notices) {
+            self.inbox.pick_up_about(table.holder(place), false, &frame.notices, picked);
+        }
         table.remove(place, frame.tick, true);
         if pool == Pool::Players {
             self.names.vacate(place + 1);
@@ -64,7 +66,7 @@ impl View {
     fn note_name(&mut self, row: u8, slot: u32, frame: &Frame) {
         if frame.user_info.named_at(slot) > self.acks.last_sent() {
             self.names.outdate(row);
-            self.next_selection = frame.tick;
+            self.next_selections[Pool::Players as usize] = frame.tick;
         }
     }
 }

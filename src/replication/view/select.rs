@@ -46,9 +46,28 @@ impl Introductions<'_> {
 }
 
 impl View {
+    /// The viewer has been teleported. Far entities go at once, which makes room for the new players.
+    #[cold]
+    pub(super) fn leave_behind(&mut self, input: &SnapshotInput<'_>) {
+        self.next_selections = [0; 2];
+        let (frame, table) = (input.frame, &mut self.tables[Pool::Entities as usize]);
+        if frame.entity_index.len() <= NEAREST_ENTITIES {
+            return;
+        }
+        let reach = 2.0 * self.radii[Pool::Entities as usize];
+        for at in 0..table.entries().len() {
+            let entry = table.entries()[at];
+            let position = &frame.positions[entry.key() as usize];
+            let is_far = position.origin.distance(input.viewer.origin) > reach;
+            if is_far && position.shown == Position::SHOWN_NEARBY && !entry.is_leaving() {
+                table.remove(entry.place(), frame.tick, false);
+            }
+        }
+    }
+
     /// If `budget` is too small for what cannot wait, the next snapshot selects again.
     #[inline(never)]
-    pub(super) fn select(
+    pub(super) fn select_players(
         &mut self,
         input: &SnapshotInput<'_>,
         budget: &mut EnterBudget,
@@ -56,7 +75,7 @@ impl View {
     ) {
         let (frame, from) = (input.frame, &input.viewpoint());
         let Workspace { selector, picked, newcomer_ticks, .. } = workspace;
-        let Self { tables: [players, entities], radii: [player_radius, entity_radius], .. } = self;
+        let Self { tables: [players, _], radii: [radius, _], .. } = self;
         let (names, last_sent) = (&mut *self.names, self.acks.last_sent());
         let (inbox, newcomer_ticks) = (&self.inbox, *newcomer_ticks);
         let mut introductions = Introductions { frame, inbox, picked, newcomer_ticks, last_sent };
@@ -64,8 +83,8 @@ impl View {
         names.start_over();
         names.want(0, from.viewer);
         let choice = Choice { frame, from, pool: Pool::Players, size: input.view_size };
-        let mut is_urgent =
-            selector.select(players, &choice, (player_radius, budget), |place, slot, admission| {
+        let is_urgent =
+            selector.select(players, &choice, (radius, budget), |place, slot, admission| {
                 match admission {
                     Some(Admission::Returned { entered, .. })
                         if frame.user_info.named_at(slot) > entered =>
@@ -82,13 +101,36 @@ impl View {
         names.forget_departed(|row| row == 0 || players.is_in_view(row - 1));
         self.has_name_work = !names.is_idle();
 
+        let wait = if is_urgent { 1 } else { workspace.ticks_to_turn(frame.tick, from.viewer) };
+        self.next_selections[Pool::Players as usize] = frame.tick + wait;
+        self.selected_at = from.origin;
+    }
+
+    /// Fast entities, such as rockets, would always be urgent. So only a missing one of those that
+    /// are always in view has the very next snapshot select again.
+    #[inline(never)]
+    pub(super) fn select_entities(
+        &mut self,
+        input: &SnapshotInput<'_>,
+        budget: &mut EnterBudget,
+        workspace: &mut Workspace,
+    ) {
+        let (frame, from) = (input.frame, &input.viewpoint());
+        // Half a period after the players' turn, so that the two do not compete for room.
+        let period = workspace.selection_ticks;
+        let mut wait = workspace.ticks_to_turn(frame.tick, from.viewer + period / 2);
+        let Workspace { selector, picked, newcomer_ticks, .. } = workspace;
+        let Self { tables: [_, entities], radii: [_, radius], inbox, .. } = self;
+        let (last_sent, newcomer_ticks) = (self.acks.last_sent(), *newcomer_ticks);
+        let mut introductions = Introductions { frame, inbox, picked, newcomer_ticks, last_sent };
+
         budget.at_least = budget.at_least.max(1);
         for &key in &frame.always_in_view {
             if entities.entry(key).is_none() {
-                let admission = (budget.pay_for(key, false, frame))
+                let admission = (budget.pay_for(key, false, true, frame))
                     .then(|| entities.assign(frame.id(key), frame.tick));
                 match admission {
-                    Some(Admission::TooSoon | Admission::NoIndex) | None => is_urgent = true,
+                    Some(Admission::TooSoon | Admission::NoIndex) | None => wait = 1,
                     Some(admission) => introductions.add(key, admission),
                 }
             }
@@ -97,16 +139,12 @@ impl View {
         let has_all = members == frame.always_in_view.len() + nearby && nearby <= NEAREST_ENTITIES;
         if !has_all || input.map.has_visibility() {
             let choice = Choice { frame, from, pool: Pool::Entities, size: NEAREST_ENTITIES };
-            is_urgent |=
-                selector.select(entities, &choice, (entity_radius, budget), |_, key, how| {
-                    how.inspect(|&admission| introductions.add(key, admission));
-                });
+            let is_urgent = selector.select(entities, &choice, (radius, budget), |_, key, how| {
+                how.inspect(|&admission| introductions.add(key, admission));
+            });
+            wait = if is_urgent { wait.min(period.div_ceil(2)) } else { wait };
         }
-
-        // The schedule is shifted by slot, so that every tick has the same share of selections.
-        let (tick, period) = (frame.tick, workspace.selection_ticks);
-        let wait = if is_urgent { 1 } else { period - (tick + from.viewer) % period };
-        (self.next_selection, self.selected_at) = (tick + wait, from.origin);
+        self.next_selections[Pool::Entities as usize] = frame.tick + wait;
     }
 
     /// Takes what the members have spawned into view, without a selection: with thousands of rockets
@@ -130,7 +168,7 @@ impl View {
             }
             // The viewer's own come in even if the snapshot then takes a second datagram.
             let is_own = frame.ids.root(child.index) == input.viewer.id.index;
-            if (budget.pay_for(child.index, false, frame) || is_own)
+            if (budget.pay_for(child.index, false, false, frame) || is_own)
                 && let Admission::New { .. } =
                     self.tables[Pool::Entities as usize].assign(child, frame.tick)
             {

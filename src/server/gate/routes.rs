@@ -1,6 +1,7 @@
 //! Which connection an address has, and how much it may send.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -34,9 +35,25 @@ pub struct Route {
     wrapped: Bucket,
 }
 
+#[derive(PartialEq, Eq)]
+struct Peer(SocketAddr);
+
+impl Hash for Peer {
+    /// The derived hash feeds an address in three pieces, which takes twice as long.
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match self.0 {
+            SocketAddr::V4(it) => {
+                hasher.write_u64(u64::from(it.ip().to_bits()) << 16 | u64::from(it.port()));
+            }
+            SocketAddr::V6(it) => (it.ip().to_bits(), it.port()).hash(hasher),
+        }
+    }
+}
+
 pub struct Routes {
     /// Peers choose their addresses, so this needs the standard, keyed hash.
-    by_peer: HashMap<SocketAddr, Route>,
+    by_peer: HashMap<Peer, Route>,
     packet_rate: Rate,
     max_excess: u16,
     /// Look-ups in the present run of datagrams, and in the last.
@@ -75,7 +92,7 @@ impl Routes {
             });
         }
         self.run += 1;
-        let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted);
+        let route = self.by_peer.get_mut(&Peer(peer)).filter(|route| !route.evicted);
         let route = route.ok_or(Dropped::NotConnected)?;
         let within_budget = if kind == Kind::Channel {
             let shown = challenge_of(datagram);
@@ -109,12 +126,12 @@ impl Routes {
 
     /// Charges a repeated connect to the connection that it made.
     pub fn admit_repeat(&mut self, now: Time, peer: SocketAddr) -> Result<(), Dropped> {
-        let route = self.by_peer.get_mut(&peer).ok_or(Dropped::NotConnected)?;
+        let route = self.by_peer.get_mut(&Peer(peer)).ok_or(Dropped::NotConnected)?;
         route.wrapped.admit(now, WRAPPED_RATE).then_some(()).ok_or(Dropped::ConnectionRate)
     }
 
     pub fn get(&self, peer: SocketAddr) -> Option<&Route> {
-        self.by_peer.get(&peer)
+        self.by_peer.get(&Peer(peer))
     }
 
     pub fn insert(
@@ -134,12 +151,12 @@ impl Routes {
             packets: Bucket::default(),
             wrapped: Bucket::default(),
         };
-        self.by_peer.insert(peer, route);
+        self.by_peer.insert(Peer(peer), route);
     }
 
     /// Stops routing for `peer`. Returns its route, the first time.
     pub fn evict(&mut self, peer: SocketAddr) -> Option<&Route> {
-        let route = self.by_peer.get_mut(&peer).filter(|route| !route.evicted)?;
+        let route = self.by_peer.get_mut(&Peer(peer)).filter(|route| !route.evicted)?;
         route.evicted = true;
         Some(route)
     }
@@ -147,7 +164,7 @@ impl Routes {
     /// Forgets `connection` and returns its route, unless its address has a newer one by now.
     pub fn remove(&mut self, peer: SocketAddr, connection: ConnectionId) -> Option<Route> {
         self.get(peer).filter(|route| route.connection == connection)?;
-        self.by_peer.remove(&peer)
+        self.by_peer.remove(&Peer(peer))
     }
 
     pub fn len(&self) -> usize {

@@ -52,6 +52,13 @@ impl ClientTable {
         place.and_then(|&place| self.list.get(place as usize)).inspect(|&client| prefetch(client));
     }
 
+    /// For a client that [`prefetch`](Self::prefetch) has loaded a little earlier.
+    #[inline]
+    pub fn prefetch_channel(&self, connection: ConnectionId) {
+        let part = self.in_slot(connection.slot).and_then(|client| client.channel.busy_part());
+        part.inspect(|&part| prefetch(part));
+    }
+
     #[inline]
     pub fn get_mut(&mut self, connection: ConnectionId) -> Option<&mut Client> {
         let place = *self.places.get(usize::from(connection.slot))?;

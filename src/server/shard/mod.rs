@@ -134,9 +134,9 @@ impl<G: Game> Shard<G> {
         let (waiting, stats) = (self.links.batches.len().min(BATCH_QUEUE), self.reporter.stats());
         stats.queued_batches.set(waiting as u64);
         for mut batch in self.links.batches.try_iter().take(waiting) {
-            let mut coming = batch.datagrams().skip(4);
-            for (connection, from, datagram) in batch.datagrams() {
-                coming.next().inspect(|&(connection, ..)| self.clients.prefetch(connection));
+            for (at, (connection, from, datagram)) in batch.datagrams().enumerate() {
+                batch.sender(at + 4).inspect(|&coming| self.clients.prefetch(coming));
+                batch.sender(at + 2).inspect(|&coming| self.clients.prefetch_channel(coming));
                 match self.clients.get_mut(connection) {
                     Some(client) => {
                         handler.handle_datagram(client, from, datagram, &mut self.scratch)
@@ -144,7 +144,6 @@ impl<G: Game> Shard<G> {
                     None => stats.dropped.connection_gone.add(1),
                 }
             }
-            drop(coming);
             batch.clear();
             // If the gate has batches to spare, this one is freed.
             let _ = self.links.spent[batch.gate()].try_send(batch);

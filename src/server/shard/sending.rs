@@ -202,10 +202,11 @@ impl SendRound<'_, '_> {
 
     /// A client is fetched one turn before what it points to.
     #[inline]
-    fn prefetch(&self, [next, _, third]: &[Client; 3]) {
+    fn prefetch(&self, [next, second, third]: &[Client; 3]) {
         prefetch(third);
+        second.channel.busy_part().inspect(|&part| prefetch(part));
         if let Some((level, in_world)) = self.level.as_ref().zip(next.state.in_world()) {
-            in_world.view.prefetch(level.frame.tick);
+            in_world.view.prefetch(level.frame);
         }
     }
 }

@@ -261,6 +261,13 @@ impl Channel {
         }
     }
 
+    /// The state behind its pointer that the next packet will read, if any, for a caller that loads
+    /// memory ahead of its use.
+    #[inline]
+    pub fn busy_part(&self) -> Option<&impl Sized> {
+        (self.reliable_ready || self.reliable_in_flight).then_some(&self.cold.outgoing)
+    }
+
     fn with_outgoing<R>(&mut self, change: impl FnOnce(&mut Outgoing) -> R) -> R {
         let outgoing = &mut self.cold.outgoing;
         let result = change(outgoing);

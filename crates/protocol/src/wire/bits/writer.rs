@@ -125,6 +125,15 @@ impl<'a> BitWriter<'a> {
     pub fn write_run(&mut self, bytes: &[u8], mut bit_len: usize) {
         debug_assert!(bit_len <= bytes.len() * 8);
         let mut at = 0;
+        let (words, offset) = (bit_len / 64, (self.position % 8) as u32);
+        if let Some(target) = self.bytes.get_mut(self.position / 8..self.position / 8 + 8 * words) {
+            for (to, from) in std::iter::zip(target.as_chunks_mut().0, bytes.as_chunks().0) {
+                let word = u64::from_le_bytes(*from);
+                *to = (self.partial | word << offset).to_le_bytes();
+                self.partial = word >> 1 >> (63 - offset);
+            }
+            (at, bit_len, self.position) = (8 * words, bit_len % 64, self.position + 64 * words);
+        }
         while bit_len > MAX_FIELD_BITS as usize {
             self.write_bits(load(bytes, at), MAX_FIELD_BITS);
             at += MAX_FIELD_BITS as usize / 8;
