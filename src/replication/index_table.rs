@@ -167,13 +167,6 @@ impl IndexTable {
         }
     }
 
-    /// Starts loading the places that [`assign`](Self::assign) will try first.
-    #[inline]
-    pub fn prefetch_vacancies(&self) {
-        let next = &self.holders.assignments[self.holders.reuse_from.into()..];
-        prefetch(&next[..next.len().min(16)]);
-    }
-
     /// Takes an entity into view as of `tick`.
     pub fn assign(&mut self, id: EntityId, tick: u32) -> Admission {
         let holders = &mut *self.holders;

@@ -86,7 +86,6 @@ impl Selector {
         (radius, budget): (&mut f32, &mut EnterBudget),
         chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
-        table.prefetch_vacancies();
         self.measure_members(table, choice);
         let vacancies = choice.size.saturating_sub(self.members.len);
         for _ in choice.size..self.members.len {
