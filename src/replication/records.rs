@@ -38,6 +38,7 @@ impl<'a, 'b> Records<'a, 'b> {
     pub fn copy(&mut self, entries: &[IndexEntry], first_index: u16) -> usize {
         const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 40) / 8 < BURST_BYTES);
         let Self { frame, lag, moved, .. } = *self;
+        let has_moved = !moved.is_empty();
         let (deltas, enters) = (&*frame.deltas, &*frame.enters);
         // Relative to the table, and so at first negative.
         let mut next_place = self.next_index.wrapping_sub(first_index.into());
@@ -48,7 +49,7 @@ impl<'a, 'b> Records<'a, 'b> {
                 let skipped = u32::from(entry.place()).wrapping_sub(next_place);
                 if !entry.is_unsettled() {
                     let delta = &deltas[entry.key() as usize];
-                    if moved.may_include(delta.targets) {
+                    if has_moved && moved.may_include(delta.targets) {
                         break;
                     } else if lag <= delta.still_for {
                         (rest, unchanged) = (after, unchanged + 1);

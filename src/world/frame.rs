@@ -53,8 +53,8 @@ pub struct Frame {
     pub entity_news: u32,
     /// The least of their deltas' `still_for`.
     pub entities_still_for: u16,
-    /// Whether any delta has `targets`.
-    pub has_targets: bool,
+    /// Whether any handle refers to a player, and whether any refers to another entity.
+    pub has_targets: [bool; 2],
     pub notices: NoticeLog,
     pub user_info: UserInfoCache,
     /// By shard.
@@ -80,7 +80,7 @@ impl Frame {
             entities: Vec::new(),
             entity_news: 0,
             entities_still_for: 0,
-            has_targets: false,
+            has_targets: [false; 2],
             notices: NoticeLog::new(ids.players as usize, ids.indices()),
             user_info: UserInfoCache::default(),
             parts: (0..shards).map(|_| FramePart::default()).collect(),
@@ -91,7 +91,7 @@ impl Frame {
     /// Moves on to the next tick, whose `parts` are in place.
     pub fn advance(&mut self) {
         self.tick += 1;
-        (self.has_targets, self.entities_still_for) = (false, Delta::MAX_LAG);
+        (self.has_targets, self.entities_still_for) = ([false; 2], Delta::MAX_LAG);
         self.entities.clear();
         let parts = std::mem::take(&mut self.parts);
         parts.iter().zip(0..).for_each(|(part, shard)| self.take_rows(part, shard));
@@ -105,13 +105,15 @@ impl Frame {
         let (deltas, enters) = (&mut *self.deltas, &mut *self.enters);
         let (positions, locators) = (&mut *self.positions, &mut *self.locators);
         let news_ages = &mut *self.news_ages;
+        for handle in part.arena.handles.iter().filter(|it| it.target != EntityId::NOBODY) {
+            self.has_targets[usize::from(!self.ids.is_player(handle.target.index))] = true;
+        }
         for (row, number) in part.rows.iter().zip(0..) {
             let (index, delta) = (row.id.index as usize, &row.encoded.delta);
             (deltas[index], enters[index]) = (*delta, row.encoded.enter);
             positions[index] = row.position;
             locators[index] = Locator { born: row.id.born, shard, row: number };
             news_ages[index] = news_ages[index].saturating_add(1);
-            self.has_targets |= !delta.targets.is_empty();
             if !self.ids.is_player(row.id.index) {
                 self.entities.push(row.id.index);
                 if row.position.shown != Position::SHOWN_NEVER {

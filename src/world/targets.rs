@@ -20,7 +20,7 @@ pub struct Targets([u16; 2]);
 
 impl Targets {
     #[inline(always)]
-    pub fn is_empty(self) -> bool {
+    fn is_empty(self) -> bool {
         self.0[0] == NOBODY
     }
 

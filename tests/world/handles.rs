@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use glam::Vec3;
 use headwater::client::{UserCommand, buttons};
+use headwater::game::{Context, Entity, EntityId, Game, LevelSetup, Setup};
 use headwater_testkit::crowd::Crowd;
 use headwater_testkit::heavy_game::HeavyGame;
 use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::VirtualMatch;
 
-use crate::stage;
+use crate::stage::{self, Direction};
+
+const NO_HANDLE: i64 = (1 << 21) - 1;
 
 #[test]
 fn under_heavy_loss_every_handle_names_its_target_exactly_while_that_is_in_view() {
@@ -50,7 +53,7 @@ fn under_heavy_loss_every_handle_names_its_target_exactly_while_that_is_in_view(
                 let expected = view.get(&opponent).map(|&index| {
                     i64::from(index) | i64::from(world.entity(index).unwrap().serial()) << 11
                 });
-                assert_eq!(player.int("m_hOpponent"), Some(expected.unwrap_or((1 << 21) - 1)));
+                assert_eq!(player.int("m_hOpponent"), Some(expected.unwrap_or(NO_HANDLE)));
                 in_view += usize::from(expected.is_some());
                 out_of_view += usize::from(expected.is_none() && opponent != 0);
             }
@@ -68,4 +71,53 @@ fn a_game_with_a_handle_and_more_changing_bits_fits_one_datagram() {
     let split = crowd.server.total(|it| &it.snapshots_split) - before;
     assert!(split < 30, "{split} of 300,000 were split");
     assert_eq!(crowd.bots[0].client().unwrap().world().players().count(), 65);
+}
+
+/// A player can light a flare, and goes on referring to it when it has burnt out.
+struct Flares;
+
+impl Game for Flares {
+    type Player = Option<EntityId>;
+    /// Ticks left.
+    type Entity = u32;
+    type Effect = ();
+    type Level = ();
+
+    fn description(&self) -> &str {
+        "Flares"
+    }
+
+    fn init(&self, setup: &mut Setup<Self>) {
+        setup.player_props().handle("m_hFlare", |player| player.data);
+        setup.class("CFlare", |ticks| Some(ticks));
+        setup.player_command("flare", "", |_, player, _, context| {
+            player.data = context.spawn(player.body.origin, 60).ok();
+        });
+    }
+
+    fn level_init(&self, _: &mut LevelSetup<'_, Self>) {}
+
+    fn think(&self, flare: &mut Entity<u32>, context: &mut Context<'_, Self>) {
+        flare.data -= 1;
+        if flare.data == 0 {
+            context.remove_self();
+        }
+    }
+}
+
+#[test]
+fn a_handle_that_has_not_changed_is_cleared_when_its_target_goes() {
+    let mut game = VirtualMatch::new(stage::server(Flares, 2, 4), 1, LinkConditions::PERFECT);
+    game.fill(2);
+    game.wait(1.0);
+    game.type_in(0, "flare");
+    // Its owner is entity 1 to itself, and entity 2 to the other.
+    let handles = |game: &mut VirtualMatch| {
+        [0, 1]
+            .map(|n| game.client(n).world().entity(n as u16 + 1).unwrap().int("m_hFlare").unwrap())
+    };
+    game.wait(0.6);
+    assert_eq!(handles(&mut game).map(|handle| handle % 2048), [256; 2]);
+    game.wait(0.6);
+    assert_eq!(handles(&mut game), [NO_HANDLE; 2]);
 }

@@ -21,8 +21,11 @@ impl View {
     ) -> usize {
         let (frame, base) = (input.frame, self.acks.base());
         let moved = &mut Moved::default();
-        if frame.has_targets {
-            self.note_moved(moved);
+        for (table, has_targets) in self.tables.iter().zip(frame.has_targets) {
+            if has_targets && !table.is_settled() {
+                let unsettled = table.entries().iter().filter(|entry| entry.is_unsettled());
+                unsettled.for_each(|entry| moved.add(entry.key()));
+            }
         }
         let message = PacketEntities::begin(out, MAX_ENTRIES, (base != 0).then_some(base as i32));
         let records = &mut Records::new(out, frame, base, moved);
@@ -46,14 +49,6 @@ impl View {
         }
         message.finish(out, count);
         entering_bits
-    }
-
-    /// Adds the entities whose handle may differ from what the client has.
-    fn note_moved(&self, moved: &mut Moved) {
-        for table in self.tables.iter().filter(|table| !table.is_settled()) {
-            let unsettled = table.entries().iter().filter(|entry| entry.is_unsettled());
-            unsettled.for_each(|entry| moved.add(entry.key()));
-        }
     }
 
     #[inline]
