@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 pub enum Source {
     /// Standard input or the launch line.
     Terminal,
-    /// The program that embeds the server, which gets the output as a [`JobReply`](super::JobReply).
+    /// The program that embeds the server, which gets the output as a `JobReply`.
     Program,
     /// A config file.
     Cfg,

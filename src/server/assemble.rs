@@ -35,7 +35,7 @@ pub struct FixedSettings {
 
 /// A server's parts, for threads or a test to drive.
 pub struct ServerParts {
-    /// Console and host. Nothing happens before [`Control::start`].
+    /// Console and host. Nothing happens before `Control::start`.
     pub control: Control,
     /// Where datagrams go in.
     pub gates: Vec<Gate>,

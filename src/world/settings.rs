@@ -12,7 +12,7 @@ pub struct WorldSettings {
     pub max_unlag_seconds: f32,
     /// `sv_maxusrcmdprocessticks`: the most commands that a player can save up the right to run.
     pub max_banked_ticks: u32,
-    /// The value of each [`CvarSpec`] of the game, in order.
+    /// The value of each cvar of the game, in order.
     pub game: Vec<CvarValue>,
 }
 
