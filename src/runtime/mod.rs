@@ -41,6 +41,7 @@ pub use schedule::DOZE;
 use self::barrier::Barrier;
 use self::layout::ThreadLayout;
 use self::quota::Quota;
+use self::spacing::SharedGap;
 use self::timings::Timings;
 use self::waker::ReactorWaker;
 use self::watchdog::Watchdog;
@@ -77,6 +78,7 @@ pub struct Runtime {
     quota: ArcSwapOption<Quota>,
     wakers: Box<[ReactorWaker]>,
     barrier: Barrier,
+    gap: SharedGap,
     lifecycle: AtomicU8,
     may_doze: AtomicBool,
     failure: Mutex<Option<Error>>,
@@ -105,6 +107,7 @@ impl Runtime {
             quota: ArcSwapOption::empty(),
             wakers: (0..layout.reactors).map(|_| ReactorWaker::default()).collect(),
             barrier: Barrier::new(layout.shards),
+            gap: SharedGap::default(),
             lifecycle: AtomicU8::new(Lifecycle::Starting as u8),
             may_doze: AtomicBool::new(false),
             failure: Mutex::default(),

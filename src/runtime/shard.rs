@@ -26,6 +26,7 @@ pub fn run(
     let socket = &runtime.sockets[index % layout.reactors];
     let traffic = &shared.stats.traffic[layout.reactors + index];
     let mut outbox = SocketOutbox::new(runtime.backend, socket, traffic, *clock)?
+        .with_gap(runtime.gap.clone())
         .with_xdp(runtime.xdp.as_ref().and_then(|device| device.take_sender(index)));
     let timings = &runtime.timings[index];
     let mut recorder = timings.recorder();
@@ -49,6 +50,8 @@ pub fn run(
         let met = clock.now();
         shard.index();
         let indexed = clock.now();
+        let mean_clients = runtime.clients() as f32 / layout.shards as f32;
+        outbox.set_clients(shared.stats.shards[index].clients.get(), mean_clients);
         outbox.begin_round(deadline(runtime, &schedule, &mut budget, began, indexed));
         shard.send(indexed, &mut outbox);
         if outbox.bottleneck().is_some() {

@@ -16,7 +16,7 @@ use headwater_udp::queue::{MAX_SEND_BYTES, SEND_BATCH, SendQueue};
 use headwater_udp::transmit::{Full, Sent, Transmitter};
 use headwater_udp::{Backend, NextHop, Path, xdp};
 
-use super::spacing::{SPACED_BATCH, Spacing};
+use super::spacing::{SPACED_BATCH, SharedGap, Spacing};
 use crate::server::outbox::Outbox;
 use crate::server::stats::{Bottleneck, Direction, Traffic};
 
@@ -46,6 +46,8 @@ pub struct SocketOutbox<'a> {
     traffic: &'a Traffic,
     clock: Clock,
     spacing: Spacing,
+    /// The mean number of clients on a shard, over this one's.
+    gap_factor: f32,
     deadline: Option<Deadline>,
     has_waited: bool,
     bottleneck: Option<Bottleneck>,
@@ -67,6 +69,7 @@ impl<'a> SocketOutbox<'a> {
             traffic,
             clock,
             spacing: Spacing::default(),
+            gap_factor: 1.0,
             deadline: None,
             has_waited: false,
             bottleneck: None,
@@ -79,9 +82,21 @@ impl<'a> SocketOutbox<'a> {
         self
     }
 
+    /// Keeps the same pace as the other users of `gap`, when the link is slow.
+    pub(super) fn with_gap(mut self, gap: SharedGap) -> Self {
+        self.spacing = Spacing::new(gap);
+        self
+    }
+
+    /// On a slow link, a shard gets a share that follows its number of clients.
+    pub(super) fn set_clients(&mut self, own: u64, mean: f32) {
+        self.gap_factor = mean.max(1.0) / own.max(1) as f32;
+    }
+
     /// Begins a round. Until `deadline` it may wait for the link; after that it has a bottleneck.
     pub fn begin_round(&mut self, deadline: Deadline) {
         (self.deadline, self.has_waited) = (Some(deadline), false);
+        self.spacing.begin_round();
         self.check_deadline();
     }
 
@@ -92,7 +107,7 @@ impl<'a> SocketOutbox<'a> {
             return;
         }
         if self.spacing.is_on() {
-            let due = self.spacing.take_turn(self.clock.now(), queued);
+            let due = self.spacing.take_turn(self.clock.now(), queued as f32 * self.gap_factor);
             self.wait_until(due);
         }
         let mut full = self.offer().full;
