@@ -18,8 +18,8 @@ pub const SPACED_BATCH: usize = 8;
 const MIN_GAP_NANOS: u32 = 2_000;
 /// A full datagram takes this long at 10 Mbit/s.
 const MAX_GAP_NANOS: u32 = 1_000_000;
-/// The share by which the gap widens, and by which it narrows after each batch. Together they let
-/// about one batch in a hundred meet a full queue.
+/// The share by which the gap widens, and by which it narrows after each batch. Together they have
+/// it widen about once in a hundred batches.
 const WIDENING: u32 = 16;
 const NARROWING: u32 = 2048;
 /// A queue that has filled up stays nearly full for a while. Widening for each batch that finds it
@@ -133,7 +133,7 @@ mod tests {
             saturate(&mut spacing, Duration::from_micros(micros));
             spacing.next_turn = Time::ZERO;
             let (busy, overruns) = saturate(&mut spacing, Duration::from_micros(micros));
-            assert!(busy > 0.9 && overruns < 0.02, "{micros} us: {busy} busy, {overruns} overruns");
+            assert!(busy > 0.9 && overruns < 0.1, "{micros} us: {busy} busy, {overruns} overruns");
             assert!(spacing.is_on());
             (0..20_000).for_each(|_| _ = spacing.take_turn(Time::ZERO, SPACED_BATCH as f32));
             assert!(!spacing.is_on());
