@@ -71,9 +71,6 @@ impl Spacing {
     /// When a batch that is ready `now` may go. That can be in the past. `weight` is its datagrams,
     /// times the mean number of clients on a shard over this one's.
     pub fn take_turn(&mut self, now: Time, weight: f32) -> Time {
-        let narrow = |gap: u32| {
-            Some(gap - gap.div_ceil(NARROWING)).filter(|&it| it >= MIN_GAP_NANOS).unwrap_or(0)
-        };
         self.gap_nanos = narrow(self.shared.0.update(Relaxed, Relaxed, narrow));
         self.batches_to_wait = self.batches_to_wait.saturating_sub(1);
         let earliest = now.as_nanos().saturating_sub(MAX_CREDIT.as_nanos() as u64);
@@ -81,6 +78,11 @@ impl Spacing {
         self.next_turn = turn + Duration::from_nanos((self.gap_nanos as f32 * weight) as u64);
         turn
     }
+}
+
+fn narrow(gap_nanos: u32) -> u32 {
+    let narrower = gap_nanos - gap_nanos.div_ceil(NARROWING);
+    if narrower < MIN_GAP_NANOS { 0 } else { narrower }
 }
 
 #[cfg(test)]
