@@ -67,10 +67,14 @@ impl Game for GoldRush {
         setup.event(&ROBBED);
         setup.cvar(&GOAL);
         setup.player_command("say", "Chat to everyone.", |_, _, text, context| context.say(text));
-        setup.console_command("gr_bonus", "Give every player a coin.", |_, _, context| {
-            let paid = context.players().map(|(id, _)| context.send(id, Effect::Gold(1))).count();
-            format!("Paid {paid} players.")
-        });
+        setup.console_command(
+            "gr_bonus",
+            "Give every player a coin.",
+            |_, _, context| match context.send_to_all(Effect::Gold(1)) {
+                Ok(()) => format!("Paid {} players.", context.players().count()),
+                Err(refused) => format!("Not paid: {refused}."),
+            },
+        );
     }
 
     fn level_init(&self, level: &mut LevelSetup<'_, Self>) -> Vec3 {

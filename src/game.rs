@@ -20,13 +20,14 @@ pub use headwater_physics::map::{MapEntity, Trace};
 pub use headwater_physics::movement::{DUCKING, MoveState, ON_GROUND};
 pub use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 
+pub use crate::world::audience::Audience;
 pub use crate::world::class::Props;
 pub use crate::world::context::{Context, Shot};
 pub use crate::world::entity::{Entity, Player};
 pub use crate::world::event::{Event, EventValues};
 pub use crate::world::game::Game;
+pub use crate::world::groups::EVERYONE;
 pub use crate::world::id::EntityId;
 pub use crate::world::level::{LevelSetup, Precache, Refused};
-pub use crate::world::notice::Audience;
 pub use crate::world::profile::Profile;
 pub use crate::world::setup::{ConsoleCommand, Cvar, PlayerCommand, Setup};

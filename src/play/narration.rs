@@ -12,6 +12,7 @@ pub fn narrate(event: &Event, world: &World) -> Option<String> {
     let line = match event {
         Event::Print(text) => return Some(text.trim_end().to_owned()),
         Event::Chat { name, text, .. } if name.is_empty() => text.clone(),
+        Event::Chat { name, text, is_team: true, .. } => format!("(team) {name}: {text}"),
         Event::Chat { name, text, .. } => format!("{name}: {text}"),
         Event::LevelLoading(map) => format!("Loading {map}..."),
         Event::InGame => format!("Playing {} on {}", world.map(), world.host_name()),

@@ -149,6 +149,11 @@ impl IndexTable {
         self.holders.assignments[usize::from(place)].id
     }
 
+    /// Whether `id` is in view, or has been and its place has had no other holder since.
+    pub fn has_had(&self, id: EntityId) -> bool {
+        self.holders.place_of(id.index).is_some_and(|place| self.holder(place) == id)
+    }
+
     /// Whether the client knows of every entering and leaving.
     #[inline]
     pub fn is_settled(&self) -> bool {

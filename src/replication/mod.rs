@@ -18,30 +18,40 @@ mod index_table_tests;
 mod names;
 #[cfg(test)]
 mod names_tests;
+pub mod notice_message;
 mod records;
 pub mod search;
 pub mod selection;
 pub mod tables;
 pub mod view;
 
-use crate::world::frame::{Frame, MAX_ALWAYS_IN_VIEW};
-use crate::world::spatial::SpatialIndex;
+use crate::world::class::MAX_QUOTA_PLACES;
+use crate::world::frame::{Frame, MAX_ALWAYS_IN_VIEW, SHARED_PLACES};
+use crate::world::id::EntityId;
+use crate::world::viewers::MAX_PINS;
 
 pub const VIEWER_INDEX: u16 = 1;
 /// The max-clients byte of svc_ServerInfo.
 pub const MAX_CLIENTS: u8 = u8::MAX;
 /// The largest `sv_viewsize`.
 pub const MAX_VIEW_SIZE: usize = MAX_CLIENTS as usize - 1;
-/// Entities in a view that are not players, besides those that are always in view.
-pub const NEAREST_ENTITIES: usize = 48;
+/// The entities in one view that are there because their class is always in view for a group.
+const MAX_FOR_GROUPS: usize = 16;
 
 const FIRST_PLAYER_INDEX: u16 = VIEWER_INDEX + 1;
 const FIRST_ENTITY_INDEX: u16 = MAX_CLIENTS as u16 + 1;
-/// Enough for a full view, and for those whose leaving is not yet acknowledged.
+/// Enough for a full view without quotas, and for those whose leaving is not yet acknowledged.
 const ENTITY_INDICES: usize = 128;
-const MAX_ENTRIES: u16 = FIRST_ENTITY_INDEX + ENTITY_INDICES as u16;
 
-const _: () = assert!(NEAREST_ENTITIES + MAX_ALWAYS_IN_VIEW < ENTITY_INDICES);
+const _: () =
+    assert!(SHARED_PLACES + MAX_ALWAYS_IN_VIEW + MAX_FOR_GROUPS + MAX_PINS < ENTITY_INDICES);
+const _: () = assert!(ENTITY_INDICES + MAX_QUOTA_PLACES <= MAX_VIEW_SIZE);
+
+/// The wire indices that each view of `frame` has for entities that are not players.
+fn entity_indices(frame: &Frame) -> usize {
+    let quotas: usize = frame.sections[1..].iter().map(|section| section.places).sum();
+    (ENTITY_INDICES + 2 * quotas).min(MAX_VIEW_SIZE)
+}
 
 /// A view has a table of wire indices for each of these.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,10 +72,7 @@ impl Pool {
     }
 
     #[inline]
-    fn index(self, frame: &Frame) -> &SpatialIndex {
-        match self {
-            Self::Players => &frame.player_index,
-            Self::Entities => &frame.entity_index,
-        }
+    fn of(id: EntityId, frame: &Frame) -> Self {
+        if frame.ids.is_player(id.index) { Self::Players } else { Self::Entities }
     }
 }

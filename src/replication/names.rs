@@ -224,6 +224,7 @@ impl Names {
 
     /// Gives up on the rows of those who have left the view: their slots may change hands unseen.
     pub fn forget_departed(&mut self, is_in_view: impl Fn(u8) -> bool) {
+        self.wanted.retain(|name| is_in_view(name.row));
         self.unacked.retain(|unacked| {
             let row = unacked.name.row;
             self.sent.set(row, is_in_view(row));

@@ -7,6 +7,7 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::Vec3;
 
+use crate::world::groups::Masks;
 use crate::world::spatial::SpatialIndex;
 
 pub const MIN_RADIUS: f32 = 16.0;
@@ -26,6 +27,8 @@ pub struct Viewpoint<'a> {
     pub visible: &'a [u8],
     /// The viewer's own world index.
     pub viewer: u32,
+    pub groups: u64,
+    pub masks: &'a Masks,
 }
 
 impl Viewpoint<'_> {
@@ -131,7 +134,8 @@ impl Search {
                 // Written in any case and kept by counting it: a branch here would be a coin toss.
                 self.gathered[found] = Candidate { distance_squared, key };
                 let is_near = distance_squared <= radius * radius;
-                found += usize::from(is_near & from.sees(cluster) & (key != from.viewer));
+                let is_seen = from.sees(cluster) & from.masks.shows(key, from.groups);
+                found += usize::from(is_near & is_seen & (key != from.viewer));
             }
         }
         found

@@ -10,7 +10,7 @@ use super::index_table::{Admission, IndexTable};
 use super::search::{MAX_RADIUS, MIN_RADIUS, Search, Viewpoint};
 use super::{MAX_VIEW_SIZE, Pool};
 use crate::world::frame::Frame;
-use crate::world::spatial::Position;
+use crate::world::spatial::SpatialIndex;
 use crate::world::table::SparseTable;
 
 /// The nearest that always get in, unless that is more than half the view.
@@ -57,7 +57,12 @@ pub struct Choice<'a> {
     pub frame: &'a Frame,
     pub from: &'a Viewpoint<'a>,
     pub pool: Pool,
-    /// The members wanted, besides those that are always in view.
+    /// The candidates. Members whose position has another `section` are left alone.
+    pub index: &'a SpatialIndex,
+    pub section: u8,
+    /// The world indices of members that stay however far they are, and take no place.
+    pub held: &'a [u32],
+    /// The places to fill.
     pub size: usize,
 }
 
@@ -103,13 +108,17 @@ impl Selector {
     }
 
     /// Notes how far each member is, and removes those that can no longer be seen.
-    fn measure_members(&mut self, table: &mut IndexTable, Choice { frame, from, .. }: &Choice<'_>) {
+    fn measure_members(
+        &mut self,
+        table: &mut IndexTable,
+        &Choice { frame, from, section, held, .. }: &Choice<'_>,
+    ) {
         let positions = &*frame.positions;
         self.members.len = 0;
         for at in 0..table.entries().len() {
             let entry = table.entries()[at];
             let position = &positions[entry.key() as usize];
-            if entry.is_leaving() || position.shown == Position::SHOWN_ALWAYS {
+            if entry.is_leaving() || position.section != section || held.contains(&entry.key()) {
                 continue;
             }
             match from.sees(position.cluster) {
@@ -125,7 +134,7 @@ impl Selector {
     fn admit_nearer(
         &mut self,
         table: &mut IndexTable,
-        &Choice { frame, from, pool, size }: &Choice<'_>,
+        &Choice { frame, from, pool, index, size, .. }: &Choice<'_>,
         mut vacancies: usize,
         (radius, budget): (&mut f32, &mut EnterBudget),
         mut chosen: impl FnMut(u8, u32, Option<Admission>),
@@ -133,7 +142,7 @@ impl Selector {
         let (marks, strict) = (&mut *self.marks, STRICT_PLACES.min(size.div_ceil(2)));
         let (mut farthest, mut lacks_index) = (self.members.pop_farthest(), false);
         for _ in 0..MAX_SEARCHES {
-            let (ranked, is_widest) = self.search.rank(pool.index(frame), from, size, radius);
+            let (ranked, is_widest) = self.search.rank(index, from, size, radius);
             let last_strict = ranked.get(strict.saturating_sub(1));
             let mut needed = last_strict.map_or(*radius, |it| it.distance_squared.sqrt());
             let mut verdict = None;

@@ -80,12 +80,7 @@ pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
 
     let events = setup.events.iter().map(|event| EventKind {
         name: event.name.to_owned(),
-        keys: event
-            .keys
-            .iter()
-            .map(|&key| key.to_owned())
-            .zip(event.types.iter().copied())
-            .collect(),
+        keys: event.keys.iter().zip(event.types).flat_map(|(key, of)| of.wire_keys(key)).collect(),
     });
     let events: Vec<_> = events.collect();
     messages.append(|out| game_event::write_list(out, &events)).expect("events fit in 128 KiB");
@@ -94,5 +89,7 @@ pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
 
 /// One flat table without changes-often flags, so that flattening keeps the class's order.
 fn send_props<S>(class: &Class<S>) -> Vec<SendProp> {
-    class.props.iter().map(|prop| prop.wire.clone()).collect()
+    let lines =
+        class.props.iter().flat_map(|prop| prop.element().into_iter().chain([prop.wire.clone()]));
+    lines.collect()
 }

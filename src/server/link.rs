@@ -186,7 +186,10 @@ pub enum Report {
     Said {
         who: Arc<Profile>,
         text: Arc<str>,
+        is_team: bool,
     },
+    /// The game has fired an event that it never declared. Each shard says so once in a level.
+    UndeclaredEvent(&'static str),
     /// A suicide, if both have the same user id.
     Killed {
         killer: Arc<Profile>,

@@ -7,14 +7,20 @@ use std::sync::Arc;
 use glam::{Vec2, Vec3};
 use headwater_physics::map::MAX_COORDINATE;
 use headwater_protocol::props;
+use headwater_protocol::wire::bits::bits_for;
 use headwater_protocol::wire::entities::HANDLE_BITS;
 use headwater_protocol::wire::prop::{FixedFloat, MAX_STRING_BYTES, Scale};
-use headwater_protocol::wire::send_table::{PropType, SendProp};
+use headwater_protocol::wire::send_table::{PropType, SendProp, flags};
 
+use super::groups::EVERYONE;
 use super::id::EntityId;
 
 /// Props in one class, the server's own included: a set of them is one word.
 pub const MAX_PROPS: usize = u64::BITS as usize;
+
+/// The classes that can have a view quota, and the most that their quotas may add up to.
+pub const MAX_QUOTAS: usize = 8;
+pub const MAX_QUOTA_PLACES: usize = 64;
 
 /// The whole coordinate range, in steps of 1/32 unit.
 const COORDINATE: FixedFloat =
@@ -22,6 +28,7 @@ const COORDINATE: FixedFloat =
 
 type Getter<S, V> = Box<dyn Fn(&S) -> V + Send + Sync>;
 type TextGetter<S> = Box<dyn Fn(&S) -> &str + Send + Sync>;
+type BytesGetter<S> = Box<dyn Fn(&S) -> &[u8] + Send + Sync>;
 type Projection<S, T> = Arc<dyn Fn(&S) -> Option<&T> + Send + Sync>;
 
 /// Reads a prop's value out of an entity's state `S`.
@@ -32,6 +39,11 @@ pub enum Reader<S> {
         count: u32,
     },
     Text(TextGetter<S>),
+    Bytes {
+        read: BytesGetter<S>,
+        /// The width of their number.
+        count_bits: u32,
+    },
     Handle(Getter<S, Option<EntityId>>),
 }
 
@@ -43,6 +55,14 @@ pub struct Prop<S> {
 }
 
 impl<S> Prop<S> {
+    /// The line that goes before its own, if it is an array.
+    pub fn element(&self) -> Option<SendProp> {
+        matches!(self.reader, Reader::Bytes { .. }).then(|| {
+            let byte = SendProp::int(&format!("{}[0]", self.wire.name), u8::BITS, false);
+            SendProp { flags: byte.flags | flags::ARRAY_ELEMENT, ..byte }
+        })
+    }
+
     fn is_handle(&self) -> bool {
         matches!(self.reader, Reader::Handle(_))
     }
@@ -59,7 +79,10 @@ pub struct Class<S> {
     pub first_handle: usize,
     /// No encoding of its props is longer.
     pub max_bytes: usize,
-    pub always_in_view: bool,
+    /// The groups that have its entities in view wherever they are.
+    pub always_for: u64,
+    /// The places that it has to itself in every view.
+    pub view_quota: Option<usize>,
     pub includes: Getter<S, bool>,
 }
 
@@ -72,7 +95,8 @@ impl<S: 'static> Class<S> {
             shared: 0,
             first_handle: 0,
             max_bytes: 0,
-            always_in_view: false,
+            always_for: 0,
+            view_quota: None,
             includes,
         }
     }
@@ -136,8 +160,9 @@ impl<S: 'static> Class<S> {
             self.props.iter().all(|prop| prop.wire.name != *name),
             "{class} has {name} already"
         );
-        // A header, and a value of up to 64 bits or a text.
-        self.max_bytes += 10 + if matches!(reader, Reader::Text(_)) { MAX_STRING_BYTES } else { 0 };
+        // A header, and a value of up to 64 bits, a text or an array's bytes.
+        self.max_bytes += 10 + usize::from(wire.elements);
+        self.max_bytes += if matches!(reader, Reader::Text(_)) { MAX_STRING_BYTES } else { 0 };
         self.props.push(Prop { wire, owner_only, reader });
         self.props.sort_by_key(|prop| (prop.is_handle(), prop.owner_only));
         self.first_handle = self.props.partition_point(|prop| !prop.is_handle());
@@ -233,6 +258,31 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
         self
     }
 
+    /// Bytes, cut to `max_len`, which is from 1 to 511. All are sent when any has changed.
+    pub fn bytes(
+        self,
+        name: &str,
+        max_len: usize,
+        value: impl Fn(&T) -> &[u8] + Send + Sync + 'static,
+    ) -> Self {
+        assert!(
+            (1..=MAX_STRING_BYTES).contains(&max_len),
+            "{name} takes 1 to 511 bytes, not {max_len}"
+        );
+        let select = Arc::clone(&self.select);
+        let read: BytesGetter<S> = Box::new(move |state| {
+            let bytes = select(state).map_or(&[][..], &value);
+            &bytes[..bytes.len().min(max_len)]
+        });
+        let wire = SendProp { elements: max_len as u16, ..SendProp::new(name, PropType::Array) };
+        self.class.add(
+            wire,
+            self.owner_only,
+            Reader::Bytes { read, count_bits: bits_for(max_len) },
+        );
+        self
+    }
+
     /// A reference to an entity. Each client gets its own handle for it, or none while it is out
     /// of view. So it is also sent when that entity comes into view or leaves it.
     pub fn handle(
@@ -254,7 +304,24 @@ impl<S: 'static, T: 'static> Props<'_, S, T> {
 impl<D, T> Props<'_, super::entity::Entity<D>, T> {
     /// Puts the class's entities in every client's view, wherever they are: at most 32 of them.
     pub fn always_in_view(self) -> Self {
-        self.class.always_in_view = true;
+        self.always_in_view_for(EVERYONE)
+    }
+
+    /// Puts the class's entities in the views of these groups, wherever they are: at most 16 of
+    /// them in one view. Other players get them by distance, as far as `seen_by` allows.
+    pub fn always_in_view_for(self, groups: u64) -> Self {
+        self.class.always_for = groups;
+        self
+    }
+
+    /// Gives the class `places` of its own in every view, for its nearest entities. They then
+    /// neither push out others nor are pushed out. The classes without a quota share 48 places.
+    ///
+    /// # Panics
+    ///
+    /// If more than 8 classes have a quota, or their quotas add up to more than 64.
+    pub fn view_quota(self, places: usize) -> Self {
+        self.class.view_quota = Some(places);
         self
     }
 }

@@ -3,6 +3,8 @@
 use glam::Vec3;
 use headwater_physics::movement::MoveState;
 
+use super::groups::EVERYONE;
+
 /// A player, with the game's data `D`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -15,6 +17,11 @@ pub struct Player<D> {
     pub health: i32,
     /// What server browsers list.
     pub score: i32,
+    /// The teams, squads and roles that it is in, a bit for each. It starts in none.
+    pub groups: u64,
+    /// The groups whose clients are told of it, besides its own client. It starts as [`EVERYONE`].
+    /// From the tick in which it is hidden from a client, nothing sent to that one has it.
+    pub seen_by: u64,
     /// The game's own state.
     pub data: D,
     pub(crate) last_command: u32,
@@ -28,6 +35,8 @@ impl<D> Player<D> {
             eye_angles: Vec3::ZERO,
             health: 100,
             score: 0,
+            groups: 0,
+            seen_by: EVERYONE,
             data,
             last_command: 0,
             packets_lost: 0,
@@ -53,6 +62,8 @@ impl<D> Player<D> {
 pub struct Entity<D> {
     /// Where it is.
     pub origin: Vec3,
+    /// The groups whose clients are told of it, as with [`Player::seen_by`].
+    pub seen_by: u64,
     /// The game's own state.
     pub data: D,
 }

@@ -3,7 +3,6 @@
 use slab::Slab;
 
 use super::game::Game;
-use super::id::EntityId;
 use super::owned::OwnedEntity;
 
 /// Entities are large, so they stay where they are and only their keys are kept in order.
@@ -39,11 +38,12 @@ impl<G: Game> EntityList<G> {
     }
 
     /// Drops those that have been removed, and tells `dropped` of each.
-    pub fn drop_removed(&mut self, mut dropped: impl FnMut(EntityId)) {
+    pub fn drop_removed(&mut self, mut dropped: impl FnMut(&mut OwnedEntity<G>)) {
         self.order.retain(|&(_, key)| {
             let is_removed = self.entities[key].actor.removed;
             if is_removed {
-                dropped(self.entities.remove(key).actor.id);
+                dropped(&mut self.entities[key]);
+                self.entities.remove(key);
             }
             !is_removed
         });

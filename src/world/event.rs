@@ -2,12 +2,14 @@
 
 use std::marker::PhantomData;
 
+use glam::Vec3;
 use headwater_protocol::wire::bits::BitWriter;
-use headwater_protocol::wire::game_event::KeyType;
+use headwater_protocol::wire::game_event::{AXIS_SUFFIXES, KeyType};
 
 /// A kind of game event whose values have the types in the tuple `V`.
 ///
-/// A value may be a `String` (given as `&str`), `f32`, `i32`, `u16`, `u8` or `bool`.
+/// A value may be a `String` (given as `&str`), `f32`, `i32`, `u16`, `u8`, `bool` or `Vec3`. A `Vec3`
+/// travels as three floats, whose keys end in `_x`, `_y` and `_z`.
 ///
 /// ```
 /// # use headwater::game::Event;
@@ -37,9 +39,25 @@ pub trait EventValues: sealed::Sealed {
     /// The same tuple, with `&str` for each `String`.
     type Borrowed<'a>;
     #[doc(hidden)]
-    const TYPES: &'static [KeyType];
+    const TYPES: &'static [ValueType];
     #[doc(hidden)]
     fn write(values: Self::Borrowed<'_>, out: &mut BitWriter<'_>);
+}
+
+#[derive(Clone, Copy)]
+pub enum ValueType {
+    Plain(KeyType),
+    Vector,
+}
+
+impl ValueType {
+    /// The keys under which a value of this type travels.
+    pub fn wire_keys(self, key: &str) -> Vec<(String, KeyType)> {
+        match self {
+            Self::Plain(key_type) => vec![(key.to_owned(), key_type)],
+            Self::Vector => AXIS_SUFFIXES.map(|axis| ([key, axis].concat(), KeyType::Float)).into(),
+        }
+    }
 }
 
 mod sealed {
@@ -47,7 +65,7 @@ mod sealed {
 
     pub trait Value {
         type Borrowed<'a>;
-        const TYPE: super::KeyType;
+        const TYPE: super::ValueType;
         fn write(value: Self::Borrowed<'_>, out: &mut super::BitWriter<'_>);
     }
 }
@@ -56,7 +74,7 @@ macro_rules! values {
     ($($owned:ty, $borrowed:ty, $type:ident, $write:ident;)*) => {$(
         impl sealed::Value for $owned {
             type Borrowed<'a> = $borrowed;
-            const TYPE: KeyType = KeyType::$type;
+            const TYPE: ValueType = ValueType::Plain(KeyType::$type);
 
             fn write(value: Self::Borrowed<'_>, out: &mut BitWriter<'_>) {
                 out.$write(value);
@@ -74,13 +92,22 @@ values! {
     bool, bool, Bool, write_bit;
 }
 
+impl sealed::Value for Vec3 {
+    type Borrowed<'a> = Self;
+    const TYPE: ValueType = ValueType::Vector;
+
+    fn write(value: Self, out: &mut BitWriter<'_>) {
+        value.to_array().into_iter().for_each(|axis| out.write_f32(axis));
+    }
+}
+
 macro_rules! tuples {
     ($(($($value:ident $position:tt),*))*) => {$(
         impl<$($value: sealed::Value),*> sealed::Sealed for ($($value,)*) {}
 
         impl<$($value: sealed::Value),*> EventValues for ($($value,)*) {
             type Borrowed<'a> = ($($value::Borrowed<'a>,)*);
-            const TYPES: &'static [KeyType] = &[$($value::TYPE),*];
+            const TYPES: &'static [ValueType] = &[$($value::TYPE),*];
 
             #[allow(unused_variables, reason = "the empty tuple")]
             fn write(values: Self::Borrowed<'_>, out: &mut BitWriter<'_>) {

@@ -4,11 +4,15 @@
 //! bytes are one look-up away and share their cache lines with nothing else. No game type is in
 //! here, so neither is one in the code that reads it.
 
+use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
 
 use super::encoding::{Arena, Delta, Encoded, Enter};
+use super::groups::Masks;
 use super::id::{EntityId, IdSpace};
-use super::notice::{NoticeLog, Topic};
+use super::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
+use super::notice_log::{NoticeId, NoticeLog};
 use super::part::FramePart;
 use super::spatial::{IndexBuilder, Position, SpatialIndex};
 use super::table::SparseTable;
@@ -16,6 +20,10 @@ use super::user_info::UserInfoCache;
 
 /// Entities that can be in every view at once. Further ones are sent by distance.
 pub const MAX_ALWAYS_IN_VIEW: usize = 32;
+/// The same for those that are always in the views of some groups, for all groups together.
+const MAX_ALWAYS_FOR_GROUPS: usize = 256;
+/// The places in a view that the classes without a quota share.
+pub const SHARED_PLACES: usize = 48;
 
 /// The news age of an index that no entity has.
 const ABSENT: u8 = 0;
@@ -31,6 +39,23 @@ pub struct Locator {
     pub row: u32,
 }
 
+/// Entities that compete for the same places in a view. Each section has an index of its own, so
+/// that a search for the nearest of one never wades through another.
+pub struct Section {
+    pub places: usize,
+    pub index: SpatialIndex,
+}
+
+/// What stays the same in all frames of a level.
+pub struct FrameShape {
+    pub ids: IdSpace,
+    pub class_bits: u32,
+    pub shards: usize,
+    /// The view quota of each class that has one, in order.
+    pub quotas: Vec<usize>,
+    pub notice_page_ticks: u32,
+}
+
 /// A column holds leftovers where no entity is, so a reader has to know that one is there.
 pub struct Frame {
     pub tick: u32,
@@ -39,14 +64,18 @@ pub struct Frame {
     pub deltas: SparseTable<Delta>,
     pub enters: SparseTable<Enter>,
     pub positions: SparseTable<Position>,
-    /// Counts the ticks since an entity was born, renamed or the subject of a notice, from
-    /// [`FRESH`] to 255. So one comparison finds those that have news or are [`ABSENT`].
+    /// Counts the ticks since an entity was born, renamed, given another mask or the subject of a
+    /// notice, from [`FRESH`] to 255. So one comparison finds those that have news or are [`ABSENT`].
     pub news_ages: SparseTable<u8>,
+    pub masks: Masks,
     locators: SparseTable<Locator>,
     pub player_index: SpatialIndex,
-    /// Those entities that have a class and are not always in view.
-    pub entity_index: SpatialIndex,
+    /// The entities that have a class and are not in every view. The classes without a quota share
+    /// the first section.
+    pub sections: Box<[Section]>,
     pub always_in_view: Vec<u32>,
+    /// Entities that are always in the views of some groups, in order, and those groups.
+    pub always_for_groups: Vec<(u32, u64)>,
     /// The indices of all entities that are not players, in order.
     pub entities: Vec<u32>,
     /// The last tick in which one of those came, went or had news.
@@ -64,7 +93,9 @@ pub struct Frame {
 
 impl Frame {
     /// An empty world at `tick`.
-    pub fn new(tick: u32, ids: IdSpace, class_bits: u32, shards: usize) -> Self {
+    pub fn new(tick: u32, shape: FrameShape) -> Self {
+        let FrameShape { ids, class_bits, shards, quotas, notice_page_ticks } = shape;
+        let places = std::iter::once(SHARED_PLACES).chain(quotas);
         Self {
             tick,
             ids,
@@ -73,15 +104,17 @@ impl Frame {
             enters: SparseTable::zeroed(ids.indices()),
             positions: SparseTable::zeroed(ids.indices()),
             news_ages: SparseTable::zeroed(ids.indices()),
+            masks: Masks::new(ids.indices()),
             locators: SparseTable::zeroed(ids.indices()),
             player_index: SpatialIndex::default(),
-            entity_index: SpatialIndex::default(),
+            sections: places.map(|places| Section { places, index: Default::default() }).collect(),
             always_in_view: Vec::with_capacity(MAX_ALWAYS_IN_VIEW),
+            always_for_groups: Vec::with_capacity(MAX_ALWAYS_FOR_GROUPS),
             entities: Vec::new(),
             entity_news: 0,
             entities_still_for: 0,
             has_targets: [false; 2],
-            notices: NoticeLog::new(ids.players as usize, ids.indices()),
+            notices: NoticeLog::new(ids, notice_page_ticks),
             user_info: UserInfoCache::default(),
             parts: (0..shards).map(|_| FramePart::default()).collect(),
             builder: IndexBuilder::default(),
@@ -93,9 +126,13 @@ impl Frame {
         self.tick += 1;
         (self.has_targets, self.entities_still_for) = ([false; 2], Delta::MAX_LAG);
         self.entities.clear();
+        self.always_for_groups.clear();
+        self.notices.begin_tick(self.tick);
         let parts = std::mem::take(&mut self.parts);
         parts.iter().zip(0..).for_each(|(part, shard)| self.take_rows(part, shard));
-        parts.iter().for_each(|part| self.take_news(part));
+        // A notice may be about another shard's entity, which may be gone with this tick.
+        parts.iter().for_each(|part| self.take_notices(part));
+        parts.iter().for_each(|part| self.take_arrivals_and_departures(part));
         self.parts = parts;
         self.index_players();
         self.index_entities();
@@ -116,29 +153,69 @@ impl Frame {
             news_ages[index] = news_ages[index].saturating_add(1);
             if !self.ids.is_player(row.id.index) {
                 self.entities.push(row.id.index);
-                if row.position.shown != Position::SHOWN_NEVER {
+                if row.position.section != Position::IN_NO_VIEW {
                     self.entities_still_for = self.entities_still_for.min(delta.still_for);
                 }
             }
         }
+        for &(index, seen_by) in &part.masks {
+            self.masks.set(index, seen_by);
+            self.note_news(index);
+        }
+        self.always_for_groups.extend(&part.always_for_groups);
     }
 
-    fn take_news(&mut self, part: &FramePart) {
+    fn take_notices(&mut self, part: &FramePart) {
+        for (&(mut notice), payload) in part.notices.iter() {
+            if let Topic::Viewers(id) = notice.topic {
+                if !self.has(id) {
+                    continue;
+                }
+                notice.seen_by = self.masks.seen_by(id.index);
+                self.note_news(id.index);
+            }
+            self.notices.file(notice, payload);
+        }
+    }
+
+    fn take_arrivals_and_departures(&mut self, part: &FramePart) {
         for (slot, profile) in &part.profiles {
             self.user_info.enter(*slot, profile, self.tick);
             self.note_news((*slot).into());
         }
+        for &(id, origin) in &part.short_lived {
+            self.file_for_those_near(id, origin);
+        }
         for &index in &part.removed {
             self.note_news(index);
             self.news_ages[index as usize] = ABSENT;
+            self.masks.clear(index);
             if self.ids.is_player(index) {
                 self.user_info.vacate(index);
             }
         }
-        for (notice, payload) in part.notices.iter() {
-            self.notices.file(*notice, payload);
-            if let Topic::Viewers(id) = notice.topic {
-                self.note_news(id.index);
+    }
+
+    /// Files again what was told of an entity that is gone before every view could take it in.
+    fn file_for_those_near(&mut self, subject: EntityId, centre: Vec3) {
+        const MAX_NOTICES: usize = 32;
+        for lane in [Lane::Nearby, Lane::Unreliable] {
+            let log = &self.notices;
+            let head = log.head(lane, log.viewers_chain(subject));
+            let chain = std::iter::successors(Some(head), |&id| Some(log.get(id)?.previous));
+            let found: ArrayVec<NoticeId, MAX_NOTICES> = chain
+                .take_while(|&id| {
+                    log.get(id).is_some_and(|it| it.notice.topic == Topic::Viewers(subject))
+                })
+                .filter(|&id| !matches!(log.read(id).0.kind, NoticeKind::Spawned { .. }))
+                .take(MAX_NOTICES)
+                .collect();
+            for id in found.into_iter().rev() {
+                let (&notice, payload) = self.notices.read(id);
+                let payload = ArrayVec::<u8, MAX_NOTICE_BYTES>::from_iter(payload.iter().copied());
+                let seen_by = notice.seen_by & self.masks.seen_by(subject.index);
+                let topic = Topic::Missed { centre, subject };
+                self.notices.file(Notice { topic, seen_by, ..notice }, &payload);
             }
         }
     }
@@ -162,21 +239,25 @@ impl Frame {
 
     fn index_entities(&mut self) {
         self.entities.sort_unstable();
+        self.always_for_groups.sort_unstable();
+        self.always_for_groups.truncate(MAX_ALWAYS_FOR_GROUPS);
         self.always_in_view.clear();
-        for &index in &self.entities {
-            let position = &mut self.positions[index as usize];
-            match position.shown {
-                Position::SHOWN_NEVER => {}
-                Position::SHOWN_ALWAYS if self.always_in_view.len() < MAX_ALWAYS_IN_VIEW => {
-                    self.always_in_view.push(index);
+        for (section, number) in self.sections.iter_mut().zip(Position::SHARED_SECTION..) {
+            for &index in &self.entities {
+                let position = &mut self.positions[index as usize];
+                if position.section == Position::IN_EVERY_VIEW && number == Position::SHARED_SECTION
+                {
+                    match self.always_in_view.len() < MAX_ALWAYS_IN_VIEW {
+                        true => self.always_in_view.push(index),
+                        false => position.section = number,
+                    }
                 }
-                _ => {
-                    position.shown = Position::SHOWN_NEARBY;
+                if position.section == number {
                     self.builder.push(index, *position);
                 }
             }
+            self.builder.build(&mut section.index);
         }
-        self.builder.build(&mut self.entity_index);
     }
 
     /// `None` if no entity has that index.

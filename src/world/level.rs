@@ -9,14 +9,18 @@ use headwater_protocol::wire::bits::bits_for;
 use rustc_hash::FxHashMap;
 
 use super::entity::Entity;
-use super::frame::Frame;
+use super::frame::{Frame, FrameShape};
 use super::game::Game;
+use super::groups::EVERYONE;
 use super::history::History;
 use super::id::{EntityId, IdSpace, MAX_LEVEL_ENTITIES};
+use super::notice_log::PAGE_TIME;
 use super::scene::SharedScene;
 use super::settings::{CvarValue, WorldSettings};
 use super::setup::{Cvar, Setup};
 
+/// An entity is a newcomer for this long. Who comes to see one hears all that was told of it.
+pub const NEWCOMER_TIME: Duration = PAGE_TIME;
 /// The longest file name that can be precached.
 pub const MAX_PRECACHE_NAME_BYTES: usize = 259;
 
@@ -33,6 +37,12 @@ pub enum Refused {
     /// A name of over 259 bytes, or one with a zero byte.
     #[error("the name is too long or holds a zero byte")]
     BadName,
+    /// The entity has sent its 4096 effects in this tick, or its 16 to all players.
+    #[error("too many effects in one tick")]
+    EffectLimit,
+    /// A player has at most 8 pins, and another entity none.
+    #[error("too many pins")]
+    PinLimit,
 }
 
 /// A list of files that clients load ahead, and that props refer to by index.
@@ -124,11 +134,21 @@ impl<'a, G: Game> LevelSetup<'a, G> {
 
     /// Adds an entity that is there from the first tick.
     pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
+        self.spawn_seen_by(EVERYONE, origin, data)
+    }
+
+    /// As [`spawn`](Self::spawn), for an entity that only these groups see from the start.
+    pub fn spawn_seen_by(
+        &mut self,
+        seen_by: u64,
+        origin: Vec3,
+        data: G::Entity,
+    ) -> Result<EntityId, Refused> {
         let count = self.entities.len() as u32;
         if count == MAX_LEVEL_ENTITIES {
             return Err(Refused::EntityLimit);
         }
-        self.entities.push(Entity { origin, data });
+        self.entities.push(Entity { origin, seen_by, data });
         Ok(EntityId { index: self.ids.players + count, born: 0 })
     }
 
@@ -219,7 +239,14 @@ impl<G: Game> World<G> {
         let (ids, class_bits) = (dimensions.ids(), bits_for(rules.setup.class_count()));
         done(SpawnPhase::ReserveEntities);
         let first_tick = dimensions.tick_interval.as_secs_f64().recip().round() as u32;
-        let frame = Frame::new(first_tick - 1, ids, class_bits, dimensions.shards);
+        let shape = FrameShape {
+            ids,
+            class_bits,
+            shards: dimensions.shards,
+            quotas: rules.setup.classes.iter().filter_map(|class| class.view_quota).collect(),
+            notice_page_ticks: dimensions.ticks_in(PAGE_TIME) + 1,
+        };
+        let frame = Frame::new(first_tick - 1, shape);
         let scene = SharedScene::new(frame, History::new(dimensions.tick_interval));
         done(SpawnPhase::StartClock);
         // The host has read the map already, so that a bad one cannot end the running level.

@@ -5,6 +5,7 @@
 //! [`scene::Scene`], and publishes a [`part::Part`]. One of them then merges the parts into the
 //! next scene. What clients are sent of a scene is its [`frame::Frame`], which knows no game.
 
+pub mod audience;
 pub mod class;
 pub mod context;
 pub mod encoding;
@@ -13,11 +14,14 @@ pub mod entity_list;
 pub mod event;
 pub mod frame;
 pub mod game;
+pub mod groups;
 pub mod history;
 pub mod id;
 pub mod input;
 pub mod level;
 pub mod notice;
+pub mod notice_chain;
+pub mod notice_log;
 pub mod owned;
 pub mod part;
 pub mod partition;

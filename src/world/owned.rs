@@ -13,6 +13,7 @@ use super::context::{Actor, Context, TickScope};
 use super::encoding::Encoded;
 use super::entity::{Entity, Player};
 use super::game::Game;
+use super::groups::EVERYONE;
 use super::id::EntityId;
 use super::input::{Entrance, MAX_WAITING_COMMANDS, sanitize};
 use super::part::{EntityRecord, PlayerRecord, Row};
@@ -48,6 +49,8 @@ pub struct OwnedPlayer<G: Game> {
     /// Commands that it may still run: one more each tick, up to a limit.
     budget: u32,
     alive_since: u32,
+    /// As of the last tick.
+    groups: u64,
     pub actor: Actor,
     cluster: Cluster,
     pub state: Player<G::Player>,
@@ -67,6 +70,7 @@ impl<G: Game> OwnedPlayer<G> {
             profile,
             budget: MAX_WAITING_COMMANDS,
             alive_since: tick,
+            groups: 0,
             cluster: Cluster::UNKNOWN,
             neighbourhood: Neighbourhood::default(),
         };
@@ -148,7 +152,10 @@ impl<G: Game> OwnedPlayer<G> {
         scope: &mut TickScope<'_, G>,
     ) {
         let (world, state, id) = (scope.world, &self.state, self.actor.id);
-        self.actor.end_tick();
+        self.actor.end_tick(state.seen_by, &mut scope.part.frame);
+        if self.groups != state.groups {
+            (self.groups, self.actor.relevance_changed) = (state.groups, scope.tick());
+        }
         if !state.is_alive() {
             self.alive_since = scope.tick() + 1;
         }
@@ -158,15 +165,25 @@ impl<G: Game> OwnedPlayer<G> {
             origin: within_world(state.body.origin),
             cluster: self.cluster.at(within_world(state.body.eye_position()), &world.map),
             height: if state.is_alive() { state.body.hull().1.z as u8 } else { 0 },
-            shown: Position::SHOWN_NEARBY,
+            section: Position::SHARED_SECTION,
         };
         scope.part.frame.rows.push(Row { encoded, id, position });
         let record = PlayerRecord { id, alive_since: self.alive_since, state: state.clone() };
         scope.part.states.players.push(record);
 
         let props = samples.encode_changes(ack, &mut viewers.arena);
-        let Position { origin, cluster, .. } = position;
-        viewers.push(Viewer { id, origin, cluster, props, has_handles: encoded.handle_count > 0 });
+        let pins = viewers.add_pins(self.actor.pins.as_deref());
+        viewers.push(Viewer {
+            id,
+            origin: position.origin,
+            cluster: position.cluster,
+            props,
+            has_handles: encoded.handle_count > 0,
+            groups: state.groups,
+            relevance_changed: self.actor.relevance_changed,
+            forced_angles: self.actor.forced_angles,
+            pins,
+        });
     }
 }
 
@@ -174,39 +191,41 @@ pub struct OwnedEntity<G: Game> {
     pub actor: Actor,
     pub state: Entity<G::Entity>,
     class: Option<u16>,
+    section: u8,
     cluster: Cluster,
     samples: ArrayVec<Sample, MAX_PROPS>,
 }
 
 impl<G: Game> OwnedEntity<G> {
     pub fn new(id: EntityId, state: Entity<G::Entity>, scope: &TickScope<'_, G>) -> Self {
-        let mut classes = scope.world.rules.setup.classes.iter().zip(FIRST_GAME_CLASS..);
+        let setup = &scope.world.rules.setup;
+        let mut classes = setup.classes.iter().zip(FIRST_GAME_CLASS..);
         let class = classes.find(|(class, _)| (class.includes)(&state));
         let props = class.map_or(0, |(class, _)| class.props.len());
         let samples = std::iter::repeat_n(Sample::new(scope.tick()), props).collect();
         let class = class.map(|(_, id)| id);
-        Self { actor: Actor::new(id), state, samples, class, cluster: Cluster::UNKNOWN }
+        let section = class.map_or(Position::IN_NO_VIEW, |id| setup.section_of(id));
+        Self { actor: Actor::new(id), state, samples, class, section, cluster: Cluster::UNKNOWN }
     }
 
     pub fn publish(&mut self, scope: &mut TickScope<'_, G>) {
-        let (world, id) = (scope.world, self.actor.id);
-        self.actor.end_tick();
-        let class = self.class.and_then(|id| Some((id, world.rules.setup.game_class(id)?)));
-        let (encoded, shown) = match class {
-            Some((class_id, class)) => (
-                Samples::take(&mut self.samples, class, &self.state, scope.tick()).encode(
-                    id,
-                    class_id,
-                    scope.now,
-                    &mut scope.part.frame.arena,
-                ),
-                if class.always_in_view { Position::SHOWN_ALWAYS } else { Position::SHOWN_NEARBY },
-            ),
-            None => (Encoded::nothing(), Position::SHOWN_NEVER),
-        };
+        let (world, id, part) = (scope.world, self.actor.id, &mut scope.part.frame);
+        self.actor.end_tick(self.state.seen_by, part);
+        let (mut encoded, mut section) = (Encoded::nothing(), self.section);
+        if let Some(class_id) = self.class
+            && let Some(class) = world.rules.setup.game_class(class_id)
+        {
+            let samples = Samples::take(&mut self.samples, class, &self.state, scope.now.tick);
+            encoded = samples.encode(id, class_id, scope.now, &mut part.arena);
+            if class.always_for == EVERYONE && self.state.seen_by == EVERYONE {
+                section = Position::IN_EVERY_VIEW;
+            } else if class.always_for != 0 {
+                part.always_for_groups.push((id.index, class.always_for));
+            }
+        }
         let origin = within_world(self.state.origin);
         let cluster = self.cluster.at(origin + Vec3::Z, &world.map);
-        let position = Position { origin, cluster, height: 0, shown };
+        let position = Position { origin, cluster, height: 0, section };
         scope.part.frame.rows.push(Row { encoded, id, position });
         let record = EntityRecord { id, class: self.class, state: self.state.clone() };
         scope.part.states.entities.push(record);

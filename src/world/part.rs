@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use glam::Vec3;
+
 use super::encoding::{Arena, Encoded};
 use super::entity::{Entity, Player};
 use super::game::Game;
@@ -27,6 +29,9 @@ impl<G: Game> Part<G> {
         frame.notices.clear();
         frame.profiles.clear();
         frame.removed.clear();
+        frame.short_lived.clear();
+        frame.masks.clear();
+        frame.always_for_groups.clear();
         states.players.clear();
         states.entities.clear();
         states.effects.clear();
@@ -49,6 +54,12 @@ pub struct FramePart {
     pub profiles: Vec<(u16, Arc<Profile>)>,
     /// The indices of the players and entities that are gone.
     pub removed: Vec<u32>,
+    /// Those of the entities that were still newcomers, and where they ended.
+    pub short_lived: Vec<(EntityId, Vec3)>,
+    /// The index of each player and entity whose `seen_by` has changed, and its new one.
+    pub masks: Vec<(u32, u64)>,
+    /// The index of each entity that is always in the views of some groups, and those groups.
+    pub always_for_groups: Vec<(u32, u64)>,
 }
 
 impl Default for FramePart {
@@ -59,6 +70,9 @@ impl Default for FramePart {
             notices: Notices::with_capacity(USUAL_COUNT),
             profiles: Vec::new(),
             removed: Vec::with_capacity(USUAL_COUNT),
+            short_lived: Vec::with_capacity(USUAL_COUNT),
+            masks: Vec::with_capacity(USUAL_COUNT),
+            always_for_groups: Vec::new(),
         }
     }
 }
@@ -98,7 +112,8 @@ pub struct EntityRecord<D> {
 }
 
 pub struct SentEffect<E> {
-    pub target: EntityId,
+    /// `None` for every player.
+    pub target: Option<EntityId>,
     pub source: EntityId,
     pub effect: E,
 }

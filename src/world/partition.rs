@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::context::{Actor, HostEvent, TickOutput, TickScope};
+use super::context::{Actor, Dropped, HostEvent, TickOutput, TickScope};
 use super::entity_list::EntityList;
 use super::game::Game;
 use super::id::{EntityId, MAX_SPAWNED};
 use super::input::{Commands, Entrance, Waiting, WorldRequest};
-use super::level::World;
+use super::level::{NEWCOMER_TIME, World};
 use super::owned::{OwnedEntity, OwnedPlayer};
 use super::profile::Profile;
 use super::samples::{EncodingTick, Sample};
 use super::scene::EffectPlace;
 use super::settings::WorldSettings;
 use super::setup::CommandHandler;
+use super::spatial::within_world;
 use super::spawner::Spawner;
 use super::table::SparseTable;
 use super::viewers::Viewers;
@@ -75,7 +76,7 @@ impl<G: Game> Partition<G> {
             viewers: Viewers::new(world.dimensions.max_players),
             tick: world.first_tick - 1,
             commands: Commands::default(),
-            output: TickOutput { spawner, host_events: Vec::with_capacity(256), level_over: false },
+            output: TickOutput::new(spawner),
             requests: Vec::new(),
             owned: Owned {
                 players: Vec::new(),
@@ -130,6 +131,11 @@ impl<G: Game> Partition<G> {
         self.output.host_events.drain(..)
     }
 
+    /// What the game has raised beyond its limits since the last call.
+    pub fn take_dropped(&mut self) -> Dropped {
+        std::mem::take(&mut self.output.dropped)
+    }
+
     /// Whether the game has asked for the next map.
     pub fn is_over(&self) -> bool {
         self.output.level_over
@@ -166,6 +172,11 @@ impl<G: Game> Partition<G> {
         let (scene, part) = (&*world.scene.read(), &mut *world.scene.part(self.shard));
         part.clear();
         self.viewers.clear();
+        // Every shard sees what the log has refused, and one counts it.
+        if self.shard == 0 {
+            let counts = self.output.dropped.notices.iter_mut();
+            counts.zip(scene.frame.notices.refused).for_each(|(count, refused)| *count += refused);
+        }
         let interval = world.dimensions.tick_interval;
         let recent_after =
             tick.saturating_sub((RECENT_SECONDS / interval.as_secs_f32()) as u32 + 1);
@@ -230,7 +241,13 @@ impl<G: Game> Owned<G> {
         due.extend_from_slice(effects);
         due.sort_unstable();
         for sent in due.drain(..).map(|place| scene.effect(place)) {
-            let target = sent.target;
+            let Some(target) = sent.target else {
+                for player in &mut self.players {
+                    let (state, mut context) = player.act(scope);
+                    game.apply_to_player(state, &sent.effect, &mut context);
+                }
+                continue;
+            };
             if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
                 let (state, mut context) = player.act(scope);
                 game.apply_to_player(state, &sent.effect, &mut context);
@@ -297,6 +314,7 @@ impl<G: Game> Owned<G> {
         let (game, ids) = (&scope.world.rules.game, scope.scene.frame.ids);
         let (state, mut context) = player.act(scope);
         game.drop_client(state, reason, &mut context);
+        player.actor.end_tick(player.state.seen_by, &mut scope.part.frame);
         scope.part.frame.removed.push(slot.into());
 
         // The slot's next holder may be on another shard, and needs its ids free there.
@@ -323,9 +341,15 @@ impl<G: Game> Owned<G> {
     }
 
     fn publish_entities(&mut self, scope: &mut TickScope<'_, G>) {
-        self.entities.drop_removed(|id| {
+        let newcomer_ticks = scope.world.dimensions.ticks_in(NEWCOMER_TIME);
+        self.entities.drop_removed(|OwnedEntity { actor, state, .. }| {
+            let (id, part) = (actor.id, &mut scope.part.frame);
+            actor.end_tick(state.seen_by, part);
             scope.output.spawner.release(id);
-            scope.part.frame.removed.push(id.index);
+            part.removed.push(id.index);
+            if scope.now.tick - id.born < newcomer_ticks {
+                part.short_lived.push((id, within_world(state.origin)));
+            }
         });
         while let Some((id, state)) = scope.output.spawner.spawned.pop() {
             self.entities.insert(OwnedEntity::new(id, state, scope));

@@ -1,11 +1,11 @@
 //! Finds out which of an entity's props have changed, and encodes it once for all who see it.
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
 use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
 use headwater_protocol::wire::entities::{HANDLE_BITS, SERIAL_BITS};
 use headwater_protocol::wire::prop::{prop_header, write_string};
-use rustc_hash::FxHasher;
+use rustc_hash::FxBuildHasher;
 
 use super::class::{Class, Reader};
 use super::encoding::{Arena, Delta, Encoded, Encoding, Enter, Handle};
@@ -158,6 +158,14 @@ impl<'a, S> Samples<'a, S> {
                     out.write_bits(header, header_bits);
                     write_string(out, read(self.state));
                 }
+                Reader::Bytes { read, count_bits } => {
+                    let bytes = read(self.state);
+                    out.write_bits(
+                        header | (bytes.len() as u64) << header_bits,
+                        header_bits + count_bits,
+                    );
+                    out.write_bytes(bytes);
+                }
                 Reader::Handle(_) => unreachable!("each snapshot writes its own handles"),
             }
         }
@@ -165,17 +173,14 @@ impl<'a, S> Samples<'a, S> {
     }
 }
 
-/// A word that changes when the prop's value does: its bits on the wire, the hash of a text, or the
-/// id that a handle refers to.
+/// A word that changes when the prop's value does: its bits on the wire, the hash of a text or of
+/// bytes, or the id that a handle refers to.
 #[inline]
 pub fn digest<S>(reader: &Reader<S>, state: &S) -> u64 {
     match reader {
         Reader::Bits { read, .. } => read(state),
-        Reader::Text(read) => {
-            let mut hasher = FxHasher::default();
-            read(state).hash(&mut hasher);
-            hasher.finish()
-        }
+        Reader::Text(read) => FxBuildHasher.hash_one(read(state)),
+        Reader::Bytes { read, .. } => FxBuildHasher.hash_one(read(state)),
         Reader::Handle(read) => {
             let target = read(state).unwrap_or(EntityId::NOBODY);
             u64::from(target.born) << 32 | u64::from(target.index)

@@ -88,8 +88,11 @@ impl<G: Game> Scene<G> {
         self.effects_due.iter_mut().for_each(Vec::clear);
         for (states, shard) in self.states.iter().zip(0..) {
             for (sent, place) in states.effects.iter().zip(0..) {
-                if let Some(target) = self.frame.locate(sent.target.index) {
-                    self.effects_due[target.shard as usize].push((sent.source, shard, place));
+                let due = (sent.source, shard, place);
+                match sent.target.map(|id| self.frame.locate(id.index)) {
+                    Some(Some(target)) => self.effects_due[target.shard as usize].push(due),
+                    Some(None) => {}
+                    None => self.effects_due.iter_mut().for_each(|list| list.push(due)),
                 }
             }
         }

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use headwater_protocol::props;
-use headwater_protocol::wire::game_event::{KeyType, MAX_EVENT_KINDS};
+use headwater_protocol::wire::game_event::MAX_EVENT_KINDS;
 use headwater_protocol::wire::prop::{FixedFloat, Scale};
 use headwater_protocol::wire::schema::MAX_CLASSES;
 
-use super::class::{Class, Props};
+use super::class::{Class, MAX_QUOTA_PLACES, MAX_QUOTAS, Props};
 use super::context::Context;
 use super::entity::{Entity, Player};
-use super::event::{Event, EventValues};
+use super::event::{Event, EventValues, ValueType};
 use super::game::Game;
 use super::settings::{CommandSpec, CvarSpec};
+use super::spatial::Position;
 
 /// Class ids: the world, the player, then the game's classes in the order of their declaration.
 pub const WORLD_CLASS: u16 = 0;
@@ -83,7 +84,7 @@ pub enum CommandHandler<G: Game> {
 pub struct EventSpec {
     pub name: &'static str,
     pub keys: &'static [&'static str],
-    pub types: &'static [KeyType],
+    pub types: &'static [ValueType],
 }
 
 /// Takes a game's declarations in [`Game::init`].
@@ -112,6 +113,10 @@ impl<G: Game> Setup<G> {
             handlers: Vec::new(),
         };
         game.init(&mut setup);
+        let quotas = setup.classes.iter().filter_map(|class| class.view_quota);
+        assert!(quotas.clone().count() <= MAX_QUOTAS, "more than {MAX_QUOTAS} view quotas");
+        let places = quotas.fold(0, usize::saturating_add);
+        assert!(places <= MAX_QUOTA_PLACES, "view quotas add up to more than {MAX_QUOTA_PLACES}");
         setup
     }
 
@@ -203,6 +208,16 @@ impl<G: Game> Setup<G> {
 
     pub(crate) fn game_class(&self, id: u16) -> Option<&Class<Entity<G::Entity>>> {
         self.classes.get(usize::from(id.checked_sub(FIRST_GAME_CLASS)?))
+    }
+
+    /// The number of the frame's section that the entities of a game's class are in.
+    pub(crate) fn section_of(&self, id: u16) -> u8 {
+        let up_to_it = &self.classes[..=usize::from(id - FIRST_GAME_CLASS)];
+        let has_quota = |class: &Class<_>| class.view_quota.is_some();
+        match up_to_it.last().is_some_and(has_quota) {
+            true => up_to_it.iter().filter(|class| has_quota(class)).count() as u8,
+            false => Position::SHARED_SECTION,
+        }
     }
 
     pub(crate) fn event_id(&self, name: &str) -> Option<u16> {

@@ -30,14 +30,15 @@ pub struct Position {
     pub cluster: u16,
     /// Of its hit box; 0 if it has none.
     pub height: u8,
-    /// Which views it can be in: one of the constants below.
-    pub shown: u8,
+    /// The number of the frame's section that it is in, or one of the last two constants below.
+    pub section: u8,
 }
 
 impl Position {
-    pub const SHOWN_NEARBY: u8 = 0;
-    pub const SHOWN_ALWAYS: u8 = 1;
-    pub const SHOWN_NEVER: u8 = 2;
+    /// Players have this one too.
+    pub const SHARED_SECTION: u8 = 0;
+    pub const IN_EVERY_VIEW: u8 = u8::MAX - 1;
+    pub const IN_NO_VIEW: u8 = u8::MAX;
 }
 
 /// A position that indexes and distances can work with, whatever a game has put there.

@@ -1,11 +1,26 @@
 //! What a shard's snapshots need of the players that they are for. It is noted while each player
 //! has its turn, so that sending never has to load a player.
 
+use arrayvec::ArrayVec;
 use glam::Vec3;
 
 use super::encoding::{Arena, Encoding};
 use super::id::EntityId;
 use super::table::SparseTable;
+
+/// Entities that a game may keep in one player's view at any distance.
+pub const MAX_PINS: usize = 8;
+
+pub type Pins = ArrayVec<EntityId, MAX_PINS>;
+
+/// The last time that the game turned a player. It is state and not a notice, so nothing can
+/// crowd it out.
+#[derive(Clone, Copy, Default)]
+pub struct ForcedAngles {
+    pub tick: u32,
+    pub pitch: f32,
+    pub yaw: f32,
+}
 
 pub struct Viewer {
     pub id: EntityId,
@@ -14,6 +29,12 @@ pub struct Viewer {
     /// Its own props, as far as they changed after the snapshot that its client has.
     pub props: Encoding,
     pub has_handles: bool,
+    pub groups: u64,
+    /// The last tick in which its groups or pins changed.
+    pub relevance_changed: u32,
+    pub forced_angles: ForcedAngles,
+    /// See [`Viewers::add_pins`].
+    pub pins: u32,
 }
 
 /// A shard's players in the latest tick.
@@ -21,17 +42,34 @@ pub struct Viewers {
     list: Vec<Viewer>,
     /// By slot, a place in `list`.
     places: SparseTable<u16>,
+    /// The first is empty, and stands for all who have none.
+    pins: Vec<Pins>,
     pub arena: Arena,
 }
 
 impl Viewers {
     pub fn new(max_players: usize) -> Self {
-        Self { list: Vec::new(), places: SparseTable::zeroed(max_players), arena: Arena::default() }
+        let (places, pins) = (SparseTable::zeroed(max_players), vec![Pins::new()]);
+        Self { list: Vec::new(), places, pins, arena: Arena::default() }
     }
 
     pub fn clear(&mut self) {
         self.list.clear();
+        self.pins.truncate(1);
         self.arena.clear();
+    }
+
+    /// Returns what a [`Viewer`] with these pins has in their place.
+    #[inline]
+    pub fn add_pins(&mut self, pins: Option<&Pins>) -> u32 {
+        let Some(pins) = pins else { return 0 };
+        self.pins.push(pins.clone());
+        self.pins.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn pins_of(&self, viewer: &Viewer) -> &[EntityId] {
+        &self.pins[viewer.pins as usize]
     }
 
     #[inline]

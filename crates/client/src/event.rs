@@ -34,6 +34,8 @@ pub enum Event {
     Chat {
         /// The speaker's entity index, or 0 if this client has none for it.
         sender: u16,
+        /// Whether it went to some groups only, such as the speaker's team.
+        is_team: bool,
         /// The speaker's name.
         name: String,
         /// What was said.

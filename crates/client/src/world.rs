@@ -250,8 +250,8 @@ pub(super) fn collect_send_table(
 
 fn user_message(kind: u8, body: BitReader<'_>) -> Event {
     match (kind == SayText2::KIND).then(|| SayText2::read(body)) {
-        Some(Ok(SayText2 { sender, name, text })) => {
-            Event::Chat { sender: sender.into(), name: name.into(), text: text.into() }
+        Some(Ok(SayText2 { sender, is_team, name, text })) => {
+            Event::Chat { sender: sender.into(), is_team, name: name.into(), text: text.into() }
         }
         _ => {
             let bytes = BitBuffer::build(|writer| writer.write_remaining(body)).into_bytes();

@@ -89,7 +89,10 @@ pub fn describe(report: &Report) -> Option<String> {
         Report::Disconnected { who, reason } => {
             format!("{} disconnected (reason {})", LoggedPlayer::new(who), Quoted(reason))
         }
-        Report::Said { who, text } => format!("{} say {}", LoggedPlayer::new(who), Quoted(text)),
+        Report::Said { who, text, is_team } => {
+            let verb = if *is_team { "say_team" } else { "say" };
+            format!("{} {verb} {}", LoggedPlayer::new(who), Quoted(text))
+        }
         Report::Killed { killer, victim, weapon } if killer.user_id == victim.user_id => {
             format!("{} committed suicide with {}", LoggedPlayer::new(victim), Quoted(weapon))
         }
@@ -154,7 +157,7 @@ mod tests {
             name in "[<>\"\n\r\x1b\u{9b}\u{202e}a1é ]{0,40}",
             text in "[<>\"\n\r\x1b\u{9b}\u{2028}\0a1é ]{0,3000}",
         ) {
-            let report = Report::Said { who: profile(&name, 2), text: text.into() };
+            let report = Report::Said { who: profile(&name, 2), text: text.into(), is_team: false };
             let line = stamp(NOON, &describe(&report).unwrap());
             let fields: Vec<_> = line.split('"').collect();
             prop_assert_eq!((fields.len(), fields[2], fields[4]), (5, " say ", "\n"));

@@ -15,6 +15,7 @@ use crate::admin::process::Usage;
 use crate::runtime::Runtime;
 use crate::runtime::timings::{Distribution, PHASES};
 use crate::server::stats::{Bottleneck, Counter, ShardStats, Stats};
+use crate::world::notice::Lane;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -126,11 +127,7 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         "1 if snapshots were shed in the last second",
         each(|it| &it.overloaded),
     )?;
-    let bottlenecks = by_shard(&stats.shards).flat_map(|(labels, shard)| {
-        Bottleneck::LABELS.iter().zip(&shard.bottlenecks).map(move |(&cause, gauge)| {
-            ([labels.as_slice(), &[("cause", cause.to_owned())]].concat(), gauge.get() as f64)
-        })
-    });
+    let bottlenecks = by_shard_and(stats, ("cause", &Bottleneck::LABELS), |it| &it.bottlenecks);
     page.gauge("bottleneck", "1 if this had snapshots shed in the last second", bottlenecks)?;
     page.counter("snapshots", "Snapshots sent", each(|it| &it.snapshots))?;
     page.counter("snapshots_full", "Snapshots that were no delta", each(|it| &it.snapshots_full))?;
@@ -161,6 +158,9 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         "Events and chat beyond a budget",
         each(|it| &it.notices_skipped),
     )?;
+    let by_lane = by_shard_and(stats, ("lane", &Lane::LABELS), |it| &it.notices_dropped);
+    page.counter("notices_dropped", "The same, by lane", by_lane)?;
+    page.counter("effects_dropped", "Beyond their sender's limit", each(|it| &it.effects_dropped))?;
     page.counter(
         "reports_dropped",
         "Log events lost to a full queue",
@@ -203,6 +203,19 @@ fn sum<T>(threads: &[T], counter: fn(&T) -> &Counter) -> [(Labels, f64); 1] {
 
 fn by_shard<T>(values: impl IntoIterator<Item = T>) -> impl Iterator<Item = (Labels, T)> {
     values.into_iter().enumerate().map(|(shard, value)| (vec![("shard", shard.to_string())], value))
+}
+
+/// A series for each shard and each of a label's values.
+fn by_shard_and<'a>(
+    stats: &'a Stats,
+    (label, values): (&'static str, &'static [&'static str]),
+    counters: fn(&ShardStats) -> &[Counter],
+) -> impl Iterator<Item = (Labels, f64)> + 'a {
+    by_shard(&stats.shards).flat_map(move |(labels, shard)| {
+        values.iter().zip(counters(shard)).map(move |(&value, counter)| {
+            ([labels.as_slice(), &[(label, value.to_owned())]].concat(), counter.get() as f64)
+        })
+    })
 }
 
 fn read<const N: usize>(counters: [(&'static str, &Counter); N]) -> [(&'static str, u64); N] {

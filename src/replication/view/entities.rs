@@ -6,7 +6,7 @@ use headwater_protocol::wire::entities::{INDEX_BITS, PacketEntities, RecordKind}
 use super::{SnapshotInput, View};
 use crate::replication::index_table::IndexEntry;
 use crate::replication::records::Records;
-use crate::replication::{MAX_ENTRIES, Pool, VIEWER_INDEX};
+use crate::replication::{Pool, VIEWER_INDEX};
 use crate::world::encoding::{Encoding, Handle};
 use crate::world::setup::{PLAYER_CLASS, WORLD_CLASS};
 use crate::world::targets::Moved;
@@ -27,7 +27,8 @@ impl View {
                 unsettled.for_each(|entry| moved.add(entry.key()));
             }
         }
-        let message = PacketEntities::begin(out, MAX_ENTRIES, (base != 0).then_some(base as i32));
+        let message =
+            PacketEntities::begin(out, self.max_entries, (base != 0).then_some(base as i32));
         let records = &mut Records::new(out, frame, base, moved);
         self.write_viewer(input, records);
         let mut has_deletions = self.write_table(Pool::Players, input, records);

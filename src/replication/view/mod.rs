@@ -1,41 +1,41 @@
 //! One client's view of the world, and the snapshots that keep the client up to date with it.
 //!
-//! A snapshot takes three steps: the view is updated, it is written, and its notices are collected.
+//! A snapshot takes two steps: the view is updated, which picks up its notices, and it is written.
 
 mod acks;
 mod entities;
+mod input;
 mod news;
+mod notices;
 mod select;
 
 use std::time::Duration;
 
 use glam::Vec3;
-use headwater_physics::map::Map;
 use headwater_protocol::wire::bits::BitWriter;
 use headwater_protocol::wire::message::Tick;
 
 use self::acks::Acks;
-use super::inbox::{Inbox, MAX_PICKED};
+pub use self::input::SnapshotInput;
+use super::inbox::{Inbox, Picked};
 use super::index_table::IndexTable;
 use super::names::{Names, ROW_BITS};
 use super::selection::{EnterBudget, Selector};
-use super::{ENTITY_INDICES, MAX_VIEW_SIZE, Pool, VIEWER_INDEX};
+use super::{FIRST_ENTITY_INDEX, MAX_VIEW_SIZE, Pool, VIEWER_INDEX, entity_indices};
 use crate::cache::prefetch;
-use crate::world::encoding::Arena;
 use crate::world::frame::Frame;
 use crate::world::id::EntityId;
-use crate::world::level::Dimensions;
-use crate::world::notice::NoticeId;
-use crate::world::viewers::Viewer;
+use crate::world::level::{Dimensions, NEWCOMER_TIME};
+use crate::world::notice_log::PAGE_TIME;
 
 /// How often a view is chosen anew. In this time two runners close in by 128 units.
 const SELECTION_INTERVAL: Duration = Duration::from_millis(200);
 /// A viewer that is this far from where its view was chosen gets a new one at once.
 const TELEPORT_DISTANCE: f32 = 256.0;
-/// Who comes to see an entity within this time of its birth hears all that was told of it.
-const NEWCOMER_TIME: Duration = Duration::from_millis(500);
 /// How often a client may ask for a full update.
 const FULL_REQUEST_INTERVAL: Duration = Duration::from_millis(600);
+/// Where a view's first selections look.
+const FIRST_RADIUS: f32 = 1024.0;
 /// This many may enter in a snapshot that has no room for them.
 const MIN_ENTERING: usize = 2;
 /// A guess at a full update before anybody has entered it: the viewer's own props.
@@ -43,24 +43,27 @@ const FULL_UPDATE_BITS: u32 = 160 * 8;
 
 /// What all the views of a shard share.
 pub struct Workspace {
-    /// The notices for the client whose snapshot was written last, in order.
-    pub picked: Vec<NoticeId>,
+    /// The reliable notices of the client that was served last.
+    pub picked: Picked,
     selector: Selector,
-    seconds_per_tick: f32,
+    pub seconds_per_tick: f32,
     selection_ticks: u32,
     newcomer_ticks: u32,
     full_request_ticks: u32,
+    /// How long addressed notices wait for a snapshot.
+    catch_up_ticks: u32,
 }
 
 impl Workspace {
     pub fn new(dimensions: &Dimensions) -> Self {
         Self {
-            picked: Vec::with_capacity(MAX_PICKED),
+            picked: Picked::new(),
             selector: Selector::new(dimensions.ids().indices()),
             seconds_per_tick: dimensions.tick_interval.as_secs_f32(),
             selection_ticks: dimensions.ticks_in(SELECTION_INTERVAL),
             newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
             full_request_ticks: dimensions.ticks_in(FULL_REQUEST_INTERVAL),
+            catch_up_ticks: dimensions.ticks_in(PAGE_TIME / 2),
         }
     }
 
@@ -70,25 +73,6 @@ impl Workspace {
     }
 }
 
-/// What one snapshot is made from.
-#[derive(Clone, Copy)]
-pub struct SnapshotInput<'a> {
-    pub frame: &'a Frame,
-    pub map: &'a Map,
-    pub viewer: &'a Viewer,
-    /// Holds the viewer's own props.
-    pub own_props: &'a Arena,
-    /// `sv_viewsize`.
-    pub view_size: usize,
-    /// The length that the datagram should stay within.
-    pub limit_bits: usize,
-}
-
-pub struct Written {
-    pub full: bool,
-    pub notices_skipped: usize,
-}
-
 /// Besides this, most snapshots read only the tables' entries.
 pub struct View {
     pub acks: Acks,
@@ -96,10 +80,14 @@ pub struct View {
     last_bits: u32,
     entering_bits: u32,
     selected_at: Vec3,
-    /// These three by [`Pool`].
+    /// These two by [`Pool`].
     next_selections: [u32; 2],
-    radii: [f32; 2],
     tables: [IndexTable; 2],
+    /// One more than the greatest wire index.
+    max_entries: u16,
+    /// Where the next selections look first: for players, and in each of the frame's sections.
+    player_radius: f32,
+    entity_radii: Box<[f32]>,
     inbox: Inbox,
     names: Box<Names>,
     /// Set by whatever changes `names`, so that they need not be loaded to find them idle.
@@ -115,9 +103,11 @@ impl View {
             entering_bits: 0,
             next_selections: [0; 2],
             selected_at: Vec3::ZERO,
-            radii: [1024.0; 2],
-            tables: [MAX_VIEW_SIZE, ENTITY_INDICES].map(IndexTable::new),
-            inbox: Inbox::new(&frame.notices),
+            tables: [MAX_VIEW_SIZE, entity_indices(frame)].map(IndexTable::new),
+            max_entries: FIRST_ENTITY_INDEX + entity_indices(frame) as u16,
+            player_radius: FIRST_RADIUS,
+            entity_radii: vec![FIRST_RADIUS; frame.sections.len()].into(),
+            inbox: Inbox::new(&frame.notices, frame.tick),
             names: Box::new(Names::new()),
             has_name_work: false,
         }
@@ -153,14 +143,15 @@ impl View {
         members.map(move |entry| (first + u16::from(entry.place()), entry.key()))
     }
 
-    /// Appends the snapshot of the frame's tick, and leaves the client's notices in `workspace`.
+    /// Appends the snapshot of the frame's tick, and leaves the client's reliable notices in
+    /// `workspace`. Returns whether it is a full update.
     #[inline]
     pub fn write_snapshot(
         &mut self,
         input: &SnapshotInput<'_>,
         workspace: &mut Workspace,
         out: &mut BitWriter<'_>,
-    ) -> Written {
+    ) -> bool {
         let (frame, start) = (input.frame, out.bit_len());
         self.update(input, input.limit_bits.saturating_sub(start), workspace);
 
@@ -171,17 +162,17 @@ impl View {
         }
         self.entering_bits = self.write_entities(input, out) as u32;
         self.last_bits = (out.bit_len() - start) as u32;
+        if !workspace.picked.notices.is_empty() {
+            self.write_unreliable(input, &mut workspace.picked, out);
+        }
         if self.has_name_work {
             self.names.write_rows(frame.tick, &frame.user_info, input.limit_bits, out);
             self.has_name_work = !self.names.is_idle();
         }
 
-        let seconds = (frame.tick - self.acks.last_sent()) as f32 * workspace.seconds_per_tick;
-        let notices_skipped =
-            self.inbox.finish(input.viewer.id, seconds, &frame.notices, &mut workspace.picked);
-        let full = self.acks.base() == 0;
+        let is_full = self.acks.base() == 0;
         self.acks.note_sent(frame.tick, workspace.full_request_ticks);
-        Written { full, notices_skipped }
+        is_full
     }
 
     /// Brings the members up to the frame's tick, for a snapshot that should take `room_bits`.
@@ -195,14 +186,17 @@ impl View {
         if self.has_name_work {
             self.names.acknowledge(base);
         }
-        workspace.picked.clear();
+        self.pick_up_addressed(input.frame.tick, input.receiver(), workspace);
+        if input.viewer.relevance_changed > self.acks.last_sent() {
+            self.remove_hidden(input);
+        }
         self.take_news(input, &mut workspace.picked);
 
         if input.viewer.origin.distance_squared(self.selected_at) > TELEPORT_DISTANCE.powi(2) {
             self.leave_behind(input);
         }
         let is_due = Pool::BOTH.map(|pool| self.is_due(pool, input.frame));
-        if is_due.contains(&true) || !workspace.picked.is_empty() {
+        if is_due.contains(&true) || !workspace.picked.spawned.is_empty() {
             // Those who have entered since take about half as much as they did.
             let saved = if self.table(Pool::Players).is_settled() { self.entering_bits } else { 0 };
             let budget = &mut EnterBudget {
@@ -216,8 +210,10 @@ impl View {
             if is_due[Pool::Entities as usize] {
                 self.select_entities(input, budget, workspace);
             }
-            self.admit_spawned(input, budget, workspace);
+            self.admit_spawned(input, budget, &mut workspace.picked);
         }
+        let has_had = |id| self.tables[Pool::Entities as usize].has_had(id);
+        self.inbox.pick_up_local(input.receiver(), has_had, &mut workspace.picked);
     }
 
     #[inline]
@@ -242,7 +238,7 @@ impl View {
         if id == input.viewer.id {
             return (Some((VIEWER_INDEX, 0)), false);
         }
-        let pool = if input.frame.ids.is_player(id.index) { Pool::Players } else { Pool::Entities };
+        let pool = Pool::of(id, input.frame);
         let Some(entry) = self.table(pool).entry(id.index) else { return (None, false) };
         let is_in_view = !entry.is_leaving() && input.frame.has(id);
         let index = pool.first_index() + u16::from(entry.place());

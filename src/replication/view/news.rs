@@ -1,21 +1,20 @@
-//! Finds the members of a view that are gone, have a new name, or have had notices filed.
+//! Finds the members of a view that are gone, are hidden, have a new name, or have had notices filed.
 
 use super::{SnapshotInput, View};
 use crate::replication::Pool;
+use crate::replication::inbox::Picked;
 use crate::replication::index_table::IndexEntry;
 use crate::world::frame::Frame;
-use crate::world::notice::NoticeId;
 
 impl View {
     /// Takes in what has happened since the last snapshot, and adds the notices to `picked`.
     #[inline]
-    pub(super) fn take_news(&mut self, input: &SnapshotInput<'_>, picked: &mut Vec<NoticeId>) {
+    pub(super) fn take_news(&mut self, input: &SnapshotInput<'_>, picked: &mut Picked) {
         let (frame, me, last_sent) = (input.frame, input.viewer.id, self.acks.last_sent());
         let (ages, oldest) = (&*frame.news_ages, frame.news_age_since(last_sent));
         let has_news = |key: u32| ages[key as usize] <= oldest;
         if has_news(me.index) {
             self.note_name(0, me.index, frame);
-            self.inbox.pick_up_about(me, false, &frame.notices, picked);
         }
         for pool in Pool::BOTH {
             if pool == Pool::Entities && frame.entity_news <= last_sent {
@@ -26,7 +25,7 @@ impl View {
                 self.table(pool).entries()[next..].iter().position(|entry| has_news(entry.key()))
             {
                 next += skipped + 1;
-                self.take_news_of(self.table(pool).entries()[next - 1], pool, frame, picked);
+                self.take_news_of(self.table(pool).entries()[next - 1], pool, input, picked);
             }
         }
     }
@@ -36,26 +35,45 @@ impl View {
         &mut self,
         entry: IndexEntry,
         pool: Pool,
-        frame: &Frame,
-        picked: &mut Vec<NoticeId>,
+        input: &SnapshotInput<'_>,
+        picked: &mut Picked,
     ) {
         if entry.is_leaving() {
             return;
         }
-        let (key, place) = (entry.key(), entry.place());
+        let (frame, key, place) = (input.frame, entry.key(), entry.place());
         // One that was born after the last snapshot has only taken over the member's index.
-        if frame.locate(key).is_some_and(|it| it.born <= self.acks.last_sent()) {
-            self.inbox.pick_up_about(frame.id(key), false, &frame.notices, picked);
+        if frame.locate(key).is_none_or(|it| it.born > self.acks.last_sent()) {
+            let gone = self.table(pool).holder(place);
+            self.inbox.pick_up_about(gone, false, input.receiver(), picked);
+            self.destroy(pool, place, frame);
+        } else if !input.may_see(key) {
+            self.destroy(pool, place, frame);
+        } else {
+            self.inbox.pick_up_about(frame.id(key), false, input.receiver(), picked);
             if pool == Pool::Players {
                 self.note_name(place + 1, key, frame);
             }
-            return;
         }
-        let table = &mut self.tables[pool as usize];
-        if self.inbox.has_news_about(key, &frame.notices) {
-            self.inbox.pick_up_about(table.holder(place), false, &frame.notices, picked);
+    }
+
+    /// The viewer has other groups or pins.
+    #[cold]
+    pub(super) fn remove_hidden(&mut self, input: &SnapshotInput<'_>) {
+        self.next_selections = [0; 2];
+        for pool in Pool::BOTH {
+            for at in 0..self.table(pool).entries().len() {
+                let entry = self.table(pool).entries()[at];
+                if !entry.is_leaving() && !input.may_see(entry.key()) {
+                    self.destroy(pool, entry.place(), input.frame);
+                }
+            }
         }
-        table.remove(place, frame.tick, true);
+    }
+
+    /// A client cannot tell what is hidden from what is gone.
+    fn destroy(&mut self, pool: Pool, place: u8, frame: &Frame) {
+        self.tables[pool as usize].remove(place, frame.tick, true);
         if pool == Pool::Players {
             self.names.vacate(place + 1);
             self.has_name_work = true;

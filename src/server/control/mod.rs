@@ -53,6 +53,8 @@ pub struct Control {
     asking: Vec<(JobId, ConnectionId)>,
     transcript: Transcript,
     empty_timer: EmptyTimer,
+    /// Those that have been warned of. They are constants of the game, so they are few.
+    undeclared_events: Vec<&'static str>,
 }
 
 impl Control {
@@ -73,6 +75,7 @@ impl Control {
             console,
             context: CommandContext { server, extensions: Vec::new() },
             reports: links.reports,
+            undeclared_events: Vec::new(),
             startup: None,
             next_pass: Time::ZERO,
             asking: Vec::new(),
@@ -227,6 +230,7 @@ impl Control {
                 Report::CommandDone { ticket, output } => {
                     game::answer(server, &mut self.console, ticket, &output);
                 }
+                Report::UndeclaredEvent(name) => self.warn_of_undeclared(name),
                 Report::ClientCommand { connection, text } => {
                     player_commands += 1;
                     if player_commands <= PLAYER_COMMANDS_PER_FRAME && !server.has_backlog() {
@@ -235,6 +239,16 @@ impl Control {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn warn_of_undeclared(&mut self, name: &'static str) {
+        if !self.undeclared_events.contains(&name) {
+            self.undeclared_events.push(name);
+            self.console.print(format!(
+                "Warning: the game fires the event {name}, but never declared it, so nobody gets it. \
+                 Call Setup::event in Game::init."
+            ));
         }
     }
 

@@ -8,6 +8,7 @@ mod clock;
 mod cvars;
 mod housekeeping;
 mod messages;
+mod notices;
 mod orders;
 mod packets;
 mod reporter;

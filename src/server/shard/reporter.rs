@@ -52,7 +52,10 @@ impl Reporter {
 
     pub fn forward(&mut self, event: HostEvent) {
         match event {
-            HostEvent::Said { who, text } => self.report(Report::Said { who, text }),
+            HostEvent::Said { who, text, is_team } => {
+                self.report(Report::Said { who, text, is_team })
+            }
+            HostEvent::UndeclaredEvent(name) => self.report(Report::UndeclaredEvent(name)),
             HostEvent::Killed { killer, victim, weapon } => {
                 self.report(Report::Killed { killer, victim, weapon });
             }

@@ -94,6 +94,10 @@ impl<G: Game> RunningLevel<G> {
         stats.commands.add(counts.run as u64);
         stats.commands_skipped.add(counts.skipped as u64);
         stats.entities.set(self.partition.entity_count() as u64);
+        let dropped = self.partition.take_dropped();
+        stats.count_dropped_notices(dropped.notices);
+        stats.effects_dropped.add(dropped.effects.into());
+        stats.reports_dropped.add(dropped.log_lines.into());
         self.partition.take_host_events().for_each(|event| reporter.forward(event));
         self.partition.is_over() || self.tick() > LAST_TICK
     }

@@ -10,16 +10,17 @@ use headwater_physics::map::Map;
 use headwater_protocol::channel::FRAGMENT_BYTES;
 use headwater_protocol::wire::bits::BitWriter;
 
-use super::client::Client;
+use super::client::{Client, InWorld};
 use super::clock::ShardClock;
+use super::notices;
 use super::packets::PacketWriter;
 use crate::cache::prefetch;
-use crate::replication::inbox;
+use crate::replication::VIEWER_INDEX;
+use crate::replication::inbox::Receiver;
 use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
 use crate::server::stats::{Bottleneck, ShardStats};
 use crate::world::frame::Frame;
-use crate::world::notice::NoticeKind;
 use crate::world::viewers::Viewers;
 
 /// However late a tick is, every client is served this many times a second, if the link has room.
@@ -32,9 +33,6 @@ const ROTATION: f32 = 0.146;
 /// If it has gone from our own subnet, the kernel holds on to them in everybody's send buffer.
 const SILENCE: Duration = Duration::from_secs(1);
 const MAX_SILENT_GAP: Duration = Duration::from_secs(5);
-/// A client with this much reliable data outstanding misses events and chat, far short of the
-/// backlog at which it would be dropped. So other people's traffic cannot disconnect it.
-const MAX_NOTICE_BACKLOG_BYTES: usize = 4096;
 /// The channel header and the head of a reliable block.
 const OVERHEAD_BYTES: usize = 32;
 
@@ -91,6 +89,9 @@ impl SendRound<'_, '_> {
         }
 
         let (stats, shedding) = (self.stats, state.shedding_ticks.map(|ticks| ticks > 0));
+        if let Some(level) = &mut self.level {
+            stats.count_dropped_notices(std::mem::take(&mut level.workspace.picked.dropped));
+        }
         stats.bottlenecks.iter().zip(shedding).for_each(|(gauge, on)| gauge.set(on.into()));
         stats.overloaded.set(shedding.contains(&true).into());
     }
@@ -125,6 +126,7 @@ impl SendRound<'_, '_> {
             Some(view.expected_bits() / 8)
         });
         let Some(expected_bytes) = due else {
+            self.catch_up(client);
             let channel = &client.channel;
             let gap =
                 if silence > SILENCE { MAX_SILENT_GAP.min(silence / 2) } else { Duration::ZERO };
@@ -137,6 +139,7 @@ impl SendRound<'_, '_> {
             return;
         };
         if !client.channel.can_send(now) {
+            self.catch_up(client);
             client.channel.choke();
             return self.stats.snapshots_choked.add(1);
         }
@@ -154,6 +157,22 @@ impl SendRound<'_, '_> {
         self.send_snapshot(client, fragments);
     }
 
+    /// Queues what is addressed to a client that has long been without a snapshot.
+    #[inline]
+    fn catch_up(&mut self, client: &mut Client) {
+        let slot = client.slot();
+        if let Some(LevelInput { frame, viewers, workspace, .. }) = &mut self.level
+            && let Some(InWorld { view, .. }) = client.state.in_world_mut()
+            && view.must_catch_up(frame.tick, workspace)
+            && let Some(viewer) = viewers.get(slot)
+        {
+            let (log, events) = (&frame.notices, &client.cold.events);
+            view.pick_up_addressed(frame.tick, Receiver { log, viewer, events }, workspace);
+            let index_of = |id| (id == viewer.id).then_some(VIEWER_INDEX);
+            notices::queue(&mut workspace.picked, (log, viewer.id), index_of, &mut client.channel);
+        }
+    }
+
     #[inline]
     fn send_snapshot(&mut self, client: &mut Client, fragments: usize) {
         let (stats, slot) = (self.stats, client.slot());
@@ -163,40 +182,31 @@ impl SendRound<'_, '_> {
         let last_tick = f64::from(frame.tick - 1);
         in_world.snapshot_due = in_world.snapshot_due.max(last_tick) + client.snapshot_period;
         let channel = &mut client.channel;
+        // What is optional must leave the rate clear well before the next snapshot.
+        let period = client.snapshot_period as f32 * workspace.seconds_per_tick;
+        let allowed_bytes = channel.allowance(self.clock.now, period / 2.0);
         let input = SnapshotInput {
             frame,
             map,
             viewer,
             own_props: &viewers.arena,
+            pins: viewers.pins_of(viewer),
+            events: &client.cold.events,
             view_size: self.view_size,
             limit_bits: channel.routable() * 8,
+            optional_limit_bits: channel.routable().min(allowed_bytes) * 8,
         };
         let mut out = BitWriter::new(&mut self.packets.buffer);
         channel.begin_packet(self.clock.now, &mut out, fragments);
         in_world.last_snapshot = channel.last_sequence();
-        let written = view.write_snapshot(&input, workspace, &mut out);
+        let is_full = view.write_snapshot(&input, workspace, &mut out);
         let Ok(len) = out.finish() else { return client.end("Snapshot overflowed", true) };
         stats.snapshots.add(1);
-        stats.snapshots_full.add(written.full.into());
+        stats.snapshots_full.add(is_full.into());
         stats.snapshots_split.add((len > channel.routable()).into());
 
-        let mut skipped = written.notices_skipped;
-        for &notice_id in &workspace.picked {
-            let notice = frame.notices.get(notice_id);
-            let wanted = match notice.0.kind {
-                NoticeKind::Event { id } => client.cold.events.contains(id),
-                _ => true,
-            };
-            let index_of = |id| Some(view.find(id, &input)?.0);
-            let write = |out: &mut BitWriter<'_>| inbox::write_message(notice, index_of, out);
-            // A forced view angle is sent only once, so it is never skipped.
-            let is_behind = channel.backlog() > MAX_NOTICE_BACKLOG_BYTES
-                && !matches!(notice.0.kind, NoticeKind::FixAngles { .. });
-            if wanted && (is_behind || channel.queue_reliable(write).is_err()) {
-                skipped += 1;
-            }
-        }
-        stats.notices_skipped.add(skipped as u64);
+        let index_of = |id| Some(view.find(id, &input)?.0);
+        notices::queue(&mut workspace.picked, (&frame.notices, viewer.id), index_of, channel);
         self.packets.finish(client, len, self.outbox);
     }
 

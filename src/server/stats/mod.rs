@@ -7,6 +7,7 @@ mod trace;
 pub use self::counter::Counter;
 pub use self::gate::{Dropped, GateStats, Refusal};
 pub use self::trace::{Direction, PacketTrace};
+use crate::world::notice::ByLane;
 
 /// What a shard can run out of, so that it sheds snapshots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,10 +73,23 @@ pub struct ShardStats {
     pub commands: Counter,
     /// Beyond a player's budget.
     pub commands_skipped: Counter,
-    /// Events and chat lines beyond a receiver's budget.
+    /// Events, messages and chat lines that had no room at some step.
     pub notices_skipped: Counter,
+    /// The same, by lane.
+    pub notices_dropped: ByLane<Counter>,
+    /// Beyond their sender's limit.
+    pub effects_dropped: Counter,
     pub reports_dropped: Counter,
     pub dropped: ShardDrops,
+}
+
+impl ShardStats {
+    pub fn count_dropped_notices(&self, counts: ByLane<u32>) {
+        for (counter, count) in self.notices_dropped.iter().zip(counts) {
+            counter.add(count.into());
+            self.notices_skipped.add(count.into());
+        }
+    }
 }
 
 /// Datagrams that a shard dropped, by reason.

@@ -5,40 +5,85 @@ use headwater_physics::map::PLAYER_HULL;
 use headwater_physics::movement::MoveState;
 
 use super::Context;
+use crate::world::audience::Audience;
 use crate::world::entity::{Entity, Player};
 use crate::world::game::Game;
+use crate::world::groups::EVERYONE;
 use crate::world::id::EntityId;
 use crate::world::input::eye_angles;
 use crate::world::level::Refused;
-use crate::world::notice::{Audience, NoticeKind};
+use crate::world::notice::NoticeKind;
 use crate::world::part::SentEffect;
 use crate::world::spatial::within_world;
+use crate::world::viewers::{ForcedAngles, Pins};
 
-/// Effects that one entity may send in one tick. Further ones are dropped.
+/// Effects that one entity may send in one tick: to one target each, and to all players.
 const MAX_EFFECTS: u16 = 4096;
+const MAX_EFFECTS_TO_ALL: u16 = 16;
 
 /// Changing the world.
 impl<G: Game> Context<'_, G> {
     /// Has `target` apply `effect` in the next tick, if it still exists. Effects are applied in
-    /// the order of their senders' ids, then of sending. An entity may send 4096 in a tick.
+    /// the order of their senders' ids, then of sending. An entity may send 4096 in a tick, and
+    /// further ones are dropped and counted.
     pub fn send(&mut self, target: EntityId, effect: G::Effect) {
-        if self.actor.effects < MAX_EFFECTS {
-            self.actor.effects += 1;
-            self.scope.part.states.effects.push(SentEffect {
-                target,
-                source: self.actor.id,
-                effect,
-            });
+        let _ = self.try_send(target, effect);
+    }
+
+    /// As [`send`](Self::send), and says if the effect was dropped.
+    pub fn try_send(&mut self, target: EntityId, effect: G::Effect) -> Result<(), Refused> {
+        self.send_effect(Some(target), effect)
+    }
+
+    /// Has every player apply `effect` in the next tick, in order with other effects. An entity
+    /// may send 16 of these in a tick.
+    pub fn send_to_all(&mut self, effect: G::Effect) -> Result<(), Refused> {
+        self.send_effect(None, effect)
+    }
+
+    fn send_effect(&mut self, target: Option<EntityId>, effect: G::Effect) -> Result<(), Refused> {
+        let (sent, most) = match target {
+            Some(_) => (&mut self.actor.raised.effects, MAX_EFFECTS),
+            None => (&mut self.actor.raised.effects_to_all, MAX_EFFECTS_TO_ALL),
+        };
+        if *sent == most {
+            self.scope.output.dropped.effects += 1;
+            return Err(Refused::EffectLimit);
         }
+        *sent += 1;
+        self.scope.part.states.effects.push(SentEffect { target, source: self.actor.id, effect });
+        Ok(())
     }
 
     /// Creates an entity, which first thinks in the next tick. It counts against the 16 of the
     /// player or level entity that it descends from.
     pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
+        self.spawn_seen_by(EVERYONE, origin, data)
+    }
+
+    /// As [`spawn`](Self::spawn), for an entity that only these groups see from the start.
+    pub fn spawn_seen_by(
+        &mut self,
+        seen_by: u64,
+        origin: Vec3,
+        data: G::Entity,
+    ) -> Result<EntityId, Refused> {
         let (parent, tick) = (self.actor.id, self.scope.tick());
-        let id = self.scope.output.spawner.spawn(parent, tick, Entity { origin, data })?;
+        let id = self.scope.output.spawner.spawn(parent, tick, Entity { origin, seen_by, data })?;
         self.notify(Audience::viewers_of(parent), NoticeKind::Spawned { child: id }, &[], 0);
         Ok(id)
+    }
+
+    /// Keeps up to 8 players or other entities in this player's view at any distance and through
+    /// walls, in place of its earlier pins. A pin does not show what `seen_by` hides.
+    pub fn set_pins(&mut self, pins: &[EntityId]) -> Result<(), Refused> {
+        let pins = Pins::try_from(pins).ok().filter(|_| self.profile.is_some());
+        let pins = pins.ok_or(Refused::PinLimit)?;
+        if self.actor.pins.as_ref().map_or(&[][..], |old| old) != &pins[..] {
+            **self.actor.pins.get_or_insert_default() = pins;
+            self.actor.relevance_changed = self.scope.tick();
+        }
+        Ok(())
     }
 
     /// Removes this entity at the end of the tick. A player stays until its client leaves.
@@ -75,7 +120,7 @@ impl<G: Game> Context<'_, G> {
     pub fn turn(&mut self, player: &mut Player<G::Player>, angles: Vec3) {
         player.eye_angles = eye_angles(angles);
         let Vec3 { x: pitch, y: yaw, .. } = player.eye_angles;
-        self.notify(Audience::player(self.actor.id), NoticeKind::FixAngles { pitch, yaw }, &[], 0);
+        self.actor.forced_angles = ForcedAngles { tick: self.scope.tick(), pitch, yaw };
     }
 
     /// Asks the server to go on to the next map.

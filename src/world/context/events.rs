@@ -6,18 +6,23 @@ use headwater_protocol::text::plain_text;
 use headwater_protocol::wire::bits::BitWriter;
 
 use super::{Context, HostEvent};
+use crate::world::audience::Audience;
 use crate::world::event::{Event, EventValues};
 use crate::world::game::Game;
+use crate::world::groups::EVERYONE;
 use crate::world::id::EntityId;
-use crate::world::notice::{Audience, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
+use crate::world::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
 
-/// Events, messages and log lines that one entity may raise in one tick. Further ones are dropped.
-const MAX_NOTICES: u16 = 256;
+/// What one entity may raise in one tick: notices in each lane, and lines for the log.
+const MAX_RAISED: u16 = 256;
 /// Source's limit for a line of chat.
 const MAX_CHAT_BYTES: usize = 127;
+/// Events without a declaration that a shard warns of in one level.
+const MAX_UNDECLARED: usize = 64;
 
-/// Events and messages. An entity may raise them 256 times in a tick, with at most 255 bytes each time; more is
-/// dropped. A client that is far behind on reliable data misses these rather than being dropped.
+/// Events and messages, of at most 255 bytes each. In one tick an entity may raise 256 for each
+/// kind of audience, and more are dropped and counted. So are those that a client is too far behind
+/// to take: first what goes by view or place, then chat, then broadcasts, and last its own.
 impl<G: Game> Context<'_, G> {
     /// Fires a declared event at those of `audience` who listen for it.
     pub fn fire<V: EventValues>(
@@ -30,9 +35,13 @@ impl<G: Game> Context<'_, G> {
         let mut payload = [0; MAX_NOTICE_BYTES - 2];
         let mut out = BitWriter::new(&mut payload);
         V::write(values, &mut out);
-        let (bit_len, fits) = (out.bit_len(), !out.overflowed());
-        if let Some(id) = self.scope.world.rules.setup.event_id(event.name).filter(|_| fits) {
-            self.notify(audience, NoticeKind::Event { id }, &payload, bit_len);
+        match self.scope.world.rules.setup.event_id(event.name) {
+            None => self.warn_of_undeclared(event.name),
+            Some(_) if out.overflowed() => self.count_dropped(audience.lane),
+            Some(id) => {
+                let bit_len = out.bit_len();
+                self.notify(audience, NoticeKind::Event { id }, &payload, bit_len);
+            }
         }
     }
 
@@ -43,21 +52,27 @@ impl<G: Game> Context<'_, G> {
 
     /// Chat to everyone from this player, or from the console if this is no player. It is logged.
     pub fn say(&mut self, text: &str) {
+        self.say_to(EVERYONE, text);
+    }
+
+    /// As [`say`](Self::say), but only to the players in any of these groups, and to the speaker.
+    /// Clients and the log get it as team chat.
+    pub fn say_to(&mut self, groups: u64, text: &str) {
         let (sender, text) = (self.actor.id, plain_text(text, MAX_CHAT_BYTES));
-        let audience = match self.profile {
-            Some(_) => Audience::everyone().and(sender),
-            None if sender == EntityId::NOBODY => {
-                Audience { main: Topic::Announcements, also: None }
-            }
-            None => Audience::everyone(),
-        };
         if text.is_empty() {
             return;
         }
+        let audience = match self.profile {
+            Some(_) => Audience::new(Topic::Everyone, Lane::Chat).and(sender),
+            None if sender == EntityId::NOBODY => Audience::new(Topic::Everyone, Lane::Direct),
+            None => Audience::everyone(),
+        };
         let line = format!("{}\0{text}", self.profile.map_or("Console", |who| &who.name));
-        self.notify(audience, NoticeKind::Chat { sender }, line.as_bytes(), line.len() * 8);
+        let is_team = groups != EVERYONE;
+        let kind = NoticeKind::Chat { sender, is_team };
+        self.notify(audience.only(groups), kind, line.as_bytes(), line.len() * 8);
         if let Some(who) = self.profile {
-            self.tell_host(HostEvent::Said { who: Arc::clone(who), text: text.into() });
+            self.tell_host(HostEvent::Said { who: Arc::clone(who), text: text.into(), is_team });
         }
     }
 
@@ -80,43 +95,52 @@ impl<G: Game> Context<'_, G> {
         }
     }
 
-    fn count_notice(&mut self) -> bool {
-        self.actor.notices = self.actor.notices.saturating_add(1);
-        self.actor.notices <= MAX_NOTICES
-    }
-
     fn tell_host(&mut self, event: HostEvent) {
-        if self.count_notice() {
+        if self.actor.raised.log_lines == MAX_RAISED {
+            self.scope.output.dropped.log_lines += 1;
+        } else {
+            self.actor.raised.log_lines += 1;
             self.scope.output.host_events.push(event);
         }
     }
 
+    #[cold]
+    fn warn_of_undeclared(&mut self, name: &'static str) {
+        let output = &mut *self.scope.output;
+        if !output.undeclared_events.contains(&name)
+            && output.undeclared_events.len() < MAX_UNDECLARED
+        {
+            output.undeclared_events.push(name);
+            output.host_events.push(HostEvent::UndeclaredEvent(name));
+        }
+    }
+
+    fn count_dropped(&mut self, lane: Lane) {
+        self.scope.output.dropped.notices[lane as usize] += 1;
+    }
+
     pub(super) fn notify(
         &mut self,
-        audience: Audience,
+        Audience { topic, lane, groups, also }: Audience,
         kind: NoticeKind,
         payload: &[u8],
         bit_len: usize,
     ) {
-        if bit_len > MAX_NOTICE_BYTES * 8 || !self.count_notice() {
-            return;
+        let raised = &mut self.actor.raised.notices[lane as usize];
+        if bit_len > MAX_NOTICE_BYTES * 8 || *raised == MAX_RAISED {
+            return self.count_dropped(lane);
         }
-        let ids = self.scope.scene.frame.ids;
-        let also = audience.also.filter(|id| ids.is_player(id.index));
-        let mut file = |topic, except| {
-            let can_exist = match topic {
-                Topic::Player(id) => ids.is_player(id.index),
-                Topic::Viewers(id) => (id.index as usize) < ids.indices(),
-                Topic::Everyone | Topic::Announcements => true,
-            };
-            if can_exist {
-                let notice = Notice { topic, except, kind, bit_len: bit_len as u16 };
-                self.scope.part.frame.notices.push(notice, payload);
-            }
-        };
-        file(audience.main, also);
-        if let Some(id) = also {
-            file(Topic::Player(id), None);
+        *raised += 1;
+        let (ids, notices) = (self.scope.scene.frame.ids, &mut self.scope.part.frame.notices);
+        let (except, bit_len) = (also.unwrap_or(EntityId::NOBODY), bit_len as u16);
+        let notice = Notice { topic, lane, groups, seen_by: EVERYONE, except, kind, bit_len };
+        if !matches!(topic, Topic::Player(id) if !ids.is_player(id.index)) {
+            notices.push(notice, payload);
+        }
+        if ids.is_player(except.index) {
+            let lane = if lane == Lane::Unreliable { lane } else { Lane::Direct };
+            let (topic, groups, except) = (Topic::Player(except), EVERYONE, EntityId::NOBODY);
+            notices.push(Notice { topic, lane, groups, except, ..notice }, payload);
         }
     }
 }

@@ -8,40 +8,74 @@ use std::sync::Arc;
 
 pub use self::reading::Shot;
 use super::game::Game;
+use super::groups::EVERYONE;
 use super::id::EntityId;
 use super::level::World;
-use super::part::Part;
+use super::notice::ByLane;
+use super::part::{FramePart, Part};
 use super::profile::Profile;
 use super::samples::EncodingTick;
 use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::spawner::Spawner;
+use super::viewers::{ForcedAngles, Pins};
 
 /// What the server keeps about the entity that game code runs as.
 pub struct Actor {
     pub id: EntityId,
     pub removed: bool,
+    /// Only a player's are of use.
+    pub forced_angles: ForcedAngles,
+    pub pins: Option<Box<Pins>>,
+    /// The last tick in which its groups or pins changed.
+    pub relevance_changed: u32,
+    /// As the frame has it.
+    seen_by: u64,
     /// Random numbers drawn so far.
     draws: u32,
+    raised: Raised,
+}
+
+/// What an entity has sent in this tick.
+#[derive(Default)]
+struct Raised {
     effects: u16,
-    notices: u16,
+    effects_to_all: u16,
+    log_lines: u16,
+    notices: ByLane<u16>,
 }
 
 impl Actor {
     pub fn new(id: EntityId) -> Self {
-        Self { id, removed: false, draws: 0, effects: 0, notices: 0 }
+        Self {
+            id,
+            removed: false,
+            forced_angles: ForcedAngles::default(),
+            pins: None,
+            relevance_changed: 0,
+            seen_by: EVERYONE,
+            draws: 0,
+            raised: Raised::default(),
+        }
     }
 
-    pub fn end_tick(&mut self) {
-        (self.effects, self.notices) = (0, 0);
+    /// `seen_by` is what the game has left in the entity's state.
+    #[inline]
+    pub fn end_tick(&mut self, seen_by: u64, part: &mut FramePart) {
+        self.raised = Raised::default();
+        if self.seen_by != seen_by {
+            self.seen_by = seen_by;
+            part.masks.push((self.id.index, seen_by));
+        }
     }
 }
 
 /// What a tick has for the control thread.
 pub enum HostEvent {
-    Said { who: Arc<Profile>, text: Arc<str> },
+    Said { who: Arc<Profile>, text: Arc<str>, is_team: bool },
     Killed { killer: Arc<Profile>, victim: Arc<Profile>, weapon: &'static str },
     Log(String),
+    UndeclaredEvent(&'static str),
     CommandDone { ticket: u64, output: String },
 }
 
@@ -50,6 +84,29 @@ pub struct TickOutput<G: Game> {
     pub spawner: Spawner<G::Entity>,
     pub host_events: Vec<HostEvent>,
     pub level_over: bool,
+    pub dropped: Dropped,
+    /// Each is reported once.
+    undeclared_events: Vec<&'static str>,
+}
+
+impl<G: Game> TickOutput<G> {
+    pub fn new(spawner: Spawner<G::Entity>) -> Self {
+        Self {
+            spawner,
+            host_events: Vec::with_capacity(256),
+            level_over: false,
+            dropped: Dropped::default(),
+            undeclared_events: Vec::new(),
+        }
+    }
+}
+
+/// What game code has raised beyond its limits.
+#[derive(Clone, Copy, Default)]
+pub struct Dropped {
+    pub effects: u32,
+    pub log_lines: u32,
+    pub notices: ByLane<u32>,
 }
 
 /// The part of a [`Context`] that is the same for every entity of a shard.

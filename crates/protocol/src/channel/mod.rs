@@ -339,6 +339,12 @@ impl Channel {
         self.pacer.is_clear(now)
     }
 
+    /// The bytes of a packet, sent `now`, that the rate will have drained within `seconds`.
+    #[inline]
+    pub fn allowance(&self, now: Time, seconds: f32) -> usize {
+        self.pacer.allowance(now, seconds)
+    }
+
     /// Notes a packet that was due and is held back, so that the peer does not count it as lost.
     #[inline]
     pub fn choke(&mut self) {

@@ -30,6 +30,13 @@ impl Pacer {
     }
 
     #[inline]
+    pub fn allowance(&self, now: Time, seconds: f32) -> usize {
+        let unused = now.as_nanos() as i64 - self.clear_at.as_nanos() as i64;
+        let nanos = unused.min(MAX_CREDIT.as_nanos() as i64) as f32 + seconds * 1e9;
+        ((nanos / self.nanos_per_byte as f32) as usize).saturating_sub(DATAGRAM_OVERHEAD_BYTES)
+    }
+
+    #[inline]
     pub fn charge(&mut self, now: Time, bytes: usize) {
         let cost = (bytes + DATAGRAM_OVERHEAD_BYTES) as u64 * u64::from(self.nanos_per_byte);
         let earliest = now.as_nanos().saturating_sub(MAX_CREDIT.as_nanos() as u64);

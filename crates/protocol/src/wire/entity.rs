@@ -73,6 +73,16 @@ impl Entity {
         if let PropValue::String(value) = self.prop(name)? { Some(value) } else { None }
     }
 
+    /// The value of the prop `name`, if that is an array of Ints from 0 to 255.
+    pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
+        let PropValue::Array(values) = self.prop(name)? else { return None };
+        let byte = |value: &PropValue| match *value {
+            PropValue::Int(value) => value.try_into().ok(),
+            _ => None,
+        };
+        values.iter().map(byte).collect()
+    }
+
     /// The value of the Vector prop `name`, or of the VectorXY `name` with the Float `name[2]`.
     pub fn vector(&self, name: &str) -> Option<Vec3> {
         match self.prop(name)? {

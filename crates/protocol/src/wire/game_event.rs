@@ -7,12 +7,17 @@
 
 use std::sync::Arc;
 
+use glam::Vec3;
+
 use super::WireError;
 use super::bits::{BitBuffer, BitReader, BitWriter};
 use super::message::{ServerMessage, id, write_sized};
 
 /// The most kinds of event.
 pub const MAX_EVENT_KINDS: usize = (1 << ID_BITS) - 1;
+
+/// A vector is three floats, whose keys are its own with these endings.
+pub const AXIS_SUFFIXES: [&str; 3] = ["_x", "_y", "_z"];
 
 const ID_BITS: u32 = 9;
 
@@ -168,6 +173,15 @@ impl GameEvent {
             EventValue::Bool(value) => Some(value.into()),
             EventValue::String(_) | EventValue::Float(_) => None,
         }
+    }
+
+    /// The vector whose parts are the floats `key_x`, `key_y` and `key_z`.
+    pub fn vector(&self, key: &str) -> Option<Vec3> {
+        let [x, y, z] = AXIS_SUFFIXES.map(|axis| match self.get(&[key, axis].concat()) {
+            Some(&EventValue::Float(value)) => Some(value),
+            _ => None,
+        });
+        Some(Vec3::new(x?, y?, z?))
     }
 
     /// The value of `key`, if that is a text.

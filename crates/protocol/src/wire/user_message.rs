@@ -28,6 +28,8 @@ pub fn write(
 pub struct SayText2<'a> {
     /// The speaker's entity index, or 0 if the receiver has none for it.
     pub sender: u8,
+    /// Whether it is for the speaker's team alone.
+    pub is_team: bool,
     /// The speaker's name.
     pub name: Cow<'a, str>,
     /// What was said.
@@ -38,29 +40,34 @@ impl SayText2<'_> {
     /// Its user message kind.
     pub const KIND: u8 = 4;
 
-    /// The token that HL2DM clients translate to "name: text".
-    const FORMAT: &'static str = "HL2MP_Chat_All";
+    /// The tokens that HL2DM clients translate to "name: text" and "(TEAM) name: text".
+    const TO_ALL: &'static str = "HL2MP_Chat_All";
+    const TO_TEAM: &'static str = "HL2MP_Chat_Team";
 
     /// Reads a user message's body. One without arguments has its text in place of the format.
     pub fn read(mut body: BitReader<'_>) -> Result<Self, WireError> {
         let (sender, _is_chat, format) = (body.read_u8()?, body.read_u8()?, body.read_string()?);
         Ok(match (body.read_string(), body.read_string()) {
-            (Ok(name), Ok(text)) if !(name.is_empty() && text.is_empty()) => {
-                Self { sender, name: name.into(), text: text.into() }
-            }
-            _ => Self { sender, name: Cow::default(), text: format.into() },
+            (Ok(name), Ok(text)) if !(name.is_empty() && text.is_empty()) => Self {
+                sender,
+                is_team: format == Self::TO_TEAM,
+                name: name.into(),
+                text: text.into(),
+            },
+            _ => Self { sender, is_team: false, name: Cow::default(), text: format.into() },
         })
     }
 
     /// Writes the whole message, with the text cut to fit.
     pub fn write(&self, writer: &mut BitWriter<'_>) {
+        let format = if self.is_team { Self::TO_TEAM } else { Self::TO_ALL };
         // Two bytes of head and five terminators.
-        const ROOM: usize = MAX_BYTES - 7 - SayText2::FORMAT.len();
-        let name = &self.name[..self.name.floor_char_boundary(ROOM)];
-        let text = &self.text[..self.text.floor_char_boundary(ROOM - name.len())];
+        let room = MAX_BYTES - 7 - format.len();
+        let name = &self.name[..self.name.floor_char_boundary(room)];
+        let text = &self.text[..self.text.floor_char_boundary(room - name.len())];
         let written = write(writer, Self::KIND, |writer| {
             writer.write_bytes(&[self.sender, 1]);
-            [Self::FORMAT, name, text, "", ""].into_iter().for_each(|text| writer.write_str(text));
+            [format, name, text, "", ""].into_iter().for_each(|text| writer.write_str(text));
         });
         debug_assert_eq!(written, Ok(()));
     }

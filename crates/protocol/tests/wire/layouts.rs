@@ -197,7 +197,8 @@ fn game_events_follow_their_list() {
 
 #[test]
 fn chat_is_cut_between_characters_to_fit_a_user_message() {
-    let line = SayText2 { sender: 2, name: "Al".into(), text: "€".repeat(200).into() };
+    let line =
+        SayText2 { sender: 2, is_team: false, name: "Al".into(), text: "€".repeat(200).into() };
     let body = Fields::new().raw(&[2, 1]).str("HL2MP_Chat_All").str("Al").str(&"€".repeat(77));
     let body = body.str("").str("");
     id(23).u(8, 4).body(11, &body).assert_written_by(|writer| line.write(writer));
