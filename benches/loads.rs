@@ -10,6 +10,7 @@ use std::time::Duration;
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::rules_of;
 use headwater_testkit::crowd::{Crowd, Habits};
+use headwater_testkit::distant_quality::DistantQuality;
 use headwater_testkit::heavy_game::HeavyGame;
 use headwater_testkit::view_quality::ViewQuality;
 use headwater_testkit::virtual_server::{TICK, VirtualServer};
@@ -43,15 +44,24 @@ const STANDARD: Load = Load {
 };
 const SLOW: Load = Load { name: "10hz", interval: Duration::from_millis(100), ..STANDARD };
 const MANY: Load = Load { name: "10000", against: "10hz", clients: 10_000, ..SLOW };
-const LOADS: [Load; 8] = [
+const LOADS: [Load; 11] = [
     STANDARD,
     Load { name: "internet", habits: Habits::INTERNET, ..STANDARD },
     Load { name: "rockets", habits: Habits::ROCKETS, ..STANDARD },
     Load { name: "heavy", is_heavy: true, ..STANDARD },
+    Load { name: "distant", habits: Habits::DISTANT, ..STANDARD },
     SLOW,
     MANY,
     Load { name: "crowd", habits: Habits::CROWD, ..MANY },
     Load { name: "16-shards", against: "10000", shards: 16, ..MANY },
+    Load { name: "10000-66hz", clients: 10_000, ..STANDARD },
+    Load {
+        name: "10000-distant",
+        against: "10000-66hz",
+        clients: 10_000,
+        habits: Habits::DISTANT,
+        ..STANDARD
+    },
 ];
 
 /// Microseconds for a client-tick: in all, then to receive, simulate, index and send.
@@ -116,7 +126,7 @@ fn main() {
         runs.iter_mut().for_each(|(load, crowd, costs)| costs.push(load.take_turn(crowd)));
     }
 
-    println!("load           µs  receive simulate  index   send  ratio");
+    println!("load              µs  receive simulate  index   send  ratio");
     for (load, _, costs) in &runs {
         let [all, receive, simulate, index, send] =
             std::array::from_fn(|column| median(costs.iter().map(|it| it[column])));
@@ -127,11 +137,11 @@ fn main() {
         });
         let name = load.name;
         println!(
-            "{name:10} {all:6.2} {receive:8.2} {simulate:8.2} {index:6.2} {send:6.2}  {ratio}"
+            "{name:13} {all:6.2} {receive:8.2} {simulate:8.2} {index:6.2} {send:6.2}  {ratio}"
         );
     }
 
-    println!("\nload        bytes  split %  full %  fresh %  near %  named %");
+    println!("\nload           bytes  split %  full %  fresh %  near %  named %");
     for (load, crowd, _) in &mut runs {
         let counts = |crowd: &Crowd| {
             [crowd.server.total(|it| &it.snapshots_split), crowd.server.total(|it| &it.snapshots)]
@@ -144,6 +154,13 @@ fn main() {
         let [full, fresh, near, named] =
             [quality.full, quality.fresh, quality.near, quality.named].map(|it| it.percent());
         let (name, split) = (load.name, 100.0 * split / all);
-        println!("{name:10} {bytes:6} {split:8.1} {full:7.1} {fresh:8.1} {near:7.1} {named:8.1}");
+        println!("{name:13} {bytes:6} {split:8.1} {full:7.1} {fresh:8.1} {near:7.1} {named:8.1}");
+    }
+
+    for (load, crowd, _) in runs.iter_mut().filter(|run| run.0.habits.ask_for_distant) {
+        let DistantQuality { known, age_p99 } =
+            DistantQuality::measure(crowd, Duration::from_secs(8));
+        let (name, known, age_ms) = (load.name, known.percent(), age_p99.as_millis());
+        println!("\n{name}: {known:.2}% of the nearest 1,000 known, p99 age {age_ms} ms");
     }
 }

@@ -64,6 +64,7 @@ fn look_around(bot: &mut Bot, now: Time) {
     }
     client.world().tick_interval();
     client.prediction();
+    client.distant_players(now);
     for index in 0..4 {
         client.pose(index, now);
         client.world().player(index);

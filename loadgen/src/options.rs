@@ -120,6 +120,9 @@ pub struct Load {
     /// Snapshots a second that each client asks for [default: the tick rate]
     #[arg(long, value_name = "N", value_parser = packet_rate)]
     pub updaterate: Option<f64>,
+    /// Bots ask for the distant layer, and the sampled ones check it
+    #[arg(long)]
+    pub distant: bool,
     /// The server's sv_password
     #[arg(long, value_name = "TEXT", default_value = "", value_parser = password)]
     #[arg(hide_default_value = true)]

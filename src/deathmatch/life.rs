@@ -4,6 +4,8 @@ use super::{Cx, Effect, Fighter, events};
 use crate::game::{EntityId, Player, Vec3};
 
 pub const FULL_HEALTH: i32 = 100;
+/// The tag of a dead player. A living one has 0.
+const DEAD: u8 = 1;
 const RESPAWN_SECONDS: f32 = 1.0;
 /// How far below the map a player may fall.
 const ABYSS: f32 = 512.0;
@@ -25,6 +27,7 @@ pub fn hurt(
         return;
     }
     player.body.velocity = Vec3::ZERO;
+    player.tag = DEAD;
     player.data.deaths = player.data.deaths.saturating_add(1);
     player.data.respawn_wait = RESPAWN_SECONDS;
     if attacker == context.id() {
@@ -49,7 +52,7 @@ pub fn think(player: &mut Player<Fighter>, context: &mut Cx<'_>) {
     } else if player.data.respawn_wait > 0.0 {
         player.data.respawn_wait -= context.interval();
     } else {
-        player.health = FULL_HEALTH;
+        (player.health, player.tag) = (FULL_HEALTH, 0);
         context.move_to_spawn(player);
         events::spawned(context);
     }

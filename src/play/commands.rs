@@ -44,7 +44,7 @@ const COMMANDS: [(&str, &str, SessionCommand); 13] = [
     ("exit", "The same as `quit`.", quit),
 ];
 
-fn cvars() -> [Cvar; 10] {
+fn cvars() -> [Cvar; 11] {
     let defaults = Config::new("player");
     [
         Cvar::text("name", &defaults.name, "The player's name."),
@@ -53,6 +53,7 @@ fn cvars() -> [Cvar; 10] {
         Cvar::number("cl_updaterate", defaults.update_rate, "Snapshots a second to ask for.")
             .at_least(1),
         Cvar::number("cl_interp", 0.1, "Seconds in the past to show others.").within(0..=1),
+        Cvar::number("cl_distant", 1, "1 asks for the players beyond the view.").within(0..=1),
         Cvar::number(
             "net_maxroutable",
             defaults.datagram_bytes as u32,
@@ -152,6 +153,7 @@ fn join(
     config.rate = cvars["rate"].as_u32();
     config.update_rate = cvars["cl_updaterate"].as_f32();
     config.interpolation = cvars["cl_interp"].as_seconds();
+    config.distant = cvars["cl_distant"].as_bool();
     config.timeout = cvars["cl_timeout"].as_seconds();
     config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);

@@ -22,7 +22,8 @@ const IDLE_TICK: Duration = Duration::from_millis(15);
 /// Commands for the server that wait until the player is in the game. More are refused.
 const MAX_HELD_COMMANDS: usize = 64;
 /// The cvars that the server is told of.
-const USER_INFO: [&str; 5] = ["name", "rate", "cl_updaterate", "cl_interp", "net_maxroutable"];
+const USER_INFO: [&str; 6] =
+    ["name", "rate", "cl_updaterate", "cl_interp", "cl_distant", "net_maxroutable"];
 /// The cvars that a listen server has too.
 pub const SHARED_WITH_LOCAL_GAME: [&str; 2] = ["rcon_password", "net_maxroutable"];
 

@@ -20,6 +20,7 @@ mod names;
 mod names_tests;
 pub mod notice_message;
 mod records;
+mod rotation;
 pub mod search;
 pub mod selection;
 pub mod tables;

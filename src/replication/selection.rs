@@ -31,7 +31,9 @@ const LEAVING: u8 = u8::MAX;
 /// How much entering entities may add to a snapshot.
 pub struct EnterBudget {
     pub room_bits: usize,
-    /// Of that, what only the nearest may take.
+    /// What each one's user id takes, for a client of the distant layer.
+    pub id_bits: usize,
+    /// Of the room, what only the nearest may take.
     pub kept_bits: usize,
     /// This many may enter without room, since a view too large for one datagram must still fill.
     pub at_least: usize,
@@ -43,7 +45,8 @@ impl EnterBudget {
     #[inline]
     pub fn pay_for(&mut self, key: u32, replaces: bool, is_nearest: bool, frame: &Frame) -> bool {
         let record = usize::from(frame.enters[key as usize].bit_len);
-        let bits = ENTER_OVERHEAD_BITS + if replaces { record - record / 3 } else { record };
+        let overhead = ENTER_OVERHEAD_BITS + self.id_bits;
+        let bits = overhead + if replaces { record - record / 3 } else { record };
         let kept = if is_nearest { 0 } else { self.kept_bits };
         let can = self.room_bits >= bits + kept || self.at_least > 0;
         self.room_bits = self.room_bits.saturating_sub(bits);

@@ -15,6 +15,8 @@ pub struct Settings {
     pub hostname: String,
     /// `sv_viewsize`, 0 to 254.
     pub view_size: usize,
+    /// `sv_distantplayers`.
+    pub distant_players: u16,
     /// `sv_timeout`: silence after which a client in the game is dropped.
     pub timeout: Duration,
     /// `sv_signon_timeout`: the time that a client has to get into the game, however much it sends.
@@ -39,6 +41,7 @@ impl Default for Settings {
             world: WorldSettings::default(),
             hostname: String::new(),
             view_size: 64,
+            distant_players: 1024,
             timeout: Duration::from_secs(65),
             signon_timeout: Duration::from_secs(120),
             rate: 3500.0..=f32::INFINITY,

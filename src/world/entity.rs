@@ -22,6 +22,9 @@ pub struct Player<D> {
     /// The groups whose clients are told of it, besides its own client. It starts as [`EVERYONE`].
     /// From the tick in which it is hidden from a client, nothing sent to that one has it.
     pub seen_by: u64,
+    /// All that clients learn of it from afar, besides its place and yaw: a team, a class, whether
+    /// it lives. It starts as 0, and small values take fewer bits.
+    pub tag: u8,
     /// The game's own state.
     pub data: D,
     pub(crate) last_command: u32,
@@ -37,6 +40,7 @@ impl<D> Player<D> {
             score: 0,
             groups: 0,
             seen_by: EVERYONE,
+            tag: 0,
             data,
             last_command: 0,
             packets_lost: 0,

@@ -7,13 +7,15 @@
 use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
+use headwater_protocol::wire::distant::Record;
 
+use super::distant::DistantBlocks;
 use super::encoding::{Arena, Delta, Encoded, Enter};
 use super::groups::Masks;
 use super::id::{EntityId, IdSpace};
 use super::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
 use super::notice_log::{NoticeId, NoticeLog};
-use super::part::FramePart;
+use super::part::{FramePart, FromAfar};
 use super::spatial::{IndexBuilder, Position, SpatialIndex};
 use super::table::SparseTable;
 use super::user_info::UserInfoCache;
@@ -70,6 +72,7 @@ pub struct Frame {
     pub masks: Masks,
     locators: SparseTable<Locator>,
     pub player_index: SpatialIndex,
+    pub distant: DistantBlocks,
     /// The entities that have a class and are not in every view. The classes without a quota share
     /// the first section.
     pub sections: Box<[Section]>,
@@ -107,6 +110,7 @@ impl Frame {
             masks: Masks::new(ids.indices()),
             locators: SparseTable::zeroed(ids.indices()),
             player_index: SpatialIndex::default(),
+            distant: DistantBlocks::default(),
             sections: places.map(|places| Section { places, index: Default::default() }).collect(),
             always_in_view: Vec::with_capacity(MAX_ALWAYS_IN_VIEW),
             always_for_groups: Vec::with_capacity(MAX_ALWAYS_FOR_GROUPS),
@@ -136,6 +140,10 @@ impl Frame {
         self.parts = parts;
         self.index_players();
         self.index_entities();
+        self.distant.clear();
+        if self.parts.iter().any(|part| part.wants_distant) {
+            self.encode_distant();
+        }
     }
 
     fn take_rows(&mut self, part: &FramePart, shard: u32) {
@@ -258,6 +266,17 @@ impl Frame {
             }
             self.builder.build(&mut section.index);
         }
+    }
+
+    fn encode_distant(&mut self) {
+        for part in &self.parts {
+            for row in part.rows.iter().take_while(|row| self.ids.is_player(row.id.index)) {
+                let FromAfar { yaw, user_id, tag } = row.from_afar;
+                let record = Record::new(user_id, row.position.origin, yaw, tag);
+                self.distant.push(record, self.masks.seen_by(row.id.index), row.position.cluster);
+            }
+        }
+        self.distant.build();
     }
 
     /// `None` if no entity has that index.

@@ -8,6 +8,7 @@
 pub mod audience;
 pub mod class;
 pub mod context;
+pub mod distant;
 pub mod encoding;
 pub mod entity;
 pub mod entity_list;

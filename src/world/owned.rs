@@ -16,7 +16,7 @@ use super::game::Game;
 use super::groups::EVERYONE;
 use super::id::EntityId;
 use super::input::{Entrance, MAX_WAITING_COMMANDS, sanitize};
-use super::part::{EntityRecord, PlayerRecord, Row};
+use super::part::{EntityRecord, FromAfar, PlayerRecord, Row};
 use super::profile::Profile;
 use super::samples::{Sample, Samples};
 use super::setup::{FIRST_GAME_CLASS, PLAYER_CLASS};
@@ -46,6 +46,8 @@ impl Cluster {
 pub struct OwnedPlayer<G: Game> {
     neighbourhood: Neighbourhood,
     pub profile: Arc<Profile>,
+    /// The profile's, so that a tick need not load that.
+    user_id: u16,
     /// Commands that it may still run: one more each tick, up to a limit.
     budget: u32,
     alive_since: u32,
@@ -67,6 +69,7 @@ impl<G: Game> OwnedPlayer<G> {
         let mut player = Self {
             actor: Actor::new(EntityId { index: slot.into(), born: tick }),
             state: Player::new(G::Player::default()),
+            user_id: profile.user_id,
             profile,
             budget: MAX_WAITING_COMMANDS,
             alive_since: tick,
@@ -167,7 +170,8 @@ impl<G: Game> OwnedPlayer<G> {
             height: if state.is_alive() { state.body.hull().1.z as u8 } else { 0 },
             section: Position::SHARED_SECTION,
         };
-        scope.part.frame.rows.push(Row { encoded, id, position });
+        let from_afar = FromAfar { yaw: state.eye_angles.y, user_id: self.user_id, tag: state.tag };
+        scope.part.frame.rows.push(Row { encoded, id, position, from_afar });
         let record = PlayerRecord { id, alive_since: self.alive_since, state: state.clone() };
         scope.part.states.players.push(record);
 
@@ -226,7 +230,7 @@ impl<G: Game> OwnedEntity<G> {
         let origin = within_world(self.state.origin);
         let cluster = self.cluster.at(origin + Vec3::Z, &world.map);
         let position = Position { origin, cluster, height: 0, section };
-        scope.part.frame.rows.push(Row { encoded, id, position });
+        scope.part.frame.rows.push(Row { encoded, id, position, from_afar: FromAfar::default() });
         let record = EntityRecord { id, class: self.class, state: self.state.clone() };
         scope.part.states.entities.push(record);
     }

@@ -60,6 +60,8 @@ pub struct FramePart {
     pub masks: Vec<(u32, u64)>,
     /// The index of each entity that is always in the views of some groups, and those groups.
     pub always_for_groups: Vec<(u32, u64)>,
+    /// Whether a client of the shard has a use for the distant layer.
+    pub wants_distant: bool,
 }
 
 impl Default for FramePart {
@@ -73,6 +75,7 @@ impl Default for FramePart {
             short_lived: Vec::with_capacity(USUAL_COUNT),
             masks: Vec::with_capacity(USUAL_COUNT),
             always_for_groups: Vec::new(),
+            wants_distant: false,
         }
     }
 }
@@ -82,6 +85,15 @@ pub struct Row {
     pub encoded: Encoded,
     pub id: EntityId,
     pub position: Position,
+    pub from_afar: FromAfar,
+}
+
+/// What the distant layer tells of a player besides its position.
+#[derive(Clone, Copy, Default)]
+pub struct FromAfar {
+    pub yaw: f32,
+    pub user_id: u16,
+    pub tag: u8,
 }
 
 /// What only the game reads. The players and entities are in the order of their rows.

@@ -32,6 +32,8 @@ pub struct Partition<G: Game> {
     /// While paused, ticks and snapshots go on, but commands and thinking do not.
     pub paused: bool,
     pub viewers: Viewers,
+    /// Whether the next frames should have the distant layer.
+    pub wants_distant: bool,
     /// The last tick that has run.
     tick: u32,
     commands: Commands,
@@ -78,6 +80,7 @@ impl<G: Game> Partition<G> {
             commands: Commands::default(),
             output: TickOutput::new(spawner),
             requests: Vec::new(),
+            wants_distant: false,
             owned: Owned {
                 players: Vec::new(),
                 places: SparseTable::zeroed(world.dimensions.max_players),
@@ -171,6 +174,7 @@ impl<G: Game> Partition<G> {
         let (world, tick) = (&*self.world, self.tick);
         let (scene, part) = (&*world.scene.read(), &mut *world.scene.part(self.shard));
         part.clear();
+        part.frame.wants_distant = self.wants_distant;
         self.viewers.clear();
         // Every shard sees what the log has refused, and one counts it.
         if self.shard == 0 {

@@ -8,11 +8,12 @@ use headwater_protocol::wire::string_table::UserInfo;
 
 use super::profile::Profile;
 
-/// Every player's row, encoded once for all clients. All three lists go by slot.
+/// Every player's row, encoded once for all clients. All lists go by slot.
 #[derive(Default)]
 pub struct UserInfoCache {
     profiles: Vec<Option<Arc<Profile>>>,
     named_at: Vec<u32>,
+    user_ids: Vec<u16>,
     rows: Vec<[u8; UserInfo::BYTES]>,
 }
 
@@ -28,7 +29,9 @@ impl UserInfoCache {
         let slots = self.slots().max(slot + 1);
         self.profiles.resize(slots, None);
         self.named_at.resize(slots, 0);
+        self.user_ids.resize(slots, 0);
         self.rows.resize(slots, [0; _]);
+        self.user_ids[slot] = profile.user_id;
         self.profiles[slot] = Some(Arc::clone(profile));
         (self.named_at[slot], self.rows[slot]) = (tick, encode(profile));
     }
@@ -46,6 +49,11 @@ impl UserInfoCache {
     #[inline]
     pub fn named_at(&self, slot: u32) -> u32 {
         self.named_at[slot as usize]
+    }
+
+    #[inline]
+    pub fn user_id(&self, slot: u32) -> u16 {
+        self.user_ids[slot as usize]
     }
 
     #[inline]

@@ -193,7 +193,7 @@ fn a_slot_that_changes_hands_gets_a_new_serial_and_never_the_old_name() {
 }
 
 #[test]
-fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
+fn a_real_maps_visibility_keeps_hidden_players_out_of_both_layers() {
     let Some(data) = headwater_testkit::data::shared_data() else { return };
     let name = "koth_zythesnow_a10";
     let map = Arc::new(
@@ -206,7 +206,7 @@ fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
         rules,
         (1, 2),
         40,
-        &[&format!("map {name}")],
+        &["sv_viewsize 8", &format!("map {name}")],
     );
     let mut game = VirtualMatch::new(server, 1, LinkConditions::PERFECT);
     game.fill(40);
@@ -218,6 +218,8 @@ fn a_real_maps_visibility_keeps_hidden_players_out_of_view() {
         let visible =
             clusters.iter().filter(|&&it| row[usize::from(it / 8)] >> (it % 8) & 1 != 0).count();
         assert!(visible < 40, "the teams' spawn rooms do not see each other");
-        assert_eq!(others(game.client(n)).len(), visible - 1);
+        let now = game.server.now;
+        let (near, distant) = (others(game.client(n)), game.client(n).distant_players(now));
+        assert_eq!((near.len(), distant.len()), (8, visible - 1 - 8));
     }
 }

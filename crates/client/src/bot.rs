@@ -141,6 +141,14 @@ impl Bot {
         }
     }
 
+    /// The bot's user id. A light bot learns it only from the distant layer.
+    pub fn user_id(&self) -> Option<u32> {
+        match &self.0 {
+            DecodeMode::Light(_, decoder) => decoder.user_id.map(u32::from),
+            DecodeMode::Full(client) => client.world().user_id(client.world().viewer()?.index()),
+        }
+    }
+
     /// The bot's own state. A level change zeroes it.
     #[inline]
     pub fn viewer(&self) -> ViewerState {

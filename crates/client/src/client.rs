@@ -15,7 +15,9 @@ use headwater_protocol::wire::usercmd::UserCommand;
 use super::connection::{BufferTooSmall, CannotSend, Connection, Observer};
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
-use super::{Config, DisconnectReason, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, World};
+use super::{
+    Config, DisconnectReason, DistantPlayer, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, World,
+};
 
 /// One connection to a server, free of I/O.
 ///
@@ -143,8 +145,8 @@ impl Client {
         self.connection.send_reliable(&ClientMessage::Net(NetMessage::StringCmd(text.into())))
     }
 
-    /// Changes a setting that the server knows, such as `name`, `rate`, `cl_interp` or
-    /// `net_maxroutable`.
+    /// Changes a setting that the server knows, such as `name`, `rate`, `cl_interp`,
+    /// `cl_distant` or `net_maxroutable`.
     pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
         let cvars = vec![(name.to_owned(), value.to_owned())];
         self.connection.send_reliable(&ClientMessage::Net(NetMessage::SetConVar(cvars)))?;
@@ -202,6 +204,11 @@ impl Client {
     /// Where the entity `index` appears at `now`.
     pub fn pose(&self, index: u16, now: Time) -> Option<Pose> {
         self.world().pose_at(index, self.render_tick(now))
+    }
+
+    /// The players beyond the view as they appear at `now`, the nearest first.
+    pub fn distant_players(&self, now: Time) -> Vec<DistantPlayer> {
+        self.world().distant_players_at(self.render_tick(now))
     }
 
     /// Turns prediction on for this level. Call it after each [`Event::LevelLoading`]. Returns false,

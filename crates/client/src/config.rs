@@ -24,6 +24,8 @@ pub struct Config {
     pub command_rate: f32,
     /// `cl_interp`: how far in the past other entities are shown.
     pub interpolation: Duration,
+    /// `cl_distant`: whether to ask for the players beyond the view too. It starts as true.
+    pub distant: bool,
     /// How long the server may be silent before the client gives up.
     pub timeout: Duration,
     /// `net_maxroutable`: the longest datagram to send, and to ask the server for. It is held to
@@ -50,6 +52,7 @@ impl Config {
             update_rate: 1000.0,
             command_rate: 1000.0,
             interpolation: Duration::from_millis(100),
+            distant: true,
             timeout: Duration::from_secs(30),
             datagram_bytes: DEFAULT_ROUTABLE,
             key: None,
@@ -69,6 +72,7 @@ impl Config {
             ("cl_updaterate", self.update_rate.to_string()),
             ("cl_cmdrate", self.command_rate.to_string()),
             ("cl_interp", self.interpolation.as_secs_f32().to_string()),
+            ("cl_distant", u8::from(self.distant).to_string()),
             ("net_maxroutable", self.routable().to_string()),
         ];
         cvars.map(|(name, value)| (name.to_owned(), value)).into()

@@ -1,7 +1,5 @@
 //! Where an entity was between two snapshots.
 
-use std::collections::VecDeque;
-
 use glam::Vec3;
 use headwater_protocol::wire::entity::Entity;
 use headwater_protocol::wire::snapshot::Snapshot;
@@ -25,16 +23,22 @@ impl Pose {
     }
 }
 
-/// Of the entity that has `index` in the last of `history`. `None` if it has no origin.
-pub(super) fn pose_at(
-    history: &VecDeque<Snapshot>,
+/// The short way round from one set of angles to another.
+pub(super) fn turn_between(from: Vec3, to: Vec3) -> Vec3 {
+    (to - from + 180.0).rem_euclid(Vec3::splat(360.0)) - 180.0
+}
+
+/// Of the entity that has `index` in the first of `snapshots`, which go back in time. `None` if it
+/// has no origin.
+pub(super) fn pose_at<'a>(
+    snapshots: impl Iterator<Item = &'a Snapshot> + Clone,
     index: u16,
     tick: f64,
     tick_interval: f32,
 ) -> Option<Pose> {
-    let serial = history.back()?.get(index)?.serial();
+    let serial = snapshots.clone().next()?.get(index)?.serial();
     // Going back ends where the entity entered the view, or the index had another owner.
-    let mut sightings = history.iter().rev().map_while(|snapshot| {
+    let mut sightings = snapshots.map_while(|snapshot| {
         let entity = snapshot.get(index).filter(|entity| entity.serial() == serial)?;
         Some((f64::from(snapshot.tick), entity))
     });
@@ -49,7 +53,7 @@ pub(super) fn pose_at(
                 return Some(from);
             }
             let share = ((tick - before.0) / ticks) as f32;
-            let turn = (to.angles - from.angles + 180.0).rem_euclid(Vec3::splat(360.0)) - 180.0;
+            let turn = turn_between(from.angles, to.angles);
             let origin = from.origin.lerp(to.origin, share);
             return Some(Pose { origin, angles: from.angles + turn * share });
         }

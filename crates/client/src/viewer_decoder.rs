@@ -8,6 +8,7 @@ use std::sync::Arc;
 use glam::Vec3;
 use headwater_protocol::props;
 use headwater_protocol::wire::WireError;
+use headwater_protocol::wire::distant::DistantMessage;
 use headwater_protocol::wire::entities::{PacketEntities, RecordKind, SERIAL_BITS};
 use headwater_protocol::wire::entity::Entity;
 use headwater_protocol::wire::message::{
@@ -117,6 +118,8 @@ impl Classes {
 #[derive(Debug, Default)]
 pub(super) struct ViewerDecoder {
     pub viewer: ViewerState,
+    /// The distant layer tells it.
+    pub user_id: Option<u16>,
     /// The class ids of the world and the viewer.
     class_ids: [Option<u16>; 2],
     classes: Arc<Classes>,
@@ -148,6 +151,7 @@ impl Observer for ViewerObserver<'_> {
             ServerMessage::PacketEntities(entities) => self.decoder.read(self.tick, entities)?,
             ServerMessage::UpdateStringTable(update)
                 if Some(update.table) != self.decoder.baseline_table => {}
+            ServerMessage::EntityMessage { .. } if self.decoder.user_id.is_some() => {}
             _ => self.observe_rare(message)?,
         }
         Ok(())
@@ -183,6 +187,14 @@ impl ViewerObserver<'_> {
                 collect_send_table(&mut level.send_tables, *body, *is_root)?;
             }
             ServerMessage::ClassInfo(ClassInfo::Listed(names)) => self.adopt_classes(names)?,
+            ServerMessage::EntityMessage { .. } => {
+                if let Some(DistantMessage::NearIds { mut ids, .. }) =
+                    DistantMessage::read(message)?
+                {
+                    let own = ids.find(|&(index, _)| u16::from(index) == VIEWER);
+                    self.decoder.user_id = own.map(|(_, user_id)| user_id);
+                }
+            }
             _ => {}
         }
         Ok(())

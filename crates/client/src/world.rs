@@ -8,6 +8,7 @@ use std::time::Duration;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader};
 use headwater_protocol::wire::connectionless::PROTOCOL;
+use headwater_protocol::wire::distant::DistantMessage;
 use headwater_protocol::wire::entity::Entity;
 use headwater_protocol::wire::game_event::EventList;
 use headwater_protocol::wire::message::{ClassInfo, NetMessage, ServerInfo, ServerMessage};
@@ -19,6 +20,7 @@ use headwater_protocol::wire::string_table::{
 };
 use headwater_protocol::wire::user_message::SayText2;
 
+use super::distant::{DistantLayer, DistantPlayer, Timeline};
 use super::event::{Event, Events};
 use super::interpolation::{self, Pose};
 
@@ -49,6 +51,7 @@ pub struct World {
     pub(super) cvars: BTreeMap<String, String>,
     pub(super) decode_counts: DecodeCounts,
     pub(super) events: Events,
+    distant: DistantLayer,
     send_tables: Vec<SendTable>,
     server_tick: i32,
     /// How far back [`World::pose_at`] can look.
@@ -126,7 +129,23 @@ impl World {
     /// Where the entity `index` was at `tick`, between the snapshots around it. It is never
     /// extrapolated. For the tick to draw, see [`Client::render_tick`](super::Client::render_tick).
     pub fn pose_at(&self, index: u16, tick: f64) -> Option<Pose> {
-        interpolation::pose_at(self.decoder.history(), index, tick, self.info.tick_interval)
+        let (snapshots, interval) = (self.decoder.history().iter().rev(), self.info.tick_interval);
+        let pose = interpolation::pose_at(snapshots, index, tick, interval)?;
+        Some(self.distant.eased_in(index, pose, tick * f64::from(interval)))
+    }
+
+    /// The players beyond the view as they appear at `tick`, the nearest first. None of them is
+    /// among [`players`](Self::players). Needs [`Config::distant`](super::Config::distant).
+    pub fn distant_players_at(&self, tick: f64) -> Vec<DistantPlayer> {
+        let centre = self.viewer().and_then(Entity::origin).unwrap_or_default();
+        self.distant.players_at(tick * f64::from(self.info.tick_interval), centre)
+    }
+
+    /// The user id of the player in view who has the entity index `index`. With the distant layer
+    /// on, it comes with the entity. Otherwise it comes with the name.
+    pub fn user_id(&self, index: u16) -> Option<u32> {
+        self.entity(index)?;
+        self.distant.user_id(index).map(u32::from).or_else(|| Some(self.player(index)?.user_id))
     }
 
     pub(super) fn remembering(memory: Duration) -> Self {
@@ -152,10 +171,18 @@ impl World {
                     baselines,
                     &mut self.decode_counts,
                 )?;
+                let (layer, timeline) = self.distant_layer();
+                layer.handle_snapshot(timeline);
                 // Acknowledgements only move forward, so no later delta builds on anything older.
                 if let Some(from_tick) = entities.from_tick {
                     let memory = (self.memory.as_secs_f32() / self.info.tick_interval) as i32;
                     self.decoder.forget_before(from_tick.saturating_sub(memory));
+                }
+            }
+            ServerMessage::EntityMessage { .. } => {
+                if let Some(message) = DistantMessage::read(message)? {
+                    let (layer, timeline) = self.distant_layer();
+                    layer.handle_message(message, timeline);
                 }
             }
             ServerMessage::UpdateStringTable(update) => {
@@ -199,6 +226,11 @@ impl World {
             _ => {}
         }
         Ok(())
+    }
+
+    fn distant_layer(&mut self) -> (&mut DistantLayer, Timeline<'_>) {
+        let (history, tick_interval) = (self.decoder.history(), self.info.tick_interval);
+        (&mut self.distant, Timeline { history, tick_interval, delay: self.memory })
     }
 
     fn begin_level(&mut self, info: &ServerInfo) -> Result<(), WireError> {

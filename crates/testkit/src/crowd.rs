@@ -24,6 +24,7 @@ pub struct Habits {
     pub range: f32,
     pub centre: Vec3,
     pub fire_rockets: bool,
+    pub ask_for_distant: bool,
     /// A datagram to the server takes this many ticks, or one fewer.
     pub delay_ticks: usize,
     /// The share of datagrams that is lost, each way.
@@ -31,11 +32,18 @@ pub struct Habits {
 }
 
 impl Habits {
-    pub const STANDARD: Self =
-        Self { range: 2000.0, centre: Vec3::ZERO, fire_rockets: false, delay_ticks: 0, loss: 0.0 };
+    pub const STANDARD: Self = Self {
+        range: 2000.0,
+        centre: Vec3::ZERO,
+        fire_rockets: false,
+        ask_for_distant: false,
+        delay_ticks: 0,
+        loss: 0.0,
+    };
     /// At 66.67 Hz, a round trip of 75 to 90 ms.
     pub const INTERNET: Self = Self { delay_ticks: 6, loss: 0.01, ..Self::STANDARD };
     pub const ROCKETS: Self = Self { fire_rockets: true, ..Self::STANDARD };
+    pub const DISTANT: Self = Self { ask_for_distant: true, ..Self::STANDARD };
     pub const CROWD: Self =
         Self { range: 360.0, centre: Vec3::new(700.0, 0.0, 0.0), ..Self::STANDARD };
 }
@@ -69,7 +77,7 @@ impl Crowd {
     ) -> Self {
         let bot = |n| {
             let mut config = Config::new(format!("bot{n}"));
-            config.seed = Some(n as u64);
+            (config.seed, config.distant) = (Some(n as u64), habits.ask_for_distant);
             if n < decoding { Bot::full(&config) } else { Bot::light(&config) }
         };
         let mut crowd = Self {

@@ -8,6 +8,8 @@ pub mod bytes;
 #[cfg(feature = "server")]
 pub mod crowd;
 pub mod data;
+#[cfg(feature = "server")]
+pub mod distant_quality;
 pub mod forge;
 #[cfg(feature = "server")]
 pub mod gate_rig;

@@ -19,7 +19,7 @@ impl Share {
         100.0 * self.good as f64 / self.all as f64
     }
 
-    fn count(&mut self, is_good: bool) {
+    pub(crate) fn count(&mut self, is_good: bool) {
         (self.good, self.all) = (self.good + usize::from(is_good), self.all + 1);
     }
 }

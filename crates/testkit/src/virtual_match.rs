@@ -21,6 +21,8 @@ pub struct VirtualMatch {
     pub downlink: VirtualLink,
     /// What the server sent in the last tick to addresses without a library client.
     pub unclaimed: Vec<Datagram>,
+    /// For the addresses put here: all that the server has sent them, lost or not.
+    pub taps: BTreeMap<SocketAddr, Vec<Vec<u8>>>,
     /// While set, time passes and the gates run, but no shard does.
     pub stalled: bool,
     /// Of the datagrams that the server sends in one tick, only this many get through.
@@ -38,6 +40,7 @@ impl VirtualMatch {
             uplink,
             downlink,
             unclaimed: Vec::new(),
+            taps: BTreeMap::new(),
             stalled: false,
             burst_limit: usize::MAX,
             connections: 0,
@@ -74,6 +77,7 @@ impl VirtualMatch {
         }
         let sent = if self.stalled { self.server.stall() } else { self.server.tick() };
         for (to, datagram) in sent.into_iter().take(self.burst_limit) {
+            self.taps.entry(to).and_modify(|tap| tap.push(datagram.clone()));
             self.downlink.send(self.server.now, to, datagram);
         }
         self.unclaimed.clear();

@@ -51,6 +51,9 @@ counters! {
     /// Bots in those views, and those that had lately been among the nearest.
     members,
     members_near,
+    /// The nearest bots that the distant layer should reach, and those that were in either layer.
+    reachable,
+    reachable_known,
     /// Samples of living bots' motion ("strides" in saved reports): their number, the sum of their
     /// speeds, and how many were at the spot.
     strides,
@@ -71,6 +74,9 @@ pub struct WindowStats {
     pub latency: Durations,
     pub snapshot_gaps: Durations,
     pub generator_lag: Durations,
+    pub distant_ages: Durations,
+    /// How far from the truth distant players were drawn, in whole units.
+    pub distant_errors: Counts<u16>,
 }
 
 impl WindowStats {
@@ -79,6 +85,8 @@ impl WindowStats {
         self.latency.add(&other.latency);
         self.snapshot_gaps.add(&other.snapshot_gaps);
         self.generator_lag.add(&other.generator_lag);
+        self.distant_ages.add(&other.distant_ages);
+        self.distant_errors.add(&other.distant_errors);
     }
 }
 
@@ -94,6 +102,16 @@ impl<T: Ord + Clone> Counts<T> {
 
     pub fn total(&self) -> u64 {
         self.0.values().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    /// The least value that `share` of the occurrences do not exceed.
+    pub fn quantile(&self, share: f64) -> Option<T> {
+        let mut below = self.total() as f64 * share;
+        let (value, _) = self.0.iter().find(|&(_, &times)| {
+            below -= times as f64;
+            below <= 0.0
+        })?;
+        Some(value.clone())
     }
 
     fn add(&mut self, other: &Self) {

@@ -91,6 +91,14 @@ pub struct ViewFigures {
     pub named: Figure,
     pub near: Figure,
     pub samples: u64,
+    pub distant: Distant,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Distant {
+    pub known: Figure,
+    pub age_ms: Percentiles,
+    pub error: Percentiles,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -181,6 +189,11 @@ impl Report {
                 named: ratio(n.old_neighbours_named, n.old_neighbours as f64),
                 near: ratio(n.members_near, n.members as f64),
                 samples: n.neighbours,
+                distant: Distant {
+                    known: ratio(n.reachable_known, n.reachable as f64),
+                    age_ms: Percentiles::of(&total.distant_ages),
+                    error: Percentiles::by(|it| total.distant_errors.quantile(it).map(f64::from)),
+                },
             },
             bots: Bots {
                 mean_speed: ratio(n.stride_speeds, n.strides as f64),
@@ -204,22 +217,19 @@ impl Report {
 
 impl Percentiles {
     fn of(durations: &Durations) -> Self {
-        let [p50, p90, p99, p999, max] =
-            [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| durations.quantile_ms(share));
+        Self::by(|share| durations.quantile_ms(share))
+    }
+
+    fn by(quantile: impl Fn(f64) -> Figure) -> Self {
+        let [p50, p90, p99, p999, max] = [0.5, 0.9, 0.99, 0.999, 1.0].map(quantile);
         Self { p50, p90, p99, p999, max }
     }
 }
 
 impl Fairness {
     fn of(delivery: &Counts<u16>) -> Self {
-        let [min, p1, p50, max] = [0.0, 0.01, 0.5, 1.0].map(|share| {
-            let mut clients_below = delivery.total() as f64 * share;
-            let (&thousandths, _) = delivery.0.iter().find(|&(_, &clients)| {
-                clients_below -= clients as f64;
-                clients_below <= 0.0
-            })?;
-            Some(f64::from(thousandths) / 1e3)
-        });
+        let [min, p1, p50, max] =
+            [0.0, 0.01, 0.5, 1.0].map(|share| Some(f64::from(delivery.quantile(share)?) / 1e3));
         Self { min, p1, p50, max }
     }
 }

@@ -57,6 +57,7 @@ pub struct Settings {
     pub clients: u64,
     pub cmdrate: f64,
     pub updaterate: f64,
+    pub distant: bool,
     pub warmup_ms: f64,
     pub seed: u64,
     pub delay_ms: f64,

@@ -140,6 +140,10 @@ fn times(run: &Report) -> LabelledValues {
 fn figures(run: &Report) -> LabelledValues {
     let f = run.figures();
     let (clients, snapshots, view, combat) = (&f.clients, &f.snapshots, &f.view, &f.combat);
+    let distant = &view.distant;
+    let middle_and_tail = |spread: &Percentiles, unit: &str| {
+        Some(format!("p50 {:.0} {unit}, p99 {:.0} {unit}", spread.p50?, spread.p99?))
+    };
     let rejects = f.rejects.iter().map(|(reason, count)| format!("{count} × {reason}"));
     let traffic = |way: &Direction| {
         let (bytes, mbit, loss) = (way.mean_bytes?, way.mbit_per_s?, percent(way.loss));
@@ -191,6 +195,12 @@ fn figures(run: &Report) -> LabelledValues {
             "  near",
             view.near.map(|_| format!("{} lately among the nearest 128", percent(view.near))),
         ),
+        (
+            "  nearest 1,000",
+            distant.known.map(|_| format!("{} in view or distant", percent(distant.known))),
+        ),
+        ("  distant, age", middle_and_tail(&distant.age_ms, "ms")),
+        ("  distant, error", middle_and_tail(&distant.error, "units")),
         ("Bots", f.bots.mean_speed.map(|speed| format!("{speed:.0} units a second"))),
         ("  at the spot", f.bots.at_spot.map(|share| percent(Some(share)))),
         (
@@ -227,6 +237,7 @@ fn settings(run: &Report) -> LabelledValues {
         ("Server", Some(format!("{} ({})", server.name, server.address))),
         ("Tick", Some(format!("{:.2} ms", server.tick_ms))),
         ("Packets a second", Some(format!("{:.2} up, {:.2} down", s.cmdrate, s.updaterate))),
+        ("Distant layer", s.distant.then(|| "asked for".to_owned())),
         ("Joins a second", s.join_rate.map(|rate| rate.to_string())),
         ("Spot", s.spot.map(|[x, y]| format!("{x}, {y}"))),
         ("Churn a second", s.churn.map(|share| percent(Some(share)))),

@@ -57,6 +57,7 @@ pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
         jitter_ms: ms(load.jitter),
         loss: load.loss,
         sample: load.sample.min(options.clients),
+        distant: load.distant,
         max_lag_ms: load.max_lag.map_or(tick_ms.max(MIN_DEFAULT_MAX_LAG_MS), ms),
         allow_rejects: options.allow_rejects,
         join_rate: (load.scenario != Scenario::JoinStorm).then_some(load.join_rate),

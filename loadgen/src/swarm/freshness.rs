@@ -1,21 +1,16 @@
 //! Whether the players that a client ought to see are the ones that it sees.
 //!
-//! Each bot is told its own true position, so the generator knows the whole world. About every
-//! 50 ms of server time is a *survey*: every bot notes where it is, and each sampled bot keeps a
-//! copy of its view. One survey later, when all have reported, it is checked by brute force.
+//! In each survey, every sampled bot keeps a copy of its view. One survey later, when all bots have
+//! noted where they were, it is checked by brute force.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use glam::Vec3;
 
+use super::survey::{Positions, SurveySchedule};
 use crate::measure::Counters;
 
-const SURVEY_INTERVAL: Duration = Duration::from_millis(50);
-/// Surveys kept. A bot that missed one is placed by the one before.
-const SURVEYS: usize = 4;
 const NEAREST: usize = 16;
 /// How long somebody has to be among the nearest before they must be in view, and named.
 const IN_VIEW_AFTER: Duration = Duration::from_millis(250);
@@ -27,72 +22,6 @@ const NEAR_WITHIN: Duration = Duration::from_secs(2);
 const TOLERANCE: f32 = 2.0;
 /// How far a position from another tick may be off, in units a second.
 const TOP_SPEED: f32 = 400.0;
-
-/// The server's ticks, grouped into surveys.
-#[derive(Clone, Copy)]
-pub struct SurveySchedule {
-    tick: Duration,
-    ticks_per_survey: u32,
-}
-
-impl SurveySchedule {
-    pub fn new(tick: Duration) -> Self {
-        Self { tick, ticks_per_survey: SURVEY_INTERVAL.div_duration_f64(tick).ceil() as u32 }
-    }
-
-    #[inline]
-    pub fn survey(&self, tick: u32) -> u32 {
-        tick / self.ticks_per_survey
-    }
-}
-
-/// Where all bots were in the last few surveys. Workers share it.
-pub struct Positions {
-    /// By bot: x, y and z in half units and the tick, 16 bits each. Zero is nobody.
-    rows: [Box<[AtomicU64]>; SURVEYS],
-}
-
-impl Positions {
-    pub fn new(bots: usize) -> Self {
-        Self { rows: std::array::from_fn(|_| (0..bots).map(|_| AtomicU64::new(0)).collect()) }
-    }
-
-    fn row(&self, survey: u32) -> &[AtomicU64] {
-        &self.rows[survey as usize % SURVEYS]
-    }
-
-    #[inline]
-    pub fn note(&self, survey: u32, bot: usize, tick: u32, origin: Vec3) {
-        let [x, y, z] = origin.to_array().map(|axis| u64::from((axis * 2.0) as i16 as u16));
-        self.row(survey)[bot].store(x | y << 16 | z << 32 | u64::from(tick) << 48, Relaxed);
-    }
-
-    pub fn forget(&self, bot: usize) {
-        self.rows.iter().for_each(|row| row[bot].store(0, Relaxed));
-    }
-
-    /// Each bot that was about at `tick`: its number, its position, and how many ticks off that is.
-    fn around(
-        &self,
-        surveys: SurveySchedule,
-        tick: u32,
-    ) -> impl Iterator<Item = (usize, Vec3, u16)> {
-        let read = move |entry: &AtomicU64| {
-            let entry = entry.load(Relaxed);
-            let ticks_off = ((entry >> 48) as i16).wrapping_sub(tick as i16).unsigned_abs();
-            let origin =
-                Vec3::from([0, 16, 32].map(|shift| f32::from((entry >> shift) as i16) / 2.0));
-            (entry != 0 && u32::from(ticks_off) < 2 * surveys.ticks_per_survey)
-                .then_some((origin, ticks_off))
-        };
-        let survey = surveys.survey(tick);
-        let rows = self.row(survey).iter().zip(self.row(survey.wrapping_sub(1)));
-        rows.enumerate().filter_map(move |(bot, (present, earlier))| {
-            let (origin, ticks_off) = read(present).or_else(|| read(earlier))?;
-            Some((bot, origin, ticks_off))
-        })
-    }
-}
 
 /// Another player, as a client sees it.
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@
 //! arrives. After either, send [`Swarm::outgoing`] and confirm with [`Swarm::handle_sent`].
 
 mod client;
+mod distant;
 mod flood;
 mod freshness;
 mod impairment;
@@ -12,6 +13,7 @@ mod play;
 mod schedule;
 mod shared;
 mod steering;
+mod survey;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -22,8 +24,6 @@ use std::time::Duration;
 use client::SwarmClient;
 use fastrand::Rng;
 use flood::Flood;
-pub use freshness::Positions;
-use freshness::SurveySchedule;
 use headwater_client::unstable::BotScratch;
 use headwater_protocol::time::Time;
 use impairment::{DelayLine, Impairment};
@@ -33,6 +33,8 @@ pub use schedule::packet_period;
 pub use shared::Progress;
 use shared::SharedState;
 use steering::SteeringSettings;
+pub use survey::Positions;
+use survey::SurveySchedule;
 
 use crate::measure::{ClientCounts, Meter, WindowStats};
 use crate::options::{RunOptions, Scenario};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use headwater_client::unstable::{Bot, ViewerState};
 use headwater_protocol::time::Time;
 
+use super::distant::Knowledge;
 use super::freshness::{SeenName, SeenPlayer, ViewChecker};
 use super::schedule::{OpenCommands, SendTurn};
 use super::shared::SharedState;
@@ -31,6 +32,8 @@ pub struct PlaySession {
     /// Bytes received since the last snapshot. A large snapshot comes in parts.
     bytes: u32,
     checker: Option<Box<ViewChecker>>,
+    /// Whether the surveys have its user id.
+    is_introduced: bool,
 }
 
 impl PlaySession {
@@ -48,6 +51,7 @@ impl PlaySession {
             survey: 0,
             bytes: 0,
             checker: is_sampled.then(Box::default),
+            is_introduced: false,
         }
     }
 
@@ -111,6 +115,9 @@ impl PlaySession {
         if std::mem::replace(&mut self.survey, survey) != survey {
             shared.positions.note(survey, self.id, viewer.tick, viewer.origin);
             self.check_view(arrival, bot, &viewer, shared);
+            if shared.load.distant {
+                self.check_distant(arrival, bot, shared);
+            }
         }
 
         if let Some(stats) = shared.meter.at(arrival) {
@@ -156,6 +163,21 @@ impl PlaySession {
                 })
             });
         checker.keep(viewer.tick, viewer.origin, view);
+    }
+
+    fn check_distant(&mut self, arrival: Time, bot: &Bot, shared: &mut SharedState) {
+        if !self.is_introduced
+            && let Some(user_id) = bot.user_id()
+        {
+            shared.positions.introduce(self.id, user_id, bot.viewer().tick);
+            self.is_introduced = true;
+        }
+        if self.checker.is_some()
+            && let Some(stats) = shared.meter.at(arrival)
+            && let Some(knowledge) = bot.client().and_then(|it| Knowledge::of(it, shared.surveys))
+        {
+            knowledge.check(self.id, &shared.positions, shared.surveys, stats);
+        }
     }
 
     /// Records each unanswered command with the time that it has waited, so that a stall at the end

@@ -10,10 +10,10 @@ use headwater_client::unstable::BotScratch;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::message::ServerInfo;
 
-use super::freshness::{Positions, SurveySchedule};
 use super::outbox::Outbox;
 use super::schedule::{Schedule, packet_period};
 use super::steering::SteeringSettings;
+use super::survey::{Positions, SurveySchedule};
 use crate::measure::{ClientCounts, Meter};
 use crate::options::{Load, Scenario};
 use crate::report::ServerDescription;
@@ -89,6 +89,7 @@ impl SharedState {
         config.password.clone_from(&self.load.password);
         config.update_rate = self.load.updaterate.map_or(config.update_rate, |rate| rate as f32);
         config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);
+        config.distant = self.load.distant;
         config.rate = BYTES_PER_SECOND;
         config.timeout = SIGN_ON_SILENCE;
         config

@@ -161,6 +161,12 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
     let by_lane = by_shard_and(stats, ("lane", &Lane::LABELS), |it| &it.notices_dropped);
     page.counter("notices_dropped", "The same, by lane", by_lane)?;
     page.counter("effects_dropped", "Beyond their sender's limit", each(|it| &it.effects_dropped))?;
+    page.counter("distant_blocks", "Blocks of distant players", each(|it| &it.distant_blocks))?;
+    page.gauge(
+        "distant_left_out",
+        "Players beyond the distant layer's last block",
+        each(|it| &it.distant_left_out),
+    )?;
     page.counter(
         "reports_dropped",
         "Log events lost to a full queue",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use glam::Vec3;
-use headwater_client::{Entity, Map, Pose, World};
+use headwater_client::{DistantPlayer, Entity, Map, Pose, World};
 use headwater_protocol::text::plain_text;
 
 use crate::play::session::{Activity, PlayerSession};
@@ -16,6 +16,7 @@ pub struct DrawState<'a> {
     pub focus: &'a Entity,
     pub origin: Vec3,
     pub yaw: f32,
+    pub distant: Vec<DistantPlayer>,
     /// The tick at which the others are shown.
     tick: f64,
 }
@@ -33,7 +34,8 @@ impl<'a> DrawState<'a> {
             ),
             Activity::Demo(replay) => {
                 let followed = replay.followed.and_then(|index| world.entity(index));
-                (followed.or(world.viewer()).or(world.players().next())?, None, None, f64::MAX)
+                let focus = followed.or(world.viewer()).or(world.players().next())?;
+                (focus, None, None, world.tick()?.into())
             }
             _ => return None,
         };
@@ -45,6 +47,7 @@ impl<'a> DrawState<'a> {
             focus,
             origin: origin.unwrap_or_default(),
             yaw,
+            distant: world.distant_players_at(tick),
             tick,
         })
     }

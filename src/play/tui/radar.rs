@@ -3,7 +3,7 @@
 //! A cell is twice as high as it is wide, so it shows two squares of the floor plan.
 
 use glam::{IVec2, Vec2, Vec3};
-use headwater_client::Entity;
+use headwater_client::{DistantPlayer, Entity};
 use headwater_protocol::props;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -21,6 +21,9 @@ const ARROWS: [char; 8] = ['→', '↗', '↑', '↖', '←', '↙', '↓', '↘
 /// How many of the nearest players are named.
 const NAMED: usize = 12;
 const AIM_LINE_SQUARES: usize = 14;
+/// For distant players, by their tag. Only the game knows what that means, so each gets a colour.
+const TAG_COLOURS: [u8; 6] = [108, 167, 74, 179, 139, 73];
+const FADED: u8 = 240;
 
 pub struct Radar {
     zoom: usize,
@@ -51,11 +54,13 @@ impl Radar {
         let DrawState { world, origin, .. } = state;
         let title = format!("{} · {}", label(world.map()), label(world.host_name()));
         let others = world.players().count().saturating_sub(1);
-        let block = bordered(&title)
-            .title(Line::from(format!(" {others} in view ")).right_aligned().gray())
-            .title_bottom(
-                format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray(),
-            );
+        let counts = match state.distant.len() {
+            0 => format!(" {others} in view "),
+            distant => format!(" {others} in view, {distant} distant "),
+        };
+        let block = bordered(&title).title(Line::from(counts).right_aligned().gray()).title_bottom(
+            format!(" x {:.0} y {:.0} z {:.0} ", origin.x, origin.y, origin.z).gray(),
+        );
         let inner = block.inner(area);
         frame.render_widget(block, area);
 
@@ -85,6 +90,9 @@ impl Canvas<'_> {
     }
 
     fn entities(&mut self, state: &DrawState<'_>) {
+        for player in &state.distant {
+            self.mark(player.pose.origin, '•', distant_colour(player).into());
+        }
         let aim = Vec2::from_angle(state.yaw.to_radians()).extend(0.0) * self.side;
         for step in (2..=AIM_LINE_SQUARES).step_by(2) {
             self.mark(state.origin + aim * step as f32, '·', Color::Cyan.into());
@@ -141,6 +149,11 @@ impl Canvas<'_> {
 
 fn arrow(yaw: f32) -> char {
     ARROWS[(yaw.rem_euclid(360.0) / 45.0).round() as usize % ARROWS.len()]
+}
+
+fn distant_colour(player: &DistantPlayer) -> Color {
+    let colour = TAG_COLOURS[usize::from(player.tag) % TAG_COLOURS.len()];
+    Color::Indexed(if player.opacity < 1.0 { FADED } else { colour })
 }
 
 fn entity_symbol(entity: &Entity) -> Option<(char, Color)> {

@@ -29,6 +29,8 @@ pub struct SnapshotInput<'a> {
     pub events: &'a EventMask,
     /// `sv_viewsize`.
     pub view_size: usize,
+    /// `sv_distantplayers`, or 0 for a client that does not ask for them.
+    pub distant_limit: u16,
     /// The length that the datagram should stay within.
     pub limit_bits: usize,
     /// The length that what is optional may bring it to. The client's rate has a say in this one.

@@ -3,6 +3,7 @@
 //! A snapshot takes two steps: the view is updated, which picks up its notices, and it is written.
 
 mod acks;
+mod distant;
 mod entities;
 mod input;
 mod news;
@@ -13,9 +14,11 @@ use std::time::Duration;
 
 use glam::Vec3;
 use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::distant::{NEAR_ID_BITS, NEAR_IDS_BITS};
 use headwater_protocol::wire::message::Tick;
 
 use self::acks::Acks;
+use self::distant::DistantLayer;
 pub use self::input::SnapshotInput;
 use super::inbox::{Inbox, Picked};
 use super::index_table::IndexTable;
@@ -40,6 +43,9 @@ const FIRST_RADIUS: f32 = 1024.0;
 const MIN_ENTERING: usize = 2;
 /// A guess at a full update before anybody has entered it: the viewer's own props.
 const FULL_UPDATE_BITS: u32 = 160 * 8;
+/// How long frames keep the distant layer after a view had a use for it. Snapshots may be a second
+/// apart.
+const DISTANT_KEPT_FOR: Duration = Duration::from_secs(2);
 
 /// What all the views of a shard share.
 pub struct Workspace {
@@ -52,6 +58,11 @@ pub struct Workspace {
     full_request_ticks: u32,
     /// How long addressed notices wait for a snapshot.
     catch_up_ticks: u32,
+    distant_kept_ticks: u32,
+    /// Frames before this tick should have the distant layer.
+    pub distant_wanted_until: u32,
+    /// Blocks sent since the count was last taken.
+    pub distant_blocks: u32,
 }
 
 impl Workspace {
@@ -64,7 +75,14 @@ impl Workspace {
             newcomer_ticks: dimensions.ticks_in(NEWCOMER_TIME),
             full_request_ticks: dimensions.ticks_in(FULL_REQUEST_INTERVAL),
             catch_up_ticks: dimensions.ticks_in(PAGE_TIME / 2),
+            distant_kept_ticks: dimensions.ticks_in(DISTANT_KEPT_FOR),
+            distant_wanted_until: 0,
+            distant_blocks: 0,
         }
+    }
+
+    fn note_distant_wanted(&mut self, tick: u32) {
+        self.distant_wanted_until = tick + self.distant_kept_ticks;
     }
 
     /// Until the next regular selection. Each slot's is shifted, so every tick has a like share.
@@ -76,7 +94,7 @@ impl Workspace {
 /// Besides this, most snapshots read only the tables' entries.
 pub struct View {
     pub acks: Acks,
-    /// The last snapshot's length without its names, and how much of that was entering players.
+    /// The last snapshot's length without what is optional, and how much of that was entering players.
     last_bits: u32,
     entering_bits: u32,
     selected_at: Vec3,
@@ -92,6 +110,7 @@ pub struct View {
     names: Box<Names>,
     /// Set by whatever changes `names`, so that they need not be loaded to find them idle.
     has_name_work: bool,
+    distant: Option<Box<DistantLayer>>,
 }
 
 impl View {
@@ -110,6 +129,7 @@ impl View {
             inbox: Inbox::new(&frame.notices, frame.tick),
             names: Box::new(Names::new()),
             has_name_work: false,
+            distant: None,
         }
     }
 
@@ -124,9 +144,10 @@ impl View {
         if will_select || self.has_name_work {
             prefetch(&*self.names);
         }
+        self.distant.as_deref().inspect(|&layer| prefetch(layer));
     }
 
-    /// The best guess at the next snapshot's length without its names.
+    /// The best guess at the next snapshot's length without what is optional.
     #[inline]
     pub fn expected_bits(&self) -> usize {
         self.last_bits as usize
@@ -153,6 +174,7 @@ impl View {
         out: &mut BitWriter<'_>,
     ) -> bool {
         let (frame, start) = (input.frame, out.bit_len());
+        self.follow_distant_limit(input);
         self.update(input, input.limit_bits.saturating_sub(start), workspace);
 
         Tick::new(frame.tick as i32).write(out);
@@ -161,10 +183,12 @@ impl View {
             self.names.write_clears(frame.tick, out);
         }
         self.entering_bits = self.write_entities(input, out) as u32;
+        self.write_near_ids(input, out);
         self.last_bits = (out.bit_len() - start) as u32;
         if !workspace.picked.notices.is_empty() {
             self.write_unreliable(input, &mut workspace.picked, out);
         }
+        self.write_distant_blocks(input, workspace, out);
         if self.has_name_work {
             self.names.write_rows(frame.tick, &frame.user_info, input.limit_bits, out);
             self.has_name_work = !self.names.is_idle();
@@ -199,8 +223,12 @@ impl View {
         if is_due.contains(&true) || !workspace.picked.spawned.is_empty() {
             // Those who have entered since take about half as much as they did.
             let saved = if self.table(Pool::Players).is_settled() { self.entering_bits } else { 0 };
+            let (ids_bits, id_bits) =
+                if self.distant.is_some() { (NEAR_IDS_BITS, NEAR_ID_BITS) } else { (0, 0) };
+            let taken = (self.last_bits - saved / 2) as usize + ids_bits;
             let budget = &mut EnterBudget {
-                room_bits: room_bits.saturating_sub((self.last_bits - saved / 2) as usize),
+                room_bits: room_bits.saturating_sub(taken),
+                id_bits,
                 kept_bits: ROW_BITS,
                 at_least: MIN_ENTERING,
             };

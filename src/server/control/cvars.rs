@@ -63,6 +63,12 @@ fn clients() -> Vec<Cvar> {
     vec![
         Cvar::number("sv_viewsize", usual.view_size as u32, "Other players in one client's view.")
             .within(0..=254),
+        Cvar::number(
+            "sv_distantplayers",
+            u32::from(usual.distant_players),
+            "Further players that a client with cl_distant 1 sees from afar.",
+        )
+        .within(0..=65_535),
         seconds("sv_timeout", usual.timeout, "Seconds of silence after which a client is dropped.")
             .at_least(1),
         seconds("sv_signon_timeout", usual.signon_timeout, "Seconds that a client has to join.")

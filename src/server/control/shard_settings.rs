@@ -36,6 +36,7 @@ pub(super) fn from_cvars(cvars: &Cvars, rules: &dyn Rules) -> Settings {
         },
         hostname: hostname.unwrap_or(rules.description()).to_owned(),
         view_size: cvars["sv_viewsize"].as_u32() as usize,
+        distant_players: cvars["sv_distantplayers"].as_u32() as u16,
         timeout: cvars["sv_timeout"].as_seconds(),
         signon_timeout: cvars["sv_signon_timeout"].as_seconds(),
         rate: limits(&cvars["sv_minrate"], &cvars["sv_maxrate"]),

@@ -90,6 +90,8 @@ pub struct Client {
     pub connection: ConnectionId,
     /// How far behind its clock the client draws other players.
     pub interpolation_ticks: u32,
+    /// `cl_distant`.
+    pub wants_distant: bool,
     pub channel: Channel,
     pub path: Path,
     /// Ticks between snapshots. It need not be whole.
@@ -131,6 +133,7 @@ impl Client {
             channel: Channel::new(now, join.challenge, Limits::SERVER),
             path: join.path,
             interpolation_ticks: 0,
+            wants_distant: false,
             snapshot_period: 1.0,
             cold: Box::new(ColdFields {
                 profile: Arc::new(join.profile),

@@ -231,6 +231,7 @@ impl<G: Game> MessageHandler<'_, G> {
         requested.max_routable =
             number("net_maxroutable").map_or(requested.max_routable, |it| it as usize);
         client.apply_rates(self.settings, self.clock.tick_interval);
+        client.wants_distant = number("cl_distant").map_or(client.wants_distant, |it| it != 0.0);
         if let Some((_, name)) = text("name") {
             self.rename(client, name);
         }

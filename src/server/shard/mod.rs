@@ -220,9 +220,9 @@ impl<G: Game> Simulation for Shard<G> {
         self.clock.now = now;
         self.release_departing(outbox);
         let Self { clock, settings, cvars, reporter, level, packets, clients, .. } = self;
-        let (view_size, stats) = (settings.view_size, reporter.stats());
+        let stats = reporter.stats();
         let mut run = |level: Option<LevelInput<'_>>| {
-            SendRound { clock, view_size, stats, level, packets, outbox }
+            SendRound { clock, settings, stats, level, packets, outbox }
                 .run(&mut clients.list, &mut self.round);
         };
         match level {

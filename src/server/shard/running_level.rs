@@ -90,6 +90,7 @@ impl<G: Game> RunningLevel<G> {
 
     /// Runs a tick. Returns whether the level should end.
     pub fn simulate(&mut self, reporter: &mut Reporter) -> bool {
+        self.partition.wants_distant = self.tick() < self.workspace.distant_wanted_until;
         let (counts, stats) = (self.partition.simulate(), reporter.stats());
         stats.commands.add(counts.run as u64);
         stats.commands_skipped.add(counts.skipped as u64);

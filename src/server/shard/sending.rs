@@ -19,6 +19,7 @@ use crate::replication::VIEWER_INDEX;
 use crate::replication::inbox::Receiver;
 use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
+use crate::server::settings::Settings;
 use crate::server::stats::{Bottleneck, ShardStats};
 use crate::world::frame::Frame;
 use crate::world::viewers::Viewers;
@@ -55,7 +56,7 @@ pub struct LevelInput<'a> {
 
 pub struct SendRound<'a, 'level> {
     pub clock: &'a ShardClock,
-    pub view_size: usize,
+    pub settings: &'a Settings,
     pub stats: &'a ShardStats,
     pub level: Option<LevelInput<'level>>,
     pub packets: &'a mut PacketWriter,
@@ -91,6 +92,8 @@ impl SendRound<'_, '_> {
         let (stats, shedding) = (self.stats, state.shedding_ticks.map(|ticks| ticks > 0));
         if let Some(level) = &mut self.level {
             stats.count_dropped_notices(std::mem::take(&mut level.workspace.picked.dropped));
+            stats.distant_blocks.add(std::mem::take(&mut level.workspace.distant_blocks).into());
+            stats.distant_left_out.set(level.frame.distant.left_out as u64);
         }
         stats.bottlenecks.iter().zip(shedding).for_each(|(gauge, on)| gauge.set(on.into()));
         stats.overloaded.set(shedding.contains(&true).into());
@@ -192,7 +195,8 @@ impl SendRound<'_, '_> {
             own_props: &viewers.arena,
             pins: viewers.pins_of(viewer),
             events: &client.cold.events,
-            view_size: self.view_size,
+            view_size: self.settings.view_size,
+            distant_limit: if client.wants_distant { self.settings.distant_players } else { 0 },
             limit_bits: channel.routable() * 8,
             optional_limit_bits: channel.routable().min(allowed_bytes) * 8,
         };

@@ -79,6 +79,9 @@ pub struct ShardStats {
     pub notices_dropped: ByLane<Counter>,
     /// Beyond their sender's limit.
     pub effects_dropped: Counter,
+    pub distant_blocks: Counter,
+    /// The players of the whole world that the latest distant layer had no block for.
+    pub distant_left_out: Counter,
     pub reports_dropped: Counter,
     pub dropped: ShardDrops,
 }

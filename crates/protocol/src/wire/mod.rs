@@ -6,6 +6,7 @@ pub mod connectionless;
 pub mod coord;
 pub mod datagram;
 pub mod demo;
+pub mod distant;
 pub mod entities;
 pub mod entity;
 mod error;
