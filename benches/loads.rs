@@ -26,6 +26,7 @@ struct Load {
     name: &'static str,
     /// The load that it is compared with.
     against: &'static str,
+    map: &'static str,
     clients: usize,
     shards: usize,
     interval: Duration,
@@ -36,6 +37,7 @@ struct Load {
 const STANDARD: Load = Load {
     name: "standard",
     against: "standard",
+    map: "arena",
     clients: 1000,
     shards: 1,
     interval: TICK,
@@ -44,7 +46,10 @@ const STANDARD: Load = Load {
 };
 const SLOW: Load = Load { name: "10hz", interval: Duration::from_millis(100), ..STANDARD };
 const MANY: Load = Load { name: "10000", against: "10hz", clients: 10_000, ..SLOW };
-const LOADS: [Load; 11] = [
+const FAST: Load = Load { name: "10000-66hz", clients: 10_000, ..STANDARD };
+const FAST_DISTANT: Load =
+    Load { name: "10000-distant", against: FAST.name, habits: Habits::DISTANT, ..FAST };
+const LOADS: [Load; 12] = [
     STANDARD,
     Load { name: "internet", habits: Habits::INTERNET, ..STANDARD },
     Load { name: "rockets", habits: Habits::ROCKETS, ..STANDARD },
@@ -54,13 +59,14 @@ const LOADS: [Load; 11] = [
     MANY,
     Load { name: "crowd", habits: Habits::CROWD, ..MANY },
     Load { name: "16-shards", against: "10000", shards: 16, ..MANY },
-    Load { name: "10000-66hz", clients: 10_000, ..STANDARD },
+    FAST,
+    FAST_DISTANT,
     Load {
-        name: "10000-distant",
-        against: "10000-66hz",
-        clients: 10_000,
-        habits: Habits::DISTANT,
-        ..STANDARD
+        name: "plains-distant",
+        against: "distant",
+        map: "plains",
+        habits: Habits { range: 7000.0, ..Habits::DISTANT },
+        ..FAST
     },
 ];
 
@@ -72,7 +78,8 @@ impl Load {
         let rules =
             if self.is_heavy { rules_of(HeavyGame) } else { rules_of(Deathmatch::default()) };
         let slots = self.clients.max(4096);
-        let server = VirtualServer::start_paced(rules, self.shards, slots, self.interval);
+        let server =
+            VirtualServer::start_paced(rules, (self.map, self.shards), slots, self.interval);
         let mut crowd = Crowd::gather_with(server, self.clients, WATCHERS, self.habits);
         crowd.run(WARM_UP.div_duration_f64(self.interval) as usize);
         crowd
@@ -126,7 +133,7 @@ fn main() {
         runs.iter_mut().for_each(|(load, crowd, costs)| costs.push(load.take_turn(crowd)));
     }
 
-    println!("load              µs  receive simulate  index   send  ratio");
+    println!("load               µs  receive simulate  index   send  ratio");
     for (load, _, costs) in &runs {
         let [all, receive, simulate, index, send] =
             std::array::from_fn(|column| median(costs.iter().map(|it| it[column])));
@@ -137,11 +144,11 @@ fn main() {
         });
         let name = load.name;
         println!(
-            "{name:13} {all:6.2} {receive:8.2} {simulate:8.2} {index:6.2} {send:6.2}  {ratio}"
+            "{name:14} {all:6.2} {receive:8.2} {simulate:8.2} {index:6.2} {send:6.2}  {ratio}"
         );
     }
 
-    println!("\nload           bytes  split %  full %  fresh %  near %  named %");
+    println!("\nload            bytes  split %  full %  fresh %  near %  named %");
     for (load, crowd, _) in &mut runs {
         let counts = |crowd: &Crowd| {
             [crowd.server.total(|it| &it.snapshots_split), crowd.server.total(|it| &it.snapshots)]
@@ -154,7 +161,7 @@ fn main() {
         let [full, fresh, near, named] =
             [quality.full, quality.fresh, quality.near, quality.named].map(|it| it.percent());
         let (name, split) = (load.name, 100.0 * split / all);
-        println!("{name:13} {bytes:6} {split:8.1} {full:7.1} {fresh:8.1} {near:7.1} {named:8.1}");
+        println!("{name:14} {bytes:6} {split:8.1} {full:7.1} {fresh:8.1} {near:7.1} {named:8.1}");
     }
 
     for (load, crowd, _) in runs.iter_mut().filter(|run| run.0.habits.ask_for_distant) {

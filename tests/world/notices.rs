@@ -24,7 +24,8 @@ fn dropping(server: &VirtualServer) -> Vec<&'static str> {
 
 /// 2,001 players who decode everything, at 10 ticks a second, with no events waiting.
 fn full_house() -> Crowd {
-    let server = VirtualServer::start_paced(rules_of(Teams), 4, 2048, Duration::from_millis(100));
+    let server =
+        VirtualServer::start_paced(rules_of(Teams), ("arena", 4), 2048, Duration::from_millis(100));
     let mut crowd = Crowd::gather(server, 2001, 2001);
     crowd.run(5);
     events(&mut crowd);

@@ -9,7 +9,12 @@ use headwater_testkit::view_quality::ViewQuality;
 use headwater_testkit::virtual_server::{TICK, VirtualServer};
 
 fn quality(clients: usize, interval: Duration, habits: Habits) -> ViewQuality {
-    let server = VirtualServer::start_paced(rules_of(Deathmatch::default()), 2, clients, interval);
+    let server = VirtualServer::start_paced(
+        rules_of(Deathmatch::default()),
+        ("arena", 2),
+        clients,
+        interval,
+    );
     let mut crowd = Crowd::gather_with(server, clients, 20, habits);
     crowd.run(Duration::from_secs(6).div_duration_f64(interval) as usize);
     let quality = ViewQuality::measure(&mut crowd, Duration::from_secs(3));

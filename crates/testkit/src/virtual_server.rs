@@ -38,15 +38,15 @@ impl VirtualServer {
         Self::start_in(NOWHERE, rules, settings, max_players, commands)
     }
 
-    /// On `arena`, with ticks of another length.
+    /// On a built-in map, with ticks of another length.
     pub fn start_paced(
         rules: Arc<dyn Rules>,
-        shards: usize,
+        (map, shards): (&str, usize),
         max_players: usize,
         tick_interval: Duration,
     ) -> Self {
         let settings = fixed_settings(NOWHERE, (1, shards), max_players);
-        Self::launch(rules, FixedSettings { tick_interval, ..settings }, &["map arena"])
+        Self::launch(rules, FixedSettings { tick_interval, ..settings }, &[&format!("map {map}")])
     }
 
     /// As [`start`](Self::start), with configs and maps.

@@ -14,6 +14,8 @@ use crate::measure::{Counters, Meter};
 
 /// A gap between two turns that is longer than any command rate makes it.
 const STALL: Duration = Duration::from_secs(2);
+/// The sampled bots take turns, since a check of 1,000 players holds up the other bots.
+const SURVEYS_PER_DISTANT_CHECK: usize = 4;
 
 pub struct PlaySession {
     id: usize,
@@ -173,6 +175,7 @@ impl PlaySession {
             self.is_introduced = true;
         }
         if self.checker.is_some()
+            && (self.survey as usize + self.id).is_multiple_of(SURVEYS_PER_DISTANT_CHECK)
             && let Some(stats) = shared.meter.at(arrival)
             && let Some(knowledge) = bot.client().and_then(|it| Knowledge::of(it, shared.surveys))
         {

@@ -153,3 +153,18 @@ fn capacity_stops_where_the_server_admits_no_more() {
     assert!(search.text.ends_with(&reopened.text), "{}", reopened.text);
     assert_eq!(reopened.figure("capacity.clients"), 12.0);
 }
+
+#[test]
+fn with_distant_the_sampled_bots_know_the_players_beyond_their_views() {
+    let server = ServerProcess::start(&["+sv_viewsize", "4"]);
+    let words = "--clients 40 --warmup 2s --duration 2s --max-lag 1m";
+    let run = Generator::run(&server, &format!("{words} --distant")).exits_with(0);
+    run.says(&["nearest 1,000", "distant, age", "distant, error"]);
+    assert!(run.figure("view.distant.known") > 0.9 && run.figure("view.mean_players") <= 4.0);
+    assert!(
+        run.figure("view.distant.age_ms.p99") > 0.0 && run.figure("view.distant.error.p99") > 0.0
+    );
+
+    let run = Generator::run(&server, words).exits_with(0);
+    assert!(run.json()["view"]["distant"]["known"].is_null());
+}
