@@ -19,7 +19,8 @@ use headwater_udp::clock::process_cpu_time;
 /// Client-ticks in one load's turn.
 const TURN: usize = 100_000;
 const WARM_UP: Duration = Duration::from_secs(12);
-const WATCHERS: usize = 10;
+/// One bot in this many decodes everything, so that its view can be judged.
+const BOTS_PER_WATCHER: usize = 100;
 
 #[derive(Clone, Copy)]
 struct Load {
@@ -80,7 +81,8 @@ impl Load {
         let slots = self.clients.max(4096);
         let server =
             VirtualServer::start_paced(rules, (self.map, self.shards), slots, self.interval);
-        let mut crowd = Crowd::gather_with(server, self.clients, WATCHERS, self.habits);
+        let mut crowd =
+            Crowd::gather_with(server, self.clients, self.clients / BOTS_PER_WATCHER, self.habits);
         crowd.run(WARM_UP.div_duration_f64(self.interval) as usize);
         crowd
     }

@@ -222,13 +222,6 @@ impl Names {
         }
     }
 
-    /// Whether any row waits for room in a snapshot.
-    #[inline]
-    pub fn has_waiting(&self) -> bool {
-        let is_due = |it: &UnackedRow| it.first == UNSENT || it.misses >= SINGLE_TRIES;
-        !self.wanted.is_empty() || self.unacked.iter().any(is_due)
-    }
-
     /// Gives up on the rows of those who have left the view: their slots may change hands unseen.
     pub fn forget_departed(&mut self, is_in_view: impl Fn(u8) -> bool) {
         self.wanted.retain(|name| is_in_view(name.row));

@@ -158,8 +158,7 @@ impl DistantLayer {
         self.near.get(&index.try_into().ok()?)
     }
 
-    /// The nearest to `centre` first. Those who are fading come last, so that they take nobody's
-    /// place.
+    /// The nearest to `centre` first.
     pub fn players_at(&self, time: f64, centre: Vec3) -> Vec<DistantPlayer> {
         let mut near: Vec<_> = self.near.values().map(|near| near.user_id).collect();
         near.sort_unstable();
@@ -176,12 +175,25 @@ impl DistantLayer {
                 })
             })
             .collect();
-        players.sort_by_cached_key(|it| {
-            (it.opacity < 1.0, it.pose.origin.distance_squared(centre).to_bits())
-        });
-        players.truncate(self.limit.into());
+        let distance = |it: &DistantPlayer| it.pose.origin.distance_squared(centre).to_bits();
+        let limit = usize::from(self.limit);
+        if players.len() > limit {
+            // One who has respawned far away must not keep out one who is really there.
+            let overdue = overdue_age(&mut players);
+            players.select_nth_unstable_by_key(limit, |it| (it.age > overdue, distance(it)));
+            players.truncate(limit);
+        }
+        players.sort_by_cached_key(distance);
         players
     }
+}
+
+/// The age at which a player has probably missed its last two turns. The median age is a little
+/// under half the time between two turns.
+fn overdue_age(players: &mut [DistantPlayer]) -> Duration {
+    const LEAST: Duration = Duration::from_millis(550);
+    let median = players.select_nth_unstable_by_key(players.len() / 2, |it| it.age).1.age;
+    (median * 4).clamp(LEAST, Duration::from_secs_f32(FADING_AFTER))
 }
 
 /// Has `track` go on from where the near view has just lost its player.

@@ -8,6 +8,10 @@ use crate::replication::names::ROW_BITS;
 use crate::replication::rotation::{Rotation, Supply};
 use crate::replication::{Pool, VIEWER_INDEX};
 
+/// Names would take all the spare room after a respawn. They may take this much before blocks do.
+const NAMES_PER_SECOND: f32 = 25.0;
+const MIN_NAMES_PER_SNAPSHOT: usize = 2;
+
 /// What a view has while its client gets the layer, and until it knows that it no longer does.
 pub struct DistantLayer {
     limit: u16,
@@ -58,6 +62,21 @@ impl View {
         write_near_ids(out, layer.limit, own.into_iter().chain(others));
     }
 
+    /// The length that names may bring a snapshot of `bit_len` to.
+    #[inline]
+    pub(super) fn limit_for_names(
+        &self,
+        input: &SnapshotInput<'_>,
+        workspace: &Workspace,
+        bit_len: usize,
+    ) -> usize {
+        if self.distant.is_none() || input.frame.distant.blocks.is_empty() {
+            return input.limit_bits;
+        }
+        let names = (NAMES_PER_SECOND * self.seconds_since_sent(input, workspace)).ceil() as usize;
+        input.limit_bits.min(bit_len + names.max(MIN_NAMES_PER_SNAPSHOT) * ROW_BITS)
+    }
+
     #[inline]
     pub(super) fn write_distant_blocks(
         &mut self,
@@ -65,24 +84,26 @@ impl View {
         workspace: &mut Workspace,
         out: &mut BitWriter<'_>,
     ) {
-        let Some(layer) = self.distant.as_mut().filter(|layer| layer.limit > 0) else { return };
+        if input.distant_limit == 0 {
+            return;
+        }
         let (frame, near) = (input.frame, input.view_size + 1);
         if frame.player_index.len() > near {
             workspace.note_distant_wanted(frame.tick);
         }
-        if frame.distant.blocks.is_empty() {
-            return;
-        }
-        // Names come last in a snapshot, and one of them keeps its room.
-        let for_names = if self.has_name_work && self.names.has_waiting() { ROW_BITS } else { 0 };
-        let seconds = (frame.tick - self.acks.last_sent()) as f32 * workspace.seconds_per_tick;
         let supply = Supply {
             all: &frame.distant,
             from: &input.viewpoint(),
-            wanted: (usize::from(layer.limit) + near) as f32,
-            seconds: seconds.min(1.0),
-            limit_bits: input.optional_limit_bits.min(input.limit_bits.saturating_sub(for_names)),
+            wanted: (usize::from(input.distant_limit) + near) as f32,
+            seconds: self.seconds_since_sent(input, workspace),
+            limit_bits: input.optional_limit_bits,
         };
-        workspace.distant_blocks += layer.rotation.write(&supply, out);
+        if let Some(layer) = self.distant.as_mut().filter(|_| !frame.distant.blocks.is_empty()) {
+            workspace.distant_blocks += layer.rotation.write(&supply, out);
+        }
+    }
+
+    fn seconds_since_sent(&self, input: &SnapshotInput<'_>, workspace: &Workspace) -> f32 {
+        ((input.frame.tick - self.acks.last_sent()) as f32 * workspace.seconds_per_tick).min(1.0)
     }
 }

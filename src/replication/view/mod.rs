@@ -188,11 +188,12 @@ impl View {
         if !workspace.picked.notices.is_empty() {
             self.write_unreliable(input, &mut workspace.picked, out);
         }
-        self.write_distant_blocks(input, workspace, out);
         if self.has_name_work {
-            self.names.write_rows(frame.tick, &frame.user_info, input.limit_bits, out);
+            let limit_bits = self.limit_for_names(input, workspace, out.bit_len());
+            self.names.write_rows(frame.tick, &frame.user_info, limit_bits, out);
             self.has_name_work = !self.names.is_idle();
         }
+        self.write_distant_blocks(input, workspace, out);
 
         let is_full = self.acks.base() == 0;
         self.acks.note_sent(frame.tick, workspace.full_request_ticks);
