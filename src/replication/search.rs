@@ -134,11 +134,20 @@ impl Search {
                 // Written in any case and kept by counting it: a branch here would be a coin toss.
                 self.gathered[found] = Candidate { distance_squared, key };
                 let is_near = distance_squared <= radius * radius;
-                let is_seen = from.sees(cluster) & from.masks.shows(key, from.groups);
-                found += usize::from(is_near & is_seen & (key != from.viewer));
+                found += usize::from(is_near & from.sees(cluster) & (key != from.viewer));
             }
         }
-        found
+        if from.masks.hide_any() { self.keep_shown(found, from) } else { found }
+    }
+
+    /// Keeps those of the first `found` candidates that no mask hides. Returns how many.
+    fn keep_shown(&mut self, found: usize, from: &Viewpoint<'_>) -> usize {
+        let mut kept = 0;
+        for at in 0..found {
+            self.gathered[kept] = self.gathered[at];
+            kept += usize::from(from.masks.shows(self.gathered[at].key, from.groups));
+        }
+        kept
     }
 
     /// A counting sort of the first `found`.

@@ -37,8 +37,13 @@ impl Masks {
     }
 
     #[inline(always)]
+    pub fn hide_any(&self) -> bool {
+        self.in_use > 0
+    }
+
+    #[inline(always)]
     pub fn seen_by(&self, index: u32) -> u64 {
-        if self.in_use == 0 { EVERYONE } else { !self.hidden_from[index as usize] }
+        if self.hide_any() { !self.hidden_from[index as usize] } else { EVERYONE }
     }
 
     /// Whether a player who is in `groups` may see the entity.

@@ -49,7 +49,11 @@ impl<'a, S> Samples<'a, S> {
     #[inline]
     pub fn take(list: &'a mut [Sample], class: &'a Class<S>, state: &'a S, tick: u32) -> Self {
         for (sample, prop) in list.iter_mut().zip(&class.props) {
-            let value = digest(&prop.reader, state);
+            // Nearly all props are bits, and a call for each would show in the cost of a tick.
+            let value = match &prop.reader {
+                Reader::Bits { read, .. } => read(state),
+                reader => digest(reader, state),
+            };
             sample.changed = if value == { sample.value } { sample.changed } else { tick };
             sample.value = value;
         }
@@ -154,28 +158,32 @@ impl<'a, S> Samples<'a, S> {
                     out.write_bits(header | value << header_bits, header_bits + 32);
                     out.write_bits(value >> 32, count - 32);
                 }
-                Reader::Text(read) => {
+                reader => {
                     out.write_bits(header, header_bits);
-                    write_string(out, read(self.state));
+                    self.write_text_or_bytes(reader, out);
                 }
-                Reader::Bytes { read, count_bits } => {
-                    let bytes = read(self.state);
-                    out.write_bits(
-                        header | (bytes.len() as u64) << header_bits,
-                        header_bits + count_bits,
-                    );
-                    out.write_bytes(bytes);
-                }
-                Reader::Handle(_) => unreachable!("each snapshot writes its own handles"),
             }
         }
         next as u8
+    }
+
+    #[cold]
+    fn write_text_or_bytes(&self, reader: &Reader<S>, out: &mut BitWriter<'_>) {
+        match reader {
+            Reader::Text(read) => write_string(out, read(self.state)),
+            Reader::Bytes { read, count_bits } => {
+                let bytes = read(self.state);
+                out.write_bits(bytes.len() as u64, *count_bits);
+                out.write_bytes(bytes);
+            }
+            _ => unreachable!("each snapshot writes its own handles"),
+        }
     }
 }
 
 /// A word that changes when the prop's value does: its bits on the wire, the hash of a text or of
 /// bytes, or the id that a handle refers to.
-#[inline]
+#[inline(never)]
 pub fn digest<S>(reader: &Reader<S>, state: &S) -> u64 {
     match reader {
         Reader::Bits { read, .. } => read(state),
