@@ -84,7 +84,7 @@ impl Picked {
             };
             let (id, notice) = (std::mem::replace(&mut next, filed.previous), &filed.notice);
             if notice.except == viewer.id
-                || !admits(notice.groups, viewer.groups)
+                || !admits(notice.groups, viewer.groups.at(notice.tick))
                 || !concerns(notice)
             {
                 continue;
@@ -138,7 +138,7 @@ impl Inbox {
         let log = receiver.log;
         let after = if all { log.last_expired() } else { self.seen_local };
         let concerns = |notice: &Notice| {
-            notice.topic == Topic::Viewers(id) && admits(notice.seen_by, receiver.viewer.groups)
+            notice.topic == Topic::Viewers(id) && admits(notice.seen_by, receiver.viewer.groups.now)
         };
         for lane in LOCAL_LANES.into_iter().filter(|&lane| log.has_any_after(lane, after)) {
             let mut share = 0..MAX_PER_ENTITY;
@@ -148,12 +148,13 @@ impl Inbox {
     }
 
     /// Picks up what is new for the viewer's place, and what is cosmetic. It comes after all that
-    /// is about other entities. `has_had` says whether an entity has ever been in the view.
+    /// is about other entities. `had_until` gives the last tick whose notices about an entity the
+    /// view has picked up, or 0.
     #[inline]
     pub fn pick_up_local(
         &mut self,
         receiver: Receiver<'_>,
-        has_had: impl Fn(EntityId) -> bool,
+        had_until: impl Fn(EntityId) -> u32,
         picked: &mut Picked,
     ) {
         let Receiver { log, viewer, .. } = receiver;
@@ -161,8 +162,8 @@ impl Inbox {
         let concerns = |notice: &Notice| {
             let is_in_reach = |(centre, radius): (_, f32)| viewer.origin.distance(centre) <= radius;
             notice.topic.place().is_some_and(is_in_reach)
-                && admits(notice.seen_by, viewer.groups)
-                && !matches!(notice.topic, Topic::Missed { subject, .. } if has_had(subject))
+                && admits(notice.seen_by, viewer.groups.now)
+                && !matches!(notice.topic, Topic::Missed { subject, .. } if notice.tick <= had_until(subject))
         };
         for lane in LOCAL_LANES.into_iter().filter(|&lane| log.has_place_after(lane, after)) {
             let grids = log.grids_with_any_after(lane, after);
@@ -172,7 +173,7 @@ impl Inbox {
         }
         if log.has_any_after(Lane::Unreliable, after) {
             let own = [Chain::player(viewer.id), log.viewers_chain(viewer.id)];
-            for chain in own.into_iter().chain(Chain::of_groups(viewer.groups)) {
+            for chain in own.into_iter().chain(Chain::of_groups(viewer.groups.now)) {
                 let concerns = |notice: &Notice| notice.topic.includes(viewer.id);
                 picked.read(receiver, (Lane::Unreliable, chain, after), concerns, |_| true);
             }
@@ -206,7 +207,7 @@ impl Inbox {
             if !log.has_any_after(lane, after) {
                 continue;
             }
-            for chain in Chain::of_groups(viewer.groups) {
+            for chain in Chain::of_groups(viewer.groups.after(read_at)) {
                 picked.read(receiver, (lane, chain, after), concerns, |notice| match notice.kind {
                     NoticeKind::Chat { is_team, .. } if lane == Lane::Chat => {
                         let credit = &mut self.chat_credit[usize::from(is_team)];

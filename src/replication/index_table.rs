@@ -149,9 +149,10 @@ impl IndexTable {
         self.holders.assignments[usize::from(place)].id
     }
 
-    /// Whether `id` is in view, or has been and its place has had no other holder since.
-    pub fn has_had(&self, id: EntityId) -> bool {
-        self.holders.place_of(id.index).is_some_and(|place| self.holder(place) == id)
+    /// The tick in which `id` left the view: [`NEVER`] while it is in it, and 0 if it is unknown.
+    pub fn had_until(&self, id: EntityId) -> u32 {
+        let place = self.holders.place_of(id.index).filter(|&place| self.holder(place) == id);
+        place.map_or(0, |place| self.holders.assignments[usize::from(place)].left)
     }
 
     /// Whether the client knows of every entering and leaving.
@@ -255,9 +256,12 @@ impl IndexTable {
         });
     }
 
-    /// Empties the view for a full update, which makes the client forget every entity.
-    pub fn empty(&mut self) {
-        self.entries.clear();
+    /// Empties the view for a full update, which makes the client forget every entity. Its members
+    /// count as having left at `tick`.
+    pub fn empty(&mut self, tick: u32) {
+        for entry in self.entries.drain(..).filter(|entry| !entry.is_leaving()) {
+            self.holders.assignments[usize::from(entry.place())].left = tick;
+        }
         (self.holders.in_use, self.holders.leaving) = Default::default();
         self.oldest_change = NEVER;
     }

@@ -27,6 +27,7 @@ impl Audience {
 
     /// The clients that have that entity in view. A player is in its own. For an entity that is
     /// gone within half a second, before every view could take it in, also those within 1,024 units.
+    /// One that went in an earlier tick has no viewers, and the notice is counted as dropped.
     pub fn viewers_of(id: EntityId) -> Self {
         Self::new(Topic::Viewers(id), Lane::Nearby)
     }
@@ -59,7 +60,7 @@ impl Audience {
     }
 
     /// Sends it once, in the room that the next snapshot has to spare. That suits what is only
-    /// cosmetic: it may be lost, and it never holds up anything else.
+    /// cosmetic: it may be lost, and it never holds up what is reliable.
     pub fn unreliable(self) -> Self {
         Self { lane: Lane::Unreliable, ..self }
     }

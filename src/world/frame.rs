@@ -177,6 +177,8 @@ impl Frame {
         for (&(mut notice), payload) in part.notices.iter() {
             if let Topic::Viewers(id) = notice.topic {
                 if !self.has(id) {
+                    let is_for_clients = !matches!(notice.kind, NoticeKind::Spawned { .. });
+                    self.notices.refused[notice.lane as usize] += u32::from(is_for_clients);
                     continue;
                 }
                 notice.seen_by = self.masks.seen_by(id.index);
@@ -211,13 +213,14 @@ impl Frame {
             let log = &self.notices;
             let head = log.head(lane, log.viewers_chain(subject));
             let chain = std::iter::successors(Some(head), |&id| Some(log.get(id)?.previous));
-            let found: ArrayVec<NoticeId, MAX_NOTICES> = chain
+            let mut all = chain
                 .take_while(|&id| {
                     log.get(id).is_some_and(|it| it.notice.topic == Topic::Viewers(subject))
                 })
-                .filter(|&id| !matches!(log.read(id).0.kind, NoticeKind::Spawned { .. }))
-                .take(MAX_NOTICES)
-                .collect();
+                .filter(|&id| !matches!(log.read(id).0.kind, NoticeKind::Spawned { .. }));
+            let found: ArrayVec<NoticeId, MAX_NOTICES> = all.by_ref().take(MAX_NOTICES).collect();
+            let beyond = all.count();
+            self.notices.refused[lane as usize] += beyond as u32;
             for id in found.into_iter().rev() {
                 let (&notice, payload) = self.notices.read(id);
                 let payload = ArrayVec::<u8, MAX_NOTICE_BYTES>::from_iter(payload.iter().copied());

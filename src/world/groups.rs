@@ -11,6 +11,32 @@ pub fn admits(allowed: u64, groups: u64) -> bool {
     (allowed & groups != 0) | (allowed == EVERYONE)
 }
 
+/// A player's groups, and those before their last change. A client picks up a notice some ticks
+/// after it was raised, and what counts is where its player was then.
+#[derive(Clone, Copy, Default)]
+pub struct Membership {
+    pub now: u64,
+    before: u64,
+    since: u32,
+}
+
+impl Membership {
+    pub fn change(&mut self, groups: u64, tick: u32) {
+        *self = Self { now: groups, before: self.now, since: tick };
+    }
+
+    #[inline]
+    pub fn at(&self, tick: u32) -> u64 {
+        if tick < self.since { self.before } else { self.now }
+    }
+
+    /// The groups that it has been in at any time after `tick`.
+    #[inline]
+    pub fn after(&self, tick: u32) -> u64 {
+        self.at(tick + 1) | self.now
+    }
+}
+
 /// Every entity's `seen_by`, by index. While a game hides nothing, the table is never touched.
 pub struct Masks {
     /// The complement, so that zeros hide nothing.

@@ -8,7 +8,7 @@ use super::id::EntityId;
 /// What the length field of an event or user message allows.
 pub const MAX_NOTICE_BYTES: usize = user_message::MAX_BYTES;
 
-/// Each lane has its own room at every step, so a flood in one costs the others nothing.
+/// Each lane has its own room in the log and in a pick-up, so a flood in one cannot fill another's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     /// For one player, or from the operator.
@@ -99,6 +99,8 @@ pub enum NoticeKind {
 pub struct Notice {
     pub topic: Topic,
     pub lane: Lane,
+    /// When the game raised it.
+    pub tick: u32,
     /// The groups that the game has addressed.
     pub groups: u64,
     /// The groups that saw the entity that it is about when it was filed. What an entity does

@@ -13,7 +13,7 @@ use super::context::{Actor, Context, TickScope};
 use super::encoding::Encoded;
 use super::entity::{Entity, Player};
 use super::game::Game;
-use super::groups::EVERYONE;
+use super::groups::{EVERYONE, Membership};
 use super::id::EntityId;
 use super::input::{Entrance, MAX_WAITING_COMMANDS, sanitize};
 use super::part::{EntityRecord, FromAfar, PlayerRecord, Row};
@@ -52,7 +52,7 @@ pub struct OwnedPlayer<G: Game> {
     budget: u32,
     alive_since: u32,
     /// As of the last tick.
-    groups: u64,
+    groups: Membership,
     pub actor: Actor,
     cluster: Cluster,
     pub state: Player<G::Player>,
@@ -73,7 +73,7 @@ impl<G: Game> OwnedPlayer<G> {
             profile,
             budget: MAX_WAITING_COMMANDS,
             alive_since: tick,
-            groups: 0,
+            groups: Membership::default(),
             cluster: Cluster::UNKNOWN,
             neighbourhood: Neighbourhood::default(),
         };
@@ -156,8 +156,9 @@ impl<G: Game> OwnedPlayer<G> {
     ) {
         let (world, state, id) = (scope.world, &self.state, self.actor.id);
         self.actor.end_tick(state.seen_by, &mut scope.part.frame);
-        if self.groups != state.groups {
-            (self.groups, self.actor.relevance_changed) = (state.groups, scope.tick());
+        if self.groups.now != state.groups {
+            self.groups.change(state.groups, scope.tick());
+            self.actor.relevance_changed = scope.tick();
         }
         if !state.is_alive() {
             self.alive_since = scope.tick() + 1;
@@ -183,7 +184,7 @@ impl<G: Game> OwnedPlayer<G> {
             cluster: position.cluster,
             props,
             has_handles: encoded.handle_count > 0,
-            groups: state.groups,
+            groups: self.groups,
             relevance_changed: self.actor.relevance_changed,
             forced_angles: self.actor.forced_angles,
             pins,

@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use glam::Vec3;
 
 use super::encoding::{Arena, Encoding};
+use super::groups::Membership;
 use super::id::EntityId;
 use super::table::SparseTable;
 
@@ -29,7 +30,7 @@ pub struct Viewer {
     /// Its own props, as far as they changed after the snapshot that its client has.
     pub props: Encoding,
     pub has_handles: bool,
-    pub groups: u64,
+    pub groups: Membership,
     /// The last tick in which its groups or pins changed.
     pub relevance_changed: u32,
     pub forced_angles: ForcedAngles,

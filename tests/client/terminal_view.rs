@@ -172,6 +172,21 @@ fn keys_move_turn_jump_fire_and_chat_as_another_player_sees_it() {
 }
 
 #[test]
+fn a_player_beyond_the_view_is_a_dot_until_cl_distant_is_turned_off() {
+    let server = ServerProcess::start(&["+sv_viewsize", "0", "+sv_cheats", "1"]);
+    let address = server.address.to_string();
+    let mut terminal = ClientTerminal::open(&["+connect", &address]);
+    terminal.shows("health 100");
+    terminal.press("`setpos 700 0 1\r");
+    let mut witness = UdpClient::connect(&address, Config::new("Witness")).unwrap();
+    witness.send_command("setpos 900 0 1").unwrap();
+    let is_drawn = |text: String| text.contains("0 in view, 1 distant") && text.contains('•');
+    watch(&mut witness, "the witness is a dot", |_| is_drawn(terminal.text()));
+    terminal.press("cl_distant 0\r");
+    watch(&mut witness, "the dot is gone", |_| !terminal.text().contains('•'));
+}
+
+#[test]
 fn a_listen_server_records_and_plays_a_demo_and_survives_a_tiny_window() {
     let mut terminal = ClientTerminal::open(&[
         "-listen",

@@ -148,8 +148,74 @@ fn those_near_an_entity_that_lives_for_one_tick_get_its_event_once() {
     let places = [[-1800.0, 0.0], [1000.0, 100.0], [1500.0, 0.0], [-1000.0, 0.0]];
     let mut game = teams::start(&["sv_viewsize 0"], &places);
     for _ in 0..20 {
-        assert_eq!(bangs(&mut game, "spark 1000 0 0", Vec3::X * 1000.0)[1..3], [1, 1]);
+        assert_eq!(bangs(&mut game, "spark 1000 0 0 0", Vec3::X * 1000.0)[1..3], [1, 1]);
     }
+}
+
+#[test]
+fn a_short_lived_entitys_event_reaches_those_whose_view_it_was_pushed_out_of() {
+    let mut game = teams::start(&[], &grid(4, 20.0));
+    game.type_in(0, "spark 600 0 0 28");
+    game.wait(0.05);
+    let has_spark = |game: &mut VirtualMatch| {
+        game.client(1)
+            .world()
+            .entities()
+            .iter()
+            .any(|it| it.origin().is_some_and(|it| it.x == 600.0))
+    };
+    assert!(has_spark(&mut game));
+    (0..4).for_each(|n| game.type_in(n, "litter"));
+    game.wait(0.3);
+    assert!(!has_spark(&mut game) && game.game_events(1, "bang").is_empty());
+    game.wait(0.3);
+    assert_eq!(game.game_events(1, "bang").len(), 1);
+}
+
+/// Four players who get a snapshot only every seventh tick.
+fn slow_clients() -> VirtualMatch {
+    let mut game = teams::start(&[], &grid(4, 100.0));
+    (0..4).for_each(|n| game.client(n).set_user_info("cl_updaterate", "10").unwrap());
+    game.wait(0.3);
+    game
+}
+
+#[test]
+fn team_chat_goes_to_those_who_were_in_the_team_when_it_was_said() {
+    let mut game = slow_clients();
+    for round in 0..8 {
+        game.type_in(0, "say_team now");
+        game.tick();
+        [1, 2].into_iter().for_each(|n| game.type_in(n, "defect"));
+        game.wait(0.5);
+        let lines = [1, 2].map(|n| game.events(n).len());
+        assert_eq!(lines, if round % 2 == 0 { [0, 1] } else { [1, 0] });
+    }
+}
+
+#[test]
+fn a_levels_last_event_arrives_before_the_next_level() {
+    for wait in 0..7 {
+        let mut game = slow_clients();
+        (0..wait).for_each(|_| game.tick());
+        game.server.command("round 9; changelevel plains");
+        game.run_until(|game| game.client(0).world().map() == "plains");
+        assert_eq!(game.game_events(0, "round").len(), 1, "{wait}");
+    }
+}
+
+#[test]
+fn a_flood_of_unreliable_events_is_counted_and_leaves_room_for_the_distant_layer() {
+    let mut game = teams::start(&["sv_viewsize 30"], &grid(100, 100.0));
+    for _ in 0..100 {
+        game.type_in(0, "glitter");
+        game.wait(0.031);
+    }
+    let now = game.server.now;
+    let distant = game.client(1).distant_players(now);
+    assert!(distant.len() == 69 && distant.iter().all(|it| it.age.as_millis() < 500));
+    assert!(game.game_events(1, "bang").len() > 1000);
+    assert_eq!(dropping(&game.server), ["unreliable"]);
 }
 
 #[test]

@@ -41,8 +41,8 @@ pub enum Thing {
     Door,
     /// Red always has it in view.
     Flag,
-    /// It fires an event and is gone in its first tick.
-    Spark,
+    /// It fires an event and is gone, after so many ticks.
+    Spark(u32),
 }
 
 pub enum Effect {
@@ -87,7 +87,7 @@ impl Game for Teams {
         setup
             .class("CMine", |it| if let Thing::Mine { team, .. } = it { Some(team) } else { None })
             .uint("m_iSecret", 2, |&team| team as u32);
-        setup.class("CJunk", |it| matches!(it, Thing::Junk | Thing::Spark).then_some(&()));
+        setup.class("CJunk", |it| matches!(it, Thing::Junk | Thing::Spark(_)).then_some(&()));
         setup.class("CDoor", |it| matches!(it, Thing::Door).then_some(&())).view_quota(2);
         setup.class("CFlag", |it| matches!(it, Thing::Flag).then_some(&())).always_in_view_for(RED);
         setup.cvar(&CYCLE);
@@ -147,11 +147,11 @@ impl Game for Teams {
                 context.fire(&STEP, viewers, (0, *team as u8));
                 context.remove_self();
             }
-            Thing::Mine { ticks, .. } => *ticks -= 1,
-            Thing::Spark => {
+            Thing::Spark(0) => {
                 context.fire(&BANG, viewers, (entity.origin,));
                 context.remove_self();
             }
+            Thing::Mine { ticks, .. } | Thing::Spark(ticks) => *ticks -= 1,
             _ => {}
         }
     }
@@ -193,7 +193,8 @@ fn player_commands(setup: &mut Setup<Teams>) {
         while context.spawn(player.body.origin, Thing::Junk).is_ok() {}
     });
     setup.player_command("spark", "", |_, _, text, context| {
-        context.spawn(Vec3::from_slice(&numbers(text)), Thing::Spark).unwrap();
+        let numbers = numbers(text);
+        context.spawn(Vec3::from_slice(&numbers), Thing::Spark(numbers[3] as u32)).unwrap();
     });
     setup.player_command("bang", "", |_, player, text, context| {
         let (at, near) = (player.body.origin, Audience::near(player.body.origin, 500.0));
@@ -203,6 +204,10 @@ fn player_commands(setup: &mut Setup<Teams>) {
             _ => near,
         };
         context.fire(&BANG, audience, (at,));
+    });
+    setup.player_command("glitter", "", |_, player, _, context| {
+        let audience = Audience::everyone().unreliable();
+        (0..100).for_each(|_| context.fire(&BANG, audience, (player.body.origin,)));
     });
     setup.player_command("pester", "", |_, _, text, context| {
         let sent = (0..text.parse().unwrap())

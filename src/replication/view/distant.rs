@@ -70,7 +70,7 @@ impl View {
         workspace: &Workspace,
         bit_len: usize,
     ) -> usize {
-        if self.distant.is_none() || input.frame.distant.blocks.is_empty() {
+        if !input.has_distant_blocks() {
             return input.limit_bits;
         }
         let names = (NAMES_PER_SECOND * self.seconds_since_sent(input, workspace)).ceil() as usize;
@@ -98,7 +98,7 @@ impl View {
             seconds: self.seconds_since_sent(input, workspace),
             limit_bits: input.optional_limit_bits,
         };
-        if let Some(layer) = self.distant.as_mut().filter(|_| !frame.distant.blocks.is_empty()) {
+        if let Some(layer) = self.distant.as_mut().filter(|_| input.has_distant_blocks()) {
             workspace.distant_blocks += layer.rotation.write(&supply, out);
         }
     }

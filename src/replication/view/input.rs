@@ -46,13 +46,25 @@ impl<'a> SnapshotInput<'a> {
     pub(super) fn viewpoint(&self) -> Viewpoint<'a> {
         let Viewer { id, origin, cluster, groups, .. } = *self.viewer;
         let visible = if cluster == NO_CLUSTER { &[] } else { self.map.visible_from(cluster) };
-        Viewpoint { origin, visible, viewer: id.index, groups, masks: &self.frame.masks }
+        Viewpoint {
+            origin,
+            visible,
+            viewer: id.index,
+            groups: groups.now,
+            masks: &self.frame.masks,
+        }
+    }
+
+    /// Whether the distant layer competes for the snapshot's spare room.
+    #[inline]
+    pub(super) fn has_distant_blocks(&self) -> bool {
+        self.distant_limit > 0 && !self.frame.distant.blocks.is_empty()
     }
 
     /// Whether `seen_by` lets the viewer have the entity with the world index `key`.
     #[inline]
     pub(super) fn may_see(&self, key: u32) -> bool {
-        self.frame.masks.shows(key, self.viewer.groups)
+        self.frame.masks.shows(key, self.viewer.groups.now)
     }
 
     #[inline]
@@ -67,7 +79,7 @@ impl<'a> SnapshotInput<'a> {
         let mut held: Held = pins.map(|id| id.index).filter(|&key| self.may_see(key)).collect();
         if pool == Pool::Entities {
             let for_viewer = frame.always_for_groups.iter().filter_map(|&(key, groups)| {
-                (admits(groups, viewer.groups) && self.may_see(key)).then_some(key)
+                (admits(groups, viewer.groups.now) && self.may_see(key)).then_some(key)
             });
             held.extend(for_viewer.take(MAX_FOR_GROUPS));
         }

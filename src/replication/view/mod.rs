@@ -185,13 +185,13 @@ impl View {
         self.entering_bits = self.write_entities(input, out) as u32;
         self.write_near_ids(input, out);
         self.last_bits = (out.bit_len() - start) as u32;
-        if !workspace.picked.notices.is_empty() {
-            self.write_unreliable(input, &mut workspace.picked, out);
-        }
         if self.has_name_work {
             let limit_bits = self.limit_for_names(input, workspace, out.bit_len());
             self.names.write_rows(frame.tick, &frame.user_info, limit_bits, out);
             self.has_name_work = !self.names.is_idle();
+        }
+        if !workspace.picked.notices.is_empty() {
+            self.write_unreliable(input, &mut workspace.picked, out);
         }
         self.write_distant_blocks(input, workspace, out);
 
@@ -241,8 +241,8 @@ impl View {
             }
             self.admit_spawned(input, budget, &mut workspace.picked);
         }
-        let has_had = |id| self.tables[Pool::Entities as usize].has_had(id);
-        self.inbox.pick_up_local(input.receiver(), has_had, &mut workspace.picked);
+        let had_until = |id| self.tables[Pool::Entities as usize].had_until(id);
+        self.inbox.pick_up_local(input.receiver(), had_until, &mut workspace.picked);
     }
 
     #[inline]
@@ -253,7 +253,7 @@ impl View {
     #[cold]
     fn reset_for_full_update(&mut self) {
         (self.last_bits, self.entering_bits, self.next_selections) = (FULL_UPDATE_BITS, 0, [0; 2]);
-        self.tables.iter_mut().for_each(IndexTable::empty);
+        self.tables.iter_mut().for_each(|table| table.empty(self.acks.last_sent()));
     }
 
     #[inline]

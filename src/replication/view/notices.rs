@@ -28,7 +28,8 @@ impl View {
         self.inbox.pick_up_addressed(receiver, now, &mut workspace.picked);
     }
 
-    /// Takes the unreliable notices out of `picked`, and writes those that fit, oldest first.
+    /// Takes the unreliable notices out of `picked`, and writes those that fit, oldest first. They
+    /// leave half of the room to the distant layer.
     pub(super) fn write_unreliable(
         &self,
         input: &SnapshotInput<'_>,
@@ -36,13 +37,16 @@ impl View {
         out: &mut BitWriter<'_>,
     ) {
         let log = &input.frame.notices;
+        let spare_bits = input.optional_limit_bits.saturating_sub(out.bit_len());
+        let limit_bits =
+            out.bit_len() + if input.has_distant_blocks() { spare_bits / 2 } else { spare_bits };
         notices.sort_unstable();
         notices.retain(|&id| {
             let (notice, payload) = log.read(id);
             if notice.lane != Lane::Unreliable {
                 return true;
             }
-            if out.bit_len() + notice_message::max_bits(notice) <= input.optional_limit_bits {
+            if out.bit_len() + notice_message::max_bits(notice) <= limit_bits {
                 notice_message::write((notice, payload), |id| Some(self.find(id, input)?.0), out);
             } else {
                 dropped[Lane::Unreliable as usize] += 1;

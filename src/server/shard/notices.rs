@@ -3,7 +3,10 @@
 use headwater_protocol::channel::Channel;
 use headwater_protocol::wire::bits::BitWriter;
 
-use crate::replication::inbox::Picked;
+use super::client::Client;
+use super::sending::LevelInput;
+use crate::replication::VIEWER_INDEX;
+use crate::replication::inbox::{Picked, Receiver};
 use crate::replication::notice_message;
 use crate::world::id::EntityId;
 use crate::world::notice::Lane;
@@ -17,6 +20,17 @@ fn max_backlog_bytes(lane: Lane) -> usize {
         Lane::Broadcast => 32 << 10,
         Lane::Chat => 8 << 10,
         Lane::Nearby | Lane::Unreliable => 4 << 10,
+    }
+}
+
+/// Picks up and queues what is addressed to `client`, without a snapshot.
+pub fn queue_addressed(client: &mut Client, level: &mut LevelInput<'_>) {
+    let LevelInput { frame, viewers, workspace, .. } = level;
+    if let Some((viewer, in_world)) = viewers.get(client.slot()).zip(client.state.in_world_mut()) {
+        let (log, events) = (&frame.notices, &client.cold.events);
+        in_world.view.pick_up_addressed(frame.tick, Receiver { log, viewer, events }, workspace);
+        let index_of = |id| (id == viewer.id).then_some(VIEWER_INDEX);
+        queue(&mut workspace.picked, (log, viewer.id), index_of, &mut client.channel);
     }
 }
 

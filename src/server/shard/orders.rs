@@ -7,7 +7,7 @@ use headwater_protocol::wire::message::ServerMessage;
 
 use super::cvars::CvarMessages;
 use super::running_level::RunningLevel;
-use super::{Shard, signon};
+use super::{Shard, notices, signon};
 use crate::server::level::Level;
 use crate::server::link::{ORDER_QUEUE, Order, Report};
 use crate::server::settings::Settings;
@@ -103,7 +103,13 @@ impl<G: Game> Shard<G> {
     fn start_level(&mut self, Level(level): Level) {
         let spawned = level.downcast().expect("these shards' game made the level");
         let mut level = RunningLevel::new(spawned, self.number, self.settings.world.clone());
-        if let Some(old) = self.level.take() {
+        if let Some(mut old) = self.level.take() {
+            // A level's last words are often its result, and not every client has had a snapshot since.
+            old.with_input(|mut input| {
+                let clients = self.clients.list.iter_mut();
+                clients.for_each(|client| notices::queue_addressed(client, &mut input));
+                self.reporter.stats().count_dropped_notices(input.workspace.picked.dropped);
+            });
             level.succeed(old, &self.clients.list);
         }
         for client in &mut self.clients.list {

@@ -10,13 +10,11 @@ use headwater_physics::map::Map;
 use headwater_protocol::channel::FRAGMENT_BYTES;
 use headwater_protocol::wire::bits::BitWriter;
 
-use super::client::{Client, InWorld};
+use super::client::Client;
 use super::clock::ShardClock;
 use super::notices;
 use super::packets::PacketWriter;
 use crate::cache::prefetch;
-use crate::replication::VIEWER_INDEX;
-use crate::replication::inbox::Receiver;
 use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
 use crate::server::settings::Settings;
@@ -163,16 +161,10 @@ impl SendRound<'_, '_> {
     /// Queues what is addressed to a client that has long been without a snapshot.
     #[inline]
     fn catch_up(&mut self, client: &mut Client) {
-        let slot = client.slot();
-        if let Some(LevelInput { frame, viewers, workspace, .. }) = &mut self.level
-            && let Some(InWorld { view, .. }) = client.state.in_world_mut()
-            && view.must_catch_up(frame.tick, workspace)
-            && let Some(viewer) = viewers.get(slot)
+        if let Some((level, in_world)) = self.level.as_mut().zip(client.state.in_world())
+            && in_world.view.must_catch_up(level.frame.tick, level.workspace)
         {
-            let (log, events) = (&frame.notices, &client.cold.events);
-            view.pick_up_addressed(frame.tick, Receiver { log, viewer, events }, workspace);
-            let index_of = |id| (id == viewer.id).then_some(VIEWER_INDEX);
-            notices::queue(&mut workspace.picked, (log, viewer.id), index_of, &mut client.channel);
+            notices::queue_addressed(client, level);
         }
     }
 

@@ -131,9 +131,10 @@ impl<G: Game> Context<'_, G> {
             return self.count_dropped(lane);
         }
         *raised += 1;
+        let tick = self.scope.tick();
         let (ids, notices) = (self.scope.scene.frame.ids, &mut self.scope.part.frame.notices);
         let (except, bit_len) = (also.unwrap_or(EntityId::NOBODY), bit_len as u16);
-        let notice = Notice { topic, lane, groups, seen_by: EVERYONE, except, kind, bit_len };
+        let notice = Notice { topic, lane, tick, groups, seen_by: EVERYONE, except, kind, bit_len };
         if !matches!(topic, Topic::Player(id) if !ids.is_player(id.index)) {
             notices.push(notice, payload);
         }
