@@ -207,9 +207,9 @@ fn a_levels_last_event_arrives_before_the_next_level() {
 #[test]
 fn a_flood_of_unreliable_events_is_counted_and_leaves_room_for_the_distant_layer() {
     let mut game = teams::start(&["sv_viewsize 30"], &grid(100, 100.0));
-    for _ in 0..100 {
-        game.type_in(0, "glitter");
-        game.wait(0.031);
+    for n in 0..200 {
+        game.type_in(n % 100, "glitter");
+        game.tick();
     }
     let now = game.server.now;
     let distant = game.client(1).distant_players(now);
