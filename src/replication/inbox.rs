@@ -161,9 +161,13 @@ impl Inbox {
         let after = std::mem::replace(&mut self.seen_local, log.last());
         let concerns = |notice: &Notice| {
             let is_in_reach = |(centre, radius): (_, f32)| viewer.origin.distance(centre) <= radius;
+            let is_known = match notice.topic {
+                Topic::Missed { subject, .. } => notice.tick <= had_until(subject),
+                _ => false,
+            };
             notice.topic.place().is_some_and(is_in_reach)
                 && admits(notice.seen_by, viewer.groups.now)
-                && !matches!(notice.topic, Topic::Missed { subject, .. } if notice.tick <= had_until(subject))
+                && !is_known
         };
         for lane in LOCAL_LANES.into_iter().filter(|&lane| log.has_place_after(lane, after)) {
             let grids = log.grids_with_any_after(lane, after);

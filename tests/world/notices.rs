@@ -207,6 +207,7 @@ fn a_levels_last_event_arrives_before_the_next_level() {
 #[test]
 fn a_flood_of_unreliable_events_is_counted_and_leaves_room_for_the_distant_layer() {
     let mut game = teams::start(&["sv_viewsize 30"], &grid(100, 100.0));
+    game.client(1).set_user_info("net_maxroutable", "576").unwrap();
     for n in 0..200 {
         game.type_in(n % 100, "glitter");
         game.tick();

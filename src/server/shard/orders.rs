@@ -104,7 +104,7 @@ impl<G: Game> Shard<G> {
         let spawned = level.downcast().expect("these shards' game made the level");
         let mut level = RunningLevel::new(spawned, self.number, self.settings.world.clone());
         if let Some(mut old) = self.level.take() {
-            // A level's last words are often its result, and not every client has had a snapshot since.
+            // A level's last event is often its result, which a slow client has yet to pick up.
             old.with_input(|mut input| {
                 let clients = self.clients.list.iter_mut();
                 clients.for_each(|client| notices::queue_addressed(client, &mut input));
