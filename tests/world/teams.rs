@@ -207,7 +207,7 @@ fn player_commands(setup: &mut Setup<Teams>) {
     });
     setup.player_command("glitter", "", |_, player, _, context| {
         let audience = Audience::everyone().unreliable();
-        (0..100).for_each(|_| context.fire(&BANG, audience, (player.body.origin,)));
+        (0..60).for_each(|_| context.fire(&BANG, audience, (player.body.origin,)));
     });
     setup.player_command("pester", "", |_, _, text, context| {
         let sent = (0..text.parse().unwrap())
