@@ -75,5 +75,7 @@ fn seeds() -> Vec<Vec<u8>> {
     let seeds = [2, 24].map(|ticks| script::of(record(ticks).from_server));
     let bot = after(&seeds[1], Bot::full(&config(1)));
     assert!(bot.client().unwrap().prediction().is_some(), "the seed no longer gets into the game");
+    let distant = bot.client().unwrap().world().distant_players_at(0.0);
+    assert!(!distant.is_empty(), "the seed no longer has the distant layer");
     seeds.into()
 }

@@ -64,7 +64,7 @@ pub fn addressed_to(address: SocketAddr, sent: &[Datagram]) -> impl Iterator<Ite
     sent.iter().filter(move |(to, _)| *to == address).map(|(_, bytes)| bytes)
 }
 
-/// All that passed between the server and one of two players.
+/// All that passed between the server and one of three players.
 pub struct Recording {
     pub from_client: Vec<(u8, Vec<u8>)>,
     pub from_server: Vec<(u8, Vec<u8>)>,
@@ -74,7 +74,9 @@ pub struct Recording {
 /// Sign-on, then `ticks` of play with some chat.
 pub fn record(ticks: u32) -> Recording {
     let mut server = server();
-    let [mut subject, mut other] = [1, 2].map(Player::new);
+    // So that one of the others is in the distant layer.
+    server.command("sv_viewsize 1");
+    let (mut subject, mut others) = (Player::new(1), [2, 3].map(Player::new));
     let mut recording =
         Recording { from_client: Vec::new(), from_server: Vec::new(), demo: Vec::new() };
     let mut demo = tempfile::tempfile().unwrap();
@@ -89,7 +91,7 @@ pub fn record(ticks: u32) -> Recording {
             subject.client.set_user_info("name", "another").unwrap();
         }
         let spoken = subject.speak(&mut server);
-        other.speak(&mut server);
+        others.iter_mut().for_each(|other| drop(other.speak(&mut server)));
         let sent = server.tick();
         if let (Some([up, _]), Some(spoken)) = (&mut taps, spoken) {
             recording.from_client.extend(up.receive(server.now, &spoken));
@@ -102,7 +104,7 @@ pub fn record(ticks: u32) -> Recording {
             }
         }
         subject.listen(server.now, &sent);
-        other.listen(server.now, &sent);
+        others.iter_mut().for_each(|other| other.listen(server.now, &sent));
     }
     subject.client.stop_recording().unwrap().unwrap();
     demo.rewind().unwrap();
