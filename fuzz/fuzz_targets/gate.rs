@@ -7,7 +7,7 @@ use headwater_fuzz::endpoint::Endpoint;
 use headwater_fuzz::{script, written};
 use headwater_protocol::wire::connectionless::Request;
 use headwater_protocol::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
-use headwater_testkit::gate_rig::{GateRig, encode, peer};
+use headwater_testkit::gate_rig::{GateRig, encode, peer, proxy_header};
 
 headwater_fuzz::target!(run, seeds);
 
@@ -16,6 +16,7 @@ const SLOTS: usize = 2;
 /// A tag's low two bits choose the address, and the rest how much time passes first.
 fn run(input: &[u8]) {
     let mut front = GateRig::new(SLOTS);
+    front.trust_proxy(peer(0));
     for (tag, datagram) in script::steps(input) {
         let from = peer(u32::from(tag % 4));
         front.now += Duration::from_millis(u64::from(tag / 4).pow(2));
@@ -43,5 +44,6 @@ fn seeds() -> Vec<Vec<u8>> {
         [query(challenge), request, encode(Request::Connect(connect)), packet.concat(), anew]
             .map(|datagram| (tag, datagram))
     };
-    vec![script::of(visit(0)), script::of([visit(1), visit(2), visit(3)].concat())]
+    let proxied = visit(0).map(|(tag, datagram)| (tag, proxy_header(peer(9), &datagram)));
+    vec![script::of(proxied), script::of(visit(0)), script::of([visit(1), visit(2), visit(3)].concat())]
 }

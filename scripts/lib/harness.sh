@@ -87,7 +87,7 @@ now_ms() {
 prepare() {
     command -v jq >/dev/null || fail "jq is missing; install the package of that name"
     if [[ -z $bin ]]; then
-        (cd "$root" && cargo build --release --locked --workspace)
+        (cd "$root" && cargo build --release --locked)
         bin=$(cd "$root" && cargo metadata --no-deps --format-version 1 | jq -r .target_directory)/release
     fi
     [[ -x $bin/headwater && -x $bin/loadgen ]] || fail "$bin lacks headwater or loadgen"

@@ -26,6 +26,9 @@ pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
         Cvar::text("sv_trusted_addresses", "", "CIDR blocks exempt from per-address limits.")
             .long()
             .checked(check_addresses),
+        Cvar::text("sv_proxy_addresses", "", "CIDR blocks whose PROXY headers are believed.")
+            .long()
+            .checked(check_addresses),
     ] {
         registrar.cvar(cvar);
     }
@@ -57,6 +60,7 @@ pub fn apply(cvars: &Cvars, gate: &mut GateSettings) {
     gate.refuse_when_overloaded = cvars["sv_refuse_when_overloaded"].as_bool();
     gate.max_clients_per_address = cvars["sv_max_clients_per_address"].as_u32() as usize;
     gate.trusted = Arc::new(addresses(&cvars["sv_trusted_addresses"]));
+    gate.proxies = Arc::new(addresses(&cvars["sv_proxy_addresses"]));
     gate.max_routable = cvars["net_maxroutable"].as_u32() as usize;
     gate.connects = limit("connects");
     gate.queries = limit("queries");

@@ -1,7 +1,8 @@
 //! The command buffer. Each submitted text is a job with its own stack of scripts and its own
 //! output, so that one which waits holds up no other.
 
-use super::files::MAX_TEXT_BYTES;
+use headwater_files::MAX_TEXT_BYTES;
+
 use super::output::Output;
 use super::source::Source;
 use super::syntax::split_commands;

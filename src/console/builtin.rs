@@ -2,11 +2,12 @@
 
 use headwater_protocol::text::leading_number;
 
+use headwater_files::{FileError, strip_suffix};
+
 use super::buffer::{Origin, Script};
 use super::call::{Call, Outcome};
 use super::command::{Command, CommandAction, ListingRow, Registry};
 use super::cvar::{Cvar, Cvars, number_text};
-use super::files::{FileError, strip_suffix};
 use super::flags::Flags;
 use super::syntax::Args;
 

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
+use headwater_files::GameDir;
+
 use super::buffer::{Job, JobId};
 use super::cvar::Cvars;
-use super::files::GameDir;
 use super::output::Output;
 use super::source::Source;
 use super::syntax::Args;

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 
+use headwater_files::GameDir;
+
 use super::buffer::{Busy, Job, JobId, JobReply, JobState, MAX_JOBS, Origin, Script};
 use super::builtin;
 use super::call::{Call, Outcome};
 use super::command::{Command, CommandAction, Fallback, ListingRow, Registry};
 use super::cvar::{Cvar, Cvars};
-use super::files::GameDir;
 use super::flags::Flags;
 use super::output::Output;
 use super::source::Source;

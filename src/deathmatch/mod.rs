@@ -80,6 +80,8 @@ impl Game for Deathmatch {
     fn init(&self, setup: &mut Setup<Self>) {
         setup
             .player_props()
+            // Onlookers draw a shot when this changes, which costs far less than an event for each.
+            .uint("m_nMuzzleFlashParity", 2, |player| player.data.shots % 4)
             .owner_only()
             .int("m_iFrags", 24, |player| player.score)
             .uint("m_iDeaths", 24, |player| player.data.deaths)

@@ -7,12 +7,12 @@
 //!
 //! Gates and shards only ever call `try_send` and `try_recv`.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use headwater_udp::{NextHop, Path};
+use headwater_udp::NextHop;
 
+use super::gate::{Peer, PeerKey};
 use super::level::Level;
 use super::settings::Settings;
 use crate::world::profile::Profile;
@@ -36,7 +36,7 @@ pub struct ConnectionId {
 pub struct Join {
     pub connection: ConnectionId,
     pub profile: Profile,
-    pub path: Path,
+    pub peer: Peer,
     /// The server's challenge, which every channel header carries.
     pub challenge: u32,
     /// The gate that routes this connection and takes its [`Leave`].
@@ -57,7 +57,7 @@ pub enum Arrival {
 #[derive(Clone, Copy, Debug)]
 pub struct Leave {
     pub connection: ConnectionId,
-    pub peer: SocketAddr,
+    pub peer: PeerKey,
     pub user_id: u16,
 }
 

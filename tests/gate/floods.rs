@@ -125,7 +125,7 @@ fn a_flooding_client_is_held_to_its_budget_then_dropped_and_its_neighbour_loses_
         front.now = at_ms(tick * 15);
         for (join, packets) in [(&flooder, 100), (&eager, 8), (&calm, 1)] {
             let packet = packet_of(join);
-            (0..packets).for_each(|_| front.receive(join.path.peer(), &packet));
+            (0..packets).for_each(|_| front.receive(join.peer.path.peer(), &packet));
         }
         forwarded.extend(front.forwarded());
     }

@@ -3,6 +3,7 @@
 mod admission;
 mod floods;
 mod handshake;
+mod proxies;
 mod queries;
 
 headwater_testkit::count_allocations!();

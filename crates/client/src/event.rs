@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use glam::Vec3;
+use headwater_protocol::SHUTDOWN_REASON;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::game_event::GameEvent;
 
@@ -98,6 +99,17 @@ pub enum DisconnectReason {
     /// The system gave no random numbers, for this reason, so the client never started.
     #[error("This system has no secure random numbers ({0}), and the client needs them.")]
     NoRandomness(String),
+}
+
+impl DisconnectReason {
+    /// Whether trying again later may get in: the server did not answer, or is shutting down.
+    pub fn is_temporary(&self) -> bool {
+        match self {
+            Self::Handshake(HandshakeError::NoAnswer) | Self::TimedOut => true,
+            Self::ByServer(reason) => reason == SHUTDOWN_REASON,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Default)]

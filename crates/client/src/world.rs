@@ -41,6 +41,12 @@ pub struct Player {
     pub id: String,
 }
 
+impl Player {
+    fn of(row: UserInfo<'_>) -> Self {
+        Self { name: row.name.into(), user_id: row.user_id, id: row.id_text.into() }
+    }
+}
+
 /// What the client can see of the current level. Empty until the server has described one.
 #[derive(Debug, Default)]
 pub struct World {
@@ -96,23 +102,24 @@ impl World {
 
     /// The players in view, the viewer among them.
     pub fn players(&self) -> impl Iterator<Item = &Entity> {
-        let indices = 1..=u16::from(self.info.max_clients);
-        self.entities().iter().filter(move |entity| indices.contains(&entity.index()))
+        self.entities().iter().filter(|entity| self.is_player(entity.index()))
+    }
+
+    /// Whether the entity index `index` is one of those that players have.
+    pub fn is_player(&self, index: u16) -> bool {
+        (1..=self.info.max_clients.into()).contains(&index)
     }
 
     /// Who has the entity index `index`. A name may arrive a little after its entity, and stay
     /// known after that has left the view.
     pub fn player(&self, index: u16) -> Option<Player> {
-        let row = self.table(USER_INFO_TABLE)?.entries().get(usize::from(index).checked_sub(1)?)?;
-        let UserInfo { name, user_id, id_text, .. } = UserInfo::from_bytes(&row.data)?;
-        Some(Player { name: name.into(), user_id, id: id_text.into() })
+        self.user_info(index).map(Player::of)
     }
 
     /// The known player whom game events call `user_id`.
     pub fn player_by_user_id(&self, user_id: u32) -> Option<Player> {
-        (1..=self.info.max_clients.into())
-            .filter_map(|index| self.player(index))
-            .find(|player| player.user_id == user_id)
+        let mut rows = (1..=self.info.max_clients.into()).filter_map(|index| self.user_info(index));
+        rows.find(|row| row.user_id == user_id).map(Player::of)
     }
 
     /// The value of a cvar that the server has sent, such as `sv_gravity`.
@@ -150,6 +157,11 @@ impl World {
 
     pub(super) fn remembering(memory: Duration) -> Self {
         Self { memory, ..Self::default() }
+    }
+
+    fn user_info(&self, index: u16) -> Option<UserInfo<'_>> {
+        let row = self.table(USER_INFO_TABLE)?.entries().get(usize::from(index).checked_sub(1)?)?;
+        UserInfo::from_bytes(&row.data)
     }
 
     fn snapshot(&self) -> Option<&Snapshot> {

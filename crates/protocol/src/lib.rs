@@ -16,3 +16,5 @@ pub mod wire;
 
 /// The port of a server that names no other.
 pub const DEFAULT_PORT: u16 = 27015;
+/// What clients are told when their server ends. They know it by these words, and may come back.
+pub const SHUTDOWN_REASON: &str = "Server shutting down";

@@ -1,13 +1,13 @@
 //! Gates with nothing behind them but the shards' ends of the queues.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use headwater::unstable::server::{
-    Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Join, Leave, Outbox, Roster,
-    ShardLinks, Shared, Stats, connect_links, open_gates,
+    AddressRule, Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Join, Leave,
+    Outbox, Roster, ShardLinks, Shared, Stats, connect_links, open_gates,
 };
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{Connect, Credential, Reply, Request};
@@ -24,6 +24,17 @@ pub fn encode(request: Request<'_>) -> Vec<u8> {
     let mut packet = Vec::new();
     request.write(&mut packet);
     packet
+}
+
+/// `datagram` behind a PROXY protocol v2 header that names `client`, built from the specification.
+pub fn proxy_header(client: SocketAddr, datagram: &[u8]) -> Vec<u8> {
+    let (family_and_length, address) = match client.ip() {
+        IpAddr::V4(ip) => ([0x12, 0, 12], ip.octets().to_vec()),
+        IpAddr::V6(ip) => ([0x22, 0, 36], ip.octets().to_vec()),
+    };
+    let head = [&b"\r\n\r\n\0\r\nQUIT\n\x21"[..], &family_and_length].concat();
+    let (destination, ports) = (vec![0; address.len()], [client.port().to_be_bytes(), [0; 2]]);
+    [&head, &address, &destination, ports.as_flattened(), datagram].concat()
 }
 
 pub struct GateRig {
@@ -71,6 +82,12 @@ impl GateRig {
         let mut settings = GateSettings::clone(&self.settings.load());
         change(&mut settings);
         self.settings.store(Arc::new(settings));
+    }
+
+    /// Believes the PROXY headers of this IPv4 address alone.
+    pub fn trust_proxy(&self, proxy: SocketAddr) {
+        let rule = AddressRule::new(proxy.ip(), Ipv4Addr::BROADCAST.into());
+        self.set(|settings| settings.proxies = Arc::new(rule.into_iter().collect()));
     }
 
     pub fn stats(&self) -> &GateStats {
@@ -143,8 +160,8 @@ impl GateRig {
     }
 
     pub fn leave(&self, join: &Join) {
-        let Join { connection, path, profile, gate, .. } = join;
-        let leave = Leave { connection: *connection, peer: path.peer(), user_id: profile.user_id };
+        let Join { connection, peer, profile, gate, .. } = join;
+        let leave = Leave { connection: *connection, peer: peer.key(), user_id: profile.user_id };
         self.shards[0].leaves[*gate].try_send(leave).unwrap();
     }
 

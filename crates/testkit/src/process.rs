@@ -190,18 +190,24 @@ impl ServerProcess {
     /// The sum of the series that match `name` or `name{label="value"`.
     #[track_caller]
     pub fn metric(&self, series: &str) -> f64 {
-        let (_, page) = self.get("/metrics");
-        let rests = page.lines().filter_map(|line| line.strip_prefix(series));
-        let rests = rests.filter(|rest| rest.starts_with([' ', '{', ',', '}']));
-        let values = rests.map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap());
-        values.reduce(|sum, value| sum + value).unwrap_or_else(|| panic!("no {series} in:\n{page}"))
+        sum_of_series(&self.get("/metrics").1, series)
     }
+}
+
+/// See [`ServerProcess::metric`].
+#[track_caller]
+pub fn sum_of_series(page: &str, series: &str) -> f64 {
+    let rests = page.lines().filter_map(|line| line.strip_prefix(series));
+    let rests = rests.filter(|rest| rest.starts_with([' ', '{', ',', '}']));
+    let values = rests.map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap());
+    values.reduce(|sum, value| sum + value).unwrap_or_else(|| panic!("no {series} in:\n{page}"))
 }
 
 pub fn http_get(address: SocketAddr, path: &str) -> (u16, String) {
     let mut stream = TcpStream::connect(address).unwrap();
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n").as_bytes()).unwrap();
+    let request = format!("GET {path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n");
+    stream.write_all(request.as_bytes()).unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     let (head, body) = response.split_once("\r\n\r\n").unwrap();

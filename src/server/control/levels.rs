@@ -41,7 +41,7 @@ impl Control {
             HostAction::Open => self.open(),
             HostAction::Stop => {
                 server.gate_mut().admitting = Admitting::Nobody;
-                server.order(Order::Stop { reason: "Server shutting down".into() });
+                server.order(Order::Stop { reason: headwater_protocol::SHUTDOWN_REASON.into() });
             }
         }
         true

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use headwater_files::MAP_EXTENSIONS;
 use headwater_physics::map::{BUILTIN_MAPS, MAX_FILE_BYTES, Map};
 
 use crate::console::{FileError, GameDir, strip_suffix};
 
-const EXTENSIONS: [&str; 2] = [".bsp", ".bsp.bz2"];
 /// With `maps/` and `.bsp` it must fit the model precache table's longest string.
 const MAX_NAME_BYTES: usize = 96;
 
@@ -29,7 +29,7 @@ pub fn load_map(
     name: &str,
     prepare: impl FnOnce(&str, PathBuf) -> Result<PathBuf, String>,
 ) -> Result<Map, LoadError> {
-    let name = EXTENSIONS.iter().find_map(|end| strip_suffix(name, end)).unwrap_or(name);
+    let name = MAP_EXTENSIONS.iter().find_map(|end| strip_suffix(name, end)).unwrap_or(name);
     let plain = |c: char| c.is_alphanumeric() || "_-.+/$@!~[]()".contains(c);
     if name.len() > MAX_NAME_BYTES || !name.chars().all(plain) {
         let rule = format!("a name is up to {MAX_NAME_BYTES} letters, digits and plain signs");
@@ -37,8 +37,7 @@ pub fn load_map(
     }
     let invalid = |error: FileError| LoadError::Invalid(error.to_string());
     dir.path(name).map_err(invalid)?;
-    let usual = match EXTENSIONS.iter().find_map(|end| dir.find(&format!("maps/{name}{end}")).ok())
-    {
+    let usual = match dir.find_map(name) {
         Some(installed) => installed,
         None => dir.path(&format!("maps/{name}.bsp")).map_err(invalid)?,
     };
@@ -54,7 +53,7 @@ pub fn load_map(
 /// The name in the letter case of its file, which is what clients will look for.
 fn spelling<'a>(name: &'a str, file: &'a Path) -> &'a str {
     let path = file.to_str().unwrap_or_default();
-    let stem = EXTENSIONS.iter().find_map(|end| strip_suffix(path, end)).unwrap_or_default();
+    let stem = MAP_EXTENSIONS.iter().find_map(|end| strip_suffix(path, end)).unwrap_or_default();
     let end = strip_suffix(stem, name).map(|folder| &stem[folder.len()..]);
     end.unwrap_or(name)
 }
@@ -74,7 +73,7 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 /// Every map that could be loaded, by name.
 pub(super) fn installed(dir: &GameDir) -> Vec<String> {
-    let files = EXTENSIONS.iter().flat_map(|end| dir.list("maps", end));
+    let files = MAP_EXTENSIONS.iter().flat_map(|end| dir.list("maps", end));
     let mut names: Vec<_> = files.chain(BUILTIN_MAPS.iter().map(|&name| name.to_owned())).collect();
     names.sort();
     names.dedup();

@@ -1,19 +1,18 @@
 //! What a connect has to pass to get a slot.
 
 use std::cmp::Ordering;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{
     AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL,
 };
-use headwater_udp::Path;
 use subtle::ConstantTimeEq;
 
 use super::GateState;
 use super::account::account_of;
 use super::addresses::SourcePrefix;
 use super::challenge::ChallengeStatus;
+use super::peer::Peer;
 use super::replies::PendingReply;
 use super::settings::{Admitting, GateSettings};
 use super::slots::Claim;
@@ -26,41 +25,41 @@ impl GateState {
         &mut self,
         now: Time,
         settings: &GateSettings,
-        path: &Path,
+        peer: &Peer,
         connect: &Connect<'_>,
     ) -> Result<(), Dropped> {
         let Connect { client_challenge, server_challenge, .. } = *connect;
         let reject = |refusal| PendingReply::Reject { client_challenge, refusal };
         self.take_leaves(now);
-        let prefix = settings.prefix_to_limit(path.peer().ip());
-        match self.challenges.check_join(now, path.peer(), client_challenge, server_challenge) {
+        let prefix = settings.prefix_to_limit(peer.address().ip());
+        match self.challenges.check_join(now, peer.key(), client_challenge, server_challenge) {
             ChallengeStatus::Valid => {}
             ChallengeStatus::Invalid => {
                 self.stats().rejected.add(Refusal::BadChallenge, 1);
-                return self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge));
+                return self.answer_unproven(now, settings, peer, reject(Refusal::BadChallenge));
             }
             // A client that never got its accept is still there, and should start again.
             ChallengeStatus::Ended => {
-                self.answer_unproven(now, settings, path, reject(Refusal::BadChallenge))?;
+                self.answer_unproven(now, settings, peer, reject(Refusal::BadChallenge))?;
                 return Err(Dropped::StaleConnect);
             }
             // The refusal may have been lost. It stands, since this may as well be a late copy.
             ChallengeStatus::Refused(refusal) => {
                 self.connects.admit(now, prefix, &settings.connects)?;
-                return self.replies.push(path, reject(refusal));
+                return self.replies.push(peer, reject(refusal));
             }
         }
-        if self.routes.get(path.peer()).is_some_and(|route| route.challenge == server_challenge) {
-            self.routes.admit_repeat(now, path.peer())?;
-            return self.replies.push(path, PendingReply::Accept { client_challenge });
+        if self.routes.get(peer.key()).is_some_and(|route| route.challenge == server_challenge) {
+            self.routes.admit_repeat(now, peer.key())?;
+            return self.replies.push(peer, PendingReply::Accept { client_challenge });
         }
         if settings.admitting == Admitting::Nobody {
             return Err(Dropped::EarlyConnect);
         }
         self.connects.admit(now, prefix, &settings.connects)?;
 
-        let replaces = self.routes.get(path.peer()).is_some();
-        let verdict = match self.admit(now, settings, path, connect, replaces) {
+        let replaces = self.routes.get(peer.key()).is_some();
+        let verdict = match self.admit(now, settings, peer, connect, replaces) {
             Ok(()) => PendingReply::Accept { client_challenge },
             // The old connection's slot is free within a tick, in time for the client's resend.
             Err(Refusal::ServerFull | Refusal::AddressFull) if replaces => {
@@ -69,7 +68,7 @@ impl GateState {
             Err(refusal) => {
                 self.challenges.note_used(
                     now,
-                    path.peer(),
+                    peer.key(),
                     server_challenge,
                     ChallengeStatus::Refused(refusal),
                 );
@@ -77,14 +76,14 @@ impl GateState {
                 reject(refusal)
             }
         };
-        self.replies.push(path, verdict)
+        self.replies.push(peer, verdict)
     }
 
     fn admit(
         &mut self,
         now: Time,
         settings: &GateSettings,
-        path: &Path,
+        peer: &Peer,
         connect: &Connect<'_>,
         replaces: bool,
     ) -> Result<(), Refusal> {
@@ -94,9 +93,9 @@ impl GateState {
             settings.admitting == Admitting::Everybody || !self.shared.dedicated,
             Refusal::Background,
         )?;
-        check_access(settings, path, connect)?;
+        check_access(settings, peer, connect)?;
         if !replaces {
-            self.check_room(settings, path)?;
+            self.check_room(settings, peer)?;
             let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
             require(
                 !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
@@ -106,33 +105,29 @@ impl GateState {
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
-            self.evict(now, path.peer(), Arrival::Replaced);
-            self.check_room(settings, path)?;
+            self.evict(now, peer.key(), Arrival::Replaced);
+            self.check_room(settings, peer)?;
         }
 
-        let claim = self.slots.claim(SourcePrefix::of(path.peer().ip()));
+        let claim = self.slots.claim(SourcePrefix::of(peer.address().ip()));
         let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
-        let address = SocketAddr::new(path.peer().ip().to_canonical(), path.peer().port());
-        let profile =
-            Profile::new(&String::from_utf8_lossy(connect.name), user_id, account, address);
+        let name = String::from_utf8_lossy(connect.name);
+        let profile = Profile::new(&name, user_id, account, peer.address());
         let challenge = connect.server_challenge;
-        self.routes.insert(path.peer(), connection, shard, challenge);
-        let join = Join { connection, profile, path: *path, challenge, gate: self.index };
+        self.routes.insert(peer.key(), connection, shard, challenge);
+        let join = Join { connection, profile, peer: *peer, challenge, gate: self.index };
         self.tell(shard, Arrival::Join(Box::new(join)));
         self.stats().joins.add(1);
         Ok(())
     }
 
     /// Gates that race may let an address exceed its share by one slot each.
-    fn check_room(&self, settings: &GateSettings, path: &Path) -> Result<(), Refusal> {
+    fn check_room(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
         let max_players = self.shared.max_players;
         require(self.slots.taken() < max_players, Refusal::ServerFull)?;
-        let prefix = settings.prefix_to_limit(path.peer().ip());
+        let prefix = settings.prefix_to_limit(peer.address().ip());
         let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
-        require(
-            held < settings.slots_per_address(path.peer().ip(), max_players),
-            Refusal::AddressFull,
-        )
+        require(held < settings.slots_per_address(peer, max_players), Refusal::AddressFull)
     }
 }
 
@@ -157,20 +152,13 @@ fn check_software(settings: &GateSettings, connect: &Connect<'_>) -> Result<(), 
 
 fn check_access(
     settings: &GateSettings,
-    path: &Path,
+    peer: &Peer,
     connect: &Connect<'_>,
 ) -> Result<(), Refusal> {
-    let address = path.peer().ip().to_canonical();
-    let is_this_machine = address == Ipv4Addr::LOCALHOST
-        || address == Ipv6Addr::LOCALHOST
-        || path.local().is_some_and(|local| local.to_canonical() == address);
-    let is_on_lan = match address {
-        IpAddr::V4(v4) => v4.is_loopback() || v4.is_private() || v4.is_link_local(),
-        IpAddr::V6(v6) => v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local(),
-    };
+    let is_this_machine = peer.is_this_machine();
     let password = settings.password.as_bytes();
     require(settings.admitting == Admitting::Everybody || is_this_machine, Refusal::Background)?;
-    require(!settings.lan_only || is_on_lan || is_this_machine, Refusal::NotOnLan)?;
+    require(!settings.lan_only || peer.is_on_lan() || is_this_machine, Refusal::NotOnLan)?;
     require(password.is_empty() || password.ct_eq(connect.password).into(), Refusal::BadPassword)
 }
 

@@ -6,12 +6,12 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{Hash, Hasher};
-use std::net::SocketAddr;
 
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::query::NO_CHALLENGE;
 use siphasher::sip::SipHasher24;
 
+use super::peer::PeerKey;
 use crate::server::stats::Refusal;
 
 /// Challenges change this often, and those of the period before are still good.
@@ -34,7 +34,7 @@ pub enum ChallengeStatus {
     Refused(Refusal),
 }
 
-type Key = (SocketAddr, u32);
+type Key = (PeerKey, u32);
 
 pub struct Challenges {
     hasher: SipHasher24,
@@ -57,7 +57,7 @@ impl Challenges {
     }
 
     /// Covers the client's challenge, so each connection from one port gets its own.
-    pub fn for_join(&self, now: Time, peer: SocketAddr, client_challenge: u32) -> u32 {
+    pub fn for_join(&self, now: Time, peer: PeerKey, client_challenge: u32) -> u32 {
         let series = self.join_series(period_of(now), peer, client_challenge);
         series.last().expect("a series has a first challenge")
     }
@@ -65,7 +65,7 @@ impl Challenges {
     pub fn check_join(
         &self,
         now: Time,
-        peer: SocketAddr,
+        peer: PeerKey,
         client_challenge: u32,
         shown: u32,
     ) -> ChallengeStatus {
@@ -80,7 +80,7 @@ impl Challenges {
     pub fn note_used(
         &mut self,
         now: Time,
-        peer: SocketAddr,
+        peer: PeerKey,
         challenge: u32,
         outcome: ChallengeStatus,
     ) {
@@ -99,12 +99,12 @@ impl Challenges {
     }
 
     /// Leaves the port out, since browsers carry a challenge from one socket to the next.
-    pub fn for_query(&self, now: Time, peer: SocketAddr) -> u32 {
-        self.issue(period_of(now), peer.ip())
+    pub fn for_query(&self, now: Time, peer: PeerKey) -> u32 {
+        self.issue(period_of(now), hosts_of(peer))
     }
 
-    pub fn proves_query(&self, now: Time, peer: SocketAddr, shown: u32) -> bool {
-        let is_issued = |period| shown == self.issue(period, peer.ip());
+    pub fn proves_query(&self, now: Time, peer: PeerKey, shown: u32) -> bool {
+        let is_issued = |period| shown == self.issue(period, hosts_of(peer));
         shown != NO_CHALLENGE && valid_periods(now).into_iter().any(is_issued)
     }
 
@@ -112,10 +112,10 @@ impl Challenges {
     fn join_series(
         &self,
         period: u64,
-        peer: SocketAddr,
+        peer: PeerKey,
         client_challenge: u32,
     ) -> impl Iterator<Item = u32> {
-        let first = self.issue(period, (peer.ip(), peer.port(), client_challenge));
+        let first = self.issue(period, (peer, client_challenge));
         let next = move |&last: &u32| {
             self.used.contains_key(&(peer, last)).then(|| self.issue(period, last))
         };
@@ -128,6 +128,10 @@ impl Challenges {
         // Clients send 0 and -1 to ask for a challenge.
         (hasher.finish() as u32).clamp(1, NO_CHALLENGE - 1)
     }
+}
+
+fn hosts_of(peer: PeerKey) -> impl Hash {
+    (peer.socket.ip(), peer.claimed.map(|claimed| claimed.ip()))
 }
 
 fn period_of(now: Time) -> u64 {

@@ -10,6 +10,8 @@ mod admission;
 mod challenge;
 mod forward;
 mod limiter;
+mod peer;
+mod peer_map;
 mod queries;
 mod replies;
 mod routes;
@@ -18,7 +20,6 @@ mod slots;
 #[cfg(test)]
 mod slots_tests;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 pub use account::account_of;
@@ -31,6 +32,7 @@ use headwater_protocol::wire::connectionless::{BAN_NOTICE, Reply, Request};
 use headwater_protocol::wire::datagram::Kind;
 use headwater_protocol::wire::query::Query;
 use headwater_udp::Path;
+pub use peer::{Peer, PeerKey};
 pub use queries::{Description, QueryReplies};
 pub use settings::{Admitting, GateSettings, RateLimit};
 
@@ -142,20 +144,23 @@ impl GateState {
         path: &Path,
         datagram: &[u8],
     ) -> Result<(), Dropped> {
-        if settings.filter.contains(path.peer().ip()) != settings.filter_allows {
+        let (peer, datagram) = Peer::of(path, datagram, &settings.proxies)?;
+        if settings.filter.contains(peer.address().ip()) != settings.filter_allows {
             // Two servers that ban each other would otherwise trade notices for ever.
             if Reply::parse(datagram) != Some(BAN_NOTICE) {
-                _ = self.answer_unproven(now, settings, path, PendingReply::BanNotice);
+                _ = self.answer_unproven(now, settings, &peer, PendingReply::BanNotice);
             }
             return Err(Dropped::Filtered);
         }
         match Kind::of(datagram).filter(|_| datagram.len() <= Limits::SERVER.datagram) {
             None => Err(Dropped::Malformed),
-            Some(Kind::Connectionless) => self.handle_connectionless(now, settings, path, datagram),
+            Some(Kind::Connectionless) => {
+                self.handle_connectionless(now, settings, &peer, datagram)
+            }
             Some(kind) => {
-                let route = self.routes.admit(now, path.peer(), kind, datagram);
+                let route = self.routes.admit(now, peer.key(), kind, datagram);
                 if route == Err(Dropped::Flood) {
-                    self.evict(now, path.peer(), Arrival::Flooded);
+                    self.evict(now, peer.key(), Arrival::Flooded);
                 }
                 let (shard, connection) = route?;
                 self.forwarder.push(shard, connection, path.next_hop(), datagram);
@@ -168,25 +173,25 @@ impl GateState {
         &mut self,
         now: Time,
         settings: &GateSettings,
-        path: &Path,
+        peer: &Peer,
         packet: &[u8],
     ) -> Result<(), Dropped> {
         match Request::parse(packet) {
             Some(Request::Challenge { client_challenge }) => self.answer_unproven(
                 now,
                 settings,
-                path,
+                peer,
                 PendingReply::JoinChallenge { client_challenge },
             ),
-            Some(Request::Connect(connect)) => self.handle_connect(now, settings, path, &connect),
+            Some(Request::Connect(connect)) => self.handle_connect(now, settings, peer, &connect),
             None => {
                 let query = Query::parse(packet).ok_or(Dropped::Malformed)?;
-                if !self.challenges.proves_query(now, path.peer(), query.challenge) {
-                    return self.answer_unproven(now, settings, path, PendingReply::QueryChallenge);
+                if !self.challenges.proves_query(now, peer.key(), query.challenge) {
+                    return self.answer_unproven(now, settings, peer, PendingReply::QueryChallenge);
                 }
-                let prefix = settings.prefix_to_limit(path.peer().ip());
+                let prefix = settings.prefix_to_limit(peer.address().ip());
                 self.queries.admit(now, prefix, &settings.queries)?;
-                self.replies.push(path, PendingReply::Answer(query.topic))?;
+                self.replies.push(peer, PendingReply::Answer(query.topic))?;
                 self.stats().queries.add(1);
                 Ok(())
             }
@@ -199,18 +204,18 @@ impl GateState {
         &mut self,
         now: Time,
         settings: &GateSettings,
-        path: &Path,
+        peer: &Peer,
         pending: PendingReply,
     ) -> Result<(), Dropped> {
         let limiter = match pending {
             PendingReply::JoinChallenge { .. } => &mut self.unproven_joiners,
             _ => &mut self.unproven_others,
         };
-        let prefix = settings.prefix_to_limit(path.peer().ip());
+        let prefix = settings.prefix_to_limit(peer.address().ip());
         if prefix.is_some_and(|prefix| !limiter.admit(now, prefix, UNPROVEN_RATE)) {
             return Err(Dropped::AddressRate);
         }
-        self.replies.push(path, pending)?;
+        self.replies.push(peer, pending)?;
         if matches!(pending, PendingReply::JoinChallenge { .. } | PendingReply::QueryChallenge) {
             self.stats().challenges.add(1);
         }
@@ -218,7 +223,7 @@ impl GateState {
     }
 
     /// Has the shard end the connection of `peer`. Its slot stays taken until the `Leave`.
-    fn evict(&mut self, now: Time, peer: SocketAddr, notice: fn(ConnectionId) -> Arrival) {
+    fn evict(&mut self, now: Time, peer: PeerKey, notice: fn(ConnectionId) -> Arrival) {
         if let Some(&Route { shard, connection, challenge, .. }) = self.routes.evict(peer) {
             self.challenges.note_used(now, peer, challenge, ChallengeStatus::Ended);
             self.tell(shard.into(), notice(connection));

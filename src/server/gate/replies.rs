@@ -7,9 +7,9 @@ use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
 use headwater_protocol::wire::datagram::{self, MAX_ROUTABLE};
 use headwater_protocol::wire::query::{Answer, Topic};
-use headwater_udp::Path;
 
 use super::challenge::Challenges;
+use super::peer::Peer;
 use super::queries::QueryReplies;
 use super::settings::GateSettings;
 use crate::server::outbox::Outbox;
@@ -46,7 +46,7 @@ impl PendingReply {
 }
 
 pub struct Replies {
-    lanes: [VecDeque<(Path, PendingReply)>; LANES],
+    lanes: [VecDeque<(Peer, PendingReply)>; LANES],
     packet: Vec<u8>,
     split_group: u16,
 }
@@ -57,10 +57,10 @@ impl Replies {
         Self { lanes, packet: Vec::with_capacity(MAX_ROUTABLE), split_group: 0 }
     }
 
-    pub fn push(&mut self, path: &Path, pending: PendingReply) -> Result<(), Dropped> {
+    pub fn push(&mut self, peer: &Peer, pending: PendingReply) -> Result<(), Dropped> {
         let lane = &mut self.lanes[pending.lane()];
         (lane.len() < LANE_CAPACITY)
-            .then(|| lane.push_back((*path, pending)))
+            .then(|| lane.push_back((*peer, pending)))
             .ok_or(Dropped::GateBusy)
     }
 
@@ -76,15 +76,15 @@ impl Replies {
         for lane in &mut self.lanes {
             let mut sent = 0;
             while sent < TURN_DATAGRAMS
-                && let Some((path, pending)) = lane.pop_front()
+                && let Some((peer, pending)) = lane.pop_front()
             {
-                let reply = render(now, &path, pending, challenges, answers, &mut self.packet);
+                let reply = render(now, &peer, pending, challenges, answers, &mut self.packet);
                 if reply.is_empty() {
                     continue;
                 }
                 self.split_group = self.split_group.wrapping_add(1);
                 let split = datagram::split(reply, self.split_group, routable, |datagram| {
-                    outbox.send(&path, datagram);
+                    outbox.send(&peer.path, datagram);
                     sent += 1;
                 });
                 debug_assert!(split.is_ok(), "answers are cut to size when they are built");
@@ -96,7 +96,7 @@ impl Replies {
 
 fn render<'a>(
     now: Time,
-    path: &Path,
+    peer: &Peer,
     pending: PendingReply,
     challenges: &Challenges,
     answers: &'a QueryReplies,
@@ -104,7 +104,7 @@ fn render<'a>(
 ) -> &'a [u8] {
     match pending {
         PendingReply::JoinChallenge { client_challenge } => {
-            let server_challenge = challenges.for_join(now, path.peer(), client_challenge);
+            let server_challenge = challenges.for_join(now, peer.key(), client_challenge);
             Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
                 .write(packet);
         }
@@ -115,7 +115,7 @@ fn render<'a>(
             Reply::Reject { client_challenge, reason: refusal.reason().as_bytes() }.write(packet);
         }
         PendingReply::QueryChallenge => {
-            Answer::Challenge(challenges.for_query(now, path.peer())).write(packet)
+            Answer::Challenge(challenges.for_query(now, peer.key())).write(packet)
         }
         PendingReply::Answer(topic) => return answers.get(topic),
         PendingReply::BanNotice => BAN_NOTICE.write(packet),

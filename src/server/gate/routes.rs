@@ -1,8 +1,5 @@
 //! Which connection an address has, and how much it may send.
 
-use std::collections::HashMap;
-use std::hash::{Hash, Hasher};
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use headwater_protocol::channel::challenge_of;
@@ -10,7 +7,8 @@ use headwater_protocol::time::Time;
 use headwater_protocol::wire::datagram::Kind;
 
 use super::limiter::{Bucket, Rate};
-use crate::cache::prefetch;
+use super::peer::PeerKey;
+use super::peer_map::PeerMap;
 use crate::server::link::ConnectionId;
 use crate::server::stats::Dropped;
 
@@ -35,25 +33,8 @@ pub struct Route {
     wrapped: Bucket,
 }
 
-#[derive(PartialEq, Eq)]
-struct Peer(SocketAddr);
-
-impl Hash for Peer {
-    /// The derived hash feeds an address in three pieces, which takes twice as long.
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        match self.0 {
-            SocketAddr::V4(it) => {
-                hasher.write_u64(u64::from(it.ip().to_bits()) << 16 | u64::from(it.port()));
-            }
-            SocketAddr::V6(it) => (it.ip().to_bits(), it.port()).hash(hasher),
-        }
-    }
-}
-
 pub struct Routes {
-    /// Peers choose their addresses, so this needs the standard, keyed hash.
-    by_peer: HashMap<Peer, Route>,
+    by_peer: PeerMap<Route>,
     packet_rate: Rate,
     max_excess: u16,
     /// Look-ups in the present run of datagrams, and in the last.
@@ -66,7 +47,7 @@ impl Routes {
         // A client sends once a tick, and a few acks more while it signs on.
         let packets_per_second = 2.0 / tick_interval.as_secs_f64() + 60.0;
         Self {
-            by_peer: HashMap::new(),
+            by_peer: PeerMap::new(),
             packet_rate: Rate::per_second(packets_per_second, 0.5),
             max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
             run: 0,
@@ -80,19 +61,16 @@ impl Routes {
     pub fn admit(
         &mut self,
         now: Time,
-        peer: SocketAddr,
+        peer: PeerKey,
         kind: Kind,
         datagram: &[u8],
     ) -> Result<(usize, ConnectionId), Dropped> {
         if self.run == 0 && self.last_run > self.len() / 2 {
             // Most routes are about to be read, cold. In one sweep they load side by side.
-            self.by_peer.iter().for_each(|(peer, route)| {
-                prefetch(peer);
-                prefetch(route);
-            });
+            self.by_peer.prefetch();
         }
         self.run += 1;
-        let route = self.by_peer.get_mut(&Peer(peer)).filter(|route| !route.evicted);
+        let route = self.by_peer.get_mut(peer).filter(|route| !route.evicted);
         let route = route.ok_or(Dropped::NotConnected)?;
         let within_budget = if kind == Kind::Channel {
             let shown = challenge_of(datagram);
@@ -125,18 +103,18 @@ impl Routes {
     }
 
     /// Charges a repeated connect to the connection that it made.
-    pub fn admit_repeat(&mut self, now: Time, peer: SocketAddr) -> Result<(), Dropped> {
-        let route = self.by_peer.get_mut(&Peer(peer)).ok_or(Dropped::NotConnected)?;
+    pub fn admit_repeat(&mut self, now: Time, peer: PeerKey) -> Result<(), Dropped> {
+        let route = self.by_peer.get_mut(peer).ok_or(Dropped::NotConnected)?;
         route.wrapped.admit(now, WRAPPED_RATE).then_some(()).ok_or(Dropped::ConnectionRate)
     }
 
-    pub fn get(&self, peer: SocketAddr) -> Option<&Route> {
-        self.by_peer.get(&Peer(peer))
+    pub fn get(&self, peer: PeerKey) -> Option<&Route> {
+        self.by_peer.get(peer)
     }
 
     pub fn insert(
         &mut self,
-        peer: SocketAddr,
+        peer: PeerKey,
         connection: ConnectionId,
         shard: usize,
         challenge: u32,
@@ -151,20 +129,20 @@ impl Routes {
             packets: Bucket::default(),
             wrapped: Bucket::default(),
         };
-        self.by_peer.insert(Peer(peer), route);
+        self.by_peer.insert(peer, route);
     }
 
     /// Stops routing for `peer`. Returns its route, the first time.
-    pub fn evict(&mut self, peer: SocketAddr) -> Option<&Route> {
-        let route = self.by_peer.get_mut(&Peer(peer)).filter(|route| !route.evicted)?;
+    pub fn evict(&mut self, peer: PeerKey) -> Option<&Route> {
+        let route = self.by_peer.get_mut(peer).filter(|route| !route.evicted)?;
         route.evicted = true;
         Some(route)
     }
 
     /// Forgets `connection` and returns its route, unless its address has a newer one by now.
-    pub fn remove(&mut self, peer: SocketAddr, connection: ConnectionId) -> Option<Route> {
+    pub fn remove(&mut self, peer: PeerKey, connection: ConnectionId) -> Option<Route> {
         self.get(peer).filter(|route| route.connection == connection)?;
-        self.by_peer.remove(&Peer(peer))
+        self.by_peer.remove(peer)
     }
 
     pub fn len(&self) -> usize {

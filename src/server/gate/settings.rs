@@ -8,6 +8,7 @@ use std::time::Duration;
 use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
 
 use super::addresses::{AddressSet, SourcePrefix};
+use super::peer::Peer;
 use super::queries::QueryReplies;
 
 /// Whose connects are considered at all.
@@ -53,6 +54,8 @@ pub struct GateSettings {
     pub queries: RateLimit,
     /// `sv_trusted_addresses`: exempt from every per-address limit.
     pub trusted: Arc<AddressSet>,
+    /// `sv_proxy_addresses`: whose PROXY headers are believed.
+    pub proxies: Arc<AddressSet>,
     /// The `addip` list.
     pub filter: Arc<AddressSet>,
     /// `sv_filterban 0`: the list names the only addresses that are heard.
@@ -81,6 +84,7 @@ impl Default for GateSettings {
                 window: Duration::from_secs(30),
             },
             trusted: Arc::default(),
+            proxies: Arc::default(),
             filter: Arc::default(),
             filter_allows: false,
             banned_accounts: Arc::default(),
@@ -98,10 +102,10 @@ impl GateSettings {
 
     /// Unless the operator has chosen, only a tester on this machine can fill a server alone, and
     /// only a small one.
-    pub(super) fn slots_per_address(&self, address: IpAddr, max_players: usize) -> usize {
+    pub(super) fn slots_per_address(&self, peer: &Peer, max_players: usize) -> usize {
         let share = (max_players * 3 / 4).clamp(16, 64);
         match self.max_clients_per_address {
-            0 if address.to_canonical().is_loopback() => share,
+            0 if peer.is_loopback() => share,
             0 => share.min(max_players.saturating_sub(1)).max(1),
             chosen => chosen,
         }

@@ -11,6 +11,7 @@ use headwater_protocol::wire::message::{EventMask, ServerMessage};
 use headwater_udp::Path;
 
 use crate::replication::view::View;
+use crate::server::gate::PeerKey;
 use crate::server::link::{ConnectionId, Join};
 use crate::server::settings::Settings;
 use crate::world::profile::Profile;
@@ -104,6 +105,8 @@ pub struct Client {
 pub struct ColdFields {
     pub profile: Arc<Profile>,
     pub gate: usize,
+    /// What that gate knows the connection by.
+    pub peer: PeerKey,
     pub connected_at: Time,
     pub signon_began: Time,
     pub requested: RequestedRates,
@@ -131,13 +134,14 @@ impl Client {
             connection: join.connection,
             state: ClientState::Connecting,
             channel: Channel::new(now, join.challenge, Limits::SERVER),
-            path: join.path,
+            path: join.peer.path,
             interpolation_ticks: 0,
             wants_distant: false,
             snapshot_period: 1.0,
             cold: Box::new(ColdFields {
                 profile: Arc::new(join.profile),
                 gate: join.gate,
+                peer: join.peer.key(),
                 connected_at: now,
                 signon_began: now,
                 requested: RequestedRates {

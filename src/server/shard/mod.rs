@@ -182,7 +182,7 @@ impl<G: Game> Shard<G> {
             }
             self.reporter.publish_departure(&client, reason);
             let (connection, user_id) = (client.connection, client.cold.profile.user_id);
-            let leave = Leave { connection, peer: client.path.peer(), user_id };
+            let leave = Leave { connection, peer: client.cold.peer, user_id };
             // The queue has room for every slot; it fails only once the gate is gone.
             let _ = self.links.leaves[client.cold.gate].try_send(leave);
         }

@@ -71,6 +71,8 @@ reasons! {
         Filtered = "filtered",
         /// It is no request that we know, or has an impossible size.
         Malformed = "unrecognised",
+        /// It has a PROXY header, and is not from `sv_proxy_addresses`.
+        UntrustedProxy = "untrusted_proxy",
         /// Net channel traffic from an address that has no connection.
         NotConnected = "not_connected",
         /// It has a player's address, but not its challenge.

@@ -110,7 +110,7 @@ impl Draft {
             digest: Md5::new(),
         };
         map.block(Vec2::splat(-outer), Vec2::splat(outer), -SHELL, 0.0);
-        map.block(Vec2::splat(-outer), Vec2::splat(outer), height, height + SHELL);
+        map.sky(Vec2::splat(-outer).extend(height), Vec2::splat(outer).extend(height + SHELL));
         for turn in QUARTERS {
             map.block(
                 turn.rotate(vec2(half, -outer)),
@@ -144,11 +144,22 @@ impl Draft {
     }
 
     fn brush(&mut self, a: Vec3, b: Vec3, planes: &[Plane]) {
+        let bounds = self.note(a, b, planes);
+        self.solids.push_brush(bounds, planes, Stops::ALL);
+    }
+
+    fn sky(&mut self, a: Vec3, b: Vec3) {
+        let bounds = self.note(a, b, &[]);
+        self.solids.push_invisible(|solids| solids.push_brush(bounds, &[], Stops::ALL));
+    }
+
+    /// Takes a brush into the digest, and returns its box.
+    fn note(&mut self, a: Vec3, b: Vec3, planes: &[Plane]) -> Aabb {
         let slants = planes.iter().flat_map(|plane| plane.normal.extend(plane.distance).to_array());
         for value in a.to_array().into_iter().chain(b.to_array()).chain(slants) {
             self.digest.update(value.to_le_bytes());
         }
-        self.solids.push_brush(Aabb::around([a.into(), b.into()]), planes, Stops::ALL);
+        Aabb::around([a.into(), b.into()])
     }
 
     fn spawn_grid(&mut self, count: u16, spacing: f32) {

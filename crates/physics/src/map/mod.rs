@@ -27,6 +27,9 @@ pub const MAX_COORDINATE: f32 = 16384.0;
 /// The corners of a standing player, from the middle of its feet.
 pub const PLAYER_HULL: (Vec3, Vec3) = (Vec3::new(-16.0, -16.0, 0.0), Vec3::new(16.0, 16.0, 72.0));
 
+/// Triangles past this many are not drawn.
+const MAX_TRIANGLES: usize = 1 << 21;
+
 /// Spawn entities past this many are ignored.
 const MAX_SPAWN_POINTS: usize = 256;
 
@@ -163,6 +166,12 @@ impl Map {
     /// One call for each cell of a grid draws a floor plan.
     pub fn is_solid(&self, mins: Vec3, maxs: Vec3) -> bool {
         self.trace_box(Vec3::ZERO, Vec3::ZERO, mins, maxs).start_solid
+    }
+
+    /// The surfaces of the map's solids, counter-clockwise as seen from outside, to draw it by.
+    /// The sky and player clips are left out.
+    pub fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        self.collision.triangles().take(MAX_TRIANGLES)
     }
 
     /// Whether the map says which clusters see each other. Without that, all may.

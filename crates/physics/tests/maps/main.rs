@@ -2,6 +2,7 @@
 
 mod crowds;
 mod damaged_files;
+mod drawing;
 mod golden;
 mod loading;
 mod moving;

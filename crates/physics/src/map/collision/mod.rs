@@ -6,6 +6,7 @@
 //! same bits, which is what lets a client predict the server exactly.
 
 mod aabb;
+mod faces;
 mod hierarchy;
 mod neighbourhood;
 mod solid;
@@ -14,7 +15,7 @@ mod sweep;
 use std::hash::Hasher;
 
 pub(super) use aabb::Aabb;
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 use hierarchy::Hierarchy;
 pub use neighbourhood::Neighbourhood;
 pub(super) use solid::{Plane, Solids, Stops};
@@ -58,6 +59,10 @@ impl Collision {
         let nudges = [1.0, 8.0, 32.0].into_iter().flat_map(|by| ways().map(move |way| way * by));
         let mut places = [origin].into_iter().chain(nudges.map(|nudge| origin + nudge));
         places.find(|&place| !self.trace(&hull.at(place)).start_solid)
+    }
+
+    pub(super) fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        faces::triangles(&self.solids)
     }
 
     fn nearest(&self, sweep: &Sweep) -> Hit {

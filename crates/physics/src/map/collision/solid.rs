@@ -69,6 +69,7 @@ pub(super) struct PlaneQuad {
 pub(super) struct Solid {
     pub bounds: Aabb,
     pub stops: Stops,
+    pub is_drawn: bool,
     quads: std::ops::Range<u32>,
 }
 
@@ -140,7 +141,19 @@ impl Solids {
                 distance: lanes(|plane| plane.distance),
             }
         }));
-        self.list.push(Solid { bounds, stops, quads: first..self.quads.len() as u32 });
+        self.list.push(Solid {
+            bounds,
+            stops,
+            is_drawn: true,
+            quads: first..self.quads.len() as u32,
+        });
+    }
+
+    /// Adds solids that clients do not draw, such as the sky.
+    pub fn push_invisible(&mut self, push: impl FnOnce(&mut Self)) {
+        let first = self.list.len();
+        push(self);
+        self.list[first..].iter_mut().for_each(|solid| solid.is_drawn = false);
     }
 
     #[inline]

@@ -2,13 +2,14 @@
 //!
 //! ```text
 //! brush       i32 first side, i32 sides, i32 contents
-//! brush side  u16 plane, …
+//! brush side  u16 plane, i16 texture mapping, …
+//! mapping     i32 flags at 64
 //! ```
 
 use glam::{Affine3A, BVec3A, EulerRot, Mat3, Vec3, Vec3A};
 
 use super::file::File;
-use super::lump;
+use super::lump::{self, Record};
 use super::tree::{Model, Tree};
 use crate::map::collision::{Aabb, Plane, Solids};
 use crate::map::error::{MapError, check_limit};
@@ -16,6 +17,9 @@ use crate::map::{MAX_COORDINATE, MapEntity};
 
 /// Over all brushes as placed, each counting as at least a box. Entities may share a model.
 const MAX_PLACED_SIDES: usize = 1 << 20;
+
+/// A surface that shows the flat sky, or the one with scenery.
+const SKY_FLAGS: i32 = 0x2 | 0x4;
 
 /// These stand still where the map puts them. Doors are not among them: nothing runs the map's
 /// logic, so a closed one would lock players in for good.
@@ -41,6 +45,12 @@ pub fn add(
     solids: &mut Solids,
 ) -> Result<(), MapError> {
     let (brushes, sides) = (file.read(lump::BRUSHES)?, file.read(lump::BRUSH_SIDES)?);
+    // Only drawing needs this lump, so a map whose copy is damaged can still be played.
+    let mappings = file.read(lump::TEXTURE_INFO).ok();
+    let shows_sky = |side: Record| {
+        let mapping = mappings.as_ref().and_then(|lump| lump.get(side.u16(2)).ok());
+        mapping.is_some_and(|mapping| mapping.i32(64) & SKY_FLAGS != 0)
+    };
     let mut placed_sides = 0_usize;
     let mut planes = Vec::new();
     let mut add_model = |model: &Model, placement: Affine3A| -> Result<(), MapError> {
@@ -52,12 +62,15 @@ pub fn add(
                 continue;
             };
             planes.clear();
+            let mut is_drawn = super::is_visible(brush.i32(8));
             for side in 0..brush.i32(4) {
                 let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
                 planes.push(tree.plane(side.u16(0).into())?);
+                is_drawn &= !shows_sky(side);
             }
             let bounds = place(&mut planes, &placement);
-            solids.push_brush(bounds, &planes, stops);
+            let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
+            if is_drawn { push(solids) } else { solids.push_invisible(push) }
         }
         Ok(())
     };

@@ -25,6 +25,7 @@ pub const PLANES: Kind = kind(1, "planes", 20, 1 << 16);
 pub const VERTICES: Kind = kind(3, "vertices", 12, 1 << 16);
 pub const VISIBILITY: Kind = kind(4, "bytes of visibility data", 1, 16 << 20);
 pub const NODES: Kind = kind(5, "nodes", 32, 1 << 16);
+pub const TEXTURE_INFO: Kind = kind(6, "texture mappings", 72, 1 << 16);
 pub const FACES: Kind = kind(7, "faces", 56, 1 << 16);
 pub const LEAFS: Kind = kind(10, "leafs", 32, 1 << 16);
 /// Version 0 of the lump has lighting in each record.

@@ -31,16 +31,22 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
     Ok(Parts { md5: file.md5(), bounds, submodel_count, entities, solids, visibility })
 }
 
-/// What a brush or displacement with these contents bits keeps out.
+// The contents bits of a brush or a displacement.
+const SOLID: i32 = 0x1;
+const WINDOW: i32 = 0x2;
+const GRATE: i32 = 0x8;
+const MOVEABLE: i32 = 0x4000;
+const PLAYER_CLIP: i32 = 0x1_0000;
+const MONSTER: i32 = 0x200_0000;
+const SHOTS: i32 = SOLID | WINDOW | MOVEABLE | MONSTER;
+
+/// What a solid with these contents keeps out.
 fn stops(contents: i32) -> Option<Stops> {
-    const SOLID: i32 = 0x1;
-    const WINDOW: i32 = 0x2;
-    const GRATE: i32 = 0x8;
-    const MOVEABLE: i32 = 0x4000;
-    const PLAYER_CLIP: i32 = 0x1_0000;
-    const MONSTER: i32 = 0x200_0000;
-    const SHOTS: i32 = SOLID | WINDOW | MOVEABLE | MONSTER;
     Stops::new(contents & (SHOTS | GRATE | PLAYER_CLIP) != 0, contents & SHOTS != 0)
+}
+
+fn is_visible(contents: i32) -> bool {
+    contents & (SHOTS | GRATE) != 0
 }
 
 #[cfg(test)]

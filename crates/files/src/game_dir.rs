@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use headwater_protocol::text_file;
 
 /// The largest config or map cycle. A list of 250,000 bans fits.
-pub(super) const MAX_TEXT_BYTES: u64 = 8 << 20;
+pub const MAX_TEXT_BYTES: u64 = 8 << 20;
+/// How a map's file may end, in the order of preference.
+pub const MAP_EXTENSIONS: [&str; 2] = [".bsp", ".bsp.bz2"];
 
 /// Why a file of the game directory cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -77,6 +79,13 @@ impl GameDir {
         }
     }
 
+    /// The file of the map `name`, if one is installed.
+    pub fn find_map(&self, name: &str) -> Option<PathBuf> {
+        // Or a name that starts with a slash would pass as one inside `maps/`.
+        self.path(name).ok()?;
+        MAP_EXTENSIONS.iter().find_map(|end| self.find(&format!("maps/{name}{end}")).ok())
+    }
+
     /// Reads and [decodes](text_file::decode) a text file.
     pub fn read_text(&self, relative: &str) -> Result<String, FileError> {
         let mut bytes = Vec::new();
@@ -95,7 +104,7 @@ impl GameDir {
 }
 
 /// `name` less `suffix`, in any letter case.
-pub(crate) fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+pub fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
     let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
     end.eq_ignore_ascii_case(suffix).then_some(stem)
 }

@@ -1,0 +1,78 @@
+// The words and bars over the game.
+
+import { addLine, byId, flash, isolated, make, setText } from "../dom";
+
+const [KILL_LINES, KILL_MS] = [6, 6000];
+const [CHAT_LINES, CHAT_MS] = [8, 20_000];
+const LOW_HEALTH = 30;
+
+export interface Score {
+  name: string;
+  score: number;
+}
+
+export class Hud {
+  private readonly health = byId("health");
+  private readonly healthBar = byId("health-bar");
+  private readonly scores = byId("scores");
+
+  setHealth(health: number): void {
+    if (this.health.textContent === String(health)) return;
+    setText(this.health, String(health));
+    this.healthBar.style.transform = `scaleX(${Math.max(0, Math.min(health / 100, 1))})`;
+    document.body.classList.toggle("low", health <= LOW_HEALTH);
+    document.body.classList.toggle("dead", health <= 0);
+  }
+
+  setLine(id: "tally" | "crowd-size" | "notice", text: string): void {
+    setText(byId(id), text);
+  }
+
+  /** The attacker is `degrees` to the right, if that is known. */
+  hurt(degrees?: number): void {
+    flash(byId("hurt"), 350);
+    if (degrees === undefined) return;
+    const arc = byId("hurt-direction");
+    arc.style.rotate = `${degrees}deg`;
+    flash(arc, 900);
+  }
+
+  markHit(): void {
+    flash(byId("hit-marker"), 200);
+  }
+
+  announce(words: string, name = ""): void {
+    const element = byId("announcement");
+    element.replaceChildren(words, isolated(name));
+    flash(element, 2000);
+  }
+
+  /** A suicide has no `killer`. The player's own kills and deaths outstay the others. */
+  addKill(killer: string | undefined, weapon: string, victim: string, isOwn: boolean): void {
+    const names = [isolated(killer ?? ""), " ", make("i", isolated(weapon)), " ", isolated(victim)];
+    const [line, feed] = [make("li", ...names), byId("kill-feed")];
+    line.classList.toggle("own", isOwn);
+    if (feed.childElementCount === KILL_LINES) feed.querySelector("li:not(.own)")?.remove();
+    addLine(feed, line, KILL_LINES);
+    setTimeout(() => line.remove(), KILL_MS);
+  }
+
+  addChat(name: string, text: string): void {
+    const line = make("li", make("b", isolated(name), ": "), isolated(text));
+    addLine(byId("chat"), line, CHAT_LINES);
+    setTimeout(() => line.remove(), CHAT_MS);
+  }
+
+  showScores(areShown: boolean): void {
+    this.scores.hidden = !areShown;
+  }
+
+  setScores(title: string, scores: Score[], own: string): void {
+    setText(byId("scores-title"), title);
+    const rows = scores.map(({ name, score }) =>
+      make("li", isolated(name), make("b", String(score))),
+    );
+    byId("scores-list").replaceChildren(...rows);
+    setText(byId("scores-own"), own);
+  }
+}

@@ -1,0 +1,120 @@
+// Mouse and keyboard, as the command that the player means now.
+
+import { Button, type Command } from "./client/client";
+import type { Vector } from "./client/library";
+
+/** More than any `sv_maxspeed` in use, which is what limits it. */
+const WISH_SPEED = 450;
+/** Source's `m_yaw`: degrees for one count of the mouse, at a sensitivity of 1. */
+const DEGREES_PER_COUNT = 0.022;
+const KEY_TURN_DEGREES_PER_SECOND = 160;
+const MAX_PITCH = 89;
+
+/** By the key's place and not its letter, so that they suit any layout. */
+const BUTTONS: Record<string, number> = {
+  Mouse0: Button.Attack,
+  Mouse2: Button.Attack2,
+  Space: Button.Jump,
+  KeyC: Button.Duck,
+  ControlLeft: Button.Duck,
+  KeyE: Button.Use,
+};
+const OTHER_KEYS = /^(Key[WASD]|Arrow.*|Tab)$/;
+
+export class Input {
+  pitch = 0;
+  yaw = 0;
+  sensitivity = 5;
+  private readonly held = new Set<string>();
+
+  /** `changed` gets the command whenever that may have changed. */
+  constructor(
+    private readonly canvas: HTMLElement,
+    private readonly changed: (command: Command) => void,
+  ) {
+    const press = (key: string): void => {
+      this.held.add(key);
+      this.report();
+    };
+    const release = (...keys: string[]): void => {
+      for (const key of keys) this.held.delete(key);
+      this.report();
+    };
+    addEventListener("keydown", (event) => {
+      const isOurs = event.code in BUTTONS || OTHER_KEYS.test(event.code);
+      if (!this.isCaptured || event.target instanceof HTMLInputElement || !isOurs) return;
+      event.preventDefault();
+      press(event.code);
+    });
+    addEventListener("keyup", (event) => release(event.code));
+    addEventListener("mousedown", (event) => {
+      if (this.isCaptured) press(`Mouse${event.button}`);
+    });
+    addEventListener("mouseup", (event) => release(`Mouse${event.button}`));
+    addEventListener("mousemove", ({ movementX, movementY }) => {
+      const scale = this.isCaptured ? DEGREES_PER_COUNT * this.sensitivity : 0;
+      this.look(this.pitch + movementY * scale, this.yaw - movementX * scale);
+    });
+    canvas.addEventListener("contextmenu", (event) => event.preventDefault());
+    // A key that is let go elsewhere sends no event here.
+    addEventListener("blur", () => release(...this.held));
+    document.addEventListener("pointerlockchange", () => {
+      release(...this.held);
+      document.body.classList.toggle("captured", this.isCaptured);
+    });
+    // Ducking forward is Ctrl-W, which no page can keep from closing its tab. It can only ask.
+    addEventListener("beforeunload", (event) => {
+      if (this.held.has("ControlLeft")) event.preventDefault();
+    });
+  }
+
+  get isCaptured(): boolean {
+    return document.pointerLockElement === this.canvas;
+  }
+
+  /** Needs a click or a key to have led here. If the browser refuses, the player clicks again. */
+  async capture(): Promise<void> {
+    try {
+      await this.canvas.requestPointerLock({ unadjustedMovement: true });
+    } catch {
+      await this.canvas.requestPointerLock().catch(() => undefined);
+    }
+  }
+
+  isHeld(key: string): boolean {
+    return this.held.has(key);
+  }
+
+  look(pitch: number, yaw: number): void {
+    this.pitch = Math.max(-MAX_PITCH, Math.min(MAX_PITCH, pitch));
+    this.yaw = ((yaw % 360) + 360) % 360;
+    this.report();
+  }
+
+  /** Takes the server's angles, whose pitch is from 0 to 360. */
+  turn([pitch = 0, yaw = 0]: number[], isRelative: boolean): void {
+    const [fromPitch, fromYaw] = isRelative ? [this.pitch, this.yaw] : [0, 0];
+    this.look(fromPitch + (pitch > 180 ? pitch - 360 : pitch), fromYaw + yaw);
+  }
+
+  /** Call it in each frame. */
+  turnByKeys(elapsed: number): void {
+    const way = this.axis(["ArrowLeft"], ["ArrowRight"]);
+    if (way) this.look(this.pitch, this.yaw + way * KEY_TURN_DEGREES_PER_SECOND * elapsed);
+  }
+
+  private axis(plus: string[], minus: string[]): number {
+    const isHeld = (key: string): boolean => this.isHeld(key);
+    return Number(plus.some(isHeld)) - Number(minus.some(isHeld));
+  }
+
+  private report(): void {
+    const movement: Vector = [
+      this.axis(["KeyW", "ArrowUp"], ["KeyS", "ArrowDown"]) * WISH_SPEED,
+      this.axis(["KeyD"], ["KeyA"]) * WISH_SPEED,
+      0,
+    ];
+    const buttons = [...this.held].reduce((bits, key) => bits | (BUTTONS[key] ?? 0), 0);
+    this.changed({ angles: [this.pitch, this.yaw, 0], movement, buttons });
+  }
+}

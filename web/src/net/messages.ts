@@ -1,0 +1,76 @@
+// What passes between the page and its worker. The worker owns the connection, so neither a slow
+// frame nor a hidden tab delays a tick.
+
+import type { ClientEvent, Command, Prediction, Status } from "../client/client";
+import type { Vector } from "../client/library";
+import type { Transport } from "./link";
+
+export type Stage =
+  | { state: "menu" }
+  | { state: "connecting"; step: string; progress: number }
+  | { state: "playing" }
+  | { state: "disconnected"; reason: string; retryIn?: number };
+
+/** A built-in map has no file. `problem` says why there is no map at all. */
+export type LevelSource = { name: string; file?: Uint8Array } | { problem: string };
+
+/** The props that frames carry, by class. `viewer` and `player` stand for those of any game. */
+export type WantedProps = Partial<Record<string, { numbers: string[]; texts?: string[] }>>;
+
+export interface EntityDetails {
+  className: string;
+  numbers: Partial<Record<string, number[]>>;
+  texts: Partial<Record<string, string>>;
+}
+
+/** The world at one moment. */
+export interface Frame {
+  /** An array of `HwPose`. */
+  poses: ArrayBuffer;
+  /** By entity index. */
+  details: Map<number, EntityDetails>;
+  /** By user id, those that the worker has looked up for this frame. */
+  names: Map<number, string>;
+  status: Status;
+  /** When `status` was taken. */
+  madeAt: number;
+  prediction?: Prediction;
+  transport?: Transport;
+  /** All the time that the worker has spent in script and wasm. */
+  milliseconds: { frames: number; network: number };
+}
+
+/** One command, and where it has put the player. */
+export interface Tick {
+  /** When it was due. */
+  time: number;
+  interval: number;
+  buttons: number;
+  eye?: Vector;
+  speed: number;
+}
+
+export interface Start {
+  module: WebAssembly.Module;
+  /** The page's address, which is not the worker's. */
+  base: string;
+  /** The one that the player has asked for, if any. */
+  transport?: Transport;
+  props: WantedProps;
+}
+
+export type ToWorker =
+  | { type: "start"; start: Start }
+  | { type: "join" | "leave" }
+  | { type: "set"; name: string; value: string }
+  | { type: "command"; text: string }
+  | { type: "input"; command: Command }
+  | { type: "frame"; time: number };
+
+export type ToPage =
+  | { type: "stage"; stage: Stage }
+  | { type: "level"; source: LevelSource }
+  | { type: "event"; event: ClientEvent }
+  | { type: "tick"; tick: Tick }
+  | { type: "frame"; frame: Frame }
+  | { type: "print" | "fault"; text: string };

@@ -1,0 +1,50 @@
+// The worker: the client, its session, and the page's requests.
+
+import { Client } from "../client/client";
+import { Library, Refusal } from "../client/library";
+import { Stopwatch, seconds } from "../stopwatch";
+import { FrameReader } from "./frames";
+import type { Start, ToPage, ToWorker } from "./messages";
+import { Session } from "./session";
+
+type Handler = (message: ToWorker) => void;
+
+function tell(message: ToPage, transfer: Transferable[] = []): void {
+  postMessage(message, { transfer });
+}
+
+async function start({ module, base, transport, props }: Start): Promise<Handler> {
+  const client = new Client(await Library.load(module, crypto));
+  const [frames, network] = [new Stopwatch(), new Stopwatch()];
+  const session = new Session(client, { base, only: transport, tell, stopwatch: network });
+  const reader = new FrameReader(client, props);
+  const sendFrame = (time: number): void => {
+    const milliseconds = { frames: frames.milliseconds, network: network.milliseconds };
+    const frame = {
+      ...reader.read(time),
+      madeAt: seconds(),
+      transport: session.transport,
+      milliseconds,
+    };
+    tell({ type: "frame", frame }, [frame.poses]);
+  };
+  return (message) => {
+    if (message.type === "frame") frames.time(() => sendFrame(message.time));
+    else if (message.type === "input") session.setInput(message.command);
+    else if (message.type === "command") client.command(message.text);
+    else if (message.type === "set") client.set(message.name, message.value);
+    else if (message.type === "join") session.join();
+    else if (message.type === "leave") session.leave();
+  };
+}
+
+let ready: Promise<Handler> | undefined;
+onmessage = ({ data }: MessageEvent<ToWorker>) => {
+  if (data.type === "start") ready = start(data.start);
+  ready
+    ?.then((handle) => handle(data))
+    .catch((error: unknown) => {
+      const text = error instanceof Error ? error.message : String(error);
+      tell({ type: error instanceof Refusal ? "print" : "fault", text });
+    });
+};

@@ -1,0 +1,210 @@
+// The page in a real browser. `tests/page` runs this in a network namespace whose MTU is 1,280,
+// with a map `yard` in the game directory HEADWATER_GAME.
+
+import assert from "node:assert/strict";
+import { createSocket } from "node:dgram";
+import { after, afterEach, test } from "node:test";
+import { EventKind, State } from "../src/client/client";
+import { seconds } from "../src/stopwatch";
+import { openHiddenTab } from "./hidden-tab";
+import {
+  type Server,
+  eventually,
+  startBots,
+  startGateway,
+  startServer,
+  stopPrograms,
+} from "./programs";
+import { Tab, launch } from "./tab";
+import { wasmClient } from "./wasm";
+
+/** The server and the gateway talk on this address, so 127.0.0.1 is the browser's alone. */
+const IP = "198.18.0.1";
+const GAME = process.env.HEADWATER_GAME ?? "";
+const MARKUP = '<img src=x onerror="x()"> & ; // ü';
+const VICTIM = "<b>Bob</b>";
+
+const browser = await launch();
+const cleanUps: (() => unknown)[] = [];
+after(() => browser.close());
+afterEach(async () => {
+  for (const cleanUp of cleanUps.splice(0)) await cleanUp();
+  await Promise.all(browser.contexts().map((context) => context.close()));
+  await stopPrograms();
+});
+
+/** A player on plain UDP who keeps to a corner terrace of `arena`. Returns the chat that it hears. */
+async function startVictim({ ip, port }: Server): Promise<string[]> {
+  const [client, socket, heard] = [await wasmClient(), createSocket("udp4"), [] as string[]];
+  client.set("name", VICTIM);
+  client.connect();
+  socket.on("message", (datagram) => client.receive(seconds(), datagram));
+  const timer = setInterval(() => {
+    if (client.status().state === State.Playing) client.command("setpos 1900 2000 129");
+    client.transmit(seconds(), (datagram) => socket.send(datagram, port, ip));
+    for (let event = client.pollEvent(); event; event = client.pollEvent()) {
+      if (event.kind === EventKind.Chat)
+        heard.push([event.texts.name, event.texts.text].join(": "));
+    }
+  }, 100);
+  cleanUps.push(() => {
+    clearInterval(timer);
+    socket.close();
+  });
+  return heard;
+}
+
+async function walk(tab: Tab): Promise<void> {
+  const { keyboard, mouse } = tab.page;
+  // A bot may kill the player on the way, and then it starts again.
+  await eventually("it has turned and walked", async () => {
+    await tab.run("setpos -1900 -600 1", "setang 0 0");
+    await eventually("it is placed", async () => (await tab.position()).yaw === 0);
+    await mouse.move(0, 0);
+    const before = await tab.position();
+    await mouse.move(200, 0);
+    await keyboard.press("w", { delay: 600 });
+    const now = await tab.position();
+    const heading = (Math.atan2(now.y - before.y, now.x - before.x) * 180) / Math.PI;
+    const isAlike = (a: number, b: number): boolean => Math.cos(((a - b) * Math.PI) / 180) > 0.999;
+    const hasWalked = Math.hypot(now.x - before.x, now.y - before.y) > 100;
+    return hasWalked && isAlike(now.yaw, before.yaw - 22) && isAlike(heading, now.yaw);
+  });
+}
+
+async function kill(tab: Tab): Promise<void> {
+  const { page } = tab;
+  await page.mouse.down();
+  await eventually("it has the kill", async () => {
+    await tab.run("setpos 1900 1850 129", "setang 0 90");
+    await page.waitForTimeout(1000);
+    return (await page.locator("#kill-feed .own").allTextContents()).includes(
+      `Ann rifle ${VICTIM}`,
+    );
+  });
+  await page.mouse.up();
+  await tab.shows("#tally", /^[1-9]\d* frag/);
+  await page.keyboard.down("Tab");
+  await tab.shows("#scores li", "bot");
+  await page.keyboard.up("Tab");
+}
+
+for (const transport of ["webtransport", "websocket"]) {
+  void test(`a whole visit by ${transport}`, async () => {
+    const server = await startServer(
+      IP,
+      `-game ${GAME} +sv_cheats 1 +sv_max_clients_per_address 200`,
+    );
+    const link = await startGateway(server, `--listen 127.0.0.1:0 --game ${GAME}`);
+    const heard = await startVictim(server);
+    const bots = startBots(server, 100);
+    const tab = await Tab.open(
+      browser,
+      `${link.replace("127.0.0.1", "localhost")}?name=Ann&transport=${transport}`,
+    );
+    await tab.captureMouse();
+    // More than a view holds, so the distant layer has arrived too.
+    await tab.shows("#crowd-size", /^10[01]$/);
+    await tab.shows("#net-text", transport);
+    await walk(tab);
+    await kill(tab);
+
+    await tab.say(MARKUP);
+    await tab.shows("#chat li", `Ann: ${MARKUP}`);
+    await eventually("the chat is heard", () => heard.includes(`Ann: ${MARKUP}`));
+    assert.equal(await tab.page.locator("#hud img, #kill-feed b").count(), 0);
+
+    await bots.stop();
+    const fetched = tab.page
+      .context()
+      .waitForEvent("response", (it) => it.url().endsWith("/maps/yard"));
+    server.program.type("changelevel yard");
+    assert.equal((await fetched).status(), 200);
+    // It predicts only on the server's own map.
+    await eventually("it predicts in the yard", async () => {
+      const isThere = await tab.page.locator("#console-lines li", { hasText: "· yard" }).count();
+      return isThere && /Prediction: [1-9]\d+ confirmed/.test(await tab.run("net_status"));
+    });
+    await tab.reaches("playing");
+    assert.equal(await tab.page.textContent("#notice"), "");
+
+    server.program.type("status");
+    await server.program.expect(/"Ann".* 127\.0\.0\.1:\d+/);
+    server.program.type("addip 0 127.0.0.1");
+    await tab.reaches("disconnected");
+    await tab.page.click("#retry");
+    await tab.shows("#reason", /^You are banned from this server\.$/);
+    assert.equal(await tab.page.textContent("#countdown"), "");
+    assert.deepEqual(tab.faults, []);
+  });
+}
+
+void test("the menu, refusals, and coming back after a restart", async () => {
+  const server = await startServer(IP, "+sv_password sesame +sv_proxy_addresses 192.0.2.1");
+  const tab = await Tab.open(browser, await startGateway(server));
+  const { page } = tab;
+  await page.fill("#name", "Zoë");
+  await page.click("#menu button");
+  await tab.shows("#reason", "The game server does not trust this gateway.");
+  server.program.type(`sv_proxy_addresses ${IP}`);
+  await tab.shows("#reason", "The password is wrong.");
+  await page.click("#back");
+  await page.click("summary");
+  await page.fill("#password", "sesame");
+  await page.keyboard.press("Enter");
+  await tab.reaches("playing");
+
+  await server.program.stop();
+  await tab.shows("#countdown", "Trying again");
+  const next = await startServer(IP, `-port ${server.port}`);
+  await tab.reaches("playing");
+  await next.program.stop("SIGKILL");
+  await tab.shows("#notice", "Waiting for the server");
+  const last = await startServer(IP, `-port ${server.port}`);
+  await tab.shows("#reason", "The server stopped answering.");
+  await tab.reaches("playing");
+
+  last.program.type(`kickid 1 ${MARKUP.slice(0, 11)}`);
+  await tab.shows("#reason", MARKUP.slice(0, 10));
+  assert.equal(await page.textContent("#countdown"), "");
+  await page.reload();
+  await eventually(
+    "the name is remembered",
+    async () => (await page.inputValue("#name")) === "Zoë",
+  );
+  assert.deepEqual(tab.faults, []);
+});
+
+void test("without WebTransport it takes WebSocket, and without the map it still plays", async () => {
+  const server = await startServer(IP, `-game ${GAME} +map yard`);
+  // Plain HTTP from another address than this machine's has no WebTransport.
+  const tab = await Tab.open(browser, `${await startGateway(server, `--listen ${IP}:0`)}?name=Ann`);
+  await tab.shows("#net-text", "websocket");
+  await tab.shows("#notice", "The map yard cannot be shown. The gateway does not have it.");
+});
+
+void test("another game's entities are shown by their class", async () => {
+  const server = await startServer(IP, "", "examples/gold_rush");
+  const tab = await Tab.open(browser, `${await startGateway(server)}?name=Ann`);
+  await tab.captureMouse();
+  await tab.page.keyboard.down("ArrowLeft");
+  await tab.shows("#labels bdi", /^CCoin$/);
+  assert.deepEqual(tab.faults, []);
+});
+
+void test("a hidden tab goes on playing", async () => {
+  const server = await startServer(IP);
+  const tab = await openHiddenTab(`${await startGateway(server)}?name=Ann`);
+  cleanUps.push(tab.close);
+  const commands = async (): Promise<number> =>
+    Number(
+      /^headwater_commands_total\S* (\d+)/m.exec(await (await fetch(server.metrics)).text())?.[1],
+    );
+  // The timers of a hidden page itself would take five minutes for these.
+  const before = await commands();
+  await eventually("it has sent 300 commands", async () => (await commands()) > before + 300);
+  assert.equal(
+    await tab.evaluate("document.visibilityState + ' ' + document.body.dataset.state"),
+    "hidden playing",
+  );
+});
