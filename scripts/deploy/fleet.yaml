@@ -13,12 +13,19 @@ spec:
   replicas: 2
   template:
     spec:
+      container: headwater
       ports:
         # TCPUDP would publish RCON too.
         - name: game
           portPolicy: Dynamic
           containerPort: 27015
           protocol: UDP
+        # For browsers. Without them, remove this port and the gateway's container.
+        - name: page
+          portPolicy: Dynamic
+          container: gateway
+          containerPort: 8080
+          protocol: TCPUDP
       health:
         initialDelaySeconds: 10
         periodSeconds: 5
@@ -39,7 +46,8 @@ spec:
               # Build it from the Dockerfile beside this file, and name your registry here.
               image: headwater:0.1.0
               # Agones does not scale allocated servers down, so each quits 60 s after it has emptied.
-              args: ["-maxplayers", "2000", "-metrics", ":9100", "+sv_quit_when_empty", "60"]
+              args: ["-maxplayers", "2000", "-metrics", ":9100", "+sv_quit_when_empty", "60",
+                     "+sv_proxy_addresses", "127.0.0.1"]
               ports:
                 - name: metrics
                   containerPort: 9100
@@ -65,6 +73,30 @@ spec:
               volumeMounts:
                 - name: game
                   mountPath: /game
+            - name: gateway
+              image: headwater:0.1.0
+              # Without --cert and --key, players get WebSocket.
+              command: ["headwater-gateway", "--server", "127.0.0.1:27015", "--listen", "0.0.0.0:8080",
+                        "--game", "/game"]
+              resources:
+                requests:
+                  cpu: "1"
+                  memory: 256Mi
+                limits:
+                  cpu: "1"
+                  memory: 256Mi
+              securityContext:
+                runAsNonRoot: true
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities:
+                  drop: ["ALL"]
+                seccompProfile:
+                  type: RuntimeDefault
+              volumeMounts:
+                - name: game
+                  mountPath: /game
+                  readOnly: true
           volumes:
             - name: game
               emptyDir: {}

@@ -17,21 +17,25 @@ use crate::supervisors::Sidecar;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const UNIT: &str = include_str!("../../scripts/deploy/headwater.service");
+const GATEWAY_UNIT: &str = include_str!("../../scripts/deploy/headwater-gateway.service");
 const NOBODY: u32 = 65_534;
 
 #[test]
-fn systemd_accepts_the_unit_and_finds_it_hardened() {
+fn systemd_accepts_the_units_and_finds_them_hardened() {
     if !is_installed("systemd", Command::new("systemd-analyze").arg("--version")) {
         return;
     }
     let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("headwater.service");
-    fs::write(&path, UNIT.replace("/usr/local/bin/headwater", env!("CARGO_BIN_EXE_headwater")))
-        .unwrap();
-    for verb in [&["verify"][..], &["security", "--offline=true", "--threshold=20"]] {
-        let output = Command::new("systemd-analyze").args(verb).arg(&path).output().unwrap();
-        let complaints = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && !complaints.contains("headwater.service"), "{output:?}");
+    for (name, unit) in [("headwater", UNIT), ("headwater-gateway", GATEWAY_UNIT)] {
+        let (file, installed) = (format!("{name}.service"), format!("/usr/local/bin/{name}"));
+        let path = dir.path().join(&file);
+        // `verify` wants a program that exists.
+        fs::write(&path, unit.replace(&installed, env!("CARGO_BIN_EXE_headwater"))).unwrap();
+        for verb in [&["verify"][..], &["security", "--offline=true", "--threshold=20"]] {
+            let output = Command::new("systemd-analyze").args(verb).arg(&path).output().unwrap();
+            let complaints = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() && !complaints.contains(&file), "{output:?}");
+        }
     }
 }
 

@@ -23,7 +23,7 @@ const TRAIL_SPACING = 28;
 
 export const DEATHMATCH_PROPS: WantedProps = {
   viewer: { numbers: ["m_iFrags", "m_iDeaths"] },
-  player: { numbers: ["m_nMuzzleFlashParity"] },
+  player: { numbers: ["m_nMuzzleFlashParity"], isUrgent: true },
   CRocket: { numbers: ["m_vecVelocity"] },
   CHealthKit: { numbers: ["m_bAvailable"] },
   CScoreboard: {

@@ -3,7 +3,7 @@
 import { type ClientEvent, EventKind } from "./client/client";
 import type { Library, Vector } from "./client/library";
 import { LevelMap } from "./client/map";
-import { Kind, type Pose, readPoses } from "./client/pose";
+import { Kind, type Pose, Poses } from "./client/pose";
 import { DEATHMATCH_LOOKS, Deathmatch } from "./deathmatch";
 import { Hud } from "./hud/hud";
 import { type Label, Labels } from "./hud/labels";
@@ -38,8 +38,9 @@ const PLAIN_FLOOR = Float32Array.from(
 export class Game {
   readonly hud = new Hud();
   map?: LevelMap;
+  private readonly poseArray = new Poses();
   /** As of the last frame. */
-  readonly poses: Pose[] = [];
+  readonly poses = this.poseArray.list;
   eye: Vector = [0, 0, 0];
   userId = 0;
   /** Of all who have been in view in this level, by user id. Those have 16 bits. */
@@ -51,7 +52,8 @@ export class Game {
   private mapProblem = "";
   private health = 0;
   private title = "";
-  private frame?: Frame;
+  /** By entity index. */
+  private readonly details = new Map<number, EntityDetails>();
   /** The predicted eye before and after the last command. */
   private glide?: { from: Vector; to: Vector; tick: Tick };
   private heard = { snapshots: 0, time: 0 };
@@ -85,7 +87,8 @@ export class Game {
       case EventKind.LevelLoading:
         this.deathmatch.reset();
         this.names.clear();
-        [this.glide, this.frame] = [undefined, undefined];
+        this.glide = undefined;
+        this.poseArray.set(new ArrayBuffer(0));
         this.title = [texts.hostName, texts.map].join(" · ");
         return `Loading ${this.title}`;
       case EventKind.SetAngles:
@@ -111,15 +114,15 @@ export class Game {
   }
 
   handleFrame(frame: Frame): void {
-    this.frame = frame;
-    readPoses(frame.poses, this.poses);
+    this.poseArray.set(frame.poses);
+    for (const [index, details] of frame.details) this.details.set(index, details);
     for (const [userId, name] of frame.names) this.names.set(userId, name);
     const { snapshots } = frame.status;
     if (snapshots !== this.heard.snapshots) this.heard = { snapshots, time: seconds() };
   }
 
   detailsOf(pose: Pose): EntityDetails | undefined {
-    return this.frame?.details.get(pose.index);
+    return this.details.get(pose.index);
   }
 
   /** Brings the scene and the panels up to date. It draws nothing of the scene. */
@@ -128,18 +131,20 @@ export class Game {
     const now = seconds();
     input.turnByKeys(elapsed);
     const viewer = poses.find((pose) => pose.kind === Kind.Viewer);
-    if (!viewer || !this.frame) return;
+    if (!viewer) return;
     [this.userId, this.health] = [viewer.userId, viewer.health];
     this.eye = this.eyeAt(now, viewer);
     view.look(this.eye, input.pitch, input.yaw);
 
     view.things.begin();
-    const labels: Label[] = this.deathmatch.draw(poses, now).map((pose) => {
+    const firstDistant = poses.findIndex((pose) => pose.kind === Kind.Distant);
+    const inView = firstDistant < 0 ? poses : poses.slice(0, firstDistant);
+    const labels: Label[] = this.deathmatch.draw(inView, now).map((pose) => {
       view.things.crates.place([pose.x, pose.y, pose.z], direction(0, pose.yaw));
       return { at: [pose.x, pose.y, pose.z + 30], text: this.detailsOf(pose)?.className };
     });
     const looks = this.deathmatch.isPlayed ? DEATHMATCH_LOOKS : PLAIN_LOOKS;
-    for (const pose of poses) {
+    for (const pose of inView) {
       if (pose.kind !== Kind.Player || looks.isDead(pose)) continue;
       const at: Vector = [pose.x, pose.y, pose.z + pose.eyeHeight + 12];
       labels.push({ at, text: this.names.get(pose.userId) });

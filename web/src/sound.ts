@@ -44,7 +44,7 @@ export class Sound {
     const loudness = (this.volume * voice.loudness) / (1 + distance / HALF_DISTANCE);
     const isCrowded = this.playing >= MAX_PLAYING && distance > 0;
     if (this.output?.context.state !== "running" || document.hidden) return;
-    if (loudness < 0.02 || isCrowded) return;
+    if (loudness < 0.04 || isCrowded) return;
 
     const { context, noise } = this.output;
     const end = context.currentTime + voice.seconds;

@@ -1,16 +1,17 @@
 // A benchmark: the page's time in script and wasm for one frame, among 1,000 bots.
 //
-// WebGL's draw calls are made to do nothing, so that a machine without a graphics card has a normal
-// frame rate. The server and the bots yield to the browser, whose own clock measures the time.
+// The picture is hidden and its WebGL context given up, so that nothing is drawn and a machine
+// without a graphics card has a normal frame rate. The server and the bots yield to the browser.
 
-import { setPriority } from "node:os";
+import { execFileSync } from "node:child_process";
 import { startBots, startGateway, startServer, stopPrograms } from "./programs";
 import { Tab, launch } from "./tab";
 
 const ROUNDS = 5;
-const ROUND_MS = 5000;
-const NO_DRAWING = `for (const name of ["clear", "drawArrays", "drawElements", "drawElementsInstanced"])
-  WebGL2RenderingContext.prototype[name] = () => {};`;
+const ROUND_MS = 3000;
+const STOP_DRAWING = `
+  document.getElementById("view").getContext("webgl2").getExtension("WEBGL_lose_context").loseContext();
+  for (const id of ["view", "hud"]) document.getElementById(id).style.visibility = "hidden";`;
 
 /** Snapshots and frames so far, and the milliseconds of the page, of poses and of the network. */
 async function totals(tab: Tab): Promise<number[]> {
@@ -23,21 +24,27 @@ async function totals(tab: Tab): Promise<number[]> {
   );
 }
 
+/** Programs that are started from now on inherit it. */
+function schedule(policy: string): void {
+  execFileSync("chrt", [policy, "--all-tasks", "--pid", "0", String(process.pid)]);
+}
+
+// A thread that wakes does not then interrupt another, whose clock would count the wait.
+schedule("--batch");
 const browser = await launch();
-// The programs that follow inherit it.
-setPriority(19);
+schedule("--idle");
 try {
   const server = await startServer("127.0.0.1");
   const link = await startGateway(server);
   startBots(server, 1000);
   for (const transport of ["webtransport", "websocket"]) {
-    const tab = await Tab.open(browser, `${link}?name=Ann&transport=${transport}`, NO_DRAWING);
+    const tab = await Tab.open(browser, `${link}?name=Ann&transport=${transport}`);
     await tab.captureMouse();
     await tab.shows("#crowd-size", /^\d{4}$/);
-    await tab.run("mat_viewportscale 0.2");
+    await tab.page.evaluate(STOP_DRAWING);
     await tab.page.keyboard.down("ArrowLeft");
     await tab.page.mouse.down();
-    await tab.page.waitForTimeout(2 * ROUND_MS);
+    await tab.page.waitForTimeout(3 * ROUND_MS);
     const rounds: number[][] = [];
     for (let round = 0; round < ROUNDS; round++) {
       const [before, start] = [await totals(tab), performance.now()];

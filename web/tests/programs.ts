@@ -18,7 +18,7 @@ export async function eventually<T>(
   what: string,
   probe: () => T | Promise<T>,
 ): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline;) {
     const answer = await probe();
     if (answer) return answer;
     await sleep(50);

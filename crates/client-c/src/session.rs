@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use headwater_client::{
-    CannotSend, Client, Config, DistantPlayer, Entity, SignonState, Time, UserCommand,
+    CannotSend, Client, Config, DistantPlayer, Entity, PropValue, SignonState, Time, UserCommand,
 };
 use headwater_protocol::props;
 
@@ -168,9 +168,12 @@ impl Session {
         let entity = self.entity(index)?.clone();
         let name = usize::try_from(prop).ok().and_then(|at| self.props.get(at.checked_sub(1)?));
         let name = name.ok_or_else(|| HwError::Handle.because(format!("{prop} is no prop.")))?;
-        // A vector may travel in two props.
-        let vector = entity.vector(name).map(headwater_client::PropValue::Vector);
-        let value = vector.or_else(|| entity.prop(name)).ok_or_else(|| {
+        let value = match entity.prop(name) {
+            // Its z may travel in a prop of its own.
+            Some(PropValue::VectorXY(_)) => entity.vector(name).map(PropValue::Vector),
+            value => value,
+        };
+        let value = value.ok_or_else(|| {
             HwError::NotFound.because(format!("{} has no prop {name:?}.", entity.class_name()))
         })?;
         Ok(Value::from(&value))

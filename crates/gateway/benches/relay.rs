@@ -2,7 +2,10 @@
 //!
 //! `cargo bench -p headwater-gateway -- [SESSIONS [ROUNDS]]`. The gateway has the first CPU. This
 //! process has the last, and plays the server and the browsers. Each round runs plain UDP and then
-//! both transports, so that the differences are taken side by side.
+//! both transports.
+//!
+//! Real browsers do not wait for each other. So only every tenth session is timed, and the others
+//! run on a thread that yields to those.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/gateway/rig.rs"]
@@ -14,8 +17,11 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rig::{Browser, Gateway, TRANSPORTS};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use rustix::process::setpriority_process;
+use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
+use serde_json::Value;
 use tokio::net::UdpSocket;
+use tokio::runtime::Builder;
 use tokio::task::JoinSet;
 use tokio::time::{interval, interval_at, sleep};
 
@@ -24,7 +30,7 @@ const TICK: Duration = Duration::from_millis(15);
 const COMMAND_BYTES: usize = 62;
 const SNAPSHOT_BYTES: usize = 1062;
 const WARM_UP: Duration = Duration::from_secs(1);
-const MEASURED: Duration = Duration::from_secs(4);
+const MEASURED: Duration = Duration::from_secs(3);
 
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -43,30 +49,52 @@ impl Delays {
     }
 }
 
-fn stamped<const N: usize>() -> [u8; N] {
-    let mut datagram = [0; N];
+fn stamped<const N: usize>(is_timed: bool) -> [u8; N] {
+    let mut datagram = [is_timed.into(); N];
     *datagram.last_chunk_mut().unwrap() = START.elapsed().as_secs_f64().to_le_bytes();
     datagram
 }
 
-/// Like a shard, it sends all snapshots of a tick in one burst.
-async fn serve(socket: Arc<UdpSocket>, delays: Delays) {
+/// When the server sends a client its snapshot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pace {
+    /// With all others in one burst, as a server does whose players all come by the gateway.
+    Burst,
+    /// At a moment of its own in the tick, as a busy server does with 200 among its thousands.
+    Spread,
+}
+
+async fn serve(socket: UdpSocket, pace: Pace, [timed, untimed]: [Delays; 2]) {
     let (mut ticks, mut peers, mut buffer) = (interval(TICK), BTreeSet::new(), [0; 2048]);
     loop {
         tokio::select! {
             Ok((length, from)) = socket.recv_from(&mut buffer) => if length >= COMMAND_BYTES {
-                delays.note(0, &buffer[..length]);
-                peers.insert(from);
+                let is_timed = buffer[length - COMMAND_BYTES] == 1;
+                (if is_timed { &timed } else { &untimed }).note(0, &buffer[..length]);
+                match pace {
+                    Pace::Burst => drop(peers.insert(from)),
+                    Pace::Spread => drop(socket.try_send_to(&stamped::<SNAPSHOT_BYTES>(true), from)),
+                }
             },
             _ = ticks.tick() => for &peer in &peers {
-                let _ = socket.try_send_to(&stamped::<SNAPSHOT_BYTES>(), peer);
+                let _ = socket.try_send_to(&stamped::<SNAPSHOT_BYTES>(true), peer);
             },
         }
     }
 }
 
-/// Without a browser, it is a client on plain UDP.
-async fn play(mut browser: Option<Browser>, server: SocketAddr, phase: f64, delays: Delays) {
+/// Without a transport, it is a client on plain UDP.
+async fn play(
+    gateway: Arc<(SocketAddr, Value)>,
+    transport: Option<&str>,
+    server: SocketAddr,
+    (phase, is_timed): (f64, bool),
+    delays: Delays,
+) {
+    let mut browser = match transport {
+        Some(transport) => Some(Browser::connect(gateway.0, transport, &gateway.1).await.unwrap()),
+        None => None,
+    };
     let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
     let mut ticks = interval_at((*START + TICK.mul_f64(phase)).into(), TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
@@ -75,11 +103,11 @@ async fn play(mut browser: Option<Browser>, server: SocketAddr, phase: f64, dela
         match &mut browser {
             Some(browser) => tokio::select! {
                 datagram = browser.receive() => delays.note(1, &datagram.unwrap()),
-                _ = ticks.tick() => browser.send(&stamped::<COMMAND_BYTES>()).await,
+                _ = ticks.tick() => browser.send(&stamped::<COMMAND_BYTES>(is_timed)).await,
             },
             None => tokio::select! {
                 Ok(length) = socket.recv(&mut buffer) => delays.note(1, &buffer[..length]),
-                _ = ticks.tick() => drop(socket.try_send_to(&stamped::<COMMAND_BYTES>(), server)),
+                _ = ticks.tick() => drop(socket.try_send_to(&stamped::<COMMAND_BYTES>(is_timed), server)),
             },
         }
     }
@@ -103,39 +131,50 @@ fn pin(cpu: usize) {
 
 const COLUMNS: [&str; 6] = ["up p50", "up p99", "down p50", "down p99", "CPU", "delivered %"];
 
-async fn measure(transport: Option<&str>, sessions: usize, cpus: &[usize]) -> [f64; 6] {
-    let socket = Arc::new(UdpSocket::bind("127.0.0.1:0").await.unwrap());
+async fn measure(
+    transport: Option<&'static str>,
+    pace: Pace,
+    sessions: usize,
+    cpus: &[usize],
+) -> [f64; 6] {
+    let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
     socket2::SockRef::from(&socket).set_recv_buffer_size(4 << 20).unwrap();
-    let (server, delays, mut tasks) =
-        (socket.local_addr().unwrap(), Delays::default(), JoinSet::new());
+    let (server, mut tasks) = (socket.local_addr().unwrap(), JoinSet::new());
     pin(cpus[0]);
     let limits = format!("--max-sessions {sessions} --max-sessions-per-address {sessions}");
     let gateway = Gateway::start(server, &limits);
     pin(cpus[cpus.len() - 1]);
-    tasks.spawn(serve(socket, delays.clone()));
+    let yielding = Builder::new_multi_thread()
+        .on_thread_start(|| setpriority_process(Some(gettid()), 19).unwrap())
+        .enable_all()
+        .build()
+        .unwrap();
+    let (timed, untimed) = (Delays::default(), Delays::default());
+    tasks.spawn(serve(socket, pace, [timed.clone(), untimed.clone()]));
+    let description = Arc::new((gateway.address, gateway.description()));
     for session in 0..sessions {
-        let browser = match transport {
-            Some(transport) => Some(gateway.connect(transport).await.unwrap()),
-            None => None,
+        let (phase, is_timed) = (session as f64 / sessions as f64, session % 10 == 0);
+        let client = |delays: &Delays| {
+            play(Arc::clone(&description), transport, server, (phase, is_timed), delays.clone())
         };
-        tasks.spawn(play(browser, server, session as f64 / sessions as f64, delays.clone()));
+        match is_timed {
+            true => tasks.spawn(client(&timed)),
+            false => tasks.spawn_on(client(&untimed), yielding.handle()),
+        };
+        sleep(Duration::from_millis(2)).await;
     }
     sleep(WARM_UP).await;
-    let (cpu_before, _) = (cpu_seconds(gateway.process.id()), delays.take());
+    let (cpu_before, ..) = (cpu_seconds(gateway.process.id()), timed.take(), untimed.take());
     sleep(MEASURED).await;
-    let (cpu, [mut up, mut down]) = (cpu_seconds(gateway.process.id()) - cpu_before, delays.take());
+    let cpu = cpu_seconds(gateway.process.id()) - cpu_before;
+    let ([mut up, mut down], others) = (timed.take(), untimed.take());
     tasks.shutdown().await;
+    yielding.shutdown_background();
     let due = sessions as f64 * MEASURED.div_duration_f64(TICK);
+    let delivered = 50.0 * (up.len() + down.len() + others.concat().len()) as f64 / due;
     let [[up_p50, up_p99], [down_p50, down_p99]] =
         [&mut up, &mut down].map(|delays| [0.5, 0.99].map(|share| quantile(delays, share)));
-    [
-        up_p50,
-        up_p99,
-        down_p50,
-        down_p99,
-        cpu * 1e6 / due,
-        50.0 * (up.len() + down.len()) as f64 / due,
-    ]
+    [up_p50, up_p99, down_p50, down_p99, cpu * 1e6 / due, delivered]
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -144,24 +183,25 @@ async fn main() {
     let (sessions, rounds) = (numbers.next().unwrap_or(200), numbers.next().unwrap_or(5));
     let allowed = sched_getaffinity(None).unwrap();
     let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
-    let mut results = [(); 3].map(|()| Vec::new());
+    let transports = [None, Some(TRANSPORTS[0]), Some(TRANSPORTS[1])];
+    let cases = [Pace::Spread, Pace::Burst].map(|pace| transports.map(|it| (it, pace, Vec::new())));
+    let mut cases = cases.concat();
     for _ in 0..rounds {
-        let direct = measure(None, sessions, &cpus).await;
-        results[0].push(direct);
-        for (transport, results) in TRANSPORTS.into_iter().zip(&mut results[1..]) {
-            let mut row = measure(Some(transport), sessions, &cpus).await;
-            row.iter_mut().zip(direct).take(4).for_each(|(delay, direct)| *delay -= direct);
-            results.push(row);
+        for (transport, pace, rows) in &mut cases {
+            rows.push(measure(*transport, *pace, sessions, &cpus).await);
         }
     }
-    println!(
-        "{sessions} sessions. Medians of {rounds} rounds, in µs. CPU is the gateway's, for a session and tick."
-    );
-    println!("{:20}{}", "", COLUMNS.map(|name| format!("{name:>12}")).concat());
-    for (name, rows) in ["plain UDP", "WebTransport adds", "WebSocket adds"].iter().zip(results) {
+    println!("{sessions} sessions. Medians of {rounds} rounds, in µs one way.");
+    println!("CPU is the gateway's, for one session and tick.");
+    println!("{:22}{}", "", COLUMNS.map(|name| format!("{name:>12}")).concat());
+    for (transport, pace, rows) in cases {
         let median =
             |column| quantile(&mut rows.iter().map(|it| it[column]).collect::<Vec<_>>(), 0.5);
-        let cells: [f64; 6] = std::array::from_fn(median);
-        println!("{name:20}{}", cells.map(|cell| format!("{cell:12.1}")).concat());
+        let cells = std::array::from_fn::<_, 6, _>(|column| format!("{:12.1}", median(column)));
+        println!(
+            "{:22}{}",
+            format!("{pace:?}, {}", transport.unwrap_or("plain UDP")),
+            cells.concat()
+        );
     }
 }

@@ -6,13 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwap;
+use rcgen::{CertificateParams, KeyPair};
+use ring::digest::{SHA256, digest};
 use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
+use tokio_rustls::rustls::crypto::{self, CryptoProvider};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::{ClientHello, ResolvesServerCert};
 use tokio_rustls::rustls::sign::CertifiedKey;
-use wtransport::Identity;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Browsers refuse a certificate by its hash if it is valid for more than two weeks.
@@ -82,20 +83,20 @@ impl ResolvesServerCert for Certificate {
 
 #[expect(deprecated, reason = "it lacks post-quantum keys, but QUIC and the server use it already")]
 fn provider() -> CryptoProvider {
-    ring::default_provider()
+    crypto::ring::default_provider()
 }
 
 fn make(now: SystemTime) -> anyhow::Result<Loaded> {
-    let identity = Identity::self_signed_builder()
-        .subject_alt_names(["localhost"])
-        .not_before((now - DAY * MARGIN_DAYS).into())
-        .validity_days(VALID_DAYS)
-        .build()?;
-    let certificate = &identity.certificate_chain().as_slice()[0];
-    let key = PrivateKeyDer::Pkcs8(identity.private_key().secret_der().to_vec().into());
-    let chain = vec![certificate.der().to_vec().into()];
-    let key = CertifiedKey::from_der(chain, key, &provider())?.into();
-    Ok(Loaded { key, own: Some((*certificate.hash().as_ref(), now)) })
+    let mut fields = CertificateParams::new(["localhost".to_owned()])?;
+    let start = now - DAY * MARGIN_DAYS;
+    (fields.not_before, fields.not_after) = (start.into(), (start + DAY * VALID_DAYS).into());
+    // The one curve that every browser must take by hash.
+    let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let certificate = fields.self_signed(&key)?.der().clone();
+    let hash = digest(&SHA256, &certificate).as_ref().try_into()?;
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let key = CertifiedKey::from_der(vec![certificate], key, &provider())?.into();
+    Ok(Loaded { key, own: Some((hash, now)) })
 }
 
 fn read(chain_file: &Path, key_file: &Path) -> anyhow::Result<Loaded> {

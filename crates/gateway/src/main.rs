@@ -79,7 +79,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
     }
     let tls = options.cert.is_some().then(|| gateway.certificate.tls_config(b"http/1.1"));
     tokio::spawn(http::serve(tcp, tls, connections, page, Arc::clone(&gateway)));
-    tokio::spawn(webtransport::serve(Arc::clone(&endpoint), Arc::clone(&gateway)));
+    tokio::spawn(webtransport::serve(endpoint.clone(), Arc::clone(&gateway)));
     log(ready);
     tokio::spawn(probe::watch(Arc::clone(&gateway)));
 

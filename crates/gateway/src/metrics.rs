@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
@@ -40,6 +41,12 @@ pub enum Refusal {
     WrongPath,
     /// The system gave no socket.
     NoSocket,
+}
+
+impl Refusal {
+    pub fn status(self) -> StatusCode {
+        if self == Self::WrongPath { StatusCode::NOT_FOUND } else { StatusCode::TOO_MANY_REQUESTS }
+    }
 }
 
 pub struct Flow {

@@ -33,7 +33,7 @@ pub trait Browser {
 }
 
 /// Carries datagrams until one end has gone or fallen silent.
-pub async fn run<B: Browser>(gateway: &Gateway, client: SocketAddr, browser: &mut B, _: Permit) {
+pub async fn run<B: Browser>(gateway: &Gateway, client: SocketAddr, browser: &mut B, _: &Permit) {
     let Ok(server) = upstream::open(gateway.server) else {
         return gateway.metrics.count_refusal(Refusal::NoSocket);
     };

@@ -22,14 +22,11 @@ pub async fn upgrade(
     uri: Uri,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, StatusCode> {
-    let permit = gateway.admit(client.ip(), uri.path()).map_err(|refusal| match refusal {
-        Refusal::WrongPath => StatusCode::NOT_FOUND,
-        _ => StatusCode::TOO_MANY_REQUESTS,
-    })?;
+    let permit = gateway.admit(client.ip(), uri.path()).map_err(Refusal::status)?;
     let upgrade = upgrade.max_message_size(MAX_ROUTABLE).max_frame_size(MAX_ROUTABLE);
     let upgrade = upgrade.read_buffer_size(2 * MAX_ROUTABLE).write_buffer_size(0);
     Ok(upgrade.max_write_buffer_size(MAX_UNSENT_BYTES).on_upgrade(async move |mut socket| {
-        session::run(&gateway, client, &mut socket, permit).await;
+        session::run(&gateway, client, &mut socket, &permit).await;
         // Says goodbye if that takes no wait. Dropping it closes it anyway.
         let _ = socket.close().now_or_never();
     }))

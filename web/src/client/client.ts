@@ -166,7 +166,7 @@ export class Client {
     }
   }
 
-  /** For `readPoses`: the entities in view, then the distant players from the nearest on. */
+  /** For `Poses`: the entities in view, then the distant players from the nearest on. */
   poses(now: number): ArrayBuffer {
     const { library } = this;
     const count = library.fill(POSE_BYTES, (out, capacity) =>

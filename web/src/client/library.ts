@@ -159,8 +159,10 @@ export class Library {
 
   /** Empty if there is no such value. */
   numbers(fill: Filler): number[] {
-    const length = Math.max(this.fill(8, fill), 0);
-    return Array.from(new Float64Array(this.memory.buffer, this.out, length));
+    const [length, numbers] = [this.fill(8, fill), [] as number[]];
+    const { view, out } = this;
+    while (numbers.length < length) numbers.push(view.getFloat64(out + 8 * numbers.length, true));
+    return numbers;
   }
 
   /** Throws for an error code. */

@@ -7,39 +7,80 @@ export enum Kind {
   Entity,
 }
 
-/** An `HwPose`. The objects are used again in each frame, so keep none. */
-export class Pose {
-  x = 0;
-  y = 0;
-  z = 0;
-  pitch = 0;
-  yaw = 0;
-  opacity = 0;
-  userId = 0;
-  health = 0;
-  index = 0;
-  serial = 0;
-  kind = Kind.Entity;
-  tag = 0;
-  isOnGround = false;
-  isDucking = false;
+/** An array of `HwPose`, read in place. */
+export class Poses {
+  view = new DataView<ArrayBuffer>(new ArrayBuffer(0));
+  /** They stand for places in the array, and so for other players after the next `set`. */
+  readonly list: Pose[] = [];
 
-  read(view: DataView, at: number): void {
-    this.x = view.getFloat32(at, true);
-    this.y = view.getFloat32(at + 4, true);
-    this.z = view.getFloat32(at + 8, true);
-    this.pitch = view.getFloat32(at + 12, true);
-    this.yaw = view.getFloat32(at + 16, true);
-    this.opacity = view.getFloat32(at + 24, true);
-    this.userId = view.getUint32(at + 28, true);
-    this.health = view.getInt32(at + 32, true);
-    this.index = view.getUint16(at + 36, true);
-    this.serial = view.getUint16(at + 38, true);
-    this.kind = view.getUint8(at + 40);
-    this.tag = view.getUint8(at + 41);
-    const flags = view.getUint16(at + 42, true);
-    this.isOnGround = (flags & 1) !== 0;
-    this.isDucking = (flags & 2) !== 0;
+  set(bytes: ArrayBuffer): void {
+    const [{ list }, count] = [this, bytes.byteLength / POSE_BYTES];
+    this.view = new DataView(bytes);
+    while (list.length < count) list.push(new Pose(this, list.length * POSE_BYTES));
+    list.length = count;
+  }
+}
+
+export class Pose {
+  constructor(
+    private readonly array: Poses,
+    private readonly at: number,
+  ) {}
+
+  get x(): number {
+    return this.array.view.getFloat32(this.at, true);
+  }
+
+  get y(): number {
+    return this.array.view.getFloat32(this.at + 4, true);
+  }
+
+  get z(): number {
+    return this.array.view.getFloat32(this.at + 8, true);
+  }
+
+  get pitch(): number {
+    return this.array.view.getFloat32(this.at + 12, true);
+  }
+
+  get yaw(): number {
+    return this.array.view.getFloat32(this.at + 16, true);
+  }
+
+  get opacity(): number {
+    return this.array.view.getFloat32(this.at + 24, true);
+  }
+
+  get userId(): number {
+    return this.array.view.getUint32(this.at + 28, true);
+  }
+
+  get health(): number {
+    return this.array.view.getInt32(this.at + 32, true);
+  }
+
+  get index(): number {
+    return this.array.view.getUint16(this.at + 36, true);
+  }
+
+  get serial(): number {
+    return this.array.view.getUint16(this.at + 38, true);
+  }
+
+  get kind(): Kind {
+    return this.array.view.getUint8(this.at + 40);
+  }
+
+  get tag(): number {
+    return this.array.view.getUint8(this.at + 41);
+  }
+
+  get isOnGround(): boolean {
+    return (this.array.view.getUint8(this.at + 42) & 1) !== 0;
+  }
+
+  get isDucking(): boolean {
+    return (this.array.view.getUint8(this.at + 42) & 2) !== 0;
   }
 
   get isOtherPlayer(): boolean {
@@ -49,12 +90,4 @@ export class Pose {
   get eyeHeight(): number {
     return this.isDucking ? 28 : 64;
   }
-}
-
-/** Reads an array of `HwPose` into `poses`, and returns that. */
-export function readPoses(bytes: ArrayBuffer, poses: Pose[] = []): Pose[] {
-  const [view, count] = [new DataView(bytes), bytes.byteLength / POSE_BYTES];
-  poses.length = Math.min(poses.length, count);
-  for (let at = 0; at < count; at++) (poses[at] ??= new Pose()).read(view, at * POSE_BYTES);
-  return poses;
 }

@@ -1,48 +1,77 @@
-// Reads from the client what the page needs for one frame.
+// Reads from the client what the page needs for one frame. Copying objects to the page is dear, so
+// only those that have changed are sent.
 
 import type { Client } from "../client/client";
-import { Kind, type Pose, readPoses } from "../client/pose";
+import { Kind, type Pose, Poses } from "../client/pose";
 import type { EntityDetails, Frame, WantedProps } from "./messages";
 
-/** A name is looked up again this often, since it may arrive late or change. */
-const NAME_SECONDS = 0.5;
+/** For names, and props that are not urgent. */
+const REFRESH_SECONDS = 0.25;
+
+/** What the page has been told of the holder of an entity index. */
+interface Known {
+  serial: number;
+  details: EntityDetails;
+  name?: string;
+  due: number;
+}
 
 export class FrameReader {
-  private readonly poses: Pose[] = [];
-  /** By user id, of those in view. */
-  private namesDue = new Map<number, number>();
+  private readonly poses = new Poses();
+  private readonly known = new Map<number, Known>();
 
   constructor(
     private readonly client: Client,
     private readonly wanted: WantedProps,
   ) {}
 
+  /** Indices and serials start again in each level. */
+  forget(): void {
+    this.known.clear();
+  }
+
   read(time: number): Omit<Frame, "madeAt" | "transport" | "milliseconds"> {
     const { client } = this;
     const poses = client.poses(time);
     const [details, names] = [new Map<number, EntityDetails>(), new Map<number, string>()];
-    const namesDue = new Map<number, number>();
-    for (const { kind, index, userId } of readPoses(poses, this.poses)) {
-      if (kind === Kind.Distant) break;
-      details.set(index, this.detailsOf(index, kind));
-      if (kind === Kind.Entity) continue;
-      const due = this.namesDue.get(userId) ?? 0;
-      const name = due <= time ? client.playerName(userId) : undefined;
-      if (name !== undefined) names.set(userId, name);
-      namesDue.set(userId, due <= time ? time + NAME_SECONDS : due);
+    this.poses.set(poses);
+    for (const pose of this.poses.list) {
+      if (pose.kind === Kind.Distant) break;
+      let known = this.known.get(pose.index);
+      const isNew = known?.serial !== pose.serial;
+      if (!known || isNew) this.known.set(pose.index, (known = this.meet(pose)));
+      const isDue = known.due <= time;
+      if (this.readProps(pose.index, known.details, isDue) || isNew)
+        details.set(pose.index, known.details);
+      if (!isDue) continue;
+      known.due = time + REFRESH_SECONDS;
+      const name = pose.kind === Kind.Entity ? undefined : client.playerName(pose.userId);
+      if (name !== undefined && name !== known.name) names.set(pose.userId, (known.name = name));
     }
-    this.namesDue = namesDue;
     return { poses, details, names, status: client.status(), prediction: client.prediction() };
   }
 
-  private detailsOf(index: number, kind: Kind): EntityDetails {
-    const { client } = this;
+  private meet({ kind, index, serial }: Pose): Known {
     const role = kind === Kind.Viewer ? "viewer" : "player";
-    const className = kind === Kind.Entity ? (client.className(index) ?? "") : role;
-    const details: EntityDetails = { className, numbers: {}, texts: {} };
-    const { numbers = [], texts = [] } = this.wanted[className] ?? {};
-    for (const name of numbers) details.numbers[name] = client.propNumbers(index, name);
-    for (const name of texts) details.texts[name] = client.propText(index, name);
-    return details;
+    const className = kind === Kind.Entity ? (this.client.className(index) ?? "") : role;
+    return { serial, details: { className, numbers: {}, texts: {} }, due: 0 };
+  }
+
+  /** Returns whether any has changed. */
+  private readProps(index: number, details: EntityDetails, isDue: boolean): boolean {
+    const wanted = this.wanted[details.className];
+    if (!wanted || !(isDue || wanted.isUrgent)) return false;
+    let hasChanged = false;
+    for (const name of wanted.numbers) {
+      const numbers = this.client.propNumbers(index, name);
+      hasChanged ||= numbers.some((number, at) => number !== details.numbers[name]?.[at]);
+      details.numbers[name] = numbers;
+    }
+    for (const name of wanted.texts ?? []) {
+      const text = this.client.propText(index, name);
+      hasChanged ||= text !== details.texts[name];
+      details.texts[name] = text;
+    }
+    return hasChanged;
   }
 }

@@ -15,7 +15,14 @@ export type Stage =
 export type LevelSource = { name: string; file?: Uint8Array } | { problem: string };
 
 /** The props that frames carry, by class. `viewer` and `player` stand for those of any game. */
-export type WantedProps = Partial<Record<string, { numbers: string[]; texts?: string[] }>>;
+export type WantedProps = Partial<Record<string, Wanted>>;
+
+interface Wanted {
+  numbers: string[];
+  texts?: string[];
+  /** They are read in every frame, and not just a few times a second. */
+  isUrgent?: boolean;
+}
 
 export interface EntityDetails {
   className: string;
@@ -27,9 +34,9 @@ export interface EntityDetails {
 export interface Frame {
   /** An array of `HwPose`. */
   poses: ArrayBuffer;
-  /** By entity index. */
+  /** By entity index, those that are new or have changed. */
   details: Map<number, EntityDetails>;
-  /** By user id, those that the worker has looked up for this frame. */
+  /** By user id, those that are new or have changed. */
   names: Map<number, string>;
   status: Status;
   /** When `status` was taken. */

@@ -1,6 +1,6 @@
 // The worker: the client, its session, and the page's requests.
 
-import { Client } from "../client/client";
+import { Client, EventKind } from "../client/client";
 import { Library, Refusal } from "../client/library";
 import { Stopwatch, seconds } from "../stopwatch";
 import { FrameReader } from "./frames";
@@ -16,8 +16,12 @@ function tell(message: ToPage, transfer: Transferable[] = []): void {
 async function start({ module, base, transport, props }: Start): Promise<Handler> {
   const client = new Client(await Library.load(module, crypto));
   const [frames, network] = [new Stopwatch(), new Stopwatch()];
-  const session = new Session(client, { base, only: transport, tell, stopwatch: network });
   const reader = new FrameReader(client, props);
+  const relay = (message: ToPage): void => {
+    if (message.type === "event" && message.event.kind === EventKind.LevelLoading) reader.forget();
+    tell(message);
+  };
+  const session = new Session(client, { base, only: transport, tell: relay, stopwatch: network });
   const sendFrame = (time: number): void => {
     const milliseconds = { frames: frames.milliseconds, network: network.milliseconds };
     const frame = {

@@ -97,32 +97,9 @@ const SHADOW_FRAGMENT = `
   varying float darkness;
   void main() { gl_FragColor = vec4(0.05, 0.05, 0.15, darkness); }`;
 
-/** What is kept of a player from one frame to the next. */
-class Animation {
-  x = NaN;
-  y = NaN;
-  stride = Math.random();
-  pace = 0;
-  duck = 0;
-  fall = 0;
-  flash = 0;
-  health = 0;
-  frame = 0;
-
-  advance(pose: Pose, isDead: boolean, elapsed: number): void {
-    const step = Math.sqrt((pose.x - this.x) ** 2 + (pose.y - this.y) ** 2) || 0;
-    const ease = Math.min(1, 12 * elapsed);
-    this.stride = (this.stride + step / STRIDE_UNITS) % 1;
-    this.pace += (Math.min(1, step / (250 * elapsed + 1e-6)) - this.pace) * ease;
-    this.duck += (Number(pose.isDucking) - this.duck) * ease;
-    this.fall = isDead ? Math.min(1, this.fall + elapsed / FALL_SECONDS) : 0;
-    const isHit = pose.kind === Kind.Player && pose.health < this.health;
-    this.flash = isHit ? 1 : Math.max(0, this.flash - elapsed / FLASH_SECONDS);
-    this.x = pose.x;
-    this.y = pose.y;
-    this.health = pose.health;
-  }
-}
+/** What is kept of each player from one frame to the next, as floats by user id. */
+const [LAST_X, LAST_Y, STRIDE, PACE, DUCK, FALL, FLASH, HEALTH] = [0, 1, 2, 3, 4, 5, 6, 7];
+const KEPT_FLOATS = 8;
 
 /** How a game shows its players. */
 export interface Looks {
@@ -137,8 +114,7 @@ export class Crowd extends Group {
     FLOATS,
   );
   private readonly geometries: InstancedBufferGeometry[] = [];
-  private readonly byUserId = new Map<number, Animation>();
-  private frame = 0;
+  private readonly kept = new Float32Array(KEPT_FLOATS << 16);
 
   constructor() {
     super();
@@ -170,26 +146,40 @@ export class Crowd extends Group {
   }
 
   update(poses: readonly Pose[], looks: Looks, elapsed: number): void {
-    const floats = this.instances.array;
-    let at = 0;
-    this.frame += 1;
+    const [floats, { kept }] = [this.instances.array, this];
+    const ease = Math.min(1, 12 * elapsed);
+    let [at, own] = [0, 0];
+    const last = (field: number): number => kept[own + field] ?? 0;
+    const keep = (field: number, value: number): number => (kept[own + field] = value);
     for (const pose of poses) {
       if (!pose.isOtherPlayer || at === floats.length) continue;
-      const animation = this.animationOf(pose.userId);
-      animation.advance(pose, looks.isDead(pose), elapsed);
+      own = (pose.userId & 0xffff) * KEPT_FLOATS;
+      const { x, y, pitch, health } = pose;
+      const step = Math.sqrt((x - last(LAST_X)) ** 2 + (y - last(LAST_Y)) ** 2);
+      const stride = keep(STRIDE, (last(STRIDE) + step / STRIDE_UNITS) % 1);
+      const pace = keep(
+        PACE,
+        last(PACE) + (Math.min(1, step / (250 * elapsed + 1e-6)) - last(PACE)) * ease,
+      );
+      const fall = keep(
+        FALL,
+        looks.isDead(pose) ? Math.min(1, last(FALL) + elapsed / FALL_SECONDS) : 0,
+      );
+      const isHit = pose.kind === Kind.Player && health < last(HEALTH);
       const colour = playerColour(looks.colourOf(pose)).linear;
-      floats[at++] = pose.x;
-      floats[at++] = pose.y;
+      keep(HEALTH, health);
+      floats[at++] = keep(LAST_X, x);
+      floats[at++] = keep(LAST_Y, y);
       floats[at++] = pose.z;
       floats[at++] = pose.yaw * RADIANS;
       floats[at++] = colour.r;
       floats[at++] = colour.g;
       floats[at++] = colour.b;
-      floats[at++] = animation.flash * 0.8;
-      floats[at++] = Math.sin(2 * Math.PI * animation.stride) * animation.pace * 0.75;
-      floats[at++] = (pose.pitch > 180 ? pose.pitch - 360 : pose.pitch) * RADIANS;
-      floats[at++] = animation.duck;
-      floats[at++] = animation.fall ** 2;
+      floats[at++] = keep(FLASH, isHit ? 0.8 : Math.max(0, last(FLASH) - elapsed / FLASH_SECONDS));
+      floats[at++] = Math.sin(2 * Math.PI * stride) * pace * 0.75;
+      floats[at++] = (pitch > 180 ? pitch - 360 : pitch) * RADIANS;
+      floats[at++] = keep(DUCK, last(DUCK) + (Number(pose.isDucking) - last(DUCK)) * ease);
+      floats[at++] = fall * fall;
       floats[at++] = pose.opacity;
       floats[at] = Number(pose.isOnGround || pose.kind === Kind.Distant);
       at += 3;
@@ -198,20 +188,6 @@ export class Crowd extends Group {
     this.instances.clearUpdateRanges();
     this.instances.addUpdateRange(0, at);
     this.instances.needsUpdate = at > 0;
-    if (this.frame % 256 === 0) this.forgetAbsent();
-  }
-
-  private animationOf(userId: number): Animation {
-    let animation = this.byUserId.get(userId);
-    if (!animation) this.byUserId.set(userId, (animation = new Animation()));
-    animation.frame = this.frame;
-    return animation;
-  }
-
-  private forgetAbsent(): void {
-    for (const [userId, { frame }] of this.byUserId) {
-      if (frame !== this.frame) this.byUserId.delete(userId);
-    }
   }
 
   private addMesh(shape: BufferGeometry, material: ShaderMaterial): void {

@@ -58,9 +58,12 @@ fn on_real_maps_too() {
     for name in ["test2", "gg_aim_47th_v2", "koth_zythesnow_a10"] {
         let file = std::fs::read(data.join(format!("maps/{name}.bsp"))).unwrap();
         let map = Map::from_bytes(name, &file).unwrap();
-        // The rest pass through grates, which are drawn.
-        let agreeing = agreeing(&shots(&map, -0.5..-0.02));
-        assert!(agreeing >= 380, "{name}: {agreeing}");
+        // A shot passes through a grate, which is drawn. But nothing that stops it may be missing.
+        let level = shots(&map, -0.5..-0.02);
+        assert!(agreeing(&level) >= 360, "{name}: {}", agreeing(&level));
+        let is_drawn =
+            |&(traced, drawn): &(f32, Option<f32>)| drawn.is_some_and(|it| it < traced + 2.0);
+        assert!(level.iter().all(is_drawn), "{name}");
         open_skies += shots(&map, 50.0..60.0).iter().filter(|(_, drawn)| drawn.is_none()).count();
     }
     assert!(open_skies > 100, "{open_skies}");

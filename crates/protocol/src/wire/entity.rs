@@ -96,7 +96,13 @@ impl Entity {
 
     /// Where it is: its `m_vecOrigin`.
     pub fn origin(&self) -> Option<Vec3> {
-        self.vector(props::ORIGIN)
+        match self.prop(props::ORIGIN)? {
+            // As `vector` would, but this is read too often to build a name each time.
+            PropValue::VectorXY(flat) => {
+                Some(flat.extend(self.float(props::HEIGHT).unwrap_or(0.0)))
+            }
+            _ => self.vector(props::ORIGIN),
+        }
     }
 
     /// Where a player looks: pitch, yaw and a roll of 0, in degrees.

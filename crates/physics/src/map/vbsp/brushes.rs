@@ -19,7 +19,8 @@ use crate::map::{MAX_COORDINATE, MapEntity};
 const MAX_PLACED_SIDES: usize = 1 << 20;
 
 /// A surface that shows the flat sky, or the one with scenery.
-const SKY_FLAGS: i32 = 0x2 | 0x4;
+const SKY: i32 = 0x2 | 0x4;
+const NO_DRAW: i32 = 0x80;
 
 /// These stand still where the map puts them. Doors are not among them: nothing runs the map's
 /// logic, so a closed one would lock players in for good.
@@ -47,9 +48,9 @@ pub fn add(
     let (brushes, sides) = (file.read(lump::BRUSHES)?, file.read(lump::BRUSH_SIDES)?);
     // Only drawing needs this lump, so a map whose copy is damaged can still be played.
     let mappings = file.read(lump::TEXTURE_INFO).ok();
-    let shows_sky = |side: Record| {
+    let surface_flags = |side: Record| {
         let mapping = mappings.as_ref().and_then(|lump| lump.get(side.u16(2)).ok());
-        mapping.is_some_and(|mapping| mapping.i32(64) & SKY_FLAGS != 0)
+        mapping.map_or(NO_DRAW, |mapping| mapping.i32(64))
     };
     let mut placed_sides = 0_usize;
     let mut planes = Vec::new();
@@ -62,13 +63,15 @@ pub fn add(
                 continue;
             };
             planes.clear();
-            let mut is_drawn = super::is_visible(brush.i32(8));
+            let (mut shows_sky, mut shows_texture) = (false, false);
             for side in 0..brush.i32(4) {
                 let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
                 planes.push(tree.plane(side.u16(0).into())?);
-                is_drawn &= !shows_sky(side);
+                shows_sky |= surface_flags(side) & SKY != 0;
+                shows_texture |= surface_flags(side) & (SKY | NO_DRAW) == 0;
             }
             let bounds = place(&mut planes, &placement);
+            let is_drawn = super::is_visible(brush.i32(8)) && (shows_texture || !shows_sky);
             let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
             if is_drawn { push(solids) } else { solids.push_invisible(push) }
         }
