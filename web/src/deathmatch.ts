@@ -46,8 +46,8 @@ interface Rocket {
 export class Deathmatch {
   /** By this the page knows that deathmatch is the game. */
   private scoreboard?: EntityDetails;
-  /** From the last frame, by user id. */
-  private shotCounts = new Map<number, number>();
+  /** The last of each entity index. */
+  private readonly shotCounts = new Map<number, { serial: number; count: number }>();
   /** From the last frame, by entity index and serial. */
   private rockets = new Map<number, Rocket>();
   private rifleReadyAt = 0;
@@ -84,10 +84,10 @@ export class Deathmatch {
   /** Shows the shots and the entities of a frame. Returns the entities of other classes. */
   draw(poses: readonly Pose[], now: number): Pose[] {
     const { view } = this.game;
-    const [shotCounts, rockets] = [new Map<number, number>(), new Map<number, Rocket>()];
+    const rockets = new Map<number, Rocket>();
     const unknown: Pose[] = [];
     for (const pose of poses) {
-      if (pose.kind === Kind.Player) this.watchRifle(pose, shotCounts);
+      if (pose.kind === Kind.Player) this.watchRifle(pose);
       if (pose.kind !== Kind.Entity) continue;
       const details = this.game.detailsOf(pose);
       switch (details?.className) {
@@ -109,7 +109,7 @@ export class Deathmatch {
       }
     }
     for (const [key, rocket] of this.rockets) if (!rockets.has(key)) this.explode(rocket);
-    [this.shotCounts, this.rockets] = [shotCounts, rockets];
+    this.rockets = rockets;
     return unknown;
   }
 
@@ -162,12 +162,13 @@ export class Deathmatch {
     }
   }
 
-  private watchRifle(player: Pose, shotCounts: Map<number, number>): void {
+  private watchRifle(player: Pose): void {
     const { view, sound } = this.game;
     const count = this.game.detailsOf(player)?.numbers.m_nMuzzleFlashParity?.[0];
-    if (count === undefined) return;
-    shotCounts.set(player.userId, count);
-    if ((this.shotCounts.get(player.userId) ?? count) === count) return;
+    const last = this.shotCounts.get(player.index);
+    if (count === undefined || (last?.count === count && last.serial === player.serial)) return;
+    this.shotCounts.set(player.index, { serial: player.serial, count });
+    if (last?.serial !== player.serial) return;
     const eye: Vector = [player.x, player.y, player.z + player.eyeHeight];
     view.effects.muzzleFlash(this.showShot(eye, player.pitch, player.yaw, player.userId));
     sound.play("rifle", 100 + distance(eye, this.game.eye));
@@ -182,7 +183,7 @@ export class Deathmatch {
     return muzzle;
   }
 
-  /** Where a ray meets the level or a player, as they are drawn. */
+  /** Where a ray meets the level or a player, as they are drawn. Only the player's own is worth the whole crowd. */
   private follow(
     start: Vector,
     way: Vector,
@@ -192,9 +193,11 @@ export class Deathmatch {
     let reach = range * (this.game.map?.trace(start, along(start, way, range)).fraction ?? 1);
     let player: Pose | undefined;
     const flatness = way[0] ** 2 + way[1] ** 2;
-    for (const pose of this.game.poses) {
+    const isOwn = ignored === this.game.userId;
+    for (const pose of isOwn ? this.game.poses : this.game.inView) {
       if (pose.kind === Kind.Entity || pose.userId === ignored) continue;
-      const [x, y] = [pose.x - start[0], pose.y - start[1]];
+      const x = pose.x - start[0];
+      const y = pose.y - start[1];
       const nearest = (x * way[0] + y * way[1]) / flatness;
       if (!(nearest > 0 && nearest < reach) || DEATHMATCH_LOOKS.isDead(pose)) continue;
       const height = start[2] + way[2] * nearest - pose.z;

@@ -6,7 +6,7 @@ import { LevelMap } from "./client/map";
 import { Kind, type Pose, Poses } from "./client/pose";
 import { DEATHMATCH_LOOKS, Deathmatch } from "./deathmatch";
 import { Hud } from "./hud/hud";
-import { type Label, Labels } from "./hud/labels";
+import { Labels } from "./hud/labels";
 import { Minimap } from "./hud/minimap";
 import type { Input } from "./input";
 import type { EntityDetails, Frame, LevelSource, Tick } from "./net/messages";
@@ -17,7 +17,7 @@ import type { Looks } from "./view/crowd";
 import type { View } from "./view/view";
 
 /** The panels are not worth a whole frame rate. */
-const PANEL_INTERVAL = 0.1;
+const PANEL_INTERVAL = 0.15;
 /** A longer move in one tick is a teleport, through which the camera does not glide. */
 const MAX_GLIDE = 256;
 const DEAD_EYE_HEIGHT = 14;
@@ -41,6 +41,8 @@ export class Game {
   private readonly poseArray = new Poses();
   /** As of the last frame. */
   readonly poses = this.poseArray.list;
+  /** Those of them that are not distant. */
+  inView: Pose[] = [];
   eye: Vector = [0, 0, 0];
   userId = 0;
   /** Of all who have been in view in this level, by user id. Those have 16 bits. */
@@ -88,7 +90,7 @@ export class Game {
         this.deathmatch.reset();
         this.names.clear();
         this.glide = undefined;
-        this.poseArray.set(new ArrayBuffer(0));
+        this.inView = [];
         this.title = [texts.hostName, texts.map].join(" · ");
         return `Loading ${this.title}`;
       case EventKind.SetAngles:
@@ -115,6 +117,8 @@ export class Game {
 
   handleFrame(frame: Frame): void {
     this.poseArray.set(frame.poses);
+    const firstDistant = this.poses.findIndex((pose) => pose.kind === Kind.Distant);
+    this.inView = this.poses.slice(0, firstDistant < 0 ? undefined : firstDistant);
     for (const [index, details] of frame.details) this.details.set(index, details);
     for (const [userId, name] of frame.names) this.names.set(userId, name);
     const { snapshots } = frame.status;
@@ -127,36 +131,29 @@ export class Game {
 
   /** Brings the scene and the panels up to date. It draws nothing of the scene. */
   update(elapsed: number): void {
-    const { poses, view, input } = this;
+    const { poses, inView, view, input } = this;
     const now = seconds();
-    input.turnByKeys(elapsed);
-    const viewer = poses.find((pose) => pose.kind === Kind.Viewer);
+    const viewer = inView.find((pose) => pose.kind === Kind.Viewer);
     if (!viewer) return;
     [this.userId, this.health] = [viewer.userId, viewer.health];
     this.eye = this.eyeAt(now, viewer);
     view.look(this.eye, input.pitch, input.yaw);
 
     view.things.begin();
-    const firstDistant = poses.findIndex((pose) => pose.kind === Kind.Distant);
-    const inView = firstDistant < 0 ? poses : poses.slice(0, firstDistant);
-    const labels: Label[] = this.deathmatch.draw(inView, now).map((pose) => {
-      view.things.crates.place([pose.x, pose.y, pose.z], direction(0, pose.yaw));
-      return { at: [pose.x, pose.y, pose.z + 30], text: this.detailsOf(pose)?.className };
-    });
+    const unknown = this.deathmatch.draw(inView, now);
+    for (const { x, y, z, yaw } of unknown) view.things.crates.place([x, y, z], direction(0, yaw));
     const looks = this.deathmatch.isPlayed ? DEATHMATCH_LOOKS : PLAIN_LOOKS;
-    for (const pose of inView) {
-      if (pose.kind !== Kind.Player || looks.isDead(pose)) continue;
-      const at: Vector = [pose.x, pose.y, pose.z + pose.eyeHeight + 12];
-      labels.push({ at, text: this.names.get(pose.userId) });
-    }
-    this.labels.update(labels, this.eye, this.map);
     view.crowd.update(poses, looks, elapsed);
     view.effects.update(elapsed);
     view.weapon.visible = viewer.health > 0 && this.deathmatch.isPlayed;
     view.weapon.update(viewer.isOnGround ? (this.glide?.tick.speed ?? 0) : 0, elapsed);
     this.hud.setHealth(viewer.health);
     this.hud.showScores(input.isHeld("Tab"));
-    if (now >= this.panelsDue) this.updatePanels(now, viewer, looks);
+    if (now >= this.panelsDue) {
+      this.chooseLabels(unknown, looks);
+      this.updatePanels(now, viewer, looks);
+    }
+    this.labels.move(inView);
   }
 
   private eyeAt(now: number, viewer: Pose): Vector {
@@ -166,6 +163,15 @@ export class Game {
     const share = Math.min((now - glide.tick.time) / glide.tick.interval, 1);
     const eye = along(glide.from, between(glide.from, glide.to), share);
     return along(eye, [0, 0, 1], height - viewer.eyeHeight);
+  }
+
+  private chooseLabels(unknown: Pose[], looks: Looks): void {
+    const players = this.inView.filter((pose) => pose.kind === Kind.Player && !looks.isDead(pose));
+    const labels = [
+      ...players.map((pose) => ({ pose, text: this.names.get(pose.userId) })),
+      ...unknown.map((pose) => ({ pose, text: this.detailsOf(pose)?.className })),
+    ];
+    this.labels.choose(labels, this.eye, this.map);
   }
 
   private updatePanels(now: number, viewer: Pose, looks: Looks): void {

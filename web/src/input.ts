@@ -27,7 +27,7 @@ export class Input {
   sensitivity = 5;
   private readonly held = new Set<string>();
 
-  /** `changed` gets the command whenever that may have changed. */
+  /** `changed` gets the command when a key or a button changes, or the server turns the view. */
   constructor(
     private readonly canvas: HTMLElement,
     private readonly changed: (command: Command) => void,
@@ -68,6 +68,10 @@ export class Input {
     });
   }
 
+  get angles(): Vector {
+    return [this.pitch, this.yaw, 0];
+  }
+
   get isCaptured(): boolean {
     return document.pointerLockElement === this.canvas;
   }
@@ -88,13 +92,13 @@ export class Input {
   look(pitch: number, yaw: number): void {
     this.pitch = Math.max(-MAX_PITCH, Math.min(MAX_PITCH, pitch));
     this.yaw = ((yaw % 360) + 360) % 360;
-    this.report();
   }
 
   /** Takes the server's angles, whose pitch is from 0 to 360. */
   turn([pitch = 0, yaw = 0]: number[], isRelative: boolean): void {
     const [fromPitch, fromYaw] = isRelative ? [this.pitch, this.yaw] : [0, 0];
     this.look(fromPitch + (pitch > 180 ? pitch - 360 : pitch), fromYaw + yaw);
+    this.report();
   }
 
   /** Call it in each frame. */
@@ -115,6 +119,6 @@ export class Input {
       0,
     ];
     const buttons = [...this.held].reduce((bits, key) => bits | (BUTTONS[key] ?? 0), 0);
-    this.changed({ angles: [this.pitch, this.yaw, 0], movement, buttons });
+    this.changed({ angles: this.angles, movement, buttons });
   }
 }

@@ -48,8 +48,9 @@ async function attempt<T>(work: () => T | Promise<T>, otherwise: string): Promis
 function animate(game: Game, remote: Remote, netGraph: NetGraph): void {
   const { view } = game;
   const play = (now: number, elapsed: number): void => {
+    game.input.turnByKeys(elapsed);
     // The answer is for the next frame. Others are drawn in the past, so it is known already.
-    remote.requestFrame(now + elapsed);
+    remote.requestFrame(now + elapsed, game.input.angles);
     game.update(elapsed);
     const { status, madeAt = 0, transport = "" } = remote.frame ?? {};
     if (status)

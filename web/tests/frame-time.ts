@@ -36,7 +36,8 @@ schedule("--idle");
 try {
   const server = await startServer("127.0.0.1");
   const link = await startGateway(server);
-  startBots(server, 1000);
+  // They play as always. What they are sent makes no difference to the page, and costs CPU.
+  startBots(server, 1000, "--updaterate 10");
   for (const transport of ["webtransport", "websocket"]) {
     const tab = await Tab.open(browser, `${link}?name=Ann&transport=${transport}`);
     await tab.captureMouse();

@@ -96,6 +96,6 @@ export async function startGateway(
   return link;
 }
 
-export function startBots({ ip, port }: Server, count: number): Program {
-  return new Program("loadgen", `run ${ip}:${port} --clients ${count} --duration 10m`);
+export function startBots({ ip, port }: Server, count: number, words = ""): Program {
+  return new Program("loadgen", `run ${ip}:${port} --clients ${count} --duration 10m ${words}`);
 }

@@ -163,18 +163,17 @@ impl DistantLayer {
         let mut near: Vec<_> = self.near.values().map(|near| near.user_id).collect();
         near.sort_unstable();
         let out_of_view = self.tracks.iter().filter(|(id, _)| near.binary_search(id).is_err());
-        let mut players: Vec<_> = out_of_view
-            .filter_map(|(&user_id, track)| {
-                let age = ((time - track.newest.time) as f32).max(0.0);
-                (age < GONE_AFTER).then(|| DistantPlayer {
-                    user_id: user_id.into(),
-                    pose: track.pose_at(time),
-                    tag: track.tag,
-                    age: Duration::from_secs_f32(age),
-                    opacity: ((GONE_AFTER - age) / (GONE_AFTER - FADING_AFTER)).min(1.0),
-                })
+        let mut players = Vec::with_capacity(self.tracks.len());
+        players.extend(out_of_view.filter_map(|(&user_id, track)| {
+            let age = ((time - track.newest.time) as f32).max(0.0);
+            (age < GONE_AFTER).then(|| DistantPlayer {
+                user_id: user_id.into(),
+                pose: track.pose_at(time),
+                tag: track.tag,
+                age: Duration::from_micros((age * 1e6) as u64),
+                opacity: ((GONE_AFTER - age) / (GONE_AFTER - FADING_AFTER)).min(1.0),
             })
-            .collect();
+        }));
         let distance = |it: &DistantPlayer| it.pose.origin.distance_squared(centre).to_bits();
         let limit = usize::from(self.limit);
         if players.len() > limit {

@@ -41,12 +41,6 @@ pub struct Player {
     pub id: String,
 }
 
-impl Player {
-    fn of(row: UserInfo<'_>) -> Self {
-        Self { name: row.name.into(), user_id: row.user_id, id: row.id_text.into() }
-    }
-}
-
 /// What the client can see of the current level. Empty until the server has described one.
 #[derive(Debug, Default)]
 pub struct World {
@@ -113,13 +107,16 @@ impl World {
     /// Who has the entity index `index`. A name may arrive a little after its entity, and stay
     /// known after that has left the view.
     pub fn player(&self, index: u16) -> Option<Player> {
-        self.user_info(index).map(Player::of)
+        let row = self.table(USER_INFO_TABLE)?.entries().get(usize::from(index).checked_sub(1)?)?;
+        let UserInfo { name, user_id, id_text, .. } = UserInfo::from_bytes(&row.data)?;
+        Some(Player { name: name.into(), user_id, id: id_text.into() })
     }
 
     /// The known player whom game events call `user_id`.
     pub fn player_by_user_id(&self, user_id: u32) -> Option<Player> {
-        let mut rows = (1..=self.info.max_clients.into()).filter_map(|index| self.user_info(index));
-        rows.find(|row| row.user_id == user_id).map(Player::of)
+        let rows = (1..=self.info.max_clients.into()).zip(self.table(USER_INFO_TABLE)?.entries());
+        rows.filter(|(_, row)| UserInfo::user_id_of(&row.data) == Some(user_id))
+            .find_map(|(index, _)| self.player(index))
     }
 
     /// The value of a cvar that the server has sent, such as `sv_gravity`.
@@ -157,11 +154,6 @@ impl World {
 
     pub(super) fn remembering(memory: Duration) -> Self {
         Self { memory, ..Self::default() }
-    }
-
-    fn user_info(&self, index: u16) -> Option<UserInfo<'_>> {
-        let row = self.table(USER_INFO_TABLE)?.entries().get(usize::from(index).checked_sub(1)?)?;
-        UserInfo::from_bytes(&row.data)
     }
 
     fn snapshot(&self) -> Option<&Snapshot> {

@@ -132,7 +132,8 @@ export class Client {
   status(): Status {
     this.library.hw.hw_client_status(this.handle, this.library.out);
     const { view, out } = this.library;
-    const count = (offset: number): number => Number(view.getBigUint64(out + offset, true));
+    const count = (offset: number): number =>
+      view.getUint32(out + offset, true) + 2 ** 32 * view.getUint32(out + offset + 4, true);
     return {
       state: view.getInt32(out, true),
       mayRetry: view.getInt32(out + 4, true) !== 0,

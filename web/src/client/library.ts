@@ -74,6 +74,8 @@ export class Library {
   private readonly arguments: readonly [Buffer, Buffer];
   private readonly results: Buffer;
   private cachedView: DataView;
+  /** It shows that the memory has grown far more cheaply than asking does. */
+  private cachedBytes = new Uint8Array();
 
   private constructor(
     readonly hw: Exports,
@@ -101,7 +103,8 @@ export class Library {
 
   /** Any call may grow the memory, and that empties earlier views. So take one after the call. */
   get view(): DataView {
-    if (this.cachedView.buffer !== this.memory.buffer) {
+    if (this.cachedBytes.length === 0) {
+      this.cachedBytes = new Uint8Array(this.memory.buffer);
       this.cachedView = new DataView(this.memory.buffer);
     }
     return this.cachedView;
@@ -135,7 +138,10 @@ export class Library {
   }
 
   putFloats(numbers: readonly number[]): number {
-    return this.putBytes(new Uint8Array(Float32Array.from(numbers).buffer));
+    const start = this.arguments[0].reserve(4 * numbers.length);
+    const { view } = this;
+    numbers.forEach((number, at) => view.setFloat32(start + 4 * at, number, true));
+    return start;
   }
 
   /** Frees what a large argument has taken. */

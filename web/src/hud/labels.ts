@@ -2,6 +2,7 @@
 
 import type { Vector } from "../client/library";
 import type { LevelMap } from "../client/map";
+import { Kind, type Pose } from "../client/pose";
 import { byId, make, setText } from "../dom";
 import { distance } from "../vectors";
 import type { View } from "../view/view";
@@ -10,41 +11,50 @@ const MAX_LABELS = 10;
 /** Labels closer than this on the screen would cover each other. In pixels. */
 const [CLEAR_WIDTH, CLEAR_HEIGHT] = [80, 18];
 
-export interface Label {
-  at: Vector;
-  text: string | undefined;
+function above(pose: Pose): Vector {
+  return [pose.x, pose.y, pose.z + (pose.kind === Kind.Entity ? 30 : pose.eyeHeight + 12)];
 }
 
 export class Labels {
   private readonly elements = Array.from({ length: MAX_LABELS }, () => make("bdi"));
+  /** By entity index. */
+  private readonly shown = new Map<number, { serial: number; element: HTMLElement }>();
 
   constructor(private readonly view: View) {
     byId("labels").append(...this.elements);
   }
 
-  /** Shows those that are near the eye or the crosshair, and not behind a wall. */
-  update(labels: Label[], eye: Vector, map?: LevelMap): void {
-    const candidates = labels.flatMap((label) => {
-      const place = this.view.project(label.at);
-      if (!place) return [];
-      const rank = distance(eye, label.at) * (0.05 + Math.abs(place[0]));
-      const [x, y] = [((place[0] + 1) * innerWidth) / 2, ((place[1] + 1) * innerHeight) / 2];
-      return [{ label, rank, x, y }];
+  /** Picks those that are near the eye or the crosshair, and not behind a wall. */
+  choose(labels: { pose: Pose; text?: string }[], eye: Vector, map?: LevelMap): void {
+    const candidates = labels.flatMap(({ pose, text }) => {
+      const place = text ? this.view.project(above(pose)) : undefined;
+      if (!text || !place) return [];
+      const rank = distance(eye, above(pose)) * (0.025 + Math.abs(place.x / innerWidth - 0.5));
+      return [{ pose, text, rank, ...place }];
     });
-    const shown: typeof candidates = [];
+    const chosen: typeof candidates = [];
+    this.shown.clear();
     for (const candidate of candidates.sort((a, b) => a.rank - b.rank)) {
-      const { label, x, y } = candidate;
-      const element = this.elements[shown.length];
+      const { pose, text, x, y } = candidate;
+      const element = this.elements[chosen.length];
       if (!element) break;
-      const isCovered = shown.some(
-        (other) => Math.abs(other.x - x) < CLEAR_WIDTH && Math.abs(other.y - y) < CLEAR_HEIGHT,
+      const isCovered = chosen.some(
+        (it) => Math.abs(it.x - x) < CLEAR_WIDTH && Math.abs(it.y - y) < CLEAR_HEIGHT,
       );
-      const text = isCovered || (map && map.trace(eye, label.at).fraction < 1) ? "" : label.text;
-      if (!text) continue;
+      if (isCovered || (map && map.trace(eye, above(pose)).fraction < 1)) continue;
       setText(element, text);
-      element.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;
-      shown.push(candidate);
+      this.shown.set(pose.index, { serial: pose.serial, element });
+      chosen.push(candidate);
     }
-    this.elements.forEach((element, number) => (element.hidden = number >= shown.length));
+    this.elements.forEach((element, number) => (element.hidden = number >= chosen.length));
+  }
+
+  /** Call it in each frame. */
+  move(inView: readonly Pose[]): void {
+    for (const pose of inView) {
+      const label = this.shown.get(pose.index);
+      const place = label?.serial === pose.serial && this.view.project(above(pose));
+      if (place) label.element.style.transform = `translate(${place.x}px, ${place.y}px)`;
+    }
   }
 }

@@ -7,6 +7,7 @@ import type { EntityDetails, Frame, WantedProps } from "./messages";
 
 /** For names, and props that are not urgent. */
 const REFRESH_SECONDS = 0.25;
+const URGENT_SECONDS = 0.04;
 
 /** What the page has been told of the holder of an entity index. */
 interface Known {
@@ -18,6 +19,7 @@ interface Known {
 
 export class FrameReader {
   private readonly poses = new Poses();
+  private urgentDue = 0;
   private readonly known = new Map<number, Known>();
 
   constructor(
@@ -34,6 +36,8 @@ export class FrameReader {
     const { client } = this;
     const poses = client.poses(time);
     const [details, names] = [new Map<number, EntityDetails>(), new Map<number, string>()];
+    const isUrgentDue = this.urgentDue <= time;
+    if (isUrgentDue) this.urgentDue = time + URGENT_SECONDS;
     this.poses.set(poses);
     for (const pose of this.poses.list) {
       if (pose.kind === Kind.Distant) break;
@@ -41,6 +45,7 @@ export class FrameReader {
       const isNew = known?.serial !== pose.serial;
       if (!known || isNew) this.known.set(pose.index, (known = this.meet(pose)));
       const isDue = known.due <= time;
+      if (!isDue && !isUrgentDue) continue;
       if (this.readProps(pose.index, known.details, isDue) || isNew)
         details.set(pose.index, known.details);
       if (!isDue) continue;

@@ -20,7 +20,7 @@ export type WantedProps = Partial<Record<string, Wanted>>;
 interface Wanted {
   numbers: string[];
   texts?: string[];
-  /** They are read in every frame, and not just a few times a second. */
+  /** They are read about 20 times a second, and not just four. */
   isUrgent?: boolean;
 }
 
@@ -72,7 +72,7 @@ export type ToWorker =
   | { type: "set"; name: string; value: string }
   | { type: "command"; text: string }
   | { type: "input"; command: Command }
-  | { type: "frame"; time: number };
+  | { type: "frame"; time: number; angles: Vector };
 
 export type ToPage =
   | { type: "stage"; stage: Stage }

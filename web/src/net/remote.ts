@@ -1,5 +1,6 @@
 // The page's end of the worker.
 
+import type { Vector } from "../client/library";
 import type { Frame, Start, ToPage, ToWorker } from "./messages";
 
 export class Remote {
@@ -22,9 +23,12 @@ export class Remote {
     this.worker.postMessage(message);
   }
 
-  /** Asks for the world as it is to be drawn at `time`, unless an earlier request is unanswered. */
-  requestFrame(time: number): void {
-    if (!this.awaitsFrame) this.send({ type: "frame", time });
+  /**
+   * Asks for the world as it is to be drawn at `time`, unless an earlier request is unanswered.
+   * `angles` are where the player looks, which rides along because it changes in most frames.
+   */
+  requestFrame(time: number, angles: Vector): void {
+    if (!this.awaitsFrame) this.send({ type: "frame", time, angles });
     this.awaitsFrame = true;
   }
 }

@@ -2,6 +2,7 @@
 // a loss.
 
 import { type Client, type Command, EventKind, State, Text } from "../client/client";
+import type { Vector } from "../client/library";
 import type { LevelMap } from "../client/map";
 import { type Stopwatch, seconds } from "../stopwatch";
 import { type Link, LinkError, MAX_DATAGRAM_BYTES, type Transport, openLink } from "./link";
@@ -17,8 +18,6 @@ const TIMEOUT_SECONDS = 10;
 /** A WebTransport that opens but carries nothing for this long is given up for WebSocket. */
 const MAX_FIRST_SILENCE = 3;
 const MAX_RETRY_WAIT = 8;
-
-const STANDING_STILL: Command = { angles: [0, 0, 0], movement: [0, 0, 0], buttons: 0 };
 
 interface Surroundings {
   /** The page's address. */
@@ -44,11 +43,13 @@ export class Session {
   private failures = 0;
   private avoidsWebTransport = false;
   private nextTick = 0;
+  /** As of the last step. */
+  private isPlaying = false;
   private map?: LevelMap;
-  private toldStage = JSON.stringify({ state: "menu" });
-  private input = STANDING_STILL;
+  private toldStage: Stage = { state: "menu" };
+  private input: Command = { angles: [0, 0, 0], movement: [0, 0, 0], buttons: 0 };
   /** With what was pressed since the last command, so that a tap between two ticks is not lost. */
-  private nextCommand = STANDING_STILL;
+  private nextCommand = this.input;
 
   constructor(
     private readonly client: Client,
@@ -76,6 +77,10 @@ export class Session {
       movement: isTap ? movement : input.movement,
     };
     this.input = input;
+  }
+
+  look(angles: Vector): void {
+    this.input.angles = this.nextCommand.angles = angles;
   }
 
   join(): void {
@@ -127,12 +132,13 @@ export class Session {
     attempt.hasHeard = true;
     this.client.receive(seconds(), datagram);
     // In the game, acknowledgements ride with the next command.
-    if (this.client.status().state !== State.Playing) this.serve(seconds());
+    if (!this.isPlaying) this.serve(seconds());
   }
 
   private step(now: number): void {
     const { state, tickInterval } = this.client.status();
-    if (this.attempt?.link && state === State.Playing) {
+    this.isPlaying = this.attempt?.link !== undefined && state === State.Playing;
+    if (this.isPlaying) {
       this.ending = undefined;
       this.failures = 0;
       if (now - this.nextTick > MAX_CATCH_UP) this.nextTick = now;
@@ -181,9 +187,9 @@ export class Session {
         this.loadMap(attempt, event.texts.map ?? "");
       }
       this.surroundings.tell({ type: "event", event });
+      if (event.kind === EventKind.Disconnected)
+        this.end(event.texts.reason ?? "", client.status().mayRetry);
     }
-    const { state, mayRetry } = client.status();
-    if (state === State.Ended) this.end(client.text(Text.Reason), mayRetry);
   }
 
   private loadMap(attempt: Attempt, name: string): void {
@@ -236,9 +242,15 @@ export class Session {
 
   private tellStage(): void {
     const stage = this.stage(seconds());
-    const description = JSON.stringify(stage);
-    if (description !== this.toldStage) this.surroundings.tell({ type: "stage", stage });
-    this.toldStage = description;
+    const told = this.toldStage;
+    if (
+      stage.state === "playing"
+        ? told.state === "playing"
+        : JSON.stringify(stage) === JSON.stringify(told)
+    )
+      return;
+    this.toldStage = stage;
+    this.surroundings.tell({ type: "stage", stage });
   }
 
   private stage(now: number): Stage {

@@ -1,7 +1,7 @@
 // The worker: the client, its session, and the page's requests.
 
 import { Client, EventKind } from "../client/client";
-import { Library, Refusal } from "../client/library";
+import { Library, Refusal, type Vector } from "../client/library";
 import { Stopwatch, seconds } from "../stopwatch";
 import { FrameReader } from "./frames";
 import type { Start, ToPage, ToWorker } from "./messages";
@@ -22,7 +22,8 @@ async function start({ module, base, transport, props }: Start): Promise<Handler
     tell(message);
   };
   const session = new Session(client, { base, only: transport, tell: relay, stopwatch: network });
-  const sendFrame = (time: number): void => {
+  const sendFrame = (time: number, angles: Vector): void => {
+    session.look(angles);
     const milliseconds = { frames: frames.milliseconds, network: network.milliseconds };
     const frame = {
       ...reader.read(time),
@@ -33,7 +34,7 @@ async function start({ module, base, transport, props }: Start): Promise<Handler
     tell({ type: "frame", frame }, [frame.poses]);
   };
   return (message) => {
-    if (message.type === "frame") frames.time(() => sendFrame(message.time));
+    if (message.type === "frame") frames.time(() => sendFrame(message.time, message.angles));
     else if (message.type === "input") session.setInput(message.command);
     else if (message.type === "command") client.command(message.text);
     else if (message.type === "set") client.set(message.name, message.value);

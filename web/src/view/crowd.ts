@@ -21,8 +21,13 @@ import { type Box, model } from "./shapes";
 
 /** The nearest are drawn if there are more. */
 const MAX_PLAYERS = 16_384;
+/**
+ * Four floats each. `place`: x, y, z, yaw. `paint`: red, green, blue, flash. `motion`: stride, pitch,
+ * duck, fall. `presence`: opacity, shadow, pace.
+ */
 const ATTRIBUTES = ["place", "paint", "motion", "presence"];
 const FLOATS = 4 * ATTRIBUTES.length;
+const RUNNING_SPEED = 250;
 const STRIDE_UNITS = 150;
 const FALL_SECONDS = 0.35;
 const FLASH_SECONDS = 0.25;
@@ -54,18 +59,19 @@ const BODY_VERTEX = `
   void main() {
     vec3 point = position, facing = normal;
     bool aims = part.x > 1.5;
-    float angle = aims ? -0.6 * motion.y : part.x * motion.x;
+    float fall = motion.w * motion.w, swing = 0.75 * presence.z * sin(6.2832 * motion.x);
+    float angle = aims ? -0.6 * motion.y : part.x * swing;
     vec2 joint = vec2(0.0, aims ? 54.0 : 30.0);
     point.xz = turn(point.xz - joint, angle) + joint;
     point.z *= 1.0 - 0.5 * motion.z;
-    point.xz = turn(point.xz, 1.5 * motion.w) + vec2(0.0, 7.0 * motion.w);
+    point.xz = turn(point.xz, 1.5 * fall) + vec2(0.0, 7.0 * fall);
     point.xy = turn(point.xy, place.w);
-    facing.xz = turn(facing.xz, angle + 1.5 * motion.w);
+    facing.xz = turn(facing.xz, angle + 1.5 * fall);
     facing.xy = turn(facing.xy, place.w);
 
     vec3 light = 0.75 * mix(groundLight, skylight, 0.6 + 0.4 * facing.z);
     light += 0.8 * sunlight * max(dot(facing, sun), 0.0);
-    vec3 surface = color * mix(vec3(1.0), paint.rgb, part.y) * (1.0 - 0.6 * motion.w);
+    vec3 surface = color * mix(vec3(1.0), paint.rgb, part.y) * (1.0 - 0.6 * fall);
     // Players pass through each other, and one who is in the camera must not blind it.
     float clearance = smoothstep(24.0, 56.0, distance(place.xyz + vec3(0, 0, 56), cameraPosition));
     shade = vec4(mix(surface * light, vec3(1.0, 0.9, 0.8), paint.a), presence.x * clearance);
@@ -147,42 +153,39 @@ export class Crowd extends Group {
 
   update(poses: readonly Pose[], looks: Looks, elapsed: number): void {
     const [floats, { kept }] = [this.instances.array, this];
-    const ease = Math.min(1, 12 * elapsed);
-    let [at, own] = [0, 0];
-    const last = (field: number): number => kept[own + field] ?? 0;
-    const keep = (field: number, value: number): number => (kept[own + field] = value);
+    const [ease, fullStep] = [Math.min(1, 12 * elapsed), RUNNING_SPEED * elapsed + 1e-6];
+    let at = 0;
     for (const pose of poses) {
       if (!pose.isOtherPlayer || at === floats.length) continue;
-      own = (pose.userId & 0xffff) * KEPT_FLOATS;
+      const own = (pose.userId & 0xffff) * KEPT_FLOATS;
       const { x, y, pitch, health } = pose;
-      const step = Math.sqrt((x - last(LAST_X)) ** 2 + (y - last(LAST_Y)) ** 2);
-      const stride = keep(STRIDE, (last(STRIDE) + step / STRIDE_UNITS) % 1);
-      const pace = keep(
-        PACE,
-        last(PACE) + (Math.min(1, step / (250 * elapsed + 1e-6)) - last(PACE)) * ease,
+      const step = Math.sqrt(
+        (x - (kept[own + LAST_X] ?? 0)) ** 2 + (y - (kept[own + LAST_Y] ?? 0)) ** 2,
       );
-      const fall = keep(
-        FALL,
-        looks.isDead(pose) ? Math.min(1, last(FALL) + elapsed / FALL_SECONDS) : 0,
-      );
-      const isHit = pose.kind === Kind.Player && health < last(HEALTH);
+      const stride = (kept[own + STRIDE] ?? 0) + step / STRIDE_UNITS;
+      const pace = kept[own + PACE] ?? 0;
+      const duck = kept[own + DUCK] ?? 0;
+      const flash = Math.max(0, (kept[own + FLASH] ?? 0) - elapsed / FLASH_SECONDS);
+      const fall = looks.isDead(pose) ? (kept[own + FALL] ?? 0) + elapsed / FALL_SECONDS : 0;
+      const isHit = pose.kind === Kind.Player && health < (kept[own + HEALTH] ?? 0);
       const colour = playerColour(looks.colourOf(pose)).linear;
-      keep(HEALTH, health);
-      floats[at++] = keep(LAST_X, x);
-      floats[at++] = keep(LAST_Y, y);
+      kept[own + HEALTH] = health;
+      floats[at++] = kept[own + LAST_X] = x;
+      floats[at++] = kept[own + LAST_Y] = y;
       floats[at++] = pose.z;
       floats[at++] = pose.yaw * RADIANS;
       floats[at++] = colour.r;
       floats[at++] = colour.g;
       floats[at++] = colour.b;
-      floats[at++] = keep(FLASH, isHit ? 0.8 : Math.max(0, last(FLASH) - elapsed / FLASH_SECONDS));
-      floats[at++] = Math.sin(2 * Math.PI * stride) * pace * 0.75;
+      floats[at++] = kept[own + FLASH] = isHit ? 0.8 : flash;
+      floats[at++] = kept[own + STRIDE] = stride - Math.floor(stride);
       floats[at++] = (pitch > 180 ? pitch - 360 : pitch) * RADIANS;
-      floats[at++] = keep(DUCK, last(DUCK) + (Number(pose.isDucking) - last(DUCK)) * ease);
-      floats[at++] = fall * fall;
+      floats[at++] = kept[own + DUCK] = duck + ((pose.isDucking ? 1 : 0) - duck) * ease;
+      floats[at++] = kept[own + FALL] = Math.min(1, fall);
       floats[at++] = pose.opacity;
-      floats[at] = Number(pose.isOnGround || pose.kind === Kind.Distant);
-      at += 3;
+      floats[at++] = pose.isOnGround || pose.kind === Kind.Distant ? 1 : 0;
+      floats[at] = kept[own + PACE] = pace + (Math.min(1, step / fullStep) - pace) * ease;
+      at += 2;
     }
     for (const geometry of this.geometries) geometry.instanceCount = at / FLOATS;
     this.instances.clearUpdateRanges();

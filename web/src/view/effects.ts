@@ -99,14 +99,15 @@ export class Effects extends Group {
     this.puffs.begin();
     for (const { start, velocity, length, falls, width, colours, age, life } of this.particles) {
       if (age < 0) continue;
-      const [place, share] = [along(start, velocity, age), age / life];
-      this.colour.lerpColors(...colours, Math.min(1, 2 * share));
+      const place = along(start, velocity, age);
+      const share = age / life;
+      this.colour.lerpColors(colours[0], colours[1], Math.min(1, 2 * share));
       if (length === undefined) {
         const size = width * Math.sin(Math.PI * (0.15 + 0.85 * share));
-        this.puffs.place(place, [1, 0, 0], [size, size, size], this.colour);
+        this.puffs.place(place, velocity, size, size, this.colour);
       } else {
         place[2] -= falls ? (GRAVITY * age * age) / 2 : 0;
-        this.streaks.place(place, velocity, [length, width, width], this.colour);
+        this.streaks.place(place, velocity, length, width, this.colour);
       }
     }
     // After drawing, so that even a slow browser shows each particle once.

@@ -7,6 +7,7 @@ import {
   PerspectiveCamera,
   Scene,
   Sphere,
+  Vector2,
   Vector3,
   WebGLRenderer,
 } from "three";
@@ -47,6 +48,7 @@ export class View {
   private readonly sun = new DirectionalLight(SUNLIGHT, 2.1);
   private readonly fog = new FogExp2(HORIZON);
   private readonly renderer: WebGLRenderer;
+  private readonly size = new Vector2();
   private readonly point = new Vector3();
 
   /** Throws if the browser has no WebGL. */
@@ -96,10 +98,14 @@ export class View {
     this.camera.updateMatrixWorld();
   }
 
-  /** Where a point is on the screen, from -1 to 1 each way, if it is on it. */
-  project(point: Vector): [x: number, y: number] | undefined {
-    const { x, y, z } = this.point.set(...point).project(this.camera);
-    return Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) < 1 ? [x, -y] : undefined;
+  /** Where a point is in the window, in pixels, if it is in it. */
+  project(point: Vector): { x: number; y: number } | undefined {
+    const { x, y, z } = this.point.fromArray(point).project(this.camera);
+    if (Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) >= 1) return undefined;
+    return {
+      x: Math.round(((1 + x) * this.size.x) / 2),
+      y: Math.round(((1 - y) * this.size.y) / 2),
+    };
   }
 
   draw(): void {
@@ -107,6 +113,7 @@ export class View {
   }
 
   private resize(): void {
+    this.size.set(innerWidth, innerHeight);
     this.renderer.setSize(innerWidth, innerHeight, false);
     this.camera.aspect = innerWidth / Math.max(innerHeight, 1);
     this.camera.updateProjectionMatrix();

@@ -37,10 +37,15 @@ impl<'a> UserInfo<'a> {
         };
         Some(Self {
             name: text(NAME)?,
-            user_id: u32::from_le_bytes(bytes.get(USER_ID)?.try_into().ok()?),
+            user_id: Self::user_id_of(bytes)?,
             id_text: text(ID_TEXT)?,
             is_bot: *bytes.get(IS_BOT)? != 0,
         })
+    }
+
+    /// Reads only the user id of a record.
+    pub fn user_id_of(bytes: &[u8]) -> Option<u32> {
+        Some(u32::from_le_bytes(bytes.get(USER_ID)?.try_into().ok()?))
     }
 
     /// The record. A text that is too long is cut between characters.
