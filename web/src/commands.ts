@@ -1,5 +1,6 @@
 // The page's own console commands. Any other goes to the server.
 
+import { byId } from "./dom";
 import type { Game } from "./game";
 import type { NetGraph } from "./hud/net-graph";
 import type { Remote } from "./net/remote";
@@ -20,6 +21,7 @@ interface Setting {
   value: string;
   /** A number's. Without one, any text will do. */
   range?: [least: number, most: number];
+  isWhole?: boolean;
   /** Without this, the setting is the client's. */
   use?: (value: number) => void;
 }
@@ -35,11 +37,21 @@ function settingsOf({ game, netGraph }: Parts): Map<string, Setting> {
     ["cl_updaterate", { help: "Snapshots a second", value: "1000", range: [1, 1000] }],
     [
       "cl_distant",
-      { help: "At 0, the server sends no distant players", value: "1", range: [0, 1] },
+      {
+        help: "At 0, the server sends no distant players",
+        value: "1",
+        range: [0, 1],
+        isWhole: true,
+      },
     ],
     [
       "rate",
-      { help: "The most bytes a second to receive", value: "1048576", range: [1000, 1048576] },
+      {
+        help: "The most bytes a second to receive",
+        value: "1048576",
+        range: [1000, 1048576],
+        isWhole: true,
+      },
     ],
     [
       "sensitivity",
@@ -104,10 +116,6 @@ export class Commands {
     }
   }
 
-  value(name: string): string {
-    return this.settings.get(name)?.value ?? "";
-  }
-
   /** Returns what is wrong with `text`, if anything. */
   set(name: string, text: string): string | undefined {
     const setting = this.settings.get(name);
@@ -117,7 +125,8 @@ export class Commands {
     if (range && !(number >= range[0] && number <= range[1])) {
       return `${name} takes a number from ${range[0]} to ${range[1]}.`;
     }
-    setting.value = range ? String(number) : text;
+    setting.value = range ? String(setting.isWhole ? Math.round(number) : number) : text;
+    if (name === "name") byId("name", HTMLInputElement).value = text;
     remember(name, setting.value);
     if (use) use(number);
     else this.parts.remote.send({ type: "set", name, value: setting.value });

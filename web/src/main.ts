@@ -32,6 +32,7 @@ let wantsToPlay = Boolean(query.get("name"));
 function fail(reason: string): void {
   if (hasFailed) return;
   hasFailed = true;
+  dispatchEvent(new Event("fault"));
   showStage({ state: "disconnected", reason });
   byId("retry").onclick = byId("back").onclick = () => location.reload();
 }
@@ -75,7 +76,7 @@ function animate(game: Game, remote: Remote, netGraph: NetGraph): void {
   requestAnimationFrame(frame);
 }
 
-function wireMenus(game: Game, remote: Remote, commands: Commands): void {
+function wireMenus(game: Game, remote: Remote, commands: Commands, typedName: string): void {
   const name = byId("name", HTMLInputElement);
   const leave = (): void => remote.send({ type: "leave" });
   const capture = (): void => {
@@ -85,10 +86,8 @@ function wireMenus(game: Game, remote: Remote, commands: Commands): void {
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   };
   const join = (): void => {
-    leave();
     commands.set("name", name.value);
-    remote.send({ type: "set", name: "password", value: byId("password", HTMLInputElement).value });
-    remote.send({ type: "join" });
+    remote.send({ type: "join", settings: { password: byId("password", HTMLInputElement).value } });
   };
   byId("menu").onsubmit = byId("retry").onclick = (event: Event) => {
     event.preventDefault();
@@ -97,9 +96,10 @@ function wireMenus(game: Game, remote: Remote, commands: Commands): void {
   };
   byId("resume").onclick = capture;
   byId("cancel").onclick = byId("back").onclick = byId("leave").onclick = leave;
-  addEventListener("pagehide", leave);
+  for (const ending of ["pagehide", "fault"]) addEventListener(ending, leave);
 
-  name.value = query.get("name") ?? (name.value || commands.value("name"));
+  // A name in the link, or one that was typed while the game loaded, beats the remembered one.
+  name.value = query.get("name") ?? (typedName || name.value);
   if (wantsToPlay) join();
   else name.focus();
 }
@@ -137,6 +137,7 @@ async function start(): Promise<void> {
   const game = new Game(library, view, input, new Sound());
   game.setLevel({ name: "arena" });
 
+  const typedName = byId("name", HTMLInputElement).value;
   const [prompts, netGraph] = [new Prompts((line) => print(commands.run(line))), new NetGraph()];
   const commands = new Commands({
     game,
@@ -145,7 +146,7 @@ async function start(): Promise<void> {
     stopwatches,
     clear: () => prompts.clear(),
   });
-  wireMenus(game, remote, commands);
+  wireMenus(game, remote, commands, typedName);
   animate(game, remote, netGraph);
 }
 
@@ -153,6 +154,10 @@ byId("menu").onsubmit = (event) => {
   event.preventDefault();
   wantsToPlay = true;
   showStage(LOADING);
+};
+byId("cancel").onclick = () => {
+  wantsToPlay = false;
+  showStage({ state: "menu" });
 };
 addEventListener("error", ({ error }) => {
   if (error instanceof Error) fail(`The game has met a fault: ${error.message}`);

@@ -2,6 +2,7 @@
 // with a map `yard` in the game directory HEADWATER_GAME.
 
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { after, afterEach, test } from "node:test";
 import { EventKind, State } from "../src/client/client";
@@ -164,6 +165,7 @@ void test("the menu, refusals, and coming back after a restart", async () => {
   await tab.shows("#reason", "The server stopped answering.");
   await tab.reaches("playing");
 
+  await tab.shows("#net-text", "webtransport");
   last.program.type(`kickid 1 ${MARKUP.slice(0, 11)}`);
   await tab.shows("#reason", MARKUP.slice(0, 10));
   assert.equal(await page.textContent("#countdown"), "");
@@ -181,6 +183,15 @@ void test("without WebTransport it takes WebSocket, and without the map it still
   const tab = await Tab.open(browser, `${await startGateway(server, `--listen ${IP}:0`)}?name=Ann`);
   await tab.shows("#net-text", "websocket");
   await tab.shows("#notice", "The map yard cannot be shown. The gateway does not have it.");
+});
+
+void test("where UDP is blocked it takes WebSocket", async () => {
+  const link = await startGateway(await startServer(IP));
+  const rule = (verb: string): unknown =>
+    execSync(`ip rule ${verb} priority 1 ipproto udp dport ${new URL(link).port} blackhole`);
+  rule("add");
+  cleanUps.push(() => rule("delete"));
+  await (await Tab.open(browser, `${link}?name=Ann`)).shows("#net-text", "websocket");
 });
 
 void test("another game's entities are shown by their class", async () => {

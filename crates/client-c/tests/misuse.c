@@ -138,6 +138,7 @@ static void wrong_values(HwClient client, HwMap map, HwProp prop) {
 }
 
 static void right_values(HwClient client, HwMap map, HwProp prop) {
+    EXPECT(4, hw_client_event_text(client, "name", text, sizeof text));
     EXPECT(HW_ABI_VERSION, hw_abi_version());
     /* A text is cut between characters, and nothing is written beyond the capacity. */
     memset(text, '#', 8);
@@ -161,6 +162,7 @@ int main(int argc, char **argv) {
     HwMap map = check(hw_map_builtin("arena"));
     HwProp origin = check(hw_client_find_prop(client, "m_vecOrigin"));
     check(hw_client_connect(client));
+    check(hw_client_set(client, "name", "late"));
     for (int32_t event; (event = check(hw_client_poll_event(client))) != HW_EVENT_CHAT;) {
         if (event == HW_EVENT_NONE) serve(client, udp, now() + 0.015);
         if (event == HW_EVENT_LEVEL_LOADING) check(hw_client_predict(client, map));

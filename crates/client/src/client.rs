@@ -148,8 +148,7 @@ impl Client {
     /// Changes a setting that the server knows, such as `name`, `rate`, `cl_interp`,
     /// `cl_distant` or `net_maxroutable`.
     pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
-        let cvars = vec![(name.to_owned(), value.to_owned())];
-        self.connection.send_reliable(&ClientMessage::Net(NetMessage::SetConVar(cvars)))?;
+        self.connection.set_user_info(name, value)?;
         let number = leading_number(value).map(|(number, _)| number);
         if name.eq_ignore_ascii_case("cl_interp") {
             let seconds = number.unwrap_or(0.0);

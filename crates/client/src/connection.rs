@@ -10,6 +10,7 @@ use headwater_protocol::text::plain_text;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader, BitWriter};
+use headwater_protocol::wire::connectionless::MAX_TEXT_BYTES;
 use headwater_protocol::wire::datagram::{Kind, MIN_ROUTABLE};
 use headwater_protocol::wire::message::{
     ClientInfo, ClientMessage, EventMask, MAX_REASON_BYTES, NetMessage, ServerMessage, SignonState,
@@ -346,6 +347,17 @@ impl Connection {
             queued.map_err(|_| WireError::Invalid("it does not take the client's answers"))?;
         }
         Ok(())
+    }
+
+    /// During the handshake it waits with the other settings.
+    pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
+        let cvar = (name.to_owned(), value.to_owned());
+        if let Phase::Handshake(pending) = &mut self.phase {
+            let known = pending.1.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(name));
+            let fits = value.len() <= MAX_TEXT_BYTES;
+            return known.filter(|_| fits).map(|known| *known = cvar).ok_or(CannotSend);
+        }
+        self.send_reliable(&ClientMessage::Net(NetMessage::SetConVar(vec![cvar])))
     }
 
     pub fn send_reliable(&mut self, message: &ClientMessage<'_>) -> Result<(), CannotSend> {

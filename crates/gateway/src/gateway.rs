@@ -24,7 +24,7 @@ pub struct Gateway {
     pub handshakes: Limit,
     pub idle_timeout: Duration,
     /// Where sessions are opened. Browsers let any site open one, but only our own page can read
-    /// this path. So no other site can make its visitors join, or reach a private server by them.
+    /// this path. So another site cannot simply make its visitors join.
     pub session_path: String,
     pub metrics: Metrics,
 }

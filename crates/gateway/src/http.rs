@@ -24,6 +24,8 @@ use crate::session::{HANDSHAKE_TIMEOUT, MAX_UNSENT_BYTES};
 
 /// For a connection that is no session. It allows 100 MB of map at 2 Mbit/s.
 const MAX_LIFETIME: Duration = Duration::from_secs(600);
+/// For a client that asks and then does not read.
+const MAX_STALL: Duration = Duration::from_secs(15);
 /// Bounds a request's head. Other programs on the same host may have set large cookies.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// The pause after a failed `accept`, whose likely cause is a lack of descriptors.
@@ -72,6 +74,7 @@ async fn serve_connection(
     // It may become a WebSocket, in which nothing is to wait.
     stream.set_nodelay(true)?;
     SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_BYTES as u32)?;
+    SockRef::from(&stream).set_tcp_user_timeout(Some(MAX_STALL))?;
     let ends = Ends { client, local: stream.local_addr()? };
     match tls {
         Some(tls) => {

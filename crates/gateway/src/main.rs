@@ -69,6 +69,9 @@ async fn run(options: Options) -> anyhow::Result<()> {
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
     let mut ready = format!("Play at {}", link(address, options.cert.is_some()));
+    if options.cert.is_some() {
+        ready += ", by the host name of the certificate";
+    }
     if let Some(address) = options.metrics {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;

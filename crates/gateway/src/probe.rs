@@ -1,7 +1,6 @@
 //! Finds out whether the server believes our headers. One that does not just stays silent, which
 //! would leave the operator and the players guessing.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -74,7 +73,7 @@ async fn probe(socket: &UdpSocket) -> ServerState {
 async fn is_answered(socket: &UdpSocket, datagram: &[u8]) -> bool {
     let exchange = async {
         socket.send(datagram).await?;
-        io::Result::Ok(socket.recv(&mut [0; 64]).await?)
+        socket.recv(&mut [0; 64]).await
     };
     matches!(timeout(ANSWER_TIMEOUT, exchange).await, Ok(Ok(_)))
 }

@@ -17,6 +17,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::gateway::Gateway;
 use crate::http::Ends;
+use crate::probe::ServerState;
 use crate::websocket;
 
 /// No script but the page's own runs, whatever a name or a line of chat holds. WebTransport is
@@ -47,6 +48,7 @@ struct Description {
     /// For WebTransport, a browser looks for `localhost` at only one of its addresses. This is the
     /// one at which the page has found us.
     loopback: Option<IpAddr>,
+    server_answers: bool,
     obstacle: Option<&'static str>,
 }
 
@@ -58,6 +60,7 @@ async fn describe(
         path: gateway.session_path.clone(),
         certificate_hash: gateway.certificate.hash(),
         loopback: Some(ends.local.ip().to_canonical()).filter(IpAddr::is_loopback),
+        server_answers: **gateway.server_state.load() != ServerState::Silent,
         obstacle: gateway.obstacle(ends.client.ip()),
     })
 }

@@ -18,6 +18,8 @@ export class LinkError extends Error {}
 
 export interface Link {
   readonly transport: Transport;
+  /** Whether the server was answering the gateway when this was opened. */
+  readonly serverAnswers: boolean;
   send: (datagram: Uint8Array<ArrayBuffer>) => void;
   /** Lets what was sent leave first. */
   close: () => void;
@@ -33,6 +35,7 @@ interface Gateway {
   path: string;
   certificateHash: number[] | null;
   loopback: string | null;
+  serverAnswers: boolean;
   obstacle: string | null;
 }
 
@@ -100,6 +103,7 @@ async function openWebTransport(gateway: Gateway, listener: LinkListener): Promi
     }
   })();
   return {
+    serverAnswers: gateway.serverAnswers,
     transport: "webtransport",
     send(datagram) {
       if ((writer.desiredSize ?? 0) > 0) writer.write(datagram).catch(ignore);
@@ -121,6 +125,7 @@ async function openWebSocket(gateway: Gateway, listener: LinkListener): Promise<
   socket.onmessage = (event: MessageEvent<ArrayBuffer>) =>
     listener.receive(new Uint8Array(event.data));
   return {
+    serverAnswers: gateway.serverAnswers,
     transport: "websocket",
     send(datagram) {
       const hasRoom = socket.bufferedAmount < MAX_UNSENT_BYTES;

@@ -68,7 +68,8 @@ export interface Start {
 
 export type ToWorker =
   | { type: "start"; start: Start }
-  | { type: "join" | "leave" }
+  | { type: "join"; settings?: Record<string, string> }
+  | { type: "leave" }
   | { type: "set"; name: string; value: string }
   | { type: "command"; text: string }
   | { type: "input"; command: Command }

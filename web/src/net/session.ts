@@ -70,10 +70,11 @@ export class Session {
 
   setInput(input: Command): void {
     const { buttons, movement } = this.nextCommand;
-    const isTap = this.nextCommand !== this.input && input.movement.every((part) => part === 0);
+    const isUnsent = this.nextCommand !== this.input;
+    const isTap = isUnsent && input.movement.every((part) => part === 0);
     this.nextCommand = {
       ...input,
-      buttons: input.buttons | buttons,
+      buttons: input.buttons | (isUnsent ? buttons : 0),
       movement: isTap ? movement : input.movement,
     };
     this.input = input;
@@ -83,8 +84,10 @@ export class Session {
     this.input.angles = this.nextCommand.angles = angles;
   }
 
-  join(): void {
+  /** `settings` are for the new connection. */
+  join(settings: Record<string, string> = {}): void {
     this.reset();
+    for (const [name, value] of Object.entries(settings)) this.client.set(name, value);
     this.connect();
     this.tellStage();
   }
@@ -98,6 +101,7 @@ export class Session {
     this.close();
     this.ending = undefined;
     this.failures = 0;
+    this.avoidsWebTransport = false;
   }
 
   private connect(): void {
@@ -145,14 +149,15 @@ export class Session {
       while (this.nextTick <= now) this.tick(now, tickInterval);
     } else {
       this.nextTick = now + IDLE_INTERVAL;
+      this.nextCommand = this.input;
     }
     this.serve(now);
 
     const { attempt } = this;
     const isMute = attempt && !attempt.hasHeard && now - attempt.openedAt > MAX_FIRST_SILENCE;
-    if (isMute && !this.surroundings.only) {
-      // The server may just be down, so the two take turns until one is answered.
-      this.avoidsWebTransport = this.transport === "webtransport";
+    // Only WebTransport can be at fault. Otherwise the client goes on asking.
+    if (isMute && attempt.link?.transport === "webtransport" && !this.surroundings.only) {
+      this.avoidsWebTransport = attempt.link.serverAnswers;
       this.end("The server did not answer.", true);
     } else if (!attempt && now >= (this.ending?.retryAt ?? Infinity)) {
       this.connect();

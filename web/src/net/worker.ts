@@ -38,7 +38,7 @@ async function start({ module, base, transport, props }: Start): Promise<Handler
     else if (message.type === "input") session.setInput(message.command);
     else if (message.type === "command") client.command(message.text);
     else if (message.type === "set") client.set(message.name, message.value);
-    else if (message.type === "join") session.join();
+    else if (message.type === "join") session.join(message.settings);
     else if (message.type === "leave") session.leave();
   };
 }
