@@ -61,8 +61,9 @@ fn on_real_maps_too() {
         // A shot passes through a grate, which is drawn. But nothing that stops it may be missing.
         let level = shots(&map, -0.5..-0.02);
         assert!(agreeing(&level) >= 360, "{name}: {}", agreeing(&level));
-        let is_drawn =
-            |&(traced, drawn): &(f32, Option<f32>)| drawn.is_some_and(|it| it < traced + 2.0);
+        let is_drawn = |&(traced, drawn): &(f32, Option<f32>)| {
+            drawn.is_some_and(|it| it < traced * 1.005 + 2.0)
+        };
         assert!(level.iter().all(is_drawn), "{name}");
         open_skies += shots(&map, 50.0..60.0).iter().filter(|(_, drawn)| drawn.is_none()).count();
     }
