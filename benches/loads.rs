@@ -50,11 +50,12 @@ const MANY: Load = Load { name: "10000", against: "10hz", clients: 10_000, ..SLO
 const FAST: Load = Load { name: "10000-66hz", clients: 10_000, ..STANDARD };
 const FAST_DISTANT: Load =
     Load { name: "10000-distant", against: FAST.name, habits: Habits::DISTANT, ..FAST };
-const LOADS: [Load; 12] = [
+const LOADS: [Load; 13] = [
     STANDARD,
     Load { name: "internet", habits: Habits::INTERNET, ..STANDARD },
     Load { name: "rockets", habits: Habits::ROCKETS, ..STANDARD },
     Load { name: "heavy", is_heavy: true, ..STANDARD },
+    Load { name: "sealed", habits: Habits { is_sealed: true, ..Habits::STANDARD }, ..STANDARD },
     Load { name: "distant", habits: Habits::DISTANT, ..STANDARD },
     SLOW,
     MANY,

@@ -18,6 +18,7 @@
 pub use glam::Vec3;
 pub use headwater_physics::map::{MapEntity, Trace};
 pub use headwater_physics::movement::{DUCKING, MoveState, ON_GROUND};
+pub use headwater_protocol::seal::PublicKey;
 pub use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 
 pub use crate::world::audience::Audience;

@@ -32,8 +32,8 @@ pub mod runtime {
 pub mod server {
     pub use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
     pub use crate::server::gate::{
-        AddressRule, AddressSet, Admitting, Description, Gate, GateSettings, QueryReplies,
-        account_of, open as open_gates,
+        AddressRule, AddressSet, Admitting, Description, Encryption, Gate, GateSettings,
+        Handshaker, IssuerKeys, QueryReplies, ServerKey, account_of, open as open_gates,
     };
     pub use crate::server::host::cycle::MapCycle;
     pub use crate::server::link::{

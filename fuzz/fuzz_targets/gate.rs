@@ -45,5 +45,9 @@ fn seeds() -> Vec<Vec<u8>> {
             .map(|datagram| (tag, datagram))
     };
     let proxied = visit(0).map(|(tag, datagram)| (tag, proxy_header(peer(9), &datagram)));
-    vec![script::of(proxied), script::of(visit(0)), script::of([visit(1), visit(2), visit(3)].concat())]
+    vec![
+        script::of(proxied),
+        script::of(visit(0)),
+        script::of([visit(1), visit(2), visit(3)].concat()),
+    ]
 }

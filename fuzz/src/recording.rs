@@ -20,6 +20,7 @@ pub fn server() -> VirtualServer {
 
 pub fn config(seed: u32) -> Config {
     let mut config = Config::new(format!("player {seed}"));
+    config.encryption = headwater_client::Encryption::Off;
     config.seed = Some(seed.into());
     config
 }

@@ -123,6 +123,9 @@ pub struct Load {
     /// Bots ask for the distant layer, and the sampled ones check it
     #[arg(long)]
     pub distant: bool,
+    /// Bots seal their connections, and fail on a server that cannot
+    #[arg(long)]
+    pub encrypt: bool,
     /// The server's sv_password
     #[arg(long, value_name = "TEXT", default_value = "", value_parser = password)]
     #[arg(hide_default_value = true)]
@@ -142,7 +145,7 @@ pub struct Load {
     #[arg(long, value_name = "N%", default_value = "5%", value_parser = share)]
     #[arg(help_heading = "Scenarios")]
     pub churn: f64,
-    /// query-flood: challenge and browser requests a second
+    /// query-flood and handshake-flood: requests a second
     #[arg(long, value_name = "N", default_value_t = 10_000.0, value_parser = rate)]
     #[arg(help_heading = "Scenarios")]
     pub query_rate: f64,
@@ -195,6 +198,8 @@ pub enum Scenario {
     Churn,
     /// Challenge and browser requests arrive during play
     QueryFlood,
+    /// Strangers also begin sealed handshakes, and never finish them
+    HandshakeFlood,
     /// As spread, and every bot fires a rocket each second
     Rockets,
 }

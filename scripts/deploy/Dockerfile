@@ -1,6 +1,6 @@
 # From the repository's root:
 #   docker build -f scripts/deploy/Dockerfile -t headwater .
-#   docker run -it -p 27015:27015/udp --ulimit memlock=67108864 \
+#   docker run -it -p 27015:27015/udp -v headwater:/game --ulimit memlock=67108864 \
 #       --security-opt seccomp=scripts/deploy/seccomp.json headwater
 # The gateway is in the same image. See docs/browser.md.
 #   docker run -p 8080:8080/tcp -p 8080:8080/udp --entrypoint headwater-gateway headwater \

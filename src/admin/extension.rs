@@ -2,7 +2,7 @@
 
 use super::rcon::dispatch::{self, RconHandler};
 use super::state::Admin;
-use super::{admission, bans, logs, player_commands, queries, status};
+use super::{admission, bans, logs, player_commands, queries, status, tickets};
 use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
 
 impl Extension for Admin {
@@ -14,6 +14,7 @@ impl Extension for Admin {
         queries::register(registrar);
         dispatch::register(registrar);
         status::register(registrar);
+        tickets::register(registrar);
     }
 
     fn handle(
@@ -41,6 +42,8 @@ impl Extension for Admin {
     }
 
     fn settle(&mut self, server: &mut Server, console: &mut ServerConsole) {
+        let notes = self.ticket_keys.refresh(server, console.cvars(), console.dir());
+        notes.iter().for_each(|note| console.print(note));
         let cvars = console.cvars();
         if std::mem::take(&mut self.cvars_changed) {
             admission::apply(cvars, server.gate_mut());

@@ -15,5 +15,6 @@ mod state;
 mod stats_history;
 mod status;
 pub mod terminal;
+pub mod tickets;
 
 pub use state::Admin;

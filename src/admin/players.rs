@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::bans::identity::Identity;
 use super::bans::target::Account;
 use crate::server::control::Server;
 use crate::server::link::Order;
@@ -20,23 +21,17 @@ pub fn kick(server: &mut Server, players: &[Arc<RosterEntry>], reason: &str) {
     }
 }
 
-/// The account that an id names, or that the player with a userid has.
-pub fn account_of(server: &Server, id: &str) -> Result<Account, String> {
-    match user_id(id) {
-        Some(_) => Ok(Account(find_by_id(server, id)?[0].profile.account)),
-        None => id.parse(),
-    }
-}
-
-/// Returns at least one player, and more if several clients have the same account.
+/// Returns at least one player, and more if several clients have the same account, key or subject.
 pub fn find_by_id(server: &Server, id: &str) -> Result<Vec<Arc<RosterEntry>>, String> {
-    let (user_id, account) = (user_id(id), id.parse().ok());
+    let (user_id, account, identity) = (user_id(id), id.parse().ok(), id.parse().ok());
     let players = find(server, |profile| {
-        user_id == Some(profile.user_id.into()) || account == Some(Account(profile.account))
+        user_id == Some(profile.user_id.into())
+            || account == Some(Account(profile.account))
+            || identity.is_some_and(|wanted| Identity::all_of(profile).any(|it| it == wanted))
     });
     if players.is_empty() { Err(format!("userid \"{id}\" not found")) } else { Ok(players) }
 }
 
-fn user_id(text: &str) -> Option<u32> {
+pub fn user_id(text: &str) -> Option<u32> {
     text.strip_prefix('#').unwrap_or(text).parse().ok()
 }

@@ -12,6 +12,7 @@ use super::queries::QueryRefresher;
 use super::rcon::dispatch::RconDispatcher;
 use super::rcon::listener::RconListener;
 use super::stats_history::StatsHistory;
+use super::tickets::TicketKeys;
 use crate::console::{Call, Flags, Outcome};
 use crate::server::control::{Registrar, Server};
 
@@ -25,6 +26,7 @@ pub struct Admin {
     /// When `sv_shutdown` was given.
     pub(super) shutdown_asked: Option<Time>,
     pub(super) queries: QueryRefresher,
+    pub(super) ticket_keys: TicketKeys,
     pub(super) cvars_changed: bool,
 }
 
@@ -39,6 +41,7 @@ impl Admin {
             stats_history: StatsHistory::default(),
             shutdown_asked: None,
             queries: QueryRefresher::default(),
+            ticket_keys: TicketKeys::default(),
             cvars_changed: true,
         })
     }

@@ -23,6 +23,7 @@ pub const OPTIONS: &[(&str, &str)] = &[
     ("nap MS", "How long a busy reactor lets datagrams gather between reads"),
     ("metrics ADDRESS", "Serve /metrics, /healthz and /readyz over HTTP (default: off)"),
     ("pidfile FILE", "Write the process id to this file"),
+    ("tempkey", "Use a new key that ends with the process, and not server.key"),
     ("condebug", "Copy the console to console.log in the game directory"),
     ("listen", "Run a server and join it as the local player"),
     ("help", "Print this text"),
@@ -83,6 +84,8 @@ pub struct Launch {
     pub metrics: Option<String>,
     /// `-pidfile`.
     pub pid_file: Option<PathBuf>,
+    /// `-tempkey`.
+    pub temporary_key: bool,
     /// `-listen`.
     pub listen: bool,
     /// `-help`.
@@ -153,6 +156,7 @@ impl Launch {
         let known = OPTIONS.iter().map(|(usage, _)| usage.split(' ').next().unwrap_or(usage));
         let mut rest = values.iter().copied();
         match name {
+            "tempkey" => self.temporary_key = true,
             "listen" => self.listen = true,
             "help" | "h" => self.help = true,
             "version" => self.version = true,

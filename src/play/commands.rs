@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_client::unstable::resolve;
-use headwater_client::{Config, UdpClient};
+use headwater_client::{Config, Encryption, UdpClient};
 use headwater_protocol::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
+use super::keys::server_name;
 use super::replay::Replay;
 use super::session::{Activity, PlayerSession};
 use crate::admin::rcon::client::RconClient;
+use crate::admin::tickets::check_level;
 use crate::console::{Call, Command, Console, Cvar, Flags, GameDir, Outcome};
 use crate::service::demos;
 
@@ -22,10 +24,16 @@ const RCON_TIMEOUT: Duration = Duration::from_secs(10);
 
 type SessionCommand = fn(&mut PlayerSession, &mut Call<'_>) -> Outcome;
 
-const COMMANDS: [(&str, &str, SessionCommand); 13] = [
+const COMMANDS: [(&str, &str, SessionCommand); 15] = [
     ("connect HOST[:PORT] [SOURCE-TAG]", "Joins a server.", connect),
     ("disconnect", "Leaves the server, or ends the demo.", disconnect),
     ("retry", "Joins the last server again.", retry),
+    (
+        "forgetserver HOST[:PORT]",
+        "Forgets a server's key, so that its next one is taken.",
+        forget_server,
+    ),
+    ("playerkey", "Prints the player's public key.", player_key),
     ("cmd COMMAND", "Sends a command to the server, as this player.", cmd),
     ("rcon COMMAND", "Runs a command on the console of rcon_address, or of this server.", rcon),
     (
@@ -44,11 +52,16 @@ const COMMANDS: [(&str, &str, SessionCommand); 13] = [
     ("exit", "The same as `quit`.", quit),
 ];
 
-fn cvars() -> [Cvar; 11] {
+fn cvars() -> [Cvar; 13] {
     let defaults = Config::new("player");
     [
         Cvar::text("name", &defaults.name, "The player's name."),
         Cvar::text("password", "", "The password for joining a server.").with(Flags::PROTECTED),
+        Cvar::text("ticket", "", "A ticket from the game's back end.")
+            .long()
+            .with(Flags::PROTECTED),
+        Cvar::text("cl_encryption", "1", "0 is plain, 1 seals if the server can, and 2 insists.")
+            .checked(|text| check_level(text, 2)),
         Cvar::number("rate", defaults.rate, "The most bytes a second to receive.").at_least(1000),
         Cvar::number("cl_updaterate", defaults.update_rate, "Snapshots a second to ask for.")
             .at_least(1),
@@ -157,11 +170,39 @@ fn join(
     config.timeout = cvars["cl_timeout"].as_seconds();
     config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);
-    config.key = session.key;
+    if !is_local {
+        config.ticket = cvars["ticket"].as_str().to_owned();
+    }
+    config.encryption =
+        Encryption::from_level(cvars["cl_encryption"].as_u32()).unwrap_or(Encryption::Required);
+    // A ticket names the server's key itself, with more authority than our memory has.
+    let name = server_name(&target, address).filter(|_| config.ticket.trim().is_empty());
+    let keys = session.keys();
+    (config.key_pair, config.instance) = (keys.pair.clone(), keys.instance);
+    config.server_key = name.as_ref().map(|name| keys.known_key(name)).transpose()?.flatten();
+    session.is_server_known = config.server_key.is_some();
+    session.new_server = name.filter(|_| config.server_key.is_none());
     session.last_target = Some((target, source_tag));
     let client = UdpClient::open(address, config).map_err(|error| error.to_string())?;
     session.activity = Activity::Online(Box::new(client));
     call.print(format!("Connecting to {address}..."));
+    Ok(())
+}
+
+fn forget_server(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    let target = argument(call)?;
+    let name = server_name(target, resolve(target).map_err(|error| error.to_string())?);
+    let was_known = name.map(|name| session.keys().set_known_key(&name, None)).transpose()?;
+    call.print(if was_known == Some(true) {
+        format!("The key of {target} is forgotten")
+    } else {
+        format!("No key of {target} is known")
+    });
+    Ok(())
+}
+
+fn player_key(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    call.print(session.keys().pair.as_ref().ok_or("This system has no random numbers")?.public());
     Ok(())
 }
 
@@ -251,6 +292,8 @@ fn net_status(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
         client.server_addr(),
         client.state() as u8
     ));
+    let seal = client.server_key().map(|it| format!("sealed, server key {}", it.key));
+    call.print(seal.as_deref().unwrap_or("not sealed"));
     call.print(format!("ping: {} ms, loss: {:.1}%", stats.ping.as_millis(), stats.loss * 100.0));
     call.print(format!("in: {} packets, {} bytes", stats.packets_received, stats.bytes_received));
     call.print(format!("out: {} packets, {} bytes", stats.packets_sent, stats.bytes_sent));

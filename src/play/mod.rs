@@ -3,6 +3,7 @@
 mod commands;
 mod controls;
 mod frontend;
+mod keys;
 mod local;
 mod narration;
 mod plain;

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use headwater_client::{Event, Map, UdpClient, World};
+use headwater_client::{DisconnectReason, Event, HandshakeError, Map, UdpClient, World};
 
 use super::controls::Controls;
+use super::keys::PlayerKeys;
 use super::local::LocalGame;
 use super::narration::narrate;
 use super::replay::Replay;
@@ -45,9 +46,12 @@ pub struct PlayerSession {
     pub last_target: Option<(String, String)>,
     /// The file being recorded.
     pub recording: Option<PathBuf>,
-    /// Keeps the player's id the same over reconnections. `None` if the system gave no random
-    /// numbers: each connection then asks again, and reports the failure.
-    pub key: Option<u128>,
+    /// Opened at the first need, so that watching a demo makes no key.
+    keys: Option<PlayerKeys>,
+    /// The name under which to remember this server's key, if it is a new one.
+    pub new_server: Option<String>,
+    /// Whether this server is held to a remembered key.
+    pub is_server_known: bool,
     pub background: BackgroundJobs,
     pub wants_quit: bool,
     dir: GameDir,
@@ -57,8 +61,6 @@ pub struct PlayerSession {
 
 impl PlayerSession {
     pub fn new(dir: GameDir, local: Option<LocalGame>) -> Self {
-        let mut key = [0; 16];
-        let key = getrandom::fill(&mut key).ok().map(|()| u128::from_ne_bytes(key));
         Self {
             activity: Activity::Idle,
             local,
@@ -66,7 +68,9 @@ impl PlayerSession {
             map: None,
             last_target: None,
             recording: None,
-            key,
+            keys: None,
+            new_server: None,
+            is_server_known: false,
             background: BackgroundJobs::default(),
             wants_quit: false,
             dir,
@@ -80,6 +84,14 @@ impl PlayerSession {
             Activity::Online(client) => Ok(client),
             _ => Err("Not connected to a server".to_owned()),
         }
+    }
+
+    pub fn keys(&mut self) -> &PlayerKeys {
+        self.keys.get_or_insert_with(|| {
+            let (keys, note) = PlayerKeys::open();
+            note.inspect(|note| self.notes.print(note));
+            keys
+        })
     }
 
     pub fn local_address(&self) -> Option<SocketAddr> {
@@ -180,10 +192,12 @@ impl PlayerSession {
                 self.notes.print(line);
             }
             match event {
-                Event::Connected => {
-                    if let Ok(server) = self.client().map(|client| client.server_addr()) {
-                        self.notes.print(format!("Connected to {server}"));
-                    }
+                Event::Connected => self.note_connected(),
+                Event::Disconnected(DisconnectReason::Handshake(
+                    HandshakeError::ServerKeyChanged { .. } | HandshakeError::CannotSeal,
+                )) if self.is_server_known => {
+                    let target = self.last_target.as_ref().map_or("", |(target, _)| target);
+                    self.notes.print(format!("This server's key is remembered. If the change is right: forgetserver {target}"));
                 }
                 Event::LevelLoading(name) => self.load_map(&name),
                 Event::InGame => {
@@ -198,6 +212,21 @@ impl PlayerSession {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn note_connected(&mut self) {
+        let Ok((server, key)) = self.client().map(|it| (it.server_addr(), it.server_key())) else {
+            return;
+        };
+        self.notes.print(format!("Connected to {server}"));
+        let Some(key) = key else { return self.notes.print("The connection is not sealed") };
+        if let Some(name) = self.new_server.take().filter(|_| !key.is_temporary) {
+            let outcome = self.keys().set_known_key(&name, Some(key.key));
+            self.notes.print(match outcome {
+                Ok(_) => format!("The key of {name} is remembered: {}", key.key),
+                Err(cause) => format!("The server's key cannot be remembered: {cause}"),
+            });
         }
     }
 

@@ -35,6 +35,15 @@ pub enum Error {
     /// AF_XDP was asked for, and this process or the device cannot have it.
     #[error("-io xdp cannot be used: {0}")]
     XdpUnavailable(String),
+    /// The server's key is there, but cannot be read.
+    #[error("cannot use the server's key {}: {cause}. Restore it, or delete it for a new key, of which players will be warned", .path.display())]
+    #[non_exhaustive]
+    Key {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What is wrong with it.
+        cause: io::Error,
+    },
     /// The system refused something that a server needs.
     #[error("cannot {action}: {cause}")]
     #[non_exhaustive]

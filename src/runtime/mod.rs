@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | [`reactor`] | one for each socket | for a datagram when quiet; else after a nap, or for a tick |
 //! | shard | one for each `Simulation` | for each tick |
+//! | [`handshakes`] | one | for a sealed connect, or when one of its clients comes or goes |
 //! | supervisor, in [`threads`] | one | every 15 ms, to nudge the reactors and check that every thread makes progress |
 //!
 //! With no clients and a quiet console they all wake only once in a [`DOZE`], or for a datagram.
@@ -11,6 +12,7 @@
 mod barrier;
 pub mod descriptors;
 mod error;
+pub mod handshakes;
 pub mod layout;
 mod quota;
 pub mod reactor;

@@ -59,6 +59,13 @@ impl ReactorWaker {
         }
     }
 
+    /// Has an idle reactor take a turn. One that naps takes it soon anyway.
+    pub fn wake_unless_napping(&self) {
+        if self.naps.load(SeqCst).is_multiple_of(2) {
+            self.wake();
+        }
+    }
+
     /// Tells the reactor to end. Nudges must go on until it has.
     pub fn close(&self) {
         self.closed.store(true, SeqCst);

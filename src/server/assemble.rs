@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::control::Control;
-use super::gate::{self, Gate};
+use super::gate::{self, Gate, Handshaker, ServerKey};
 use super::link;
 use super::roster::Roster;
 use super::rules::Rules;
@@ -31,6 +31,8 @@ pub struct FixedSettings {
     pub shards: usize,
     /// Keys the challenges: random in production, fixed where a seed must replay a run.
     pub secret: [u8; 16],
+    /// What clients know the server by.
+    pub key: ServerKey,
 }
 
 /// A server's parts, for threads or a test to drive.
@@ -39,6 +41,8 @@ pub struct ServerParts {
     pub control: Control,
     /// Where datagrams go in.
     pub gates: Vec<Gate>,
+    /// Admits sealed connections.
+    pub handshaker: Handshaker,
     /// The world.
     pub shards: Vec<Box<dyn Simulation>>,
     /// The roster and the counters.
@@ -47,14 +51,24 @@ pub struct ServerParts {
 
 /// Makes the gates, shards and control of a server that plays by `rules`, and their queues.
 pub fn assemble(rules: Arc<dyn Rules>, settings: FixedSettings) -> ServerParts {
-    let FixedSettings { game_dir, max_players, tick_interval, dedicated, gates, shards, secret } =
-        settings;
+    let FixedSettings {
+        game_dir,
+        max_players,
+        tick_interval,
+        dedicated,
+        gates,
+        shards,
+        secret,
+        key,
+    } = settings;
     let (roster, stats) = (Roster::new(max_players), Stats::new(gates, shards));
-    let shared = Arc::new(Shared { max_players, tick_interval, dedicated, roster, stats });
+    let public_key = key.pair.public();
+    let shared =
+        Arc::new(Shared { max_players, tick_interval, dedicated, public_key, roster, stats });
     let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
-    let (gates, gate_settings) = gate::open(&shared, gate_links, secret);
+    let (gates, handshaker, gate_settings) = gate::open(&shared, gate_links, secret, key);
     let shards = rules.shards(&shared, shard_links);
     let dir = GameDir::new(game_dir);
     let control = Control::new(rules, Arc::clone(&shared), dir, control_links, gate_settings);
-    ServerParts { control, gates, shards, shared }
+    ServerParts { control, gates, handshaker, shards, shared }
 }

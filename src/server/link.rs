@@ -12,7 +12,7 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use headwater_udp::NextHop;
 
-use super::gate::{Peer, PeerKey};
+use super::gate::{Peer, PeerKey, SealedLink};
 use super::level::Level;
 use super::settings::Settings;
 use crate::world::profile::Profile;
@@ -39,8 +39,16 @@ pub struct Join {
     pub peer: Peer,
     /// The server's challenge, which every channel header carries.
     pub challenge: u32,
-    /// The gate that routes this connection and takes its [`Leave`].
+    /// The gate, or the handshaker, that takes this connection's [`Leave`].
     pub gate: usize,
+    pub sealed: Option<SealedJoin>,
+}
+
+#[derive(Debug)]
+pub struct SealedJoin {
+    pub link: Arc<SealedLink>,
+    /// What was in the datagram by which the client proved its key.
+    pub first_datagram: Box<[u8]>,
 }
 
 /// From a gate to a shard. Never dropped.
@@ -49,6 +57,8 @@ pub enum Arrival {
     Join(Box<Join>),
     /// The address connected anew, so its old connection ends without a word.
     Replaced(ConnectionId),
+    /// Its key has connected anew. In place of `Replaced`, never beside it.
+    Superseded(ConnectionId),
     /// The client sent far more packets than it may. In place of `Replaced`, never beside it.
     Flooded(ConnectionId),
 }
@@ -65,7 +75,7 @@ pub struct Leave {
 #[derive(Debug)]
 pub struct Batch {
     gate: usize,
-    entries: Vec<(ConnectionId, NextHop, u16)>,
+    entries: Vec<(ConnectionId, Option<NextHop>, u16)>,
     bytes: Vec<u8>,
 }
 
@@ -85,7 +95,12 @@ impl Batch {
     /// Adds a datagram, unless the batch is too full for it.
     #[inline]
     #[must_use]
-    pub fn push(&mut self, connection: ConnectionId, from: NextHop, datagram: &[u8]) -> bool {
+    pub fn push(
+        &mut self,
+        connection: ConnectionId,
+        from: Option<NextHop>,
+        datagram: &[u8],
+    ) -> bool {
         let fits = self.entries.len() < Self::MAX_DATAGRAMS
             && self.bytes.len() + datagram.len() <= Self::MAX_BYTES;
         if fits {
@@ -103,7 +118,10 @@ impl Batch {
 
     /// Once the client's channel has accepted a datagram, and not before, the hop that it came from
     /// goes into the client's path. So snapshots follow a change of router, and no forgery.
-    pub fn datagrams(&self) -> impl Iterator<Item = (ConnectionId, NextHop, &[u8])> {
+    /// There is no hop if it came from another address than snapshots go to.
+    ///
+    /// An empty datagram says that a sealed connection has a new address.
+    pub fn datagrams(&self) -> impl Iterator<Item = (ConnectionId, Option<NextHop>, &[u8])> {
         let mut rest = self.bytes.as_slice();
         self.entries.iter().map(move |&(connection, from, len)| {
             let datagram;
@@ -247,7 +265,7 @@ pub struct ControlLinks {
     pub reports: Receiver<Report>,
 }
 
-/// Makes every queue of a server.
+/// Makes every queue of a server. The last of the gates' ends are for the handshaker.
 pub fn connect(
     gates: usize,
     shards: usize,
@@ -256,6 +274,7 @@ pub fn connect(
     fn queues<T>(count: usize, bound: usize) -> (Vec<Sender<T>>, Vec<Receiver<T>>) {
         (0..count).map(|_| bounded(bound)).unzip()
     }
+    let gates = gates + 1;
     // A slot is taken again only after its `Leave`, so at worst it has one of those waiting, or
     // a late `Replaced` for its last holder and a `Join` and a `Replaced` for this one.
     let (arrivals_in, arrivals_out) = queues(shards, 3 * max_players);

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use headwater_protocol::seal::PublicKey;
+
 use super::roster::Roster;
 use super::stats::Stats;
 
@@ -10,6 +12,7 @@ pub struct Shared {
     pub max_players: usize,
     pub tick_interval: Duration,
     pub dedicated: bool,
+    pub public_key: PublicKey,
     pub roster: Roster,
     pub stats: Stats,
 }

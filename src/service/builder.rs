@@ -48,7 +48,8 @@ impl Builder {
         self
     }
 
-    /// `-game`: the directory of `cfg/`, `maps/` and `logs/`.
+    /// `-game`: the directory of `cfg/`, `maps/` and `logs/`. The server keeps its key there. Without
+    /// one, it has a new key each time, and tells clients so.
     pub fn game_dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.options.game_dir = Some(dir.into());
         self

@@ -6,6 +6,7 @@ mod control_loop;
 pub(crate) mod demos;
 mod program;
 mod server;
+mod server_key;
 mod startup;
 
 pub use builder::Builder;

@@ -13,6 +13,7 @@ use headwater_udp::{Backend, uring};
 use super::control_loop::{ConsoleSink, ControlHandle, ControlLoop, OutputCallback};
 use super::demos::Demos;
 use super::server::Server;
+use super::server_key;
 use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
 use crate::admin::service_managers::{agones, systemd};
@@ -20,7 +21,7 @@ use crate::admin::terminal::Terminal;
 use crate::console::launch::Launch;
 use crate::runtime::layout::{Machine, ThreadLayout};
 use crate::runtime::threads::Threads;
-use crate::runtime::{Error, Runtime, descriptors, xdp};
+use crate::runtime::{Error, Runtime, descriptors, handshakes, xdp};
 use crate::server::rules::Rules;
 use crate::server::{self, ServerParts};
 
@@ -63,7 +64,9 @@ pub fn spawn(
     let (metrics_address, metrics_listener) =
         options.metrics.as_deref().map(listen).transpose()?.unzip();
 
-    let ServerParts { mut control, gates, shards, shared } = server::assemble(
+    let owns_process = print.is_none();
+    let (key, key_note) = server_key::find(&options, owns_process)?;
+    let ServerParts { mut control, gates, handshaker, shards, shared } = server::assemble(
         rules,
         server::FixedSettings {
             game_dir: options.game_dir.unwrap_or_else(|| ".".into()),
@@ -73,14 +76,14 @@ pub fn spawn(
             gates: layout.reactors,
             shards: layout.shards,
             secret: secret()?,
+            key,
         },
     );
     let fallback = fallback.map(|reason| format!("Falling back to mmsg: {reason}."));
     let unused = (interface.is_some() && xdp.is_none()).then(|| UNUSED_INTERFACE.to_owned());
     let notes = options.notes.into_iter().chain(fallback).chain(unused).chain(port.warnings());
-    notes.for_each(|line| control.print(line));
+    notes.chain(key_note).for_each(|line| control.print(line));
 
-    let owns_process = print.is_none();
     let sink =
         print.map_or_else(|| take_over_process(&layout), |it| Ok(ConsoleSink::Callback(it)))?;
     let banner = banner(port.address, backend, xdp.as_ref(), &layout, metrics_address);
@@ -92,6 +95,7 @@ pub fn spawn(
     let (threads, notices) = (Threads::new(&runtime), control_handle.clone());
     let supervisor = threads.launch(move |threads| {
         threads.start(shards, gates);
+        threads.spawn_unpinned("handshakes", |runtime| handshakes::run(runtime, handshaker));
         threads.spawn_unpinned("control", move |runtime| {
             match Admin::new(port.tcp, log_socket) {
                 Ok(admin) => control.extend(admin),

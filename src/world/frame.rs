@@ -190,8 +190,9 @@ impl Frame {
 
     fn take_arrivals_and_departures(&mut self, part: &FramePart) {
         for (slot, profile) in &part.profiles {
-            self.user_info.enter(*slot, profile, self.tick);
-            self.note_news((*slot).into());
+            if self.user_info.enter(*slot, profile, self.tick) {
+                self.note_news((*slot).into());
+            }
         }
         for &(id, origin) in &part.short_lived {
             self.file_for_those_near(id, origin);

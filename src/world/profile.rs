@@ -2,9 +2,10 @@
 
 use std::net::SocketAddr;
 
+use headwater_protocol::seal::PublicKey;
 use headwater_protocol::text::plain_text;
 
-/// A player's identity. A change of name makes a new profile.
+/// A player's identity. A change of name or address makes a new profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Profile {
@@ -16,6 +17,13 @@ pub struct Profile {
     pub account: u32,
     /// Where the client's datagrams come from.
     pub address: SocketAddr,
+    /// The key that the client has proved, if its connection is sealed. Give privileges by this or
+    /// by `subject`, and never by `account`.
+    pub key: Option<PublicKey>,
+    /// The `sub` of its ticket: at most 128 bytes, as the issuer wrote them.
+    pub subject: Option<String>,
+    /// All the claims of its ticket, as a JSON object.
+    pub claims: Option<String>,
 }
 
 impl Profile {
@@ -26,6 +34,13 @@ impl Profile {
     pub fn new(name: &str, user_id: u16, account: u32, address: SocketAddr) -> Self {
         let name = plain_text(&name.replace('"', "'"), Self::MAX_NAME_BYTES);
         let name = if name.is_empty() { "unnamed".to_owned() } else { name };
-        Self { name, user_id, account, address }
+        Self { name, user_id, account, address, key: None, subject: None, claims: None }
+    }
+
+    pub(crate) fn renamed(&self, name: &str) -> Self {
+        Self {
+            name: Self::new(name, self.user_id, self.account, self.address).name,
+            ..self.clone()
+        }
     }
 }

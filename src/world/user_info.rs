@@ -23,8 +23,9 @@ impl UserInfoCache {
         self.rows.len()
     }
 
-    /// The slot has a new player in `tick`, or its player a new name.
-    pub fn enter(&mut self, slot: u16, profile: &Arc<Profile>, tick: u32) {
+    /// The slot has a new player in `tick`, or its player a new profile. Returns whether clients
+    /// have to be told, as they need not of a change of address.
+    pub fn enter(&mut self, slot: u16, profile: &Arc<Profile>, tick: u32) -> bool {
         let slot = usize::from(slot);
         let slots = self.slots().max(slot + 1);
         self.profiles.resize(slots, None);
@@ -32,8 +33,13 @@ impl UserInfoCache {
         self.user_ids.resize(slots, 0);
         self.rows.resize(slots, [0; _]);
         self.user_ids[slot] = profile.user_id;
-        self.profiles[slot] = Some(Arc::clone(profile));
-        (self.named_at[slot], self.rows[slot]) = (tick, encode(profile));
+        let (was_empty, row) =
+            (self.profiles[slot].replace(Arc::clone(profile)).is_none(), encode(profile));
+        let is_news = was_empty || row != self.rows[slot];
+        if is_news {
+            (self.named_at[slot], self.rows[slot]) = (tick, row);
+        }
+        is_news
     }
 
     pub fn vacate(&mut self, slot: u32) {

@@ -82,6 +82,6 @@ impl Viewers {
     #[inline]
     pub fn get(&self, slot: u16) -> Option<&Viewer> {
         let place = self.places[usize::from(slot)];
-        self.list.get(usize::from(place)).filter(|viewer| viewer.id.index == slot.into())
+        self.list.get(usize::from(place)).filter(|viewer| viewer.id.index == u32::from(slot))
     }
 }

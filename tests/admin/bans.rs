@@ -24,10 +24,10 @@ fn a_banned_id_stays_unless_kicked_and_cannot_return_from_anywhere() {
     let mut site = Site::start("log on; sv_logbans 1");
     let mallory = site.join("Mallory", 2);
     let (user_id, id) = site.ids_of(&mallory);
-    assert_eq!(
-        site.run(&format!("banid 30 {user_id}")),
-        format!("Banned {id} for 30.00 minutes\n")
-    );
+    let answer = site.run(&format!("banid 30 {user_id}"));
+    let key = answer.split(' ').find(|word| word.starts_with("key:")).unwrap();
+    assert_eq!(answer, format!("Banned {id} for 30.00 minutes\nBanned {key} for 30.00 minutes\n"));
+    site.run(&format!("removeid {key}"));
     assert!(site.run("wait 5; status").contains("Mallory"));
 
     site.run(&format!("banid 0 \"{id}\" kick"));

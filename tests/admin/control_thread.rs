@@ -26,6 +26,7 @@ fn ask(players: u16, command: &'static str) -> String {
         gates: 1,
         shards: 1,
         secret: [0; 16],
+        key: headwater_testkit::gate_rig::server_key(),
     };
     let mut parts = assemble(rules_of(Deathmatch::default()), settings);
     for slot in 0..players {

@@ -1,6 +1,6 @@
 //! Light bots, which load generators run by the thousand.
 
-use headwater::client::{Config, MAX_DATAGRAM_BYTES, buttons};
+use headwater::client::{Config, Encryption, MAX_DATAGRAM_BYTES, buttons};
 use headwater_client::unstable::{Bot, BotScratch};
 use headwater_testkit::allocations::allocations;
 use headwater_testkit::virtual_link::LinkConditions;
@@ -17,7 +17,8 @@ fn a_light_bot_knows_and_sends_what_a_full_one_does_without_allocating() {
     );
     game.fill(8);
     let mut config = Config::new("twin");
-    config.seed = Some(99);
+    // Twins that sealed would have different keys.
+    (config.seed, config.encryption) = (Some(99), Encryption::Off);
     let (mut light, mut full) = (Bot::light(&config), Bot::full(&config));
     let mut scratch = BotScratch::default();
     let (mut packet, mut twin_packet) = ([0; MAX_DATAGRAM_BYTES], [0; MAX_DATAGRAM_BYTES]);

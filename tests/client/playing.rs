@@ -179,7 +179,7 @@ fn a_delta_from_a_snapshot_that_is_gone_costs_a_full_update_and_no_more() {
     let tick = [(3, 6), (9999, 32), (0, 32)];
     let delta_from_nowhere = [(26, 6), (2, 11), (1, 1), (9998, 32), (0, 12), (1, 20), (0, 2)];
     let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
-    game.fill(1);
+    game.fill_plain(1);
     game.run_for(Duration::from_secs(1));
     let (later, mut packet) = (game.server.now + Duration::from_secs(1), [0; MAX_DATAGRAM_BYTES]);
     let len = game.client(0).poll_transmit(later, &mut packet).unwrap();
@@ -205,7 +205,7 @@ fn a_message_that_makes_no_sense_ends_the_connection_with_its_cause() {
     ];
     for (message, cause) in cases {
         let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
-        game.fill(1);
+        game.fill_plain(1);
         let (later, mut packet) =
             (game.server.now + Duration::from_secs(1), [0; MAX_DATAGRAM_BYTES]);
         let len = game.client(0).poll_transmit(later, &mut packet).unwrap();

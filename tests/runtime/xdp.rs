@@ -74,8 +74,13 @@ fn a_player_goes_on_when_its_datagrams_come_another_way() {
 
 #[test]
 fn a_replayed_datagram_does_not_redirect_a_player() {
+    replay("+sv_encryption 0", "out_of_order");
+    replay("", "replayed");
+}
+
+fn replay(settings: &str, counted_as: &str) {
     let Some(pair) = Pair::new(1) else { return };
-    let mut server = pair.serve("-ip 198.18.0.1");
+    let mut server = pair.serve(&format!("-ip 198.18.0.1 {settings}"));
     let mut player = join(&pair, server.address);
     let (from, old) = (player.local_addr(), player.last_sent.clone());
     player.play_ticks(5);
@@ -90,7 +95,7 @@ while True: print('to', link.recv(2048)[:6].hex(), flush=True)";
     let mut watcher = pair.clients.enter(|| Process::spawn(python));
     watcher.expect("watching");
     pair.inject(&[frame(from, server.address, &old)]);
-    eventually("it is refused", || (pair.dropped(&mut server, "out_of_order") > 0.0).then_some(()));
+    eventually("it is refused", || (pair.dropped(&mut server, counted_as) > 0.0).then_some(()));
     // The server sends this whether or not it hears the player.
     server.quit();
     assert!(!player.farewell().is_empty());

@@ -138,7 +138,8 @@ fn memory_returns_when_clients_leave() {
         game.clients.clear();
         let full = live_bytes();
         game.run_until(|game| game.server.parts.gates[0].slots_taken() == 0);
-        game.tick();
+        // The answer to a handshake is kept for 20 s.
+        game.run_for(Duration::from_secs(21));
         game.server.operator().departures = Vec::new();
         game.server.output = String::new();
         (full, live_bytes())

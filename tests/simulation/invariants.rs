@@ -40,7 +40,7 @@ pub fn check_view(world: &World, member: &Member, names: &Names, evidence: &mut 
         let entity = world.entity(index).unwrap();
         let error = (entity.origin().unwrap() - origin).abs().max_element();
         assert!(error < ORIGIN_TOLERANCE, "{who} has {index} {error} off at {tick}");
-        let is_other = |id: i64| id != 0 && id != user_id.into();
+        let is_other = |id: i64| id != 0 && id != i64::from(user_id);
         assert!(!entity.int("m_nUserId").is_some_and(is_other), "{who} mistakes {index} at {tick}");
         let Some(row) = world.player(index) else {
             evidence.unnamed += 1;
@@ -80,7 +80,10 @@ pub fn check_settled(world: &World, member: &Member, names: &Names) {
     let who = &member.stem;
     assert_eq!(member.notes_received, member.notes_sent, "notes to {who}");
     let counted = world.viewer().unwrap().int("m_nCounted");
-    assert!(counted.is_none_or(|counted| counted == member.counted.into()), "commands of {who}");
+    assert!(
+        counted.is_none_or(|counted| counted == i64::from(member.counted)),
+        "commands of {who}"
+    );
     for index in world.players().map(Entity::index) {
         let row = world.player(index).unwrap_or_else(|| panic!("{who} has no name for {index}"));
         assert_eq!(row.name, names[&(row.user_id as u16)], "{who} has an old name for {index}");

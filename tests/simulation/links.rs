@@ -6,7 +6,7 @@ use headwater::client::{Client, Config, UserCommand};
 use headwater::deathmatch::Deathmatch;
 use headwater::game::Vec3;
 use headwater_testkit::virtual_link::AccessLine;
-use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_match::{VirtualMatch, address, plain};
 use headwater_testkit::virtual_server::TICK;
 
 use crate::quiet_match;
@@ -93,7 +93,7 @@ fn a_client_that_has_vanished_is_sent_little_and_is_served_as_soon_as_it_is_back
         game.tick();
         sent.extend(game.unclaimed.iter().map(|(_, datagram)| datagram.len()));
     }
-    assert!((4..10).contains(&sent.len()) && sent.iter().all(|&len| len < 20), "{sent:?}");
+    assert!((4..10).contains(&sent.len()) && sent.iter().all(|&len| len < 48), "{sent:?}");
 
     let before = client.stats().snapshots;
     game.clients.insert(address(1), client);
@@ -183,9 +183,9 @@ fn a_queue_further_on_that_drops_the_end_of_every_burst_costs_all_clients_alike(
 }
 
 #[test]
-fn a_client_that_is_dropped_before_it_hears_its_accept_starts_its_handshake_again() {
+fn a_plain_client_that_is_dropped_before_it_hears_its_accept_starts_its_handshake_again() {
     let mut game = deathmatch(0, &["sv_timeout 1"]);
-    game.connect(address(0), Config::new("unlucky"));
+    game.connect(address(0), plain("unlucky"));
     game.tick();
     game.downlink.cut.insert(address(0));
     game.run_until(|game| !game.server.operator().departures.is_empty());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use headwater::client::{Client, DisconnectReason, NetStats, SignonState};
+use headwater::client::{Client, DisconnectReason, Encryption, KeyPair, NetStats, SignonState};
 use headwater::deathmatch::Deathmatch;
 use headwater::unstable::server::{Dropped, Refusal, rules_of};
 use headwater_protocol::time::Time;
@@ -122,7 +122,15 @@ impl Storm {
 
     pub fn connect(&mut self, n: usize) {
         self.connections += 1;
-        let (member, config) = Member::new(self.connections, &mut self.rng);
+        let (member, mut config) = Member::new(self.connections, &mut self.rng);
+        // A plain connection replaces that of its address, and a sealed one that of its key.
+        match n % 2 {
+            0 => config.encryption = Encryption::Off,
+            _ => {
+                config.key_pair =
+                    Some(KeyPair::from_secret(std::array::from_fn(|at| (n >> (at % 2 * 8)) as u8)))
+            }
+        }
         self.members[n] = member;
         self.game.connect(address(n), config);
     }

@@ -164,7 +164,8 @@ fn the_layer_follows_sv_distantplayers_and_cl_distant() {
 fn a_slow_client_gets_the_nearest_within_its_rate_and_loses_no_snapshot_for_it() {
     let mut game = teams::start(&["sv_viewsize 4", "sv_minrate 1000"], &grid(500, 60.0));
     let mut config = Config::new("slow");
-    (config.rate, config.update_rate, config.datagram_bytes) = (2600, 20.0, 576);
+    // 560 of those bytes are for the envelopes.
+    (config.rate, config.update_rate, config.datagram_bytes) = (3160, 20.0, 576);
     game.connect(address(500), config);
     game.run_until(|game| game.client(500).is_in_game());
     game.type_in(500, "setpos 0 0 1");
@@ -184,7 +185,7 @@ fn a_slow_client_gets_the_nearest_within_its_rate_and_loses_no_snapshot_for_it()
     let sent = &game.taps[&address(500)];
     let bytes: usize = sent.iter().map(|datagram| datagram.len() + 28).sum();
     assert!(
-        sent.iter().all(|datagram| datagram.len() <= 576) && bytes < 2600 * 103 / 10,
+        sent.iter().all(|datagram| datagram.len() <= 576) && bytes < 3160 * 103 / 10,
         "{bytes}"
     );
     let snapshots = game.client(500).stats().snapshots - before;

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec3;
-use headwater::client::{Client, Config, MAX_DATAGRAM_BYTES, UserCommand};
+use headwater::client::{Client, MAX_DATAGRAM_BYTES, UserCommand};
 use headwater_testkit::outside_parser;
 use headwater_testkit::virtual_link::LinkConditions;
-use headwater_testkit::virtual_match::{VirtualMatch, address};
+use headwater_testkit::virtual_match::{VirtualMatch, address, plain};
 use tempfile::NamedTempFile;
 use tf_demo_parser::Stream;
 use tf_demo_parser::demo::gamevent::{GameEvent, GameEventValue};
@@ -124,7 +124,7 @@ impl Reader<'_> {
 
 /// A copy of a client that loses nothing and is never heard.
 fn twin_of(n: usize, game: &mut VirtualMatch) -> Client {
-    let mut config = Config::new(format!("player{n}"));
+    let mut config = plain(format!("player{n}"));
     config.seed = Some(n as u64 + 1);
     game.taps.insert(address(n), Vec::new());
     Client::new(config)
@@ -145,7 +145,7 @@ fn no_byte_sent_to_a_client_tells_of_what_is_hidden_from_it() {
     let mut game = VirtualMatch::new(stage::server(Teams, 4, 256), 1, LinkConditions::PERFECT);
     game.server.command("sv_viewsize 24; teams_cycle 1");
     let mut twins = [0, 1].map(|n| twin_of(n, &mut game));
-    (0..PLAYERS).for_each(|n| game.connect(address(n), Config::new(format!("player{n}"))));
+    (0..PLAYERS).for_each(|n| game.connect(address(n), plain(format!("player{n}"))));
     (0..400).for_each(|_| tick(&mut game, &mut twins));
     let roster = game.server.roster_entries();
     let teams: HashMap<_, _> =

@@ -3,6 +3,7 @@
 import { byId } from "./dom";
 import type { Game } from "./game";
 import type { NetGraph } from "./hud/net-graph";
+import { serverKey } from "./identity";
 import type { Remote } from "./net/remote";
 import type { Stopwatch } from "./stopwatch";
 import { recall, remember } from "./storage";
@@ -41,6 +42,15 @@ function settingsOf({ game, netGraph }: Parts): Map<string, Setting> {
         help: "At 0, the server sends no distant players",
         value: "1",
         range: [0, 1],
+        isWhole: true,
+      },
+    ],
+    [
+      "cl_encryption",
+      {
+        help: "At the next join: 0 never seals, 1 seals where the server can, 2 joins only sealed",
+        value: "1",
+        range: [0, 2],
         isWhole: true,
       },
     ],
@@ -102,13 +112,17 @@ export class Commands {
     this.actions = new Map([
       ["clear", ["Empties the console", clear]],
       ["disconnect", ["Leaves the server", () => remote.send({ type: "leave" })]],
+      [
+        "forgetserver",
+        ["Forgets the server's key, so that its next one is taken", serverKey.forget],
+      ],
       ["getpos", ["Prints your place", () => this.position()]],
       ["help", ["Prints this", () => this.help()]],
       [
         "net_status",
         ["Prints traffic, prediction and the page's own time", () => this.netStatus()],
       ],
-      ["retry", ["Joins again", () => remote.send({ type: "join" })]],
+      ["retry", ["Joins again", () => byId("retry").click()]],
     ]);
     for (const name of this.settings.keys()) {
       const value = recall(name);
@@ -140,6 +154,7 @@ export class Commands {
     const [setting, action] = [this.settings.get(name), this.actions.get(name)];
     if (setting && !tail) return `${name} is "${setting.value}". ${setting.help}.`;
     if (setting) return this.set(name, tail.replace(/^"(.*)"$/s, "$1"));
+    if (name === "ticket") return "A ticket goes in the link, after #ticket=";
     // As a command it would reach the server, and from there its log.
     if (/pas+w/.test(name)) return "A password goes in the menu.";
     if (!action) this.parts.remote.send({ type: "command", text: line });

@@ -8,6 +8,7 @@ import { byId } from "./dom";
 import { Game } from "./game";
 import { NetGraph } from "./hud/net-graph";
 import { Prompts } from "./hud/prompts";
+import { identity, serverKey } from "./identity";
 import { Input } from "./input";
 import type { Stage, ToPage } from "./net/messages";
 import { Remote } from "./net/remote";
@@ -22,6 +23,8 @@ const MAX_FRAME_SECONDS = 0.1;
 const LOADING: Stage = { state: "connecting", step: "Loading the game…", progress: 0.05 };
 
 const query = new URLSearchParams(location.search);
+// After the #, so that it reaches no gateway and no log.
+const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket") ?? "";
 const canvas = byId("view", HTMLCanvasElement);
 const stopwatches = { frames: new Stopwatch(), messages: new Stopwatch() };
 let hasFailed = false;
@@ -87,12 +90,21 @@ function wireMenus(game: Game, remote: Remote, commands: Commands, typedName: st
   };
   const join = (): void => {
     commands.set("name", name.value);
-    remote.send({ type: "join", settings: { password: byId("password", HTMLInputElement).value } });
+    const password = byId("password", HTMLInputElement).value;
+    // A ticket names the server's key itself, with more authority than our memory has.
+    remote.send({
+      type: "join",
+      settings: { password, ticket, server_key: ticket ? "" : serverKey.known() },
+    });
   };
   byId("menu").onsubmit = byId("retry").onclick = (event: Event) => {
     event.preventDefault();
     join();
     capture();
+  };
+  byId("forget").onclick = () => {
+    serverKey.forget();
+    join();
   };
   byId("resume").onclick = capture;
   byId("cancel").onclick = byId("back").onclick = byId("leave").onclick = leave;
@@ -114,9 +126,17 @@ async function start(): Promise<void> {
     "The game could not be loaded. It needs a browser with WebAssembly.",
   );
   const library = await Library.load(module, crypto);
+  const settings = await identity(library);
   const input = new Input(canvas, (command) => remote.send({ type: "input", command }));
   const print = (text?: string): void => {
     if (text) prompts.print(text);
+  };
+  const keepServerKey = (key: string): void => {
+    // Whoever wrote the link has chosen that key.
+    if (ticket) return;
+    serverKey.keep(key);
+    // For the connections that the worker makes by itself.
+    remote.send({ type: "set", name: "server_key", value: serverKey.known() });
   };
   const handle = (message: ToPage): void => {
     if (hasFailed) return;
@@ -125,6 +145,7 @@ async function start(): Promise<void> {
     else if (message.type === "event") print(game.handleEvent(message.event));
     else if (message.type === "stage") showStage(message.stage);
     else if (message.type === "level") game.setLevel(message.source);
+    else if (message.type === "serverKey") keepServerKey(message.key);
     else if (message.type === "print") print(message.text);
     else fail(`The game has met a fault: ${message.text}`);
   };
@@ -134,6 +155,7 @@ async function start(): Promise<void> {
     { module, base: location.href, transport, props: DEATHMATCH_PROPS },
     (message) => stopwatches.messages.time(() => handle(message)),
   );
+  for (const [name, value] of Object.entries(settings)) remote.send({ type: "set", name, value });
   const game = new Game(library, view, input, new Sound());
   game.setLevel({ name: "arena" });
 

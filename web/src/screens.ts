@@ -1,6 +1,7 @@
 // Shows the screen for a stage of the session.
 
 import { byId, setText } from "./dom";
+import { serverKey } from "./identity";
 import type { Stage } from "./net/messages";
 
 export function showStage(stage: Stage): void {
@@ -16,6 +17,9 @@ export function showStage(stage: Stage): void {
   document.body.classList.remove("dead");
   if (stage.state === "disconnected") {
     setText(byId("reason"), /[.!?]$/.test(stage.reason) ? stage.reason : `${stage.reason}.`);
+    byId("forget").hidden = !(
+      serverKey.known() && /key has changed|has to be sealed/.test(stage.reason)
+    );
     const { retryIn } = stage;
     setText(byId("countdown"), retryIn === undefined ? "" : `Trying again in ${retryIn} s.`);
   } else if (isNew) {

@@ -194,6 +194,58 @@ void test("where UDP is blocked it takes WebSocket", async () => {
   await (await Tab.open(browser, `${link}?name=Ann`)).shows("#net-text", "websocket");
 });
 
+for (const host of ["127.0.0.1", IP]) {
+  void test(`tabs at ${host} share a key, and a reloaded one leaves no ghost`, async () => {
+    const server = await startServer(IP, "-maxplayers 2 +sv_max_clients_per_address 2");
+    const link = `${await startGateway(server, `--listen ${host}:0`)}?name=Ann`;
+    const first = await Tab.open(browser, link);
+    await first.reaches("playing");
+    await (await first.beside(link)).reaches("playing");
+    await first.page.reload();
+    await first.reaches("playing");
+    server.program.type("whois");
+    const [key = ""] = await server.program.expect(/^3 "Ann" (key:\S+)$/);
+    await server.program.expect(new RegExp(`^2 "Ann" ${key}$`));
+  });
+}
+
+void test("a changed server key is reported, and a ticket comes by the link", async () => {
+  const server = await startServer(IP);
+  const link = `${await startGateway(server, `--listen ${IP}:0`)}?name=Ann`;
+  const tab = await Tab.open(browser, link);
+  await tab.reaches("playing");
+  await server.program.stop();
+  const next = await startServer(
+    IP,
+    `-port ${server.port} -game ${GAME}/other +sv_ticket_keys issuer.jwks`,
+  );
+  await tab.shows("#reason", "The server's key has changed");
+  await tab.page.reload();
+  await tab.page.click("#forget");
+  await tab.reaches("playing");
+
+  next.program.type("maketicket ann");
+  const [ticket = ""] = await next.program.expect(/^(ey\S+)$/);
+  await next.program.expect(/issuer.jwks: 1/);
+  await (await tab.beside(`${link}#ticket=${ticket}`)).reaches("playing");
+  next.program.type("whois");
+  await next.program.expect(/ sub:ann$/);
+});
+
+void test("a player plays on when its link to the gateway is cut", async () => {
+  const server = await startServer(IP);
+  const link = await startGateway(server);
+  const tab = await Tab.open(browser, `${link}?name=Ann&transport=websocket`);
+  await tab.reaches("playing");
+  execSync(`ss --kill --tcp state established sport = :${new URL(link).port}`);
+  await eventually("it has moved", async () =>
+    (await (await fetch(server.metrics)).text()).includes("address_changes_total 1"),
+  );
+  server.program.type("whois");
+  await server.program.expect(/^1 "Ann"/);
+  assert.equal(await tab.page.getAttribute("body", "data-state"), "playing");
+});
+
 void test("another game's entities are shown by their class", async () => {
   const server = await startServer(IP, "", "examples/gold_rush");
   const tab = await Tab.open(browser, `${await startGateway(server)}?name=Ann`);

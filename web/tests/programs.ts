@@ -2,6 +2,8 @@
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,6 +14,10 @@ export const TIMEOUT_MS = 60_000;
 export const WEB = fileURLToPath(new URL("..", import.meta.url));
 
 const BIN = process.env.HEADWATER_BIN ?? join(WEB, "../target/release");
+
+/** Where a server leaves its key. */
+const HOME = mkdtempSync(join(tmpdir(), "headwater-"));
+process.on("exit", () => rmSync(HOME, { recursive: true }));
 
 /** Asks until `probe` has an answer. */
 export async function eventually<T>(
@@ -38,7 +44,9 @@ export class Program {
   private readonly closed: Promise<unknown>;
 
   constructor(name: string, words: string, ...more: string[]) {
-    this.child = spawn(join(BIN, name), [...words.split(" ").filter(Boolean), ...more]);
+    this.child = spawn(join(BIN, name), [...words.split(" ").filter(Boolean), ...more], {
+      cwd: HOME,
+    });
     this.closed = once(this.child, "close");
     for (const input of [this.child.stdout, this.child.stderr]) {
       createInterface({ input }).on("line", (line) => this.lines.push(line));

@@ -1,7 +1,7 @@
 // The page in Chromium, used as a player would use it.
 
 import { execFileSync } from "node:child_process";
-import { type Browser, type Page, chromium } from "playwright-core";
+import { type Browser, type BrowserContext, type Page, chromium } from "playwright-core";
 import { TIMEOUT_MS, eventually } from "./programs";
 
 export const CHROMIUM =
@@ -24,10 +24,18 @@ export class Tab {
 
   private constructor(readonly page: Page) {}
 
-  /** `prepare` runs in the page before its own scripts. */
-  static async open(browser: Browser, link: string, prepare = ""): Promise<Tab> {
+  static async open(browser: Browser, link: string): Promise<Tab> {
     // Small, since without a graphics card every pixel costs.
-    const page = await browser.newPage({ viewport: { width: 640, height: 480 } });
+    return Tab.openIn(await browser.newContext({ viewport: { width: 640, height: 480 } }), link);
+  }
+
+  /** Another tab of the same player. */
+  beside(link: string): Promise<Tab> {
+    return Tab.openIn(this.page.context(), link);
+  }
+
+  private static async openIn(context: BrowserContext, link: string): Promise<Tab> {
+    const page = await context.newPage();
     const tab = new Tab(page);
     page.setDefaultTimeout(TIMEOUT_MS);
     page.on("pageerror", (error) => tab.faults.push(String(error.stack)));
@@ -37,7 +45,6 @@ export class Tab {
     page.context().on("request", (request) => {
       if (new URL(request.url()).host !== new URL(link).host) tab.faults.push(request.url());
     });
-    await page.addInitScript(prepare);
     await page.goto(link);
     return tab;
   }

@@ -12,7 +12,7 @@ namespace Headwater
 
     public enum State { Idle, Connecting, Loading, Playing, Ended }
 
-    public enum Text { Map, HostName, Reason, EventName }
+    public enum Text { Map, HostName, Reason, EventName, PlayerKey, SecretKey, ServerKey, KeyToRemember }
 
     public enum EventKind { None, Connected, LevelLoading, InGame, Print, Chat, Game, UserMessage, SetAngles, Disconnected }
 

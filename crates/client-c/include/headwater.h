@@ -82,6 +82,14 @@ enum HwText
   HW_TEXT_REASON,
   // The name of the last event polled, if that was a game event.
   HW_TEXT_EVENT_NAME,
+  // The player's public key, for a back end to name in a ticket.
+  HW_TEXT_PLAYER_KEY,
+  // Its secret half. Store it, and give it back as the setting `secret_key` in the next run.
+  HW_TEXT_SECRET_KEY,
+  // The key that the server has proved. Empty unless the connection is sealed.
+  HW_TEXT_SERVER_KEY,
+  // The same, but empty if it is temporary. Store it for the setting `server_key`.
+  HW_TEXT_KEY_TO_REMEMBER,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

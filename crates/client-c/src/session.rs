@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use headwater_client::{
-    CannotSend, Client, Config, DistantPlayer, Entity, PropValue, SignonState, Time, UserCommand,
+    CannotSend, Client, Config, DistantPlayer, Entity, KeyPair, PropValue, SignonState, Time,
+    UserCommand,
 };
 use headwater_protocol::props;
 
@@ -29,10 +30,9 @@ pub struct Session {
 impl Session {
     pub fn new() -> Self {
         let mut config = Config::new("player");
-        // So that the player keeps its id when it connects again. If the system has no random
-        // numbers, connecting says so.
-        let mut key = [0; _];
-        config.key = getrandom::fill(&mut key).ok().map(|()| u128::from_le_bytes(key));
+        // So that the player replaces its own ghost when it connects again. If the system has no
+        // random numbers, connecting says so.
+        config.key_pair = KeyPair::generate().ok();
         Self { config, client: None, event: KeyedEvent::NONE, props: Vec::new() }
     }
 
@@ -116,7 +116,21 @@ impl Session {
         const HOST_NAME: i32 = HwText::HostName as i32;
         const REASON: i32 = HwText::Reason as i32;
         const EVENT_NAME: i32 = HwText::EventName as i32;
+        const PLAYER_KEY: i32 = HwText::PlayerKey as i32;
+        const SECRET_KEY: i32 = HwText::SecretKey as i32;
+        const SERVER_KEY: i32 = HwText::ServerKey as i32;
+        const KEY_TO_REMEMBER: i32 = HwText::KeyToRemember as i32;
+        let pair = self.config.key_pair.as_ref();
         Ok(match which {
+            PLAYER_KEY => pair.map(|pair| pair.public().to_string()).unwrap_or_default(),
+            SECRET_KEY => pair.map(KeyPair::secret_text).unwrap_or_default(),
+            SERVER_KEY | KEY_TO_REMEMBER => {
+                let key = self
+                    .client()?
+                    .server_key()
+                    .filter(|it| which == SERVER_KEY || !it.is_temporary);
+                key.map(|it| it.key.to_string()).unwrap_or_default()
+            }
             MAP => self.client()?.world().map().to_owned(),
             HOST_NAME => self.client()?.world().host_name().to_owned(),
             REASON => {

@@ -4,10 +4,12 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use headwater_client::Config;
+use headwater_client::{Config, Encryption, KeyPair};
 
 use crate::error::Result;
 use crate::types::HwError;
+
+const KEY: &str = "43 characters of base64url";
 
 /// Returns whether the server is told of this setting, and so of a change to it.
 pub fn set(config: &mut Config, name: &str, value: &str) -> Result<bool> {
@@ -35,6 +37,18 @@ pub fn set(config: &mut Config, name: &str, value: &str) -> Result<bool> {
                 "password" => config.password = value.to_owned(),
                 "cl_version" => config.version = value.to_owned(),
                 "cl_timeout" => config.timeout = seconds()?,
+                "ticket" => config.ticket = value.to_owned(),
+                "cl_encryption" => {
+                    config.encryption =
+                        Encryption::from_level(whole()?).ok_or_else(|| wrong("0, 1 or 2"))?
+                }
+                "instance" => config.instance = parse(value).ok_or_else(|| wrong("0 to 255"))?,
+                "secret_key" => {
+                    config.key_pair =
+                        Some(KeyPair::from_secret_text(value).map_err(|_| wrong(KEY))?)
+                }
+                "server_key" if value.is_empty() => config.server_key = None,
+                "server_key" => config.server_key = Some(value.parse().map_err(|_| wrong(KEY))?),
                 "key" => {
                     let key = u128::from_str_radix(value.trim(), 16);
                     config.key = Some(key.map_err(|_| wrong("up to 32 hex digits"))?);

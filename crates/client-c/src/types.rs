@@ -60,6 +60,14 @@ pub enum HwText {
     Reason,
     /// The name of the last event polled, if that was a game event.
     EventName,
+    /// The player's public key, for a back end to name in a ticket.
+    PlayerKey,
+    /// Its secret half. Store it, and give it back as the setting `secret_key` in the next run.
+    SecretKey,
+    /// The key that the server has proved. Empty unless the connection is sealed.
+    ServerKey,
+    /// The same, but empty if it is temporary. Store it for the setting `server_key`.
+    KeyToRemember,
 }
 
 /// The kinds of event, with their keys. Skip a kind that you do not know.

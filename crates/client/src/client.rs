@@ -16,7 +16,8 @@ use super::connection::{BufferTooSmall, CannotSend, Connection, Observer};
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
 use super::{
-    Config, DisconnectReason, DistantPlayer, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, World,
+    Config, DisconnectReason, DistantPlayer, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, ServerKey,
+    World,
 };
 
 /// One connection to a server, free of I/O.
@@ -180,6 +181,12 @@ impl Client {
     /// Why the connection is over, if it is.
     pub fn disconnect_reason(&self) -> Option<&DisconnectReason> {
         self.connection.disconnect_reason()
+    }
+
+    /// The key that the server has proved, once it has accepted a sealed connection. Unless it is
+    /// temporary, keep it for the next [`Config::server_key`].
+    pub fn server_key(&self) -> Option<ServerKey> {
+        self.connection.server_key()
     }
 
     /// Ping, loss and traffic.

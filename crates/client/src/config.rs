@@ -1,11 +1,32 @@
 //! What a client asks of a server.
 
+use std::fmt;
 use std::time::Duration;
 
+use headwater_protocol::seal::{KeyPair, PublicKey};
 use headwater_protocol::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
 
-/// A client's settings. Start from [`Config::new`] and change fields.
-#[derive(Clone, Debug)]
+/// Whether a client seals its connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encryption {
+    /// Plain protocol 24.
+    Off,
+    /// Sealed if the server can, and otherwise plain.
+    Preferred,
+    /// Sealed or not at all.
+    Required,
+}
+
+impl Encryption {
+    /// By the value of `cl_encryption`: 0, 1 or 2.
+    pub fn from_level(level: u32) -> Option<Self> {
+        [Self::Off, Self::Preferred, Self::Required].get(level as usize).copied()
+    }
+}
+
+/// A client's settings. Start from [`Config::new`] and change fields. `Debug` hides the secrets.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
     /// The player's name.
@@ -32,10 +53,24 @@ pub struct Config {
     /// the range from 576 to [`MAX_DATAGRAM_BYTES`](super::MAX_DATAGRAM_BYTES). The default, 1,232,
     /// crosses a path with an MTU of 1,280.
     pub datagram_bytes: usize,
-    /// Stands in for a CD key: the server derives the player's id from it. `None` takes a random one.
+    /// Stands in for a CD key: the server derives the player's id from it. With `None` the id follows
+    /// from [`key_pair`](Self::key_pair).
     pub key: Option<u128>,
-    /// Makes the client's random choices repeatable, for tests. Each connection from one address
-    /// needs another. `None` asks the operating system.
+    /// `cl_encryption`. It starts as [`Encryption::Preferred`]. With a ticket or a server's key, a
+    /// connection is sealed or fails, whatever this says.
+    pub encryption: Encryption,
+    /// Who the player is, on a sealed connection. Keep it between runs. `None` makes a new player.
+    pub key_pair: Option<KeyPair>,
+    /// Tells apart the clients that play at once with one key pair. A connection replaces that of
+    /// the same pair and instance.
+    pub instance: u8,
+    /// The key that the server must have. `None` takes the one that it states, which
+    /// [`Client::server_key`](super::Client::server_key) then gives.
+    pub server_key: Option<PublicKey>,
+    /// A JWT from the game's back end, or nothing. It goes only to the server that its `aud` names.
+    pub ticket: String,
+    /// Makes the client's challenge and id repeatable, for tests, but never a key pair. Each
+    /// connection from one address needs another. `None` asks the operating system.
     #[doc(hidden)]
     pub seed: Option<u64>,
 }
@@ -56,6 +91,11 @@ impl Config {
             timeout: Duration::from_secs(30),
             datagram_bytes: DEFAULT_ROUTABLE,
             key: None,
+            encryption: Encryption::Preferred,
+            key_pair: None,
+            instance: 0,
+            server_key: None,
+            ticket: String::new(),
             seed: None,
         }
     }
@@ -76,5 +116,20 @@ impl Config {
             ("net_maxroutable", self.routable().to_string()),
         ];
         cvars.map(|(name, value)| (name.to_owned(), value)).into()
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Config")
+            .field("user_info", &self.user_info())
+            .field("version", &self.version)
+            .field("source_tag", &self.source_tag)
+            .field("timeout", &self.timeout)
+            .field("encryption", &self.encryption)
+            .field("key_pair", &self.key_pair)
+            .field("instance", &self.instance)
+            .field("server_key", &self.server_key)
+            .finish_non_exhaustive()
     }
 }

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use arrayvec::ArrayVec;
 use headwater_protocol::channel::{Channel, FRAGMENT_BYTES, KEEP_ALIVE, Limits, Scratch, Transfer};
+use headwater_protocol::seal::envelope::{Control, HEADER_BYTES, TAG_BYTES};
+use headwater_protocol::seal::handshake::Offer;
 use headwater_protocol::text::plain_text;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader, BitWriter};
 use headwater_protocol::wire::connectionless::MAX_TEXT_BYTES;
-use headwater_protocol::wire::datagram::{Kind, MIN_ROUTABLE};
+use headwater_protocol::wire::datagram::{Kind, MIN_ROUTABLE, MIN_SEALED_ROUTABLE};
 use headwater_protocol::wire::message::{
     ClientInfo, ClientMessage, EventMask, MAX_REASON_BYTES, NetMessage, ServerMessage, SignonState,
     Tick,
@@ -19,7 +21,8 @@ use headwater_protocol::wire::message::{
 use headwater_protocol::wire::usercmd::{MAX_NEW_COMMANDS, Move, UserCommand};
 
 use super::clock::TickClock;
-use super::handshake::{Handshake, Login, Secrets};
+use super::handshake::{Handshake, HandshakeError, Secrets};
+use super::seal::Seal;
 use super::{Config, DisconnectReason, MAX_DATAGRAM_BYTES, NetStats};
 
 /// Commands that each packet repeats, so that this many packets in a row may be lost.
@@ -34,7 +37,7 @@ const CVAR_UNKNOWN: u8 = 1;
 // The smallest datagram has room for reliable data beside a steady stream of commands.
 const _: () = assert!(
     (BACKUP_COMMANDS + 1) * MAX_USER_COMMAND_BYTES + MAX_OVERHEAD_BYTES + FRAGMENT_BYTES
-        <= MIN_ROUTABLE
+        <= MIN_SEALED_ROUTABLE
 );
 
 /// Keeps track of the server's world.
@@ -79,6 +82,8 @@ enum Phase {
 #[derive(Debug)]
 pub(super) struct Connection {
     phase: Phase,
+    seal: Option<Box<Seal>>,
+    server_key: Option<Offer>,
     state: SignonState,
     spawn_count: i32,
     clock: TickClock,
@@ -97,32 +102,22 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn new(config: &Config) -> Self {
-        let random = match config.seed {
-            Some(seed) => Ok(Secrets::from_seed(seed)),
-            None => Secrets::from_system(),
-        };
-        Self::with_secrets(config, random)
+        Self::with_secrets(config, Secrets::new(config.seed))
     }
 
     fn with_secrets(config: &Config, secrets: Result<Secrets, getrandom::Error>) -> Self {
-        let (phase, state) = match secrets {
-            Ok(Secrets { key, challenge }) => {
-                let login = Login {
-                    name: config.name.clone(),
-                    password: config.password.clone(),
-                    version: config.version.clone(),
-                    key: config.key.unwrap_or(key),
-                };
-                let pending = (Handshake::new(login, challenge), config.user_info());
-                (Phase::Handshake(Box::new(pending)), SignonState::Challenge)
-            }
-            Err(error) => {
-                let reason = DisconnectReason::NoRandomness(error.to_string());
-                (Phase::Closed { reason, last_datagram: None }, SignonState::None)
-            }
+        let secrets = secrets.map_err(|error| DisconnectReason::NoRandomness(error.to_string()));
+        let (phase, state) = match secrets.and_then(|it| Ok(Handshake::of(config, &it)?)) {
+            Ok(handshake) => (
+                Phase::Handshake(Box::new((handshake, config.user_info()))),
+                SignonState::Challenge,
+            ),
+            Err(reason) => (Phase::Closed { reason, last_datagram: None }, SignonState::None),
         };
         Self {
             phase,
+            seal: None,
+            server_key: None,
             state,
             spawn_count: -1,
             clock: TickClock::new(0.015),
@@ -139,6 +134,10 @@ impl Connection {
 
     pub fn state(&self) -> SignonState {
         self.state
+    }
+
+    pub fn server_key(&self) -> Option<Offer> {
+        self.server_key
     }
 
     pub fn clock(&self) -> &TickClock {
@@ -180,7 +179,11 @@ impl Connection {
         scratch: &mut Scratch,
         observer: &mut impl Observer,
     ) {
-        if let Err(reason) = self.receive(now, datagram, scratch, observer) {
+        let outcome = match self.seal {
+            Some(_) => self.receive_sealed(now, datagram, scratch, observer),
+            None => self.receive(now, (datagram, datagram.len()), scratch, observer),
+        };
+        if let Err(reason) = outcome {
             // The server needs telling only when the fault is found here.
             let notice =
                 matches!(reason, DisconnectReason::Protocol(_)).then(|| reason.to_string());
@@ -188,11 +191,31 @@ impl Connection {
         }
     }
 
+    /// Ignores all that the server has not sealed, and all that has come before.
+    fn receive_sealed(
+        &mut self,
+        now: Time,
+        datagram: &[u8],
+        scratch: &mut Scratch,
+        observer: &mut impl Observer,
+    ) -> Result<(), DisconnectReason> {
+        let mut buffer = [0; MAX_DATAGRAM_BYTES];
+        let (Phase::Open(_), Some(seal)) = (&self.phase, &mut self.seal) else { return Ok(()) };
+        let Some(contents) = seal.open(datagram, &mut buffer) else { return Ok(()) };
+        match Control::parse(contents) {
+            Some(Control::PathChallenge(token)) => seal.note_challenge(now, token),
+            Some(Control::Refusal(reason)) => return Err(HandshakeError::refused(reason).into()),
+            _ => return self.receive(now, (contents, datagram.len()), scratch, observer),
+        }
+        Ok(())
+    }
+
+    /// `bytes` is the datagram's length with its envelope.
     #[inline]
     fn receive(
         &mut self,
         now: Time,
-        datagram: &[u8],
+        (datagram, bytes): (&[u8], usize),
         scratch: &mut Scratch,
         observer: &mut impl Observer,
     ) -> Result<(), DisconnectReason> {
@@ -201,6 +224,8 @@ impl Connection {
             Phase::Handshake(pending) => {
                 if let Some(challenge) = pending.0.handle_datagram(datagram)? {
                     let user_info = NetMessage::SetConVar(std::mem::take(&mut pending.1));
+                    (self.server_key, self.seal) =
+                        pending.0.take_seal().map(|(key, seal)| (key, seal.into())).unzip();
                     self.phase = Phase::Open(Channel::new(now, challenge, Limits::CLIENT));
                     self.answer(&ClientMessage::Net(user_info))?;
                     self.enter(SignonState::Connected, -1)?;
@@ -209,7 +234,7 @@ impl Connection {
             }
             _ => return Ok(()),
         };
-        self.stats.bytes_received += datagram.len() as u64;
+        self.stats.bytes_received += bytes as u64;
         let packet = match channel.receive(now, datagram, scratch) {
             Ok(packet) => packet,
             Err(reason) if reason.is_fatal() => {
@@ -386,7 +411,9 @@ impl Connection {
         match &self.phase {
             Phase::Handshake(pending) => Some(pending.0.due()),
             Phase::Open(channel)
-                if self.unsent_commands > 0 || channel.needs_packet(Time::ZERO) =>
+                if self.unsent_commands > 0
+                    || channel.needs_packet(Time::ZERO)
+                    || self.seal.as_ref().is_some_and(|seal| seal.owes_echo()) =>
             {
                 Some(Time::ZERO)
             }
@@ -404,14 +431,18 @@ impl Connection {
             self.close(DisconnectReason::TimedOut, Some("Timed out"));
             return self.poll_unconnected(now, out);
         }
+        if let Some(len) = self.seal.as_mut().and_then(|seal| seal.poll_echo(now, out)) {
+            return Some(len);
+        }
         if self.unsent_commands == 0 && !channel.needs_packet(now) {
             return None;
         }
         // Commands that a small datagram has no room for go in the next one.
-        let room = self.routable - MAX_OVERHEAD_BYTES;
+        let inside = inside_envelope(self.seal.is_some(), self.routable);
+        let room = inside.len() - MAX_OVERHEAD_BYTES;
         let count = self.commands.len().min(room / MAX_USER_COMMAND_BYTES);
         let left_over = self.commands.len() - count;
-        let mut writer = BitWriter::new(out);
+        let mut writer = BitWriter::new(&mut out[inside.clone()]);
         channel.begin_packet(
             now,
             &mut writer,
@@ -427,7 +458,8 @@ impl Connection {
             Tick::new(self.acked_tick.unwrap_or(-1)).write(&mut writer);
         }
         let len = writer.finish().expect("the reliable block leaves room for the commands");
-        channel.end_packet(&mut out[..len]);
+        channel.end_packet(&mut out[inside.start..][..len]);
+        let len = self.seal.as_mut().map_or(len, |seal| seal.seal(out, len));
         self.stats.packets_sent += 1;
         self.stats.bytes_sent += len as u64;
         Some(len)
@@ -457,7 +489,7 @@ impl Connection {
         let last_datagram = match (&mut self.phase, notice) {
             (Phase::Closed { .. }, _) => return,
             (Phase::Open(channel), Some(notice)) => {
-                disconnect_packet(channel, notice, self.routable)
+                disconnect_packet(channel, self.seal.as_deref_mut(), notice, self.routable)
             }
             _ => None,
         };
@@ -466,16 +498,29 @@ impl Connection {
     }
 }
 
-fn disconnect_packet(channel: &mut Channel, notice: &str, routable: usize) -> Option<Vec<u8>> {
-    let room = routable - MAX_OVERHEAD_BYTES - notice.len().min(MAX_REASON_BYTES);
-    let mut packet = vec![0; MAX_DATAGRAM_BYTES];
-    let mut writer = BitWriter::new(&mut packet);
+/// Where in a datagram of `routable` bytes its packet goes.
+#[inline]
+fn inside_envelope(is_sealed: bool, routable: usize) -> std::ops::Range<usize> {
+    if is_sealed { HEADER_BYTES..routable - TAG_BYTES } else { 0..routable }
+}
+
+fn disconnect_packet(
+    channel: &mut Channel,
+    seal: Option<&mut Seal>,
+    notice: &str,
+    routable: usize,
+) -> Option<Vec<u8>> {
+    let inside = inside_envelope(seal.is_some(), routable);
+    let room = inside.len() - MAX_OVERHEAD_BYTES - notice.len().min(MAX_REASON_BYTES);
+    let mut packet = vec![0; routable];
+    let mut writer = BitWriter::new(&mut packet[inside.clone()]);
     // What is still queued rides along, so that a last `say` is heard.
     channel.begin_packet(channel.last_sent(), &mut writer, room / FRAGMENT_BYTES);
     NetMessage::Disconnect(plain_text(notice, MAX_REASON_BYTES).into()).write(&mut writer);
     let len = writer.finish().ok()?;
+    channel.end_packet(&mut packet[inside.start..][..len]);
+    let len = seal.map_or(len, |seal| seal.seal(&mut packet, len));
     packet.truncate(len);
-    channel.end_packet(&mut packet);
     Some(packet)
 }
 

@@ -35,21 +35,25 @@ mod interpolation;
 mod playback;
 mod prediction;
 mod recorder;
+mod seal;
 mod stats;
 mod track;
+mod trust;
 #[cfg(feature = "udp")]
 mod udp;
 mod viewer_decoder;
 mod world;
 
 pub use client::Client;
-pub use config::Config;
+pub use config::{Config, Encryption};
 pub use connection::{BufferTooSmall, CannotSend};
 pub use distant::DistantPlayer;
 pub use event::{DisconnectReason, Event};
 pub use glam::{Vec2, Vec3};
 pub use handshake::HandshakeError;
 pub use headwater_physics::map::{Map, MapEntity, MapError, SpawnPoint, Trace};
+pub use headwater_protocol::seal::handshake::Offer as ServerKey;
+pub use headwater_protocol::seal::{BadKey, KeyPair, PublicKey};
 pub use headwater_protocol::time::Time;
 pub use headwater_protocol::wire::WireError;
 pub use headwater_protocol::wire::connectionless::RejectToken;

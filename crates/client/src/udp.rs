@@ -43,6 +43,8 @@ pub struct UdpClient {
     client: Client,
     socket: UdpSocket,
     server: SocketAddr,
+    /// The same as the system has it: for 0.0.0.0, that is loopback.
+    peer: SocketAddr,
     started: Instant,
     next_tick: Time,
     was_in_game: bool,
@@ -66,13 +68,18 @@ impl UdpClient {
             } else {
                 Ipv6Addr::UNSPECIFIED.into()
             };
-            let socket = UdpSocket::bind((any, 0))?;
-            socket.connect(server)?;
+            // This tells of a missing route at once. The socket that plays stays unconnected, so that
+            // it follows this machine to another network.
+            let probe = UdpSocket::bind((any, 0))?;
+            probe.connect(server)?;
+            let (socket, peer) = (UdpSocket::bind((any, 0))?, probe.peer_addr()?);
             socket.set_nonblocking(true)?;
-            Ok(socket)
+            Ok((socket, peer))
         };
+        let (socket, peer) = open().map_err(|error| ConnectError::Socket(server, error))?;
         Ok(Self {
-            socket: open().map_err(|error| ConnectError::Socket(server, error))?,
+            socket,
+            peer,
             client: Client::new(config),
             server,
             started: Instant::now(),
@@ -124,7 +131,7 @@ impl UdpClient {
             self.socket.set_read_timeout(Some(span))?;
             self.socket.set_nonblocking(false)?;
             // Whatever ends the wait, `receive` looks next.
-            let _ = self.socket.peek(&mut [0]);
+            let _ = self.socket.peek_from(&mut [0]);
             self.socket.set_nonblocking(true)
         });
         if !matches!(blocked, Some(Ok(()))) {
@@ -136,7 +143,10 @@ impl UdpClient {
     fn receive(&mut self) {
         let mut datagram = [0; 1 << 16];
         for _ in 0..RECEIVE_BURST {
-            let Ok(len) = self.socket.recv(&mut datagram) else { return };
+            let Ok((len, from)) = self.socket.recv_from(&mut datagram) else { return };
+            if (from.ip(), from.port()) != (self.peer.ip(), self.peer.port()) {
+                continue;
+            }
             self.client.handle_datagram(Time::ZERO + self.started.elapsed(), &datagram[..len]);
             let was_in_game = std::mem::replace(&mut self.was_in_game, self.client.is_in_game());
             if !was_in_game
@@ -152,7 +162,7 @@ impl UdpClient {
     fn transmit(&mut self) {
         let (now, mut datagram) = (self.now(), [0; MAX_DATAGRAM_BYTES]);
         while let Some(len) = self.client.poll_transmit(now, &mut datagram) {
-            let _ = self.socket.send(&datagram[..len]);
+            let _ = self.socket.send_to(&datagram[..len], self.peer);
         }
     }
 }

@@ -1,7 +1,8 @@
-//! The game directory, as the server, the terminal client and the gateway all search it.
+//! Files that the server, the terminal client and the gateway read alike: the game directory, and keys.
 //!
 //! This crate is a part of `headwater`. Only what that exports is stable.
 
 mod game_dir;
+pub mod key_file;
 
 pub use game_dir::{FileError, GameDir, MAP_EXTENSIONS, MAX_TEXT_BYTES, strip_suffix};

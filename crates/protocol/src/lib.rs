@@ -8,6 +8,7 @@
 
 pub mod channel;
 pub mod props;
+pub mod seal;
 pub mod text;
 #[cfg(feature = "text-files")]
 pub mod text_file;

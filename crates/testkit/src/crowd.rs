@@ -6,7 +6,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use glam::Vec3;
-use headwater::client::{Config, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons};
+use headwater::client::{
+    Config, Encryption, MAX_DATAGRAM_BYTES, SignonState, UserCommand, buttons,
+};
 use headwater::unstable::server::Outbox;
 use headwater_client::unstable::{Bot, BotScratch};
 use headwater_udp::Path;
@@ -25,6 +27,7 @@ pub struct Habits {
     pub centre: Vec3,
     pub fire_rockets: bool,
     pub ask_for_distant: bool,
+    pub is_sealed: bool,
     /// A datagram to the server takes this many ticks, or one fewer.
     pub delay_ticks: usize,
     /// The share of datagrams that is lost, each way.
@@ -37,6 +40,7 @@ impl Habits {
         centre: Vec3::ZERO,
         fire_rockets: false,
         ask_for_distant: false,
+        is_sealed: false,
         delay_ticks: 0,
         loss: 0.0,
     };
@@ -77,6 +81,8 @@ impl Crowd {
     ) -> Self {
         let bot = |n| {
             let mut config = Config::new(format!("bot{n}"));
+            config.encryption =
+                if habits.is_sealed { Encryption::Required } else { Encryption::Off };
             (config.seed, config.distant) = (Some(n as u64), habits.ask_for_distant);
             if n < decoding { Bot::full(&config) } else { Bot::light(&config) }
         };
@@ -145,6 +151,7 @@ impl Crowd {
         for (peer, datagram) in self.inbound[0].datagrams() {
             self.server.receive(peer, datagram);
         }
+        crate::gate_rig::run_handshaker(&mut self.server.parts.handshaker, self.server.now);
         for gate in &mut self.server.parts.gates {
             while gate.flush(self.server.now, &mut self.outboxes[0]) {}
         }

@@ -6,14 +6,29 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use headwater::unstable::server::{
-    AddressRule, Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Join, Leave,
-    Outbox, Roster, ShardLinks, Shared, Stats, connect_links, open_gates,
+    AddressRule, Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Handshaker, Join,
+    Leave, Outbox, Roster, ServerKey, ShardLinks, Shared, Stats, connect_links, open_gates,
 };
+use headwater_protocol::seal::KeyPair;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{Connect, Credential, Reply, Request};
 use headwater_udp::Path;
 
 pub const CD_KEY: &[u8] = b"0123456789abcdef0123456789abcdef";
+
+/// The date, in seconds since 1970, at which virtual clocks start.
+pub const START_DATE: u64 = 1_800_000_000;
+
+pub fn server_key() -> ServerKey {
+    ServerKey { pair: KeyPair::from_secret([9; 32]), is_temporary: false }
+}
+
+/// Has it do all that waits.
+pub fn run_handshaker(handshaker: &mut Handshaker, now: Time) {
+    let date = Duration::from_secs(START_DATE) + (now - Time::ZERO);
+    handshaker.settle(now, date);
+    while handshaker.shake_hands(now, date).is_some() {}
+}
 
 /// The `n`th of many addresses, in a range that is reserved and is not a private one.
 pub fn peer(n: u32) -> SocketAddr {
@@ -39,6 +54,7 @@ pub fn proxy_header(client: SocketAddr, datagram: &[u8]) -> Vec<u8> {
 
 pub struct GateRig {
     pub gates: Vec<Gate>,
+    pub handshaker: Handshaker,
     pub shards: Vec<ShardLinks>,
     pub now: Time,
     pub sent: Sent,
@@ -67,13 +83,21 @@ impl GateRig {
             max_players,
             tick_interval: Duration::from_millis(15),
             dedicated: false,
+            public_key: server_key().pair.public(),
             roster: Roster::new(max_players),
             stats: Stats::new(gates, shards),
         });
         let (gate_links, shards, _) = connect_links(gates, shards, max_players);
-        let (gates, settings) = open_gates(&shared, gate_links, [7; 16]);
-        let front =
-            Self { gates, shards, now: Time::ZERO, sent: Sent::default(), shared, settings };
+        let (gates, handshaker, settings) = open_gates(&shared, gate_links, [7; 16], server_key());
+        let front = Self {
+            gates,
+            handshaker,
+            shards,
+            now: Time::ZERO,
+            sent: Sent::default(),
+            shared,
+            settings,
+        };
         front.set(|settings| settings.admitting = Admitting::Everybody);
         front
     }
@@ -104,6 +128,7 @@ impl GateRig {
 
     /// Everything that the gate has to send.
     pub fn flush(&mut self) -> Vec<(SocketAddr, Vec<u8>)> {
+        run_handshaker(&mut self.handshaker, self.now);
         while self.gates[0].flush(self.now, &mut self.sent) {}
         std::mem::take(&mut self.sent.datagrams)
     }

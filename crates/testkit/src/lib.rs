@@ -16,9 +16,12 @@ pub mod gate_rig;
 pub mod golden_route;
 #[cfg(feature = "server")]
 pub mod heavy_game;
+pub mod issuer;
 pub mod outside_parser;
 pub mod process;
 pub mod runner;
+#[cfg(feature = "server")]
+pub mod sealed_peer;
 pub mod tools;
 pub mod vbsp;
 pub mod veth;

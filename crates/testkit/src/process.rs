@@ -34,6 +34,8 @@ pub fn binary(name: &str) -> Command {
     let path = std::env::current_exe().unwrap().parent().unwrap().with_file_name(name);
     assert!(path.exists(), "{} is missing: run `cargo build` first", path.display());
     let mut command = Command::new(path);
+    // Nor is it to find or leave a key in the user's home. In there, nothing can be made.
+    command.env("XDG_CONFIG_HOME", "/dev/null");
     command.env_remove("NOTIFY_SOCKET").env_remove("AGONES_SDK_HTTP_PORT");
     command
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use headwater::client::{Client, Config, MAX_DATAGRAM_BYTES};
+use headwater::client::{Client, Config, Encryption, MAX_DATAGRAM_BYTES};
 
 use crate::virtual_link::{LinkConditions, VirtualLink};
 use crate::virtual_server::{Datagram, TICK, VirtualServer};
@@ -12,6 +12,13 @@ use crate::virtual_server::{Datagram, TICK, VirtualServer};
 /// The `n`th client's address. Each has a source prefix of its own.
 pub fn address(n: usize) -> SocketAddr {
     (Ipv4Addr::from_bits(0x0A00_0001 + n as u32), 1024 + (n % 60_000) as u16).into()
+}
+
+/// The settings of a client that does not seal.
+pub fn plain(name: impl Into<String>) -> Config {
+    let mut config = Config::new(name);
+    config.encryption = Encryption::Off;
+    config
 }
 
 pub struct VirtualMatch {
@@ -57,6 +64,12 @@ impl VirtualMatch {
     /// Connects `player0` and so on, at [`address`] 0 and so on, and waits until all are in.
     pub fn fill(&mut self, count: usize) {
         (0..count).for_each(|n| self.connect(address(n), Config::new(format!("player{n}"))));
+        self.run_until(|game| game.clients.values().all(Client::is_in_game));
+    }
+
+    /// The same without sealing, for a test that reads or forges datagrams.
+    pub fn fill_plain(&mut self, count: usize) {
+        (0..count).for_each(|n| self.connect(address(n), plain(format!("player{n}"))));
         self.run_until(|game| game.clients.values().all(Client::is_in_game));
     }
 

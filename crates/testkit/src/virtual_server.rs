@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater::unstable::server::{
-    Bottleneck, ControlEvent, Counter, Extension, FixedSettings, Order, Outbox, Registrar, Report,
-    RosterEntry, Rules, Server, ServerConsole, ServerParts, ShardStats, assemble,
+    Bottleneck, ControlEvent, Counter, Extension, FixedSettings, GateSettings, Order, Outbox,
+    Registrar, Report, RosterEntry, Rules, Server, ServerConsole, ServerParts, ShardStats,
+    assemble,
 };
 use headwater_protocol::time::Time;
 use headwater_udp::Path;
@@ -114,6 +115,7 @@ impl VirtualServer {
         self.now += self.interval();
         self.parts.control.frame(self.now);
         self.output += &self.parts.control.take_output();
+        crate::gate_rig::run_handshaker(&mut self.parts.handshaker, self.now);
         for gate in &mut self.parts.gates {
             while gate.flush(self.now, &mut self.outbox) {}
         }
@@ -151,14 +153,19 @@ fn fixed_settings(
         gates,
         shards,
         secret: [7; 16],
+        key: crate::gate_rig::server_key(),
     }
 }
+
+type GateChange = Box<dyn FnOnce(&mut GateSettings) + Send>;
 
 /// Stands where the administration would, without its sockets.
 #[derive(Default)]
 pub struct Operator {
     /// To be given in the next tick.
     pub orders: Vec<Order>,
+    /// To be made in the next tick.
+    pub gate_changes: Vec<GateChange>,
     /// The name of each client that has left, and the reason that the log is given.
     pub departures: Vec<(String, String)>,
 }
@@ -174,6 +181,7 @@ impl Extension for Operator {
 
     fn poll(&mut self, server: &mut Server, _: &mut ServerConsole) {
         self.orders.drain(..).for_each(|order| server.order(order));
+        self.gate_changes.drain(..).for_each(|change| change(server.gate_mut()));
     }
 }
 

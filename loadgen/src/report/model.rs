@@ -58,6 +58,7 @@ pub struct Settings {
     pub cmdrate: f64,
     pub updaterate: f64,
     pub distant: bool,
+    pub encrypt: bool,
     pub warmup_ms: f64,
     pub seed: u64,
     pub delay_ms: f64,

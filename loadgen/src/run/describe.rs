@@ -58,12 +58,15 @@ pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
         loss: load.loss,
         sample: load.sample.min(options.clients),
         distant: load.distant,
+        encrypt: load.encrypt,
         max_lag_ms: load.max_lag.map_or(tick_ms.max(MIN_DEFAULT_MAX_LAG_MS), ms),
         allow_rejects: options.allow_rejects,
         join_rate: (load.scenario != Scenario::JoinStorm).then_some(load.join_rate),
         spot: only_in(Scenario::Crowd).map(|()| load.spot.to_array()),
         churn: only_in(Scenario::Churn).map(|()| load.churn),
-        query_rate: only_in(Scenario::QueryFlood).map(|()| load.query_rate),
+        query_rate: only_in(Scenario::QueryFlood)
+            .or(only_in(Scenario::HandshakeFlood))
+            .map(|()| load.query_rate),
     }
 }
 

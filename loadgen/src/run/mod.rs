@@ -45,8 +45,12 @@ pub fn run(options: &RunOptions, interrupt: &Interrupt) -> Result<Report> {
         (Io::Mmsg, None) => {}
     }
     let strangers = match load.scenario {
-        Scenario::QueryFlood if plan.can_share_sockets(clients + STRANGERS) => STRANGERS,
-        Scenario::QueryFlood => STRANGERS_WITH_SOCKETS,
+        Scenario::QueryFlood | Scenario::HandshakeFlood
+            if plan.can_share_sockets(clients + STRANGERS) =>
+        {
+            STRANGERS
+        }
+        Scenario::QueryFlood | Scenario::HandshakeFlood => STRANGERS_WITH_SOCKETS,
         _ => 0,
     };
     let shares = WorkerShare::divide(clients, strangers, cpus.len());

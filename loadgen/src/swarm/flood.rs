@@ -1,8 +1,11 @@
-//! Strangers who ask for challenges and browser information at a set rate.
+//! Strangers who ask for challenges and browser information, or begin handshakes, at a set rate.
 
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{Reply, Request};
 use headwater_protocol::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
+
+use super::handshake_flood::Handshakes;
+use crate::options::Scenario;
 
 /// Requests at one go. What a stall leaves beyond that is skipped.
 const MAX_BURST: u64 = 2048;
@@ -12,15 +15,18 @@ pub struct Flood {
     requests: u64,
     /// What each stranger was last told to ask with, as a browser would remember it.
     challenges: Vec<u32>,
+    /// In place of queries.
+    handshakes: Option<Handshakes>,
     packet: Vec<u8>,
 }
 
 impl Flood {
-    pub fn new(per_second: f64, strangers: usize) -> Self {
+    pub fn new(per_second: f64, strangers: usize, scenario: Scenario) -> Self {
         Self {
             per_second,
             requests: 0,
             challenges: vec![NO_CHALLENGE; strangers],
+            handshakes: (scenario == Scenario::HandshakeFlood).then(|| Handshakes::new(strangers)),
             packet: Vec::new(),
         }
     }
@@ -32,7 +38,9 @@ impl Flood {
         let first = self.requests.max(due.saturating_sub(MAX_BURST));
         for request in first..due {
             let (round, stranger) = (request / strangers, (request % strangers) as usize);
-            if (round as usize + stranger).is_multiple_of(2) {
+            if let Some(handshakes) = &mut self.handshakes {
+                handshakes.write(now, stranger, &mut self.packet);
+            } else if (round as usize + stranger).is_multiple_of(2) {
                 Request::Challenge { client_challenge: request as u32 }.write(&mut self.packet);
             } else {
                 Query { topic: Topic::Info, challenge: self.challenges[stranger] }
@@ -46,6 +54,9 @@ impl Flood {
 
     /// Returns whether `datagram` answers a request.
     pub fn handle_datagram(&mut self, stranger: usize, datagram: &[u8]) -> bool {
+        if let Some(handshakes) = &mut self.handshakes {
+            return handshakes.handle_datagram(stranger, datagram);
+        }
         if let Some(Reply::Challenge { .. }) = Reply::parse(datagram) {
             return true;
         }

@@ -7,6 +7,7 @@ mod client;
 mod distant;
 mod flood;
 mod freshness;
+mod handshake_flood;
 mod impairment;
 mod outbox;
 mod play;
@@ -143,7 +144,7 @@ impl Swarm {
                 .filter(|_| load.scenario == Scenario::Churn)
                 .map(|pause| (pause, Time::ZERO)),
             flood: (part.strangers > 0)
-                .then(|| Flood::new(load.query_rate * share, part.strangers)),
+                .then(|| Flood::new(load.query_rate * share, part.strangers, load.scenario)),
             inbound: DelayLine::new(impairment, random.fork()),
             random,
             slots_to_leave: None,

@@ -5,8 +5,8 @@ use std::ops::Add;
 use std::sync::Arc;
 use std::time::Duration;
 
-use headwater_client::Config;
 use headwater_client::unstable::BotScratch;
+use headwater_client::{Config, Encryption};
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::message::ServerInfo;
 
@@ -90,6 +90,7 @@ impl SharedState {
         config.update_rate = self.load.updaterate.map_or(config.update_rate, |rate| rate as f32);
         config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);
         config.distant = self.load.distant;
+        config.encryption = if self.load.encrypt { Encryption::Required } else { Encryption::Off };
         config.rate = BYTES_PER_SECOND;
         config.timeout = SIGN_ON_SILENCE;
         config

@@ -1,11 +1,13 @@
-//! The two ban lists, and applying them to the gates and to connected players.
+//! The ban lists, and applying them to the gates and to connected players.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_protocol::time::Time;
 
+use super::identity::{Identity, accounts_of};
 use super::list::BanList;
 use super::target::{Account, Network};
 use crate::admin::players;
@@ -20,6 +22,7 @@ pub(super) const KICK_REASON: &str = "You have been banned from this server";
 #[derive(Default)]
 pub struct Bans {
     pub(super) ids: BanList<Account>,
+    pub(super) identities: BanList<Identity>,
     pub addresses: BanList<Network>,
     /// What the gates were last given.
     filter: Arc<AddressSet>,
@@ -29,6 +32,7 @@ pub struct Bans {
 impl Bans {
     pub fn expire(&mut self, now: Time) {
         self.ids.expire(now);
+        self.identities.expire(now);
         self.addresses.expire(now);
     }
 
@@ -37,6 +41,17 @@ impl Bans {
         if self.ids.take_change() {
             let accounts = self.ids.iter().map(|(account, _)| account.0);
             server.gate_mut().banned_accounts = Arc::new(accounts.collect());
+        }
+        if self.identities.take_change() {
+            let (mut keys, mut subjects) = (HashSet::new(), HashSet::new());
+            for (identity, _) in self.identities.iter() {
+                match identity {
+                    Identity::Key(key) => keys.insert(key),
+                    Identity::Subject(subject) => subjects.insert(subject.to_string()),
+                };
+            }
+            let gate = server.gate_mut();
+            (gate.banned_keys, gate.banned_subjects) = (Arc::new(keys), Arc::new(subjects));
         }
         let allows = !cvars["sv_filterban"].as_bool();
         if self.addresses.take_change() || allows != self.filter_allows {
@@ -53,7 +68,9 @@ impl Bans {
     /// Drops a client that passed the gate just before its ban got there.
     pub fn check_arrival(&self, report: &Report, server: &mut Server) {
         if let Report::Connected(who) = report
-            && (!self.admits(who.address.ip()) || self.ids.expiry(Account(who.account)).is_some())
+            && (!self.admits(who.address.ip())
+                || accounts_of(who).any(|it| self.ids.expiry(it).is_some())
+                || Identity::all_of(who).any(|it| self.identities.expiry(it).is_some()))
         {
             let arrival = players::find(server, |profile| profile.user_id == who.user_id);
             players::kick(server, &arrival, KICK_REASON);

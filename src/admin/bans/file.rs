@@ -13,13 +13,22 @@ use super::target::BanTarget;
 use crate::console::{Args, FileError, GameDir, split_commands};
 
 /// Brings the target's file in `cfg/` up to date with the permanent bans of `list`.
-pub fn write<T: BanTarget>(list: &mut BanList<T>, dir: &GameDir) -> Result<(), FileError> {
+/// With `also_runs`, the file gets a line that runs that other file, unless it has one.
+pub fn write<T: BanTarget>(
+    list: &mut BanList<T>,
+    dir: &GameDir,
+    also_runs: Option<&str>,
+) -> Result<(), FileError> {
     let name = format!("cfg/{}", T::FILE);
     let before = match dir.read_text(&name) {
         Err(FileError::Missing) => None,
         read => Some(read?),
     };
-    let after = edit(before.as_deref().unwrap_or(""), list);
+    let mut after = edit(before.as_deref().unwrap_or(T::FIRST_LINE), list);
+    let line = also_runs.map(|file| format!("exec {file}"));
+    after.extend(
+        line.filter(|line| !after.lines().any(|it| it.trim() == line)).map(|line| line + "\n"),
+    );
     // An unchanged file is not written: configs do this at every map, often in a read-only folder.
     if before.is_none_or(|before| before.trim_end() != after.trim_end()) {
         replace(&dir.path(&name)?, &after)?;
@@ -130,7 +139,7 @@ mod tests {
         fs::create_dir(root.path().join("cfg")).unwrap();
         std::os::unix::fs::symlink(&shared, root.path().join("cfg/banned_user.cfg")).unwrap();
 
-        write(&mut list(&[2]), &GameDir::new(root.path())).unwrap();
+        write(&mut list(&[2]), &GameDir::new(root.path()), None).unwrap();
         assert_eq!(fs::read_to_string(&shared).unwrap(), "banid 0 [U:1:1]\nbanid 0 [U:1:2]\n");
         assert_eq!(fs::metadata(&shared).unwrap().mode() & 0o777, 0o640);
     }

@@ -3,5 +3,6 @@
 pub mod commands;
 pub mod enforcement;
 mod file;
+pub mod identity;
 pub mod list;
 pub mod target;

@@ -15,6 +15,8 @@ pub trait BanTarget: Copy + Eq + Hash + Display + FromStr<Err = String> {
     const FILE: &str;
     /// The first word of its listing.
     const HEADING: &str;
+    /// What a new file begins with.
+    const FIRST_LINE: &str = "";
 }
 
 /// The `n` of `[U:1:n]`.

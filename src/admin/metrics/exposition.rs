@@ -78,6 +78,7 @@ fn players(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     page.counter("joins", "Connects that got a slot", sum(gates, |it| &it.joins))?;
     let rejects = gates.iter().flat_map(|gate| read(gate.rejected.by_reason()));
     page.counter("rejects", "Connects that were refused", by_reason(rejects))?;
+    page.counter("address_changes", "Sealed connections that moved", sum(gates, |it| &it.moves))?;
     page.counter("challenges", "Challenges issued", sum(gates, |it| &it.challenges))?;
     page.counter("queries", "Server queries answered", sum(gates, |it| &it.queries))
 }

@@ -1,7 +1,9 @@
 //! What a connect has to pass to get a slot.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
+use crossbeam_channel::{Receiver, Sender};
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{
     AUTH_CD_KEY, AUTH_STEAM, Connect, Credential, PROTOCOL,
@@ -14,10 +16,11 @@ use super::addresses::SourcePrefix;
 use super::challenge::ChallengeStatus;
 use super::peer::Peer;
 use super::replies::PendingReply;
-use super::settings::{Admitting, GateSettings};
-use super::slots::Claim;
-use crate::server::link::{Arrival, Join};
-use crate::server::stats::{Dropped, Refusal};
+use super::settings::{Admitting, Encryption, GateSettings};
+use super::slots::{Claim, Slots};
+use crate::server::link::{Arrival, Join, Leave};
+use crate::server::shared::Shared;
+use crate::server::stats::{Dropped, GateStats, Refusal};
 use crate::world::profile::Profile;
 
 impl GateState {
@@ -87,52 +90,109 @@ impl GateState {
         connect: &Connect<'_>,
         replaces: bool,
     ) -> Result<(), Refusal> {
+        require(settings.encryption != Encryption::Required, Refusal::NotSealed)?;
+        require(!settings.requires_ticket, Refusal::TicketMissing)?;
         check_software(settings, connect)?;
-        // A dedicated server has no player of its own for a background map.
-        require(
-            settings.admitting == Admitting::Everybody || !self.shared.dedicated,
-            Refusal::Background,
-        )?;
+        self.entrance.check_level(settings)?;
         check_access(settings, peer, connect)?;
         if !replaces {
-            self.check_room(settings, peer)?;
-            let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
-            require(
-                !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
-                Refusal::Overloaded,
-            )?;
+            self.entrance.check_newcomer(settings, peer)?;
         }
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
             self.evict(now, peer.key(), Arrival::Replaced);
-            self.check_room(settings, peer)?;
+            self.entrance.check_room(settings, peer)?;
         }
 
-        let claim = self.slots.claim(SourcePrefix::of(peer.address().ip()));
+        let claim = self.entrance.slots.claim(SourcePrefix::of(peer.address().ip()));
         let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
         let name = String::from_utf8_lossy(connect.name);
         let profile = Profile::new(&name, user_id, account, peer.address());
         let challenge = connect.server_challenge;
         self.routes.insert(peer.key(), connection, shard, challenge);
-        let join = Join { connection, profile, peer: *peer, challenge, gate: self.index };
-        self.tell(shard, Arrival::Join(Box::new(join)));
+        let join = Join {
+            connection,
+            profile,
+            peer: *peer,
+            challenge,
+            gate: self.entrance.index,
+            sealed: None,
+        };
+        self.entrance.tell(shard, Arrival::Join(Box::new(join)));
         self.stats().joins.add(1);
         Ok(())
     }
+}
+
+/// The way to the slots and the shards. Each gate has one, and so has the handshaker.
+pub struct Entrance {
+    /// Among the links' queues and the counters. The handshaker's comes after all the gates'.
+    pub index: usize,
+    pub shared: Arc<Shared>,
+    pub slots: Arc<Slots>,
+    pub arrivals: Vec<Sender<Arrival>>,
+    pub leaves: Receiver<Leave>,
+}
+
+impl Entrance {
+    pub fn stats(&self) -> &GateStats {
+        &self.shared.stats.gates[self.index]
+    }
+
+    pub fn tell(&self, shard: usize, arrival: Arrival) {
+        let sent = self.arrivals[shard].try_send(arrival);
+        // A shard that has stopped needs to know nothing.
+        assert!(!sent.is_err_and(|error| error.is_full()), "arrivals are bounded by the slots");
+    }
+
+    /// A dedicated server has no player of its own for a background map.
+    pub fn check_level(&self, settings: &GateSettings) -> Result<(), Refusal> {
+        require(
+            settings.admitting == Admitting::Everybody || !self.shared.dedicated,
+            Refusal::Background,
+        )
+    }
+
+    /// For one who replaces nobody.
+    pub fn check_newcomer(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
+        self.check_room(settings, peer)?;
+        let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
+        require(
+            !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
+            Refusal::Overloaded,
+        )
+    }
+
+    fn check_room(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
+        require(self.slots.taken() < self.shared.max_players, Refusal::ServerFull)?;
+        self.check_share(settings, peer)
+    }
 
     /// Gates that race may let an address exceed its share by one slot each.
-    fn check_room(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
-        let max_players = self.shared.max_players;
-        require(self.slots.taken() < max_players, Refusal::ServerFull)?;
+    pub fn check_share(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
         let prefix = settings.prefix_to_limit(peer.address().ip());
         let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
-        require(held < settings.slots_per_address(peer, max_players), Refusal::AddressFull)
+        require(
+            held < settings.slots_per_address(peer, self.shared.max_players),
+            Refusal::AddressFull,
+        )
     }
 }
 
-fn require(condition: bool, otherwise: Refusal) -> Result<(), Refusal> {
+pub fn require(condition: bool, otherwise: Refusal) -> Result<(), Refusal> {
     condition.then_some(()).ok_or(otherwise)
+}
+
+/// The checks that do not depend on who else is there. Returns the account.
+pub fn check_login(
+    settings: &GateSettings,
+    peer: &Peer,
+    connect: &Connect<'_>,
+) -> Result<u32, Refusal> {
+    check_software(settings, connect)?;
+    check_access(settings, peer, connect)?;
+    check_credential(settings, connect.credential)
 }
 
 fn check_software(settings: &GateSettings, connect: &Connect<'_>) -> Result<(), Refusal> {
@@ -155,10 +215,12 @@ fn check_access(
     peer: &Peer,
     connect: &Connect<'_>,
 ) -> Result<(), Refusal> {
-    let is_this_machine = peer.is_this_machine();
     let password = settings.password.as_bytes();
-    require(settings.admitting == Admitting::Everybody || is_this_machine, Refusal::Background)?;
-    require(!settings.lan_only || peer.is_on_lan() || is_this_machine, Refusal::NotOnLan)?;
+    require(
+        settings.admitting == Admitting::Everybody || peer.is_this_machine(),
+        Refusal::Background,
+    )?;
+    require(settings.allows_network_of(peer), Refusal::NotOnLan)?;
     require(password.is_empty() || password.ct_eq(connect.password).into(), Refusal::BadPassword)
 }
 

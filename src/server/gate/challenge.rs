@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{Hash, Hasher};
+use std::net::SocketAddr;
 
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::query::NO_CHALLENGE;
@@ -108,6 +109,20 @@ impl Challenges {
         shown != NO_CHALLENGE && valid_periods(now).into_iter().any(is_issued)
     }
 
+    /// The challenge for a sealed connection that may have moved to `peer`, and the one before it.
+    pub fn for_path(&self, now: Time, peer: PeerKey, connection: impl Hash) -> [u64; 2] {
+        valid_periods(now).map(|period| self.hash((b"path", period, peer, &connection)))
+    }
+
+    /// One word that stands for `peer`: a direct IPv4 address itself, and otherwise a keyed hash.
+    #[inline]
+    pub fn fingerprint(&self, peer: PeerKey) -> u64 {
+        match (peer.socket, peer.claimed) {
+            (SocketAddr::V4(it), None) => u64::from(it.ip().to_bits()) << 16 | u64::from(it.port()),
+            _ => self.hash((b"peer", peer)) | 1 << 63,
+        }
+    }
+
     /// The challenges for one client challenge: those that are used up, then the one to issue.
     fn join_series(
         &self,
@@ -123,10 +138,14 @@ impl Challenges {
     }
 
     fn issue(&self, period: u64, subject: impl Hash) -> u32 {
-        let mut hasher = self.hasher;
-        (period, subject).hash(&mut hasher);
         // Clients send 0 and -1 to ask for a challenge.
-        (hasher.finish() as u32).clamp(1, NO_CHALLENGE - 1)
+        (self.hash((period, subject)) as u32).clamp(1, NO_CHALLENGE - 1)
+    }
+
+    fn hash(&self, subject: impl Hash) -> u64 {
+        let mut hasher = self.hasher;
+        subject.hash(&mut hasher);
+        hasher.finish()
     }
 }
 

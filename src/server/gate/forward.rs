@@ -21,7 +21,13 @@ impl Forwarder {
     }
 
     #[inline]
-    pub fn push(&mut self, shard: usize, connection: ConnectionId, from: NextHop, datagram: &[u8]) {
+    pub fn push(
+        &mut self,
+        shard: usize,
+        connection: ConnectionId,
+        from: Option<NextHop>,
+        datagram: &[u8],
+    ) {
         let open = &mut self.shards[shard].1;
         if !open.as_mut().is_some_and(|batch| batch.push(connection, from, datagram)) {
             self.submit(shard);

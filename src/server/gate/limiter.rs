@@ -30,7 +30,7 @@ impl Rate {
 /// One sender's account.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bucket {
-    paid_off_at: u64,
+    pub paid_off_at: u64,
 }
 
 impl Bucket {

@@ -15,6 +15,7 @@ mod peer_map;
 mod queries;
 mod replies;
 mod routes;
+mod sealed;
 mod settings;
 mod slots;
 #[cfg(test)]
@@ -22,11 +23,11 @@ mod slots_tests;
 
 use std::sync::Arc;
 
-pub use account::account_of;
+pub use account::{account_of, account_of_key};
 pub use addresses::{AddressRule, AddressSet};
 use arc_swap::{ArcSwap, Cache};
-use crossbeam_channel::{Receiver, Sender};
 use headwater_protocol::channel::Limits;
+use headwater_protocol::seal::handshake::asks_for_offer;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{BAN_NOTICE, Reply, Request};
 use headwater_protocol::wire::datagram::Kind;
@@ -34,15 +35,20 @@ use headwater_protocol::wire::query::Query;
 use headwater_udp::Path;
 pub use peer::{Peer, PeerKey};
 pub use queries::{Description, QueryReplies};
-pub use settings::{Admitting, GateSettings, RateLimit};
+pub use sealed::{
+    Handshaker, IssuerKeys, MAX_SUBJECT_BYTES, MAX_TICKET_LIFETIME, SealedLink, ServerKey,
+};
+pub use settings::{Admitting, Encryption, GateSettings, RateLimit};
 
+use self::admission::Entrance;
 use self::challenge::{ChallengeStatus, Challenges};
 use self::forward::Forwarder;
 use self::limiter::{AddressLimiter, Limiter, Rate};
 use self::replies::{PendingReply, Replies};
 use self::routes::{Route, Routes};
+use self::sealed::SealedState;
 use self::slots::Slots;
-use super::link::{Arrival, ConnectionId, GateLinks, Leave};
+use super::link::{Arrival, ConnectionId, GateLinks};
 use super::outbox::Outbox;
 use super::shared::Shared;
 use crate::server::stats::{Dropped, GateStats};
@@ -51,28 +57,37 @@ use crate::server::stats::{Dropped, GateStats};
 /// lets a room full of players behind one address start at once.
 const UNPROVEN_RATE: Rate = Rate::per_second(20.0, 4.0);
 
-/// Makes a gate for each of `links`, and the cell through which all of them get their settings.
-/// `secret` keys the challenges, and must be random.
+/// Makes a handshaker of the last of `links`, a gate of each of the others, and the cell through
+/// which all of them get their settings. `secret` keys the challenges, and must be random.
 pub fn open(
     shared: &Arc<Shared>,
     links: Vec<GateLinks>,
     secret: [u8; 16],
-) -> (Vec<Gate>, Arc<ArcSwap<GateSettings>>) {
+    key: ServerKey,
+) -> (Vec<Gate>, Handshaker, Arc<ArcSwap<GateSettings>>) {
     let settings = Arc::new(ArcSwap::from_pointee(GateSettings::default()));
     let slots = Arc::new(Slots::new(shared.max_players, shared.stats.shards.len()));
     let challenges = || Challenges::new(secret, shared.max_players);
-    let (table_key, gate_count) = (challenges().table_key(), links.len());
-    let gates = links.into_iter().enumerate().map(|(index, links)| Gate {
+    let mut parts: Vec<_> = (links.into_iter().enumerate())
+        .map(|(index, GateLinks { arrivals, batches, leaves, spent })| {
+            let (shared, slots) = (Arc::clone(shared), Arc::clone(&slots));
+            (
+                Entrance { index, shared, slots, arrivals, leaves },
+                Forwarder::new(index, batches, spent),
+            )
+        })
+        .collect();
+    let (entrance, _) = parts.pop().expect("the handshaker has links");
+    let (handshaker, sealed) = Handshaker::new(key, Arc::clone(&settings), challenges(), entrance);
+    let (table_key, gate_count) = (challenges().table_key(), parts.len());
+    let gates = parts.into_iter().zip(sealed).map(|((entrance, forwarder), sealed)| Gate {
         settings: Cache::new(Arc::clone(&settings)),
         state: GateState {
-            index,
-            shared: Arc::clone(shared),
-            slots: Arc::clone(&slots),
+            entrance,
             challenges: challenges(),
             routes: Routes::new(shared.tick_interval),
-            forwarder: Forwarder::new(index, links.batches, links.spent),
-            arrivals: links.arrivals,
-            leaves: links.leaves,
+            sealed,
+            forwarder,
             replies: Replies::new(),
             unproven_joiners: AddressLimiter::new(table_key),
             unproven_others: AddressLimiter::new(table_key),
@@ -80,7 +95,7 @@ pub fn open(
             queries: Limiter::new(table_key, gate_count),
         },
     });
-    (gates.collect(), settings)
+    (gates.collect(), handshaker, settings)
 }
 
 /// Call [`receive`](Self::receive) for each datagram of a batch, then [`flush`](Self::flush).
@@ -109,25 +124,28 @@ impl Gate {
         state.stats().dropped.add(Dropped::ShardBusy, unsent);
         state.routes.end_run();
         state.take_leaves(now);
-        state.replies.send(now, &state.challenges, self.settings.load(), outbox)
+        state.take_answers();
+        state.replies.send(
+            now,
+            (&state.challenges, state.sealed.offer),
+            self.settings.load(),
+            outbox,
+        )
     }
 
     /// Slots that are taken, on all gates.
     pub fn slots_taken(&self) -> usize {
-        self.state.slots.taken()
+        self.state.entrance.slots.taken()
     }
 }
 
 /// All of a gate but its settings, which are borrowed beside it.
 struct GateState {
-    index: usize,
-    shared: Arc<Shared>,
-    slots: Arc<Slots>,
+    entrance: Entrance,
     challenges: Challenges,
     routes: Routes,
+    sealed: SealedState,
     forwarder: Forwarder,
-    arrivals: Vec<Sender<Arrival>>,
-    leaves: Receiver<Leave>,
     replies: Replies,
     unproven_joiners: AddressLimiter,
     unproven_others: AddressLimiter,
@@ -157,13 +175,14 @@ impl GateState {
             Some(Kind::Connectionless) => {
                 self.handle_connectionless(now, settings, &peer, datagram)
             }
+            Some(Kind::Sealed) => self.handle_sealed(now, settings, &peer, datagram),
             Some(kind) => {
                 let route = self.routes.admit(now, peer.key(), kind, datagram);
                 if route == Err(Dropped::Flood) {
                     self.evict(now, peer.key(), Arrival::Flooded);
                 }
                 let (shard, connection) = route?;
-                self.forwarder.push(shard, connection, path.next_hop(), datagram);
+                self.forwarder.push(shard, connection, Some(path.next_hop()), datagram);
                 Ok(())
             }
         }
@@ -177,15 +196,20 @@ impl GateState {
         packet: &[u8],
     ) -> Result<(), Dropped> {
         match Request::parse(packet) {
-            Some(Request::Challenge { client_challenge }) => self.answer_unproven(
-                now,
-                settings,
-                peer,
-                PendingReply::JoinChallenge { client_challenge },
-            ),
+            Some(Request::Challenge { client_challenge }) => {
+                let has_offer = settings.encryption != Encryption::Off && asks_for_offer(packet);
+                self.answer_unproven(
+                    now,
+                    settings,
+                    peer,
+                    PendingReply::JoinChallenge { client_challenge, has_offer },
+                )
+            }
             Some(Request::Connect(connect)) => self.handle_connect(now, settings, peer, &connect),
             None => {
-                let query = Query::parse(packet).ok_or(Dropped::Malformed)?;
+                let Some(query) = Query::parse(packet) else {
+                    return self.handle_sealed_connect(now, settings, peer, packet);
+                };
                 if !self.challenges.proves_query(now, peer.key(), query.challenge) {
                     return self.answer_unproven(now, settings, peer, PendingReply::QueryChallenge);
                 }
@@ -215,10 +239,10 @@ impl GateState {
         if prefix.is_some_and(|prefix| !limiter.admit(now, prefix, UNPROVEN_RATE)) {
             return Err(Dropped::AddressRate);
         }
+        let is_challenge =
+            matches!(pending, PendingReply::JoinChallenge { .. } | PendingReply::QueryChallenge);
         self.replies.push(peer, pending)?;
-        if matches!(pending, PendingReply::JoinChallenge { .. } | PendingReply::QueryChallenge) {
-            self.stats().challenges.add(1);
-        }
+        self.stats().challenges.add(is_challenge.into());
         Ok(())
     }
 
@@ -226,27 +250,21 @@ impl GateState {
     fn evict(&mut self, now: Time, peer: PeerKey, notice: fn(ConnectionId) -> Arrival) {
         if let Some(&Route { shard, connection, challenge, .. }) = self.routes.evict(peer) {
             self.challenges.note_used(now, peer, challenge, ChallengeStatus::Ended);
-            self.tell(shard.into(), notice(connection));
+            self.entrance.tell(shard.into(), notice(connection));
         }
     }
 
-    fn tell(&self, shard: usize, arrival: Arrival) {
-        let sent = self.arrivals[shard].try_send(arrival);
-        // A shard that has stopped needs to know nothing.
-        assert!(!sent.is_err_and(|error| error.is_full()), "arrivals are bounded by the slots");
-    }
-
     fn take_leaves(&mut self, now: Time) {
-        for leave in self.leaves.try_iter() {
+        for leave in self.entrance.leaves.try_iter() {
             if let Some(route) = self.routes.remove(leave.peer, leave.connection) {
                 self.challenges.note_used(now, leave.peer, route.challenge, ChallengeStatus::Ended);
             }
-            self.slots.release(leave.connection.slot, leave.user_id);
+            self.entrance.slots.release(leave.connection.slot, leave.user_id);
         }
         self.stats().routes.set(self.routes.len() as u64);
     }
 
     fn stats(&self) -> &GateStats {
-        &self.shared.stats.gates[self.index]
+        self.entrance.stats()
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use headwater_protocol::seal::handshake::Offer;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::connectionless::{AUTH_CD_KEY, BAN_NOTICE, Reply};
 use headwater_protocol::wire::datagram::{self, MAX_ROUTABLE};
@@ -21,11 +22,21 @@ const LANE_CAPACITY: usize = 8192;
 const TURN_DATAGRAMS: usize = 32;
 
 /// A reply, not yet written out.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum PendingReply {
-    JoinChallenge { client_challenge: u32 },
-    Accept { client_challenge: u32 },
-    Reject { client_challenge: u32, refusal: Refusal },
+    JoinChallenge {
+        client_challenge: u32,
+        has_offer: bool,
+    },
+    /// Sealed already.
+    Ready(Vec<u8>),
+    Accept {
+        client_challenge: u32,
+    },
+    Reject {
+        client_challenge: u32,
+        refusal: Refusal,
+    },
     QueryChallenge,
     Answer(Topic),
     BanNotice,
@@ -33,14 +44,14 @@ pub enum PendingReply {
 
 impl PendingReply {
     /// A flood of one kind fills only its own lane.
-    fn lane(self) -> usize {
+    fn lane(&self) -> usize {
         match self {
             Self::QueryChallenge
             | Self::BanNotice
             | Self::Reject { refusal: Refusal::BadChallenge, .. } => 3,
             Self::Answer(_) => 2,
             Self::JoinChallenge { .. } => 1,
-            Self::Accept { .. } | Self::Reject { .. } => 0,
+            Self::Accept { .. } | Self::Reject { .. } | Self::Ready(_) => 0,
         }
     }
 }
@@ -68,7 +79,7 @@ impl Replies {
     pub fn send(
         &mut self,
         now: Time,
-        challenges: &Challenges,
+        challenges: (&Challenges, Offer),
         settings: &GateSettings,
         outbox: &mut dyn Outbox,
     ) -> bool {
@@ -98,16 +109,20 @@ fn render<'a>(
     now: Time,
     peer: &Peer,
     pending: PendingReply,
-    challenges: &Challenges,
+    (challenges, offer): (&Challenges, Offer),
     answers: &'a QueryReplies,
     packet: &'a mut Vec<u8>,
 ) -> &'a [u8] {
     match pending {
-        PendingReply::JoinChallenge { client_challenge } => {
+        PendingReply::JoinChallenge { client_challenge, has_offer } => {
             let server_challenge = challenges.for_join(now, peer.key(), client_challenge);
-            Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
-                .write(packet);
+            match has_offer {
+                true => offer.write(server_challenge, client_challenge, packet),
+                false => Reply::Challenge { server_challenge, client_challenge, auth: AUTH_CD_KEY }
+                    .write(packet),
+            }
         }
+        PendingReply::Ready(datagram) => packet.clone_from(&datagram),
         PendingReply::Accept { client_challenge } => {
             Reply::Accept { client_challenge }.write(packet)
         }

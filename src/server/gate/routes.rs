@@ -27,16 +27,59 @@ pub struct Route {
     /// The shard has been told to end this connection, and its `Leave` is awaited.
     pub evicted: bool,
     challenge_seen: bool,
+    budget: Budget,
+    wrapped: Bucket,
+}
+
+/// What any one connection may send.
+#[derive(Clone, Copy)]
+pub struct PacketLimit {
+    rate: Rate,
+    max_excess: u16,
+}
+
+/// What a connection has sent.
+#[derive(Default)]
+pub struct Budget {
+    packets: Bucket,
     /// Packets over the budget that those within it have not yet made up for.
     excess: u16,
-    packets: Bucket,
-    wrapped: Bucket,
+}
+
+impl Budget {
+    /// Only a packet that `is_proven` to be the player's can make a flood of it.
+    #[inline]
+    pub fn charge(
+        &mut self,
+        now: Time,
+        limit: PacketLimit,
+        is_proven: bool,
+    ) -> Result<(), Dropped> {
+        if self.packets.admit(now, limit.rate) {
+            self.excess = self.excess.saturating_sub(FLOOD_FACTOR - 1);
+            return Ok(());
+        }
+        if self.excess == limit.max_excess {
+            return Err(Dropped::Flood);
+        }
+        self.excess += u16::from(is_proven);
+        Err(Dropped::ConnectionRate)
+    }
+
+    #[inline]
+    pub fn from_words([paid_off_at, excess]: [u64; 2]) -> Self {
+        Self { packets: Bucket { paid_off_at }, excess: excess as u16 }
+    }
+
+    #[inline]
+    pub fn to_words(&self) -> [u64; 2] {
+        [self.packets.paid_off_at, self.excess.into()]
+    }
 }
 
 pub struct Routes {
     by_peer: PeerMap<Route>,
-    packet_rate: Rate,
-    max_excess: u16,
+    limit: PacketLimit,
     /// Look-ups in the present run of datagrams, and in the last.
     run: usize,
     last_run: usize,
@@ -48,8 +91,10 @@ impl Routes {
         let packets_per_second = 2.0 / tick_interval.as_secs_f64() + 60.0;
         Self {
             by_peer: PeerMap::new(),
-            packet_rate: Rate::per_second(packets_per_second, 0.5),
-            max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
+            limit: PacketLimit {
+                rate: Rate::per_second(packets_per_second, 0.5),
+                max_excess: (packets_per_second * FLOOD_TOLERANCE) as u16,
+            },
             run: 0,
             last_run: 0,
         }
@@ -72,27 +117,21 @@ impl Routes {
         self.run += 1;
         let route = self.by_peer.get_mut(peer).filter(|route| !route.evicted);
         let route = route.ok_or(Dropped::NotConnected)?;
-        let within_budget = if kind == Kind::Channel {
+        if kind == Kind::Channel {
             let shown = challenge_of(datagram);
             if shown.map_or(route.challenge_seen, |shown| shown != route.challenge) {
                 return Err(Dropped::Forged);
             }
             route.challenge_seen = shown.is_some();
-            let within_budget = route.packets.admit(now, self.packet_rate);
-            if within_budget {
-                route.excess = route.excess.saturating_sub(FLOOD_FACTOR - 1);
-            } else if route.excess == self.max_excess {
-                return Err(Dropped::Flood);
-            } else {
-                route.excess += u16::from(route.challenge_seen);
-            }
-            within_budget
-        } else {
-            route.wrapped.admit(now, WRAPPED_RATE)
-        };
-        within_budget
-            .then_some((route.shard.into(), route.connection))
-            .ok_or(Dropped::ConnectionRate)
+            route.budget.charge(now, self.limit, route.challenge_seen)?;
+        } else if !route.wrapped.admit(now, WRAPPED_RATE) {
+            return Err(Dropped::ConnectionRate);
+        }
+        Ok((route.shard.into(), route.connection))
+    }
+
+    pub fn packet_limit(&self) -> PacketLimit {
+        self.limit
     }
 
     /// The reactor has emptied its socket.
@@ -125,8 +164,7 @@ impl Routes {
             challenge,
             evicted: false,
             challenge_seen: false,
-            excess: 0,
-            packets: Bucket::default(),
+            budget: Budget::default(),
             wrapped: Bucket::default(),
         };
         self.by_peer.insert(peer, route);

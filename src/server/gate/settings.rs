@@ -5,11 +5,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use headwater_protocol::seal::PublicKey;
 use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
 
 use super::addresses::{AddressSet, SourcePrefix};
 use super::peer::Peer;
 use super::queries::QueryReplies;
+use super::sealed::IssuerKeys;
 
 /// Whose connects are considered at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +22,14 @@ pub enum Admitting {
     LocalOnly,
     /// A level is running.
     Everybody,
+}
+
+/// `sv_encryption`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encryption {
+    Off,
+    Optional,
+    Required,
 }
 
 /// Events a second, averaged over a window. Zero means no limit.
@@ -62,6 +72,14 @@ pub struct GateSettings {
     pub filter_allows: bool,
     /// The `banid` list.
     pub banned_accounts: Arc<HashSet<u32>>,
+    /// Its keys and its ticket subjects.
+    pub banned_keys: Arc<HashSet<PublicKey>>,
+    pub banned_subjects: Arc<HashSet<String>>,
+    pub encryption: Encryption,
+    /// `sv_require_ticket`.
+    pub requires_ticket: bool,
+    /// From the file `sv_ticket_keys`.
+    pub issuers: Arc<IssuerKeys>,
     /// `net_maxroutable`: the longest datagram of a reply.
     pub max_routable: usize,
     /// What browsers are told.
@@ -88,6 +106,11 @@ impl Default for GateSettings {
             filter: Arc::default(),
             filter_allows: false,
             banned_accounts: Arc::default(),
+            banned_keys: Arc::default(),
+            banned_subjects: Arc::default(),
+            encryption: Encryption::Optional,
+            requires_ticket: false,
+            issuers: Arc::default(),
             max_routable: DEFAULT_ROUTABLE,
             replies: Arc::default(),
         }
@@ -98,6 +121,10 @@ impl GateSettings {
     /// `None` for a trusted address.
     pub(super) fn prefix_to_limit(&self, address: IpAddr) -> Option<SourcePrefix> {
         (!self.trusted.contains(address)).then(|| SourcePrefix::of(address))
+    }
+
+    pub(super) fn allows_network_of(&self, peer: &Peer) -> bool {
+        !self.lan_only || peer.is_on_lan() || peer.is_this_machine()
     }
 
     /// Unless the operator has chosen, only a tester on this machine can fill a server alone, and

@@ -45,7 +45,21 @@ impl Slots {
 
     /// Takes the lowest free slot, on the shard with the fewest clients.
     pub fn claim(&self, prefix: SourcePrefix) -> Option<Claim> {
-        let slot = self.claimed.set_lowest()?;
+        Some(self.occupy(self.claimed.set_lowest()?, prefix))
+    }
+
+    pub fn release(&self, slot: u16, user_id: u16) {
+        self.vacate(slot.into(), user_id);
+        self.claimed.clear(slot.into());
+    }
+
+    /// Gives a slot from one holder to the next, without a moment in which others could claim it.
+    pub fn pass_on(&self, slot: u16, user_id: u16, prefix: SourcePrefix) -> Claim {
+        self.vacate(slot.into(), user_id);
+        self.occupy(slot.into(), prefix)
+    }
+
+    fn occupy(&self, slot: usize, prefix: SourcePrefix) -> Claim {
         let shard = self.emptiest_shard();
         self.clients_per_shard[shard].fetch_add(1, Relaxed);
         self.shards[slot].store(shard, Relaxed);
@@ -59,15 +73,25 @@ impl Slots {
                 break id;
             }
         };
-        Some(Claim { connection: ConnectionId { slot: slot as u16, generation }, user_id, shard })
+        Claim { connection: ConnectionId { slot: slot as u16, generation }, user_id, shard }
     }
 
-    pub fn release(&self, slot: u16, user_id: u16) {
-        let slot = usize::from(slot);
+    fn vacate(&self, slot: usize, user_id: u16) {
         self.user_ids.clear(user_id.into());
         self.prefixes[slot].store(NO_PREFIX, Relaxed);
         self.clients_per_shard[self.shards[slot].load(Relaxed)].fetch_sub(1, Relaxed);
-        self.claimed.clear(slot);
+    }
+
+    pub fn prefix_of(&self, slot: u16) -> SourcePrefix {
+        SourcePrefix(self.prefixes[usize::from(slot)].load(Relaxed))
+    }
+
+    /// Counts a slot towards its holder's new address, unless it has just been vacated.
+    pub fn readdress(&self, slot: u16, from: SourcePrefix, to: SourcePrefix) {
+        if from.0 != NO_PREFIX {
+            let _ =
+                self.prefixes[usize::from(slot)].compare_exchange(from.0, to.0, Relaxed, Relaxed);
+        }
     }
 
     pub fn emptiest_shard(&self) -> usize {

@@ -11,7 +11,7 @@ use headwater_protocol::wire::message::{EventMask, ServerMessage};
 use headwater_udp::Path;
 
 use crate::replication::view::View;
-use crate::server::gate::PeerKey;
+use crate::server::gate::{PeerKey, SealedLink};
 use crate::server::link::{ConnectionId, Join};
 use crate::server::settings::Settings;
 use crate::world::profile::Profile;
@@ -95,10 +95,16 @@ pub struct Client {
     pub wants_distant: bool,
     pub channel: Channel,
     pub path: Path,
+    pub seal: Option<OutgoingSeal>,
     /// Ticks between snapshots. It need not be whole.
     pub snapshot_period: f64,
     pub cold: Box<ColdFields>,
     pub state: ClientState,
+}
+
+pub struct OutgoingSeal {
+    pub link: Arc<SealedLink>,
+    pub next_counter: u64,
 }
 
 /// What few ticks touch.
@@ -130,10 +136,12 @@ pub struct RequestedRates {
 
 impl Client {
     pub fn new(join: Join, now: Time) -> Self {
+        let channel = if join.sealed.is_some() { Channel::sealed } else { Channel::new };
         Self {
             connection: join.connection,
             state: ClientState::Connecting,
-            channel: Channel::new(now, join.challenge, Limits::SERVER),
+            seal: join.sealed.map(|it| OutgoingSeal { link: it.link, next_counter: 0 }),
+            channel: channel(now, join.challenge, Limits::SERVER),
             path: join.peer.path,
             interpolation_ticks: 0,
             wants_distant: false,

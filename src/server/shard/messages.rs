@@ -46,15 +46,20 @@ impl<G: Game> MessageHandler<'_, G> {
     pub fn handle_datagram(
         &mut self,
         client: &mut Client,
-        from: NextHop,
+        from: Option<NextHop>,
         datagram: &[u8],
         scratch: &mut Scratch,
     ) {
+        if datagram.is_empty() {
+            return self.follow(client);
+        }
         let packet = match client.channel.receive(self.clock.now, datagram, scratch) {
             Ok(packet) => packet,
             Err(reason) => return self.count_drop(client, reason),
         };
-        client.path.set_next_hop(from);
+        if let Some(hop) = from {
+            client.path.set_next_hop(hop);
+        }
         if packet.lost > 0
             && let Some(level) = self.level_of(client)
         {
@@ -239,7 +244,7 @@ impl<G: Game> MessageHandler<'_, G> {
 
     fn rename(&mut self, client: &mut Client, name: &str) {
         let before = Arc::clone(&client.cold.profile);
-        let after = Arc::new(Profile::new(name, before.user_id, before.account, before.address));
+        let after = Arc::new(before.renamed(name));
         if after == before {
             return;
         }
@@ -253,13 +258,27 @@ impl<G: Game> MessageHandler<'_, G> {
         if let Err(reason) = self.rules.game.accept_client(&after) {
             return client.print(&format!("{reason}\n"));
         }
-        client.cold.profile = Arc::clone(&after);
         client.cold.renamed_at = Some(self.clock.now);
+        self.set_profile(client, Arc::clone(&after));
+        self.reporter.report(Report::Renamed { before, after });
+    }
+
+    /// Sends to the address that a sealed connection has just proved.
+    #[cold]
+    fn follow(&mut self, client: &mut Client) {
+        let Some(peer) = client.seal.as_ref().and_then(|seal| seal.link.take_destination()) else {
+            return;
+        };
+        client.path = peer.path;
+        let moved = Profile { address: peer.address(), ..Profile::clone(&client.cold.profile) };
+        self.set_profile(client, Arc::new(moved));
+    }
+
+    fn set_profile(&mut self, client: &mut Client, profile: Arc<Profile>) {
+        client.cold.profile = Arc::clone(&profile);
         self.reporter.publish_profile(client);
         if let Some(level) = self.level_of(client) {
-            level
-                .request(WorldRequest::Rename { slot: client.slot(), profile: Arc::clone(&after) });
+            level.request(WorldRequest::Rename { slot: client.slot(), profile });
         }
-        self.reporter.report(Report::Renamed { before, after });
     }
 }

@@ -102,6 +102,9 @@ impl<G: Game> Shard<G> {
                     continue;
                 }
                 Arrival::Replaced(connection) => (connection, "Reconnected", false),
+                Arrival::Superseded(connection) => {
+                    (connection, "Replaced by a newer connection with the same key", true)
+                }
                 Arrival::Flooded(connection) => (connection, "Sent too many packets", true),
             };
             if let Some(client) = self.clients.get_mut(connection) {
@@ -110,7 +113,8 @@ impl<G: Game> Shard<G> {
         }
     }
 
-    fn add_client(&mut self, join: Join) {
+    fn add_client(&mut self, mut join: Join) {
+        let first_datagram = join.sealed.as_mut().map(|it| std::mem::take(&mut it.first_datagram));
         let mut client = Client::new(join, self.clock.now);
         client.apply_rates(&self.settings, self.clock.tick_interval);
         self.reporter.publish_profile(&client);
@@ -118,11 +122,17 @@ impl<G: Game> Shard<G> {
         if let Err(reason) = self.rules.game.accept_client(&client.cold.profile) {
             client.end(&reason, true);
         }
+        if let Some(datagram) = first_datagram {
+            let (mut handler, _, scratch) = self.receiving_parts();
+            handler.handle_datagram(&mut client, None, &datagram, scratch);
+        }
         self.clients.add(client);
     }
 
-    fn take_batches(&mut self) {
-        let mut handler = MessageHandler {
+    fn receiving_parts(
+        &mut self,
+    ) -> (MessageHandler<'_, G>, (&mut ClientTable, &ShardLinks), &mut Scratch) {
+        let handler = MessageHandler {
             rules: &self.rules,
             clock: &self.clock,
             settings: &self.settings,
@@ -131,23 +141,26 @@ impl<G: Game> Shard<G> {
             level: self.level.as_mut(),
             signons: &mut self.signons,
         };
+        (handler, (&mut self.clients, &self.links), &mut self.scratch)
+    }
+
+    fn take_batches(&mut self) {
+        let (mut handler, (clients, links), scratch) = self.receiving_parts();
         // Only those that are here now, or a fast gate could keep the tick from starting.
-        let (waiting, stats) = (self.links.batches.len().min(BATCH_QUEUE), self.reporter.stats());
+        let (waiting, stats) = (links.batches.len().min(BATCH_QUEUE), handler.reporter.stats());
         stats.queued_batches.set(waiting as u64);
-        for mut batch in self.links.batches.try_iter().take(waiting) {
+        for mut batch in links.batches.try_iter().take(waiting) {
             for (at, (connection, from, datagram)) in batch.datagrams().enumerate() {
-                batch.sender(at + 4).inspect(|&coming| self.clients.prefetch(coming));
-                batch.sender(at + 2).inspect(|&coming| self.clients.prefetch_channel(coming));
-                match self.clients.get_mut(connection) {
-                    Some(client) => {
-                        handler.handle_datagram(client, from, datagram, &mut self.scratch)
-                    }
+                batch.sender(at + 4).inspect(|&coming| clients.prefetch(coming));
+                batch.sender(at + 2).inspect(|&coming| clients.prefetch_channel(coming));
+                match clients.get_mut(connection) {
+                    Some(client) => handler.handle_datagram(client, from, datagram, scratch),
                     None => stats.dropped.connection_gone.add(1),
                 }
             }
             batch.clear();
             // If the gate has batches to spare, this one is freed.
-            let _ = self.links.spent[batch.gate()].try_send(batch);
+            let _ = links.spent[batch.gate()].try_send(batch);
         }
     }
 

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use headwater_physics::map::Map;
 use headwater_protocol::channel::FRAGMENT_BYTES;
-use headwater_protocol::wire::bits::BitWriter;
 
 use super::client::Client;
 use super::clock::ShardClock;
@@ -192,7 +191,7 @@ impl SendRound<'_, '_> {
             limit_bits: channel.routable() * 8,
             optional_limit_bits: channel.routable().min(allowed_bytes) * 8,
         };
-        let mut out = BitWriter::new(&mut self.packets.buffer);
+        let mut out = self.packets.writer();
         channel.begin_packet(self.clock.now, &mut out, fragments);
         in_world.last_snapshot = channel.last_sequence();
         let is_full = view.write_snapshot(&input, workspace, &mut out);
@@ -210,6 +209,7 @@ impl SendRound<'_, '_> {
     #[inline]
     fn prefetch(&self, [next, second, third]: &[Client; 3]) {
         prefetch(third);
+        next.seal.as_ref().inspect(|seal| seal.link.prefetch_outbound());
         second.channel.busy_part().inspect(|&part| prefetch(part));
         if let Some((level, in_world)) = self.level.as_ref().zip(next.state.in_world()) {
             in_world.view.prefetch(level.frame);

@@ -16,7 +16,9 @@ pub struct GateStats {
     pub queries: Counter,
     /// Connects that got a slot.
     pub joins: Counter,
-    /// Gauge: addresses that have a connection through this gate.
+    /// Times that a sealed connection has proved a new address.
+    pub moves: Counter,
+    /// Gauge: connections that it has admitted.
     pub routes: Counter,
     /// Datagrams.
     pub dropped: ReasonCounters<Dropped, { Dropped::LABELS.len() }>,
@@ -75,8 +77,14 @@ reasons! {
         UntrustedProxy = "untrusted_proxy",
         /// Net channel traffic from an address that has no connection.
         NotConnected = "not_connected",
-        /// It has a player's address, but not its challenge.
+        /// It has a player's address or connection id, but not its challenge or its seal.
         Forged = "forged",
+        /// It is well sealed, but has come before.
+        Replayed = "replayed",
+        /// The echo of a challenge that was not sent to its address, or from where its player could not join.
+        WrongPath = "wrong_path",
+        /// Too many sealed connects wait for the handshaker.
+        HandshakesBusy = "handshakes_busy",
         /// Over its connection's budget.
         ConnectionRate = "connection_rate",
         /// So far over that budget that the connection was ended.
@@ -97,7 +105,7 @@ reasons! {
 }
 
 reasons! {
-    /// Why a connect was rejected, in the order of the checks.
+    /// Why a connect was rejected.
     Refusal {
         /// The challenge is wrong, too old, or another address's.
         BadChallenge = "bad_challenge",
@@ -129,8 +137,26 @@ reasons! {
         BadCdKey = "bad_cd_key",
         /// Neither a CD key nor a Steam ticket.
         UnknownCredential = "unknown_credential",
-        /// The id is banned.
+        /// The id, the key or the ticket's subject is banned.
         Banned = "banned",
+        /// `sv_encryption` is 2, and the connect is plain.
+        NotSealed = "not_sealed",
+        /// `sv_require_ticket` is on.
+        TicketMissing = "ticket_missing",
+        /// No key of `sv_ticket_keys` has signed it.
+        TicketSignature = "ticket_signature",
+        /// It lacks `sub`, `jti` or `exp`, or has a bad one.
+        TicketClaims = "ticket_claims",
+        /// Its `aud` is not this server's key.
+        TicketOtherServer = "ticket_other_server",
+        /// Its `exp` has passed.
+        TicketExpired = "ticket_expired",
+        /// Its `exp` is too far off.
+        TicketLifetime = "ticket_lifetime",
+        /// Its `nbf` is yet to come.
+        TicketEarly = "ticket_early",
+        /// It is bound to another key.
+        TicketOtherPlayer = "ticket_other_player",
     }
 }
 
@@ -153,6 +179,21 @@ impl Refusal {
             Self::Background => {
                 return "The server is running a background map and takes no players.";
             }
+            Self::NotSealed => {
+                return "This server takes only sealed connections. Set cl_encryption 1, or update the client.";
+            }
+            Self::TicketMissing => return "This server takes only players with a ticket.",
+            Self::TicketSignature => {
+                return "The ticket is not signed by anybody that this server trusts.";
+            }
+            Self::TicketClaims => return "The ticket lacks a valid sub, jti or exp claim.",
+            Self::TicketOtherServer => return "The ticket is for another server.",
+            Self::TicketExpired => return "The ticket has expired.",
+            Self::TicketLifetime => {
+                return "The ticket lasts longer than the 24 hours that this server allows.";
+            }
+            Self::TicketEarly => return "The ticket is not valid yet.",
+            Self::TicketOtherPlayer => return "The ticket belongs to another player.",
             Self::AddressFull => return "Too many players are connected from your address.",
             Self::Overloaded => return "The server is overloaded. Try again later.",
             Self::SteamTicket => {

@@ -36,7 +36,8 @@ pub struct Stats {
 impl Stats {
     pub fn new(gates: usize, shards: usize) -> Self {
         Self {
-            gates: (0..gates).map(|_| GateStats::default()).collect(),
+            // The last are the handshaker's.
+            gates: (0..=gates).map(|_| GateStats::default()).collect(),
             shards: (0..shards).map(|_| ShardStats::default()).collect(),
             traffic: (0..gates + shards).map(|_| Traffic::default()).collect(),
         }

@@ -81,6 +81,7 @@ impl fmt::Display for TracedDatagram {
             Some(Kind::Connectionless) => "connectionless",
             Some(Kind::Split) => "split",
             Some(Kind::Compressed) => "compressed",
+            Some(Kind::Sealed) => "sealed",
             Some(Kind::Channel) => "channel",
             None => "runt",
         };

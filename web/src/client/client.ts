@@ -17,6 +17,10 @@ export enum Text {
   HostName,
   Reason,
   EventName,
+  PlayerKey,
+  SecretKey,
+  ServerKey,
+  KeyToRemember,
 }
 
 export enum EventKind {

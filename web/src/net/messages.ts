@@ -81,4 +81,5 @@ export type ToPage =
   | { type: "event"; event: ClientEvent }
   | { type: "tick"; tick: Tick }
   | { type: "frame"; frame: Frame }
+  | { type: "serverKey"; key: string }
   | { type: "print" | "fault"; text: string };

@@ -1,7 +1,14 @@
 // The player's stay on the server: connecting, one command a tick, levels, and coming back after
 // a loss.
 
-import { type Client, type Command, EventKind, State, Text } from "../client/client";
+import {
+  type Client,
+  type ClientEvent,
+  type Command,
+  EventKind,
+  State,
+  Text,
+} from "../client/client";
 import type { Vector } from "../client/library";
 import type { LevelMap } from "../client/map";
 import { type Stopwatch, seconds } from "../stopwatch";
@@ -107,17 +114,28 @@ export class Session {
   private connect(): void {
     const attempt: Attempt = { openedAt: Infinity, hasHeard: false };
     this.attempt = attempt;
+    this.openLink(attempt, () => this.client.connect());
+  }
+
+  private openLink(attempt: Attempt, opened?: () => void): void {
     const both: Transport[] = ["webtransport", "websocket"];
     const { base, only, stopwatch } = this.surroundings;
     const transports = only ? [only] : both.slice(Number(this.avoidsWebTransport));
     const fail = (reason: string): void => {
       if (this.attempt === attempt) this.end(reason, true);
     };
+    let hasCarried = false;
     openLink(base, transports, {
       receive: (datagram) => {
+        hasCarried = true;
         if (this.attempt === attempt) stopwatch.time(() => this.receive(attempt, datagram));
       },
-      closed: () => fail("The connection to the gateway was lost."),
+      closed: () => {
+        // A sealed connection outlives its link: to the server, a new one is a change of address.
+        const canMove = this.attempt === attempt && hasCarried && this.client.text(Text.ServerKey);
+        if (canMove) this.openLink(attempt);
+        else fail("The connection to the gateway was lost.");
+      },
     }).then(
       (link) => {
         if (this.attempt !== attempt) {
@@ -125,7 +143,7 @@ export class Session {
           return;
         }
         Object.assign(attempt, { link, openedAt: seconds() });
-        this.client.connect();
+        opened?.();
         this.client.transmit(seconds(), link.send);
       },
       (error: unknown) => fail(error instanceof LinkError ? error.message : String(error)),
@@ -191,10 +209,18 @@ export class Session {
         event.texts.hostName = client.text(Text.HostName);
         this.loadMap(attempt, event.texts.map ?? "");
       }
+      if (event.kind === EventKind.Connected) this.noteServerKey(event);
       this.surroundings.tell({ type: "event", event });
       if (event.kind === EventKind.Disconnected)
         this.end(event.texts.reason ?? "", client.status().mayRetry);
     }
+  }
+
+  private noteServerKey(event: ClientEvent): void {
+    const [key, lasting] = [this.client.text(Text.ServerKey), this.client.text(Text.KeyToRemember)];
+    event.texts.text = key ? `Sealed, to the server key ${key}` : "The connection is not sealed";
+    if (!lasting) return;
+    this.surroundings.tell({ type: "serverKey", key: lasting });
   }
 
   private loadMap(attempt: Attempt, name: string): void {

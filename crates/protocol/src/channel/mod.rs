@@ -24,6 +24,7 @@ use self::incoming::Incoming;
 use self::outgoing::Outgoing;
 use self::pacer::Pacer;
 use self::quality::Quality;
+use crate::seal::envelope::OVERHEAD_BYTES;
 use crate::time::Time;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::compression::{self, Compressor};
@@ -140,6 +141,9 @@ pub struct Channel {
     /// Mirrors of `outgoing`.
     reliable_ready: bool,
     reliable_in_flight: bool,
+    /// The bytes of an envelope, if each datagram will get one.
+    overhead: u8,
+    /// Less the overhead.
     routable: u16,
     last_heard: Time,
     last_sent: Time,
@@ -173,6 +177,7 @@ impl Channel {
             owes_ack: false,
             reliable_ready: false,
             reliable_in_flight: false,
+            overhead: 0,
             routable: DEFAULT_ROUTABLE as u16,
             last_heard: now,
             last_sent: now,
@@ -186,6 +191,14 @@ impl Channel {
                 next_split_group: 0,
             }),
         }
+    }
+
+    /// The same for a sealed connection: its sizes and its rate leave room for the envelope.
+    pub fn sealed(now: Time, challenge: u32, limits: Limits) -> Self {
+        let mut channel =
+            Self { overhead: OVERHEAD_BYTES as u8, ..Self::new(now, challenge, limits) };
+        channel.set_routable(DEFAULT_ROUTABLE);
+        channel
     }
 
     /// Takes any datagram from the peer but a connectionless one.
@@ -300,12 +313,12 @@ impl Channel {
         self.quality.note_departure(now, self.sent);
     }
 
-    /// Seals the finished `packet` with its checksum and charges it to the rate. It is then ready
+    /// Gives the finished `packet` its checksum and charges it to the rate. It is then ready
     /// to send, if it is no longer than [`routable`](Self::routable).
     #[inline]
     pub fn end_packet(&mut self, packet: &mut [u8]) {
         header::seal(packet);
-        self.pacer.charge(self.last_sent, packet.len());
+        self.pacer.charge(self.last_sent, packet.len() + usize::from(self.overhead));
     }
 
     /// As [`end_packet`](Self::end_packet), for any length: compresses and splits `packet` as far
@@ -328,7 +341,7 @@ impl Channel {
             }
         }
         datagram::split(whole, group, routable, |datagram| {
-            self.pacer.charge(self.last_sent, datagram.len());
+            self.pacer.charge(self.last_sent, datagram.len() + usize::from(self.overhead));
             send(datagram);
         })
     }
@@ -342,7 +355,7 @@ impl Channel {
     /// The bytes of a packet, sent `now`, that the rate will have drained within `seconds`.
     #[inline]
     pub fn allowance(&self, now: Time, seconds: f32) -> usize {
-        self.pacer.allowance(now, seconds)
+        self.pacer.allowance(now, seconds).saturating_sub(self.overhead.into())
     }
 
     /// Notes a packet that was due and is held back, so that the peer does not count it as lost.
@@ -383,10 +396,10 @@ impl Channel {
 
     /// Sets the longest datagram to send, within the protocol's range.
     pub fn set_routable(&mut self, bytes: usize) {
-        self.routable = bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE) as u16;
+        self.routable = bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE) as u16 - u16::from(self.overhead);
     }
 
-    /// The longest datagram that is sent.
+    /// The longest datagram that is sent, without its envelope.
     #[inline]
     pub fn routable(&self) -> usize {
         self.routable.into()

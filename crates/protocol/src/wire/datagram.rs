@@ -4,6 +4,7 @@
 //! s32 -1  connectionless packet
 //! s32 -2  u32 group, u8 part count, u8 part index, u16 size of a full part, payload
 //! s32 -3  a compressed block that holds one whole datagram
+//! s32 <-3 a sealed datagram, which holds any of the others; the value is its connection id
 //! other   net channel packet; the value is its sequence number
 //! ```
 //!
@@ -20,6 +21,8 @@ pub const MAX_ROUTABLE: usize = 1260;
 pub const DEFAULT_ROUTABLE: usize = 1232;
 /// The lowest routable limit that a peer may ask for.
 pub const MIN_ROUTABLE: usize = 576;
+/// What that leaves inside an envelope.
+pub const MIN_SEALED_ROUTABLE: usize = MIN_ROUTABLE - crate::seal::envelope::OVERHEAD_BYTES;
 /// Other implementations refuse a datagram in more parts.
 pub const MAX_PARTS: usize = 128;
 /// Opens a connectionless packet.
@@ -44,6 +47,8 @@ pub enum Kind {
     Split,
     /// A whole datagram, compressed.
     Compressed,
+    /// Another datagram in an envelope.
+    Sealed,
     /// A net channel packet.
     Channel,
 }
@@ -56,6 +61,7 @@ impl Kind {
             CONNECTIONLESS_HEADER => Self::Connectionless,
             SPLIT_MARKER => Self::Split,
             COMPRESSED_HEADER => Self::Compressed,
+            [.., 0x80..=0xFF] => Self::Sealed,
             _ => Self::Channel,
         })
     }
@@ -79,7 +85,7 @@ pub fn split(
     routable: usize,
     mut send: impl FnMut(&[u8]),
 ) -> Result<(), SplitError> {
-    let routable = routable.clamp(MIN_ROUTABLE, MAX_ROUTABLE);
+    let routable = routable.clamp(MIN_SEALED_ROUTABLE, MAX_ROUTABLE);
     if datagram.len() <= routable {
         send(datagram);
         return Ok(());

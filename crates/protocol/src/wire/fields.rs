@@ -3,10 +3,19 @@
 use super::datagram::CONNECTIONLESS_HEADER;
 
 /// Reads fields off the front of a packet. `None` means that the packet ended first.
-pub(super) struct Fields<'a>(&'a [u8]);
+pub(crate) struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
     /// Returns a packet's type letter and the fields after it.
+    #[inline]
     pub fn open(packet: &'a [u8]) -> Option<(u8, Self)> {
         let (letter, fields) = packet.strip_prefix(&CONNECTIONLESS_HEADER)?.split_first()?;
         Some((*letter, Self(fields)))
@@ -52,7 +61,7 @@ impl<'a> Fields<'a> {
 }
 
 /// Writes one packet over the contents of a buffer.
-pub(super) struct Builder<'a>(&'a mut Vec<u8>);
+pub(crate) struct Builder<'a>(&'a mut Vec<u8>);
 
 impl<'a> Builder<'a> {
     pub fn open(out: &'a mut Vec<u8>, letter: u8) -> Self {

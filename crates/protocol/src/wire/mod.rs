@@ -10,7 +10,7 @@ pub mod distant;
 pub mod entities;
 pub mod entity;
 mod error;
-mod fields;
+pub(crate) mod fields;
 pub mod game_event;
 pub mod message;
 pub mod prop;
