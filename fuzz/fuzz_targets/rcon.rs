@@ -35,7 +35,7 @@ fn converse(mut stream: &[u8], read_size: usize) -> (Vec<RconRequest>, Vec<u8>) 
                 }
                 RconRequest::Command { text, token: Some(_) } => {
                     assert!(logged_in);
-                    RconReply::Output(String::from_utf8_lossy(text).repeat(9))
+                    RconReply::Output(String::from_utf8_lossy(text).repeat(9), 512)
                 }
                 _ => RconReply::Refused,
             };

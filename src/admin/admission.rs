@@ -61,6 +61,7 @@ pub fn apply(cvars: &Cvars, gate: &mut GateSettings) {
     gate.max_clients_per_address = cvars["sv_max_clients_per_address"].as_u32() as usize;
     gate.trusted = Arc::new(addresses(&cvars["sv_trusted_addresses"]));
     gate.proxies = Arc::new(addresses(&cvars["sv_proxy_addresses"]));
+    gate.reserved_slots = cvars["sv_reserved_slots"].as_u32() as usize;
     gate.encryption = super::tickets::encryption(cvars);
     gate.requires_ticket = cvars["sv_require_ticket"].as_bool();
     gate.max_routable = cvars["net_maxroutable"].as_u32() as usize;

@@ -2,7 +2,9 @@
 
 use super::rcon::dispatch::{self, RconHandler};
 use super::state::Admin;
-use super::{admission, bans, logs, player_commands, queries, status, tickets};
+use super::{
+    admission, bans, logs, player_commands, player_lists, queries, shutdown, status, tickets,
+};
 use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
 
 impl Extension for Admin {
@@ -14,7 +16,11 @@ impl Extension for Admin {
         queries::register(registrar);
         dispatch::register(registrar);
         status::register(registrar);
-        tickets::register(registrar);
+        shutdown::register(registrar);
+        let newer = &mut registrar.yielding();
+        bans::mutes::register(newer);
+        player_lists::register(newer);
+        tickets::register(newer);
     }
 
     fn handle(
@@ -27,7 +33,16 @@ impl Extension for Admin {
         self.queries.handle_event(event);
         match event {
             ControlEvent::Report(report) => self.bans.check_arrival(report, server),
-            ControlEvent::CvarChanged(_) => self.cvars_changed = true,
+            ControlEvent::GameOver(cause) => {
+                self.logs.record_result(cause, server, console.cvars())
+            }
+            ControlEvent::CvarChanged(cvar) => {
+                self.cvars_changed = true;
+                let admits = cvar.name() == "sv_filterban" && !cvar.as_bool();
+                if admits && let count @ 1.. = self.bans.addresses.part_from_journal() {
+                    console.print(format!("Saved address bans that are set aside until the next start, as the list now admits: {count}"));
+                }
+            }
             ControlEvent::Reply(reply) => self.rcon.finish(reply.job, &reply.text),
             _ => {}
         }
@@ -35,6 +50,8 @@ impl Extension for Admin {
     }
 
     fn poll(&mut self, server: &mut Server, console: &mut ServerConsole) {
+        let notes = self.journal.load(&mut self.bans, server.now(), console.dir());
+        notes.iter().for_each(|note| console.print(note));
         self.bans.expire(server.now());
         self.stats_history.sample(server);
         let Self { rcon, bans, logs, .. } = self;
@@ -42,7 +59,9 @@ impl Extension for Admin {
     }
 
     fn settle(&mut self, server: &mut Server, console: &mut ServerConsole) {
-        let notes = self.ticket_keys.refresh(server, console.cvars(), console.dir());
+        let mut notes = self.ticket_keys.refresh(server, console.cvars(), console.dir());
+        notes.extend(self.player_lists.refresh(server, console.cvars(), console.dir()));
+        notes.extend(self.journal.save(&mut self.bans, server.now(), console.dir()));
         notes.iter().for_each(|note| console.print(note));
         let cvars = console.cvars();
         if std::mem::take(&mut self.cvars_changed) {
@@ -54,7 +73,7 @@ impl Extension for Admin {
         // The gates are updated first, so that a command has taken effect when its reply arrives.
         server.publish_gate();
         self.rcon.send_replies(server.now());
-        self.exit_if_empty(server, cvars);
+        self.poll_pending_end(server, cvars);
         self.print_log(console);
     }
 }

@@ -1,11 +1,11 @@
-//! Commands that act on players: kicks, chat, and the shutdown that waits for them to leave.
+//! Commands that act on players: kicks and chat.
 
 use headwater_protocol::text::plain_text;
 
 use super::logs::line::{CONSOLE, Quoted};
-use super::players::{find, find_by_id, kick};
+use super::players::{self, PlayerId, Players};
 use super::state::{Admin, add_commands};
-use crate::console::{Args, Call, Cvar, Cvars, Outcome};
+use crate::console::{Call, Outcome};
 use crate::server::control::{Registrar, Server};
 use crate::server::link::Order;
 
@@ -18,19 +18,15 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
     add_commands(
         registrar,
         &[
-            ("kick NAME", "Drops the player of that name.", kick_name),
-            ("kickid ID [REASON]", "Drops the player with that userid or id.", kick_id),
+            ("kick PLAYER", "Drops a player, by name or part of it, userid, id or key.", kick),
+            ("kickid PLAYER [REASON]", "The same, with a reason.", kick_with_reason),
             ("kickall [REASON]", "Drops every player.", kick_all),
             ("say TEXT", "Chats to every player, as Console.", say),
-            ("sv_shutdown", "Exits as soon as the server is empty.", shut_down),
-            ("sv_shutdown_cancel", "Undoes `sv_shutdown`.", cancel_shutdown),
         ],
     );
     registrar.completing("kick", |_, server| {
         server.shared().roster.rows().map(|(player, _)| player.profile.name.clone()).collect()
     });
-    let help = "`sv_shutdown` waits this long for players to leave. 0 waits for ever.";
-    registrar.cvar(Cvar::number("sv_shutdown_timeout_minutes", 360, help).at_least(0));
 }
 
 fn kick_reason(given: &str) -> String {
@@ -40,33 +36,39 @@ fn kick_reason(given: &str) -> String {
     }
 }
 
-fn kick_name(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let name = Some(call.args.value()).filter(|name| !name.is_empty()).ok_or(call.usage())?;
-    let mut players = find(server, |profile| profile.name == name);
-    if players.is_empty() {
-        let lower = name.to_lowercase();
-        players = find(server, |profile| profile.name.to_lowercase() == lower);
-    }
-    match players.len() {
-        0 => return Err(format!("name \"{name}\" not found")),
-        1 => kick(server, &players, KICKED),
-        // An impostor must not get the wrong player kicked.
-        count => return Err(format!("{count} players are named \"{name}\"; use kickid")),
-    }
-    Ok(())
+fn kick(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let text = Some(call.args.value()).filter(|text| !text.is_empty()).ok_or(call.usage())?;
+    // As in srcds, this command takes a whole name that looks like an id, if nobody has that id.
+    let namesake = players::find(server, |player| player.name == text);
+    let is_only_a_name = !namesake.is_empty() && players::with_id(server, text).is_err();
+    let found = if is_only_a_name { namesake } else { players::named(server, text, call.source)? };
+    kick_and_confirm(server, call, &found, KICKED)
 }
 
-fn kick_id(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let [id, ..] = call.args.words()[..] else { return Err(call.usage()) };
-    let players = find_by_id(server, id)?;
-    // The tokeniser would split the id at its colons, so it is replaced before the reason is
-    // parsed.
-    let without_id = call.args.tail().replacen(id, "id", 1);
-    kick(server, &players, &kick_reason(Args::parse(&without_id).value()));
+fn kick_with_reason(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let found = match call.args.words()[..] {
+        [] => return Err(call.usage()),
+        // Tools send userids, and no player's name may get in their way.
+        [id, ..] if PlayerId::parse(id).is_some() => players::with_id(server, id)?,
+        _ => players::named_by_word(server, call, 0)?,
+    };
+    kick_and_confirm(server, call, &found, &kick_reason(call.args.value_after(1)))
+}
+
+fn kick_and_confirm(
+    server: &mut Server,
+    call: &mut Call<'_>,
+    found: &Players,
+    reason: &str,
+) -> Outcome {
+    players::kick(server, found, reason);
+    found.iter().for_each(|it| call.print(format!("Kicked {}", players::describe(&it.profile))));
     Ok(())
 }
 
 fn kick_all(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let shared = server.shared();
+    shared.stats.control.kicks.add(shared.roster.rows().count() as u64);
     server.order(Order::KickAll { reason: kick_reason(call.args.value()).into() });
     Ok(())
 }
@@ -80,28 +82,4 @@ fn say(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     call.print(format!("Console: {text}"));
     server.order(Order::Say(text.into()));
     Ok(())
-}
-
-fn shut_down(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    admin.shutdown_asked.get_or_insert(server.now());
-    call.print("The server will exit when it is empty, or after sv_shutdown_timeout_minutes.");
-    Ok(())
-}
-
-fn cancel_shutdown(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
-    admin.shutdown_asked.take().ok_or("No sv_shutdown is pending")?;
-    call.print("The shutdown is cancelled.");
-    Ok(())
-}
-
-impl Admin {
-    /// Carries out `sv_shutdown` once it has nothing left to wait for.
-    pub(super) fn exit_if_empty(&self, server: &mut Server, cvars: &Cvars) {
-        let Some(asked) = self.shutdown_asked else { return };
-        let timeout = cvars["sv_shutdown_timeout_minutes"].as_seconds() * 60;
-        let overdue = !timeout.is_zero() && server.now() - asked >= timeout;
-        if overdue || server.shared().roster.rows().next().is_none() {
-            server.quit();
-        }
-    }
 }

@@ -4,13 +4,15 @@ use std::io;
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 
 use crossbeam_channel::Select;
-use headwater_protocol::time::Time;
 
 use super::bans::enforcement::Bans;
+use super::bans::journal::Journal;
 use super::logs::game_log::Logs;
+use super::player_lists::PlayerLists;
 use super::queries::QueryRefresher;
 use super::rcon::dispatch::RconDispatcher;
 use super::rcon::listener::RconListener;
+use super::shutdown::PendingEnd;
 use super::stats_history::StatsHistory;
 use super::tickets::TicketKeys;
 use crate::console::{Call, Flags, Outcome};
@@ -23,8 +25,9 @@ pub struct Admin {
     pub(super) logs: Logs,
     pub(super) rcon: RconDispatcher,
     pub(super) stats_history: StatsHistory,
-    /// When `sv_shutdown` was given.
-    pub(super) shutdown_asked: Option<Time>,
+    pub(super) journal: Journal,
+    pub(super) pending_end: Option<PendingEnd>,
+    pub(super) player_lists: PlayerLists,
     pub(super) queries: QueryRefresher,
     pub(super) ticket_keys: TicketKeys,
     pub(super) cvars_changed: bool,
@@ -39,11 +42,18 @@ impl Admin {
             logs: Logs::new(game_socket),
             rcon: RconDispatcher::new(RconListener::spawn(rcon_socket)?),
             stats_history: StatsHistory::default(),
-            shutdown_asked: None,
+            journal: Journal::Off,
+            pending_end: None,
+            player_lists: PlayerLists::default(),
             queries: QueryRefresher::default(),
             ticket_keys: TicketKeys::default(),
             cvars_changed: true,
         })
+    }
+
+    /// Keeps bans and mutes in the game directory.
+    pub fn with_journal(self) -> Self {
+        Self { journal: Journal::Unread, ..self }
     }
 
     /// Makes `inputs` ready when an RCON request has come in.

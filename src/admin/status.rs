@@ -3,11 +3,14 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use super::bans::target::Account;
+use super::players::PlayerId;
 use super::queries;
 use super::state::{Admin, add_commands};
 use super::stats_history::StatsSample;
 use crate::console::{Call, Flags, Outcome, Source};
 use crate::server::control::{Registrar, Server};
+use crate::server::names::appearance;
 use crate::server::roster::ClientStatus;
 use crate::world::profile::Profile;
 
@@ -15,7 +18,8 @@ use crate::world::profile::Profile;
 const MAX_ROWS_FOR_PLAYERS: usize = 32;
 
 pub fn register(registrar: &mut Registrar<'_, Admin>) {
-    registrar.command("status", "Lists the server's state and its players.", Flags::CLIENT, status);
+    let help = "Lists the server's state and its players, or those whose name, id or address has the text.";
+    registrar.command("status [TEXT]", help, Flags::CLIENT, status);
     add_commands(
         registrar,
         &[
@@ -30,8 +34,12 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     let shared = server.shared();
     let for_player = matches!(call.source, Source::Client(_));
     let most = if for_player { MAX_ROWS_FOR_PLAYERS } else { usize::MAX };
-    let rows: Vec<_> = shared.roster.rows().take(most).collect();
-    let count = if rows.len() < most { rows.len() } else { clients(server).max(most) };
+    let (text, mut rows) = (call.args.value(), Vec::from_iter(shared.roster.rows()));
+    let count = rows.len();
+    if !text.is_empty() {
+        let filter = Filter::new(text, !for_player);
+        rows.retain(|(player, _)| filter.admits(&player.profile));
+    }
 
     // Parsers know "all addresses" only in its IPv4 form.
     let mut address = admin.address;
@@ -50,14 +58,45 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     call.print(format!("players : {count} humans, 0 bots ({} max)", shared.max_players));
     let heading = "# userid name                uniqueid            connected ping loss state";
     call.print(if for_player { heading.to_owned() } else { format!("{heading}  adr") });
-    for (player, status) in &rows {
+    for (player, status) in rows.iter().take(most) {
         let row = row(&player.profile, server.now() - player.connected_at, status);
         call.print(if for_player { row } else { format!("{row} {}", player.profile.address) });
     }
-    if count > rows.len() {
-        call.print(format!("and {} more", count - rows.len()));
+    if rows.len() > most {
+        call.print(format!("and {} more", rows.len() - most));
     }
     Ok(())
+}
+
+/// The argument of `status`.
+struct Filter {
+    id: Option<PlayerId>,
+    lower: String,
+    /// Only for the operator. A player must not find out addresses or keys by trying them.
+    appearance: Option<String>,
+}
+
+impl Filter {
+    fn new(text: &str, is_operator: bool) -> Self {
+        let id =
+            PlayerId::parse(text).filter(|id| is_operator || !matches!(id, PlayerId::Identity(_)));
+        Self { id, lower: text.to_lowercase(), appearance: is_operator.then(|| appearance(text)) }
+    }
+
+    fn admits(&self, player: &Profile) -> bool {
+        let has_it = |field: &str| field.to_lowercase().contains(&self.lower);
+        // Digits would also pass for the letters that they look like.
+        let looks_alike = |seen: &str| {
+            self.id.is_none() && !seen.is_empty() && appearance(&player.name).contains(seen)
+        };
+        self.id.is_some_and(|id| id.is_of(player))
+            || has_it(&player.name)
+            || has_it(&Account(player.account).to_string())
+            || self
+                .appearance
+                .as_deref()
+                .is_some_and(|seen| has_it(&player.address.to_string()) || looks_alike(seen))
+    }
 }
 
 /// Parsers expect a whole number: 1.2.3 is 1002003.
@@ -89,10 +128,6 @@ fn users(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     }
     call.print(format!("{count} users"));
     Ok(())
-}
-
-fn clients(server: &Server) -> usize {
-    server.shared().stats.shards.iter().map(|shard| shard.clients.get() as usize).sum()
 }
 
 fn stats(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {

@@ -1,11 +1,10 @@
 //! The cvars and commands of sealed connections: the server's key, and the keys of ticket issuers.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use headwater_files::key_file;
-use headwater_protocol::time::Time;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::json;
@@ -13,11 +12,11 @@ use serde_json::json;
 use super::bans::identity::Identity;
 use super::players;
 use super::state::{Admin, add_commands};
+use super::watched_file::WatchedFile;
 use crate::console::{Call, Cvar, Cvars, GameDir, Outcome};
 use crate::server::control::{Registrar, Server};
 use crate::server::gate::{Encryption, IssuerKeys, MAX_SUBJECT_BYTES, MAX_TICKET_LIFETIME};
 
-const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 const TEST_ISSUER_KEY: &str = "issuer.key";
 const TEST_ISSUER_JWKS: &str = "issuer.jwks";
 /// What PKCS #8 puts before the seed of an Ed25519 key (RFC 8410).
@@ -48,7 +47,7 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
                 make_ticket,
             ),
             (
-                "whois [ID]",
+                "whois [PLAYER]",
                 "Lists the key and the ticket's subject of each player, or of one.",
                 whois,
             ),
@@ -65,10 +64,7 @@ pub fn check_level(text: &str, most: u8) -> Result<(), String> {
 /// Keeps the gates' issuer keys the same as the file's.
 #[derive(Default)]
 pub struct TicketKeys {
-    name: String,
-    /// What was last read: the text, or why there was none.
-    seen: Option<Result<String, String>>,
-    due: Time,
+    file: WatchedFile,
     warning: Option<&'static str>,
 }
 
@@ -76,16 +72,12 @@ impl TicketKeys {
     /// Returns what the operator should know.
     pub fn refresh(&mut self, server: &mut Server, cvars: &Cvars, dir: &GameDir) -> Vec<String> {
         let name = cvars["sv_ticket_keys"].as_str();
-        if name != self.name {
+        if self.file.rename(name) {
             // The old file's keys must not outlast it, even if the new one is bad.
             server.gate_mut().issuers = Default::default();
-            *self = Self { name: name.to_owned(), warning: self.warning, ..Self::default() };
         }
-        if server.now() < self.due {
-            return Vec::new();
-        }
-        self.due = server.now() + RELOAD_INTERVAL;
-        let mut notes = if name.is_empty() { Vec::new() } else { self.reload(server, dir) };
+        let text = self.file.poll(server.now(), |name| dir.read_text(name));
+        let mut notes = text.map_or(Vec::new(), |text| Self::reload(server, name, text));
         let warning = match (cvars["sv_require_ticket"].as_bool(), encryption(cvars)) {
             (true, Encryption::Off) => {
                 Some("Nobody can join: sv_require_ticket needs an sv_encryption of 1 or 2.")
@@ -101,13 +93,8 @@ impl TicketKeys {
     }
 
     /// A file that has gone bad, or is half written, leaves the keys as they were.
-    fn reload(&mut self, server: &mut Server, dir: &GameDir) -> Vec<String> {
-        let (name, text) =
-            (&self.name, dir.read_text(&self.name).map_err(|error| error.to_string()));
-        if self.seen.as_ref() == Some(&text) {
-            return Vec::new();
-        }
-        match self.seen.insert(text).as_deref().map_err(String::clone).and_then(IssuerKeys::parse) {
+    fn reload(server: &mut Server, name: &str, text: Result<&str, String>) -> Vec<String> {
+        match text.and_then(IssuerKeys::parse) {
             Ok((keys, left_out)) => {
                 let summary = format!("Ticket keys from {name}: {}", keys.count());
                 server.gate_mut().issuers = keys.into();
@@ -175,7 +162,7 @@ fn make_ticket(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outco
 fn whois(_: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let players = match call.args.value() {
         "" => players::find(server, |_| true),
-        id => players::find_by_id(server, id)?,
+        text => players::named(server, text, call.source)?,
     };
     for player in players {
         let who = &player.profile;

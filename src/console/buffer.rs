@@ -1,11 +1,14 @@
 //! The command buffer. Each submitted text is a job with its own stack of scripts and its own
 //! output, so that one which waits holds up no other.
 
+use std::ops::Range;
+
 use headwater_files::MAX_TEXT_BYTES;
 
 use super::output::Output;
 use super::source::Source;
-use super::syntax::split_commands;
+use super::syntax::{place_in, split_commands};
+use super::unknown::UnknownNames;
 
 /// Texts that can be unfinished at once.
 pub const MAX_JOBS: usize = 1024;
@@ -46,23 +49,43 @@ pub(super) enum Origin {
     Alias(String),
 }
 
+/// The commands of one text.
 #[derive(Debug)]
 pub(super) struct Script {
     origin: Origin,
-    commands: std::vec::IntoIter<(usize, String)>,
+    text: String,
+    /// The line number and the place in `text` of each command that has yet to run.
+    commands: std::vec::IntoIter<(usize, Range<usize>)>,
     line: usize,
+    /// The place of the command that is running.
+    current: Range<usize>,
     waited: bool,
 }
 
 impl Script {
     pub fn parse(origin: Origin, text: &str) -> Self {
-        Self::of(origin, split_commands(text))
+        Self::first_of(origin, text, usize::MAX)
     }
 
-    /// Takes commands that are already cut, each with its line number.
-    pub fn of<'a>(origin: Origin, commands: impl Iterator<Item = (usize, &'a str)>) -> Self {
-        let commands: Vec<_> = commands.map(|(line, text)| (line, text.to_owned())).collect();
-        Self { origin, commands: commands.into_iter(), line: 0, waited: false }
+    /// Takes at most `most` commands.
+    pub fn first_of(origin: Origin, text: &str, most: usize) -> Self {
+        Self::of(origin, text, split_commands(text).take(most))
+    }
+
+    /// Each is one command, whatever it holds but a line feed.
+    pub fn of_launch_line(commands: &[String]) -> Self {
+        let text = commands.join("\n");
+        Self::of(Origin::Launch, &text, text.split('\n').map(|command| (0, command)))
+    }
+
+    fn of<'a>(
+        origin: Origin,
+        text: &'a str,
+        commands: impl Iterator<Item = (usize, &'a str)>,
+    ) -> Self {
+        let commands = Vec::from_iter(commands.map(|(line, it)| (line, place_in(text, it))));
+        let (text, commands) = (text.to_owned(), commands.into_iter());
+        Self { origin, text, commands, line: 0, current: 0..0, waited: false }
     }
 }
 
@@ -73,6 +96,8 @@ pub(super) enum JobState {
     Waiting(u32),
     /// Until somebody resumes it.
     Suspended,
+    /// It has had its share of this frame.
+    Postponed,
 }
 
 #[derive(Debug)]
@@ -84,6 +109,12 @@ pub(super) struct Job {
     pub reply: Option<Output>,
     /// Whether it has reached a `wait`.
     pub has_waited: bool,
+    /// Commands run in this frame.
+    pub streak: u32,
+    /// For one summary at its end.
+    pub unknown: UnknownNames,
+    /// The last command has set a secret that a semicolon may have cut short.
+    pub follows_secret: bool,
     stack: Vec<Script>,
     expanded_bytes: usize,
 }
@@ -97,6 +128,9 @@ impl Job {
             state: JobState::Ready,
             reply: remote.then(Output::default),
             has_waited: false,
+            streak: 0,
+            unknown: UnknownNames::default(),
+            follows_secret: false,
             stack: vec![script],
             expanded_bytes: 0,
         }
@@ -105,12 +139,23 @@ impl Job {
     pub fn next_command(&mut self) -> Option<String> {
         loop {
             let script = self.stack.last_mut()?;
-            if let Some((line, command)) = script.commands.next() {
-                script.line = line;
-                return Some(command);
+            if let Some((line, place)) = script.commands.next() {
+                (script.line, script.current) = (line, place.clone());
+                return Some(script.text[place].to_owned());
             }
             self.stack.pop();
         }
+    }
+
+    /// The text after the current command, to the end of its script.
+    pub fn rest(&self) -> &str {
+        self.stack.last().map_or("", |script| &script.text[script.current.end..])
+    }
+
+    /// Whether the current command is in a config or on the launch line, and so runs at every start.
+    pub fn is_scripted(&self) -> bool {
+        let is_kept = |it: &Script| matches!(it.origin, Origin::Launch | Origin::File(_));
+        self.source == Source::Cfg || self.stack.iter().any(is_kept)
     }
 
     /// The file and line of the current command, or of the alias call that led to it.

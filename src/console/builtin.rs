@@ -9,6 +9,7 @@ use super::call::{Call, Outcome};
 use super::command::{Command, CommandAction, ListingRow, Registry};
 use super::cvar::{Cvar, Cvars, number_text};
 use super::flags::Flags;
+use super::launch::doubtful_secret;
 use super::syntax::Args;
 
 /// Aliases that can be defined at once.
@@ -74,10 +75,24 @@ fn exec<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
 }
 
 fn stuffcmds<C>(registry: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
-    match std::mem::take(&mut registry.launch_commands).as_slice() {
-        [] => Ok(()),
-        all => call.job.insert(Script::of(Origin::Launch, all.iter().map(|c| (0, c.as_str()))), 0),
+    let mut given = std::mem::take(&mut registry.launch_commands).into_iter().peekable();
+    let mut commands = Vec::new();
+    while let Some(command) = given.next() {
+        let lacks_secret =
+            call.cvars.get(&command).is_some_and(|it| it.flags().contains(Flags::PROTECTED));
+        if !lacks_secret {
+            commands.push(command);
+        } else if let Some(word) =
+            given.next_if(|it| !it.contains(' ') && !registry.knows(it, call.cvars))
+        {
+            let (note, is_taken) = doubtful_secret(&command, '+');
+            call.print(note);
+            commands.extend(is_taken.then(|| format!("{command} +{word}")));
+        } else {
+            call.print(format!("+{command} has no value, so is ignored"));
+        }
     }
+    if commands.is_empty() { Ok(()) } else { call.job.insert(Script::of_launch_line(&commands), 0) }
 }
 
 fn wait<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {

@@ -6,6 +6,8 @@ use headwater_files::GameDir;
 
 use super::buffer::{Job, JobId};
 use super::cvar::Cvars;
+use super::doubts;
+use super::flags::Flags;
 use super::output::Output;
 use super::source::Source;
 use super::syntax::Args;
@@ -47,6 +49,17 @@ impl Call<'_> {
         format!("Usage: {}", self.usage)
     }
 
+    /// Whether the command is in a config or on the launch line, and so runs at every start.
+    pub fn is_scripted(&self) -> bool {
+        self.job.is_scripted()
+    }
+
+    /// The comment that directly follows the command, or nothing.
+    pub fn comment(&self) -> &str {
+        let comment = self.job.rest().trim_start_matches([' ', '\t']).strip_prefix("//");
+        comment.and_then(|it| it.lines().next()).unwrap_or_default().trim()
+    }
+
     /// The submitted text that this command is part of.
     pub fn job(&self) -> JobId {
         self.job.id
@@ -65,9 +78,14 @@ impl Call<'_> {
         if let Some(remark) = self.cvars.set(name, value)? {
             self.warn(remark);
         }
-        // Word processors and web pages curl quotes, and a password would silently include them.
-        if self.args.tail().starts_with(['“', '”', '„']) {
-            self.warn(format!("{name}: curly quotes are part of the value; use \" instead"));
+        self.cvars.note_setter(name, !self.job.is_scripted());
+        let (cvar, tail, rest) = (&self.cvars[name], self.args.tail(), self.job.rest());
+        let doubt = doubts::about_value(cvar, tail, rest);
+        self.job.follows_secret =
+            cvar.flags().contains(Flags::PROTECTED) && doubts::is_cut_by_semicolon(tail, rest);
+        // `toggle` and the like have other arguments than the value.
+        if let Some(doubt) = doubt.filter(|_| self.args.name().eq_ignore_ascii_case(name)) {
+            self.warn(format!("{name}: {doubt}"));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::call::{Call, Outcome};
 use super::cvar::{Cvar, Cvars};
 use super::flags::Flags;
+use super::unknown::UnknownNames;
 
 type CommandFn<C> = Box<dyn Fn(&mut C, &mut Call<'_>) -> Outcome + Send>;
 type ArgumentCompleter<C> = Box<dyn Fn(&C) -> Vec<String> + Send>;
@@ -15,6 +16,8 @@ pub struct Command<C> {
     pub(super) usage: String,
     pub(super) help: String,
     pub(super) flags: Flags,
+    /// The most arguments that it has a use for.
+    pub(super) most_words: usize,
     pub(super) action: CommandAction<C>,
     pub(super) completer: Option<ArgumentCompleter<C>>,
 }
@@ -41,6 +44,7 @@ impl<C> Command<C> {
             usage: usage.to_owned(),
             help: help.to_owned(),
             flags: Flags::NONE,
+            most_words: most_words(usage),
             action,
             completer: None,
         }
@@ -51,10 +55,32 @@ impl<C> Command<C> {
         Self { flags: self.flags | flags, ..self }
     }
 
+    /// For a command whose usage does not name its arguments.
+    pub fn with_any_arguments(self) -> Self {
+        Self { most_words: usize::MAX, ..self }
+    }
+
     /// Gives the candidates for the first argument. The console narrows them to what was typed.
     pub fn completing(self, candidates: impl Fn(&C) -> Vec<String> + Send + 'static) -> Self {
         Self { completer: Some(Box::new(candidates)), ..self }
     }
+}
+
+fn most_words(usage: &str) -> usize {
+    const REST_OF_LINE: [&str; 10] = [
+        "TEXT",
+        "REASON",
+        "COMMAND",
+        "COMMANDS",
+        "NAME",
+        "PLAYER",
+        "FILE",
+        "VALUE...",
+        "HOST:PORT",
+        "TOKEN",
+    ];
+    let last = usage.rsplit(' ').next().unwrap_or_default().trim_matches(['[', ']']);
+    if REST_OF_LINE.contains(&last) { usize::MAX } else { usage.matches(' ').count() }
 }
 
 /// A command or cvar, as listings show it.
@@ -81,6 +107,8 @@ pub(super) struct Registry<C> {
     pub aliases: BTreeMap<String, String>,
     pub launch_commands: Vec<String>,
     pub fallback: Option<Fallback<C>>,
+    /// The unknown names that the server's own configs have been told of.
+    pub reported: UnknownNames,
 }
 
 impl<C> Default for Registry<C> {
@@ -90,6 +118,7 @@ impl<C> Default for Registry<C> {
             aliases: BTreeMap::new(),
             launch_commands: Vec::new(),
             fallback: None,
+            reported: UnknownNames::default(),
         }
     }
 }
@@ -123,6 +152,13 @@ impl<C> Registry<C> {
         let shown =
             move |entry: &ListingRow| developer || !entry.flags.contains(Flags::DEVELOPMENT);
         self.entries(cvars).into_iter().filter(shown)
+    }
+
+    pub fn knows(&self, name: &str, cvars: &Cvars) -> bool {
+        let name = name.to_ascii_lowercase();
+        self.aliases.contains_key(&name)
+            || self.commands.contains_key(&name)
+            || cvars.get(&name).is_some()
     }
 
     /// Every name worth suggesting.

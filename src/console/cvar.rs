@@ -23,6 +23,8 @@ pub struct Cvar {
     flags: Flags,
     default: String,
     text: String,
+    /// It was last set by somebody's command, and not by a config or the launch line.
+    is_set_by_hand: bool,
     numeric: bool,
     min: Option<f64>,
     max: Option<f64>,
@@ -40,6 +42,7 @@ impl Cvar {
             flags: Flags::NONE,
             default: default.to_owned(),
             text: default.to_owned(),
+            is_set_by_hand: false,
             numeric: false,
             min: None,
             max: None,
@@ -144,6 +147,10 @@ impl Cvar {
         Duration::from_secs_f64(self.as_f64().clamp(0.0, u32::MAX.into()))
     }
 
+    pub(super) fn is_numeric(&self) -> bool {
+        self.numeric
+    }
+
     pub(super) fn choices(&self) -> &[&str] {
         self.choices
     }
@@ -239,6 +246,17 @@ impl Cvars {
             }
         }
         Ok(remark)
+    }
+
+    pub(super) fn note_setter(&mut self, name: &str, is_by_hand: bool) {
+        if let Some(cvar) = self.by_name.get_mut(&name.to_ascii_lowercase()) {
+            cvar.is_set_by_hand = is_by_hand;
+        }
+    }
+
+    /// The names of the cvars whose values no config and no launch line has given them.
+    pub fn set_by_hand(&self) -> impl Iterator<Item = &str> {
+        self.iter().filter(|cvar| cvar.is_set_by_hand).map(Cvar::name)
     }
 
     /// Returns the cvars that have all of `flags` to their defaults.

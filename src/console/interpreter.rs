@@ -7,14 +7,22 @@ use headwater_files::GameDir;
 
 use super::buffer::{Busy, Job, JobId, JobReply, JobState, MAX_JOBS, Origin, Script};
 use super::builtin;
-use super::call::{Call, Outcome};
-use super::command::{Command, CommandAction, Fallback, ListingRow, Registry};
+use super::call::Call;
+use super::command::{Command, Fallback, ListingRow, Registry};
 use super::cvar::{Cvar, Cvars};
+use super::dispatch::dispatch;
 use super::flags::Flags;
 use super::output::Output;
 use super::source::Source;
-use super::spelling::nearest;
-use super::syntax::{Args, MAX_COMMAND_BYTES, split_commands};
+use super::syntax::{Args, MAX_COMMAND_BYTES};
+
+/// Commands in a row after which a text may be [postponed](Console::postpone). Shorter scripts
+/// always take effect as a whole.
+const MIN_STREAK: u32 = 256;
+/// What unfinished texts may have printed between them. Beyond it, one that stops for a while
+/// with more than [`SMALL_REPLY_BYTES`] loses its output.
+const MAX_HELD_REPLY_BYTES: usize = 16 << 20;
+const SMALL_REPLY_BYTES: usize = 16 << 10;
 
 /// Commands that act on a `C`, cvars, aliases, and the texts waiting to run.
 ///
@@ -52,10 +60,28 @@ impl<C> Console<C> {
         self.registry.commands.insert(command.name.clone(), command);
     }
 
-    /// Does what [`Command::completing`] does, for a command that is registered already.
+    /// Registers a command, unless the game has a console command or a cvar of that name. So a
+    /// release can add one without changing a game that was written before it.
+    pub fn offer_command(&mut self, command: Command<C>) {
+        let is_players = |it: &Command<C>| it.flags.contains(Flags::CLIENT);
+        let other = self.registry.commands.get(&command.name);
+        if other.is_none_or(is_players) && self.cvars.get(&command.name).is_none() {
+            self.add_command(command);
+        }
+    }
+
+    /// The same for a cvar. Where the game has a command of that name, the cvar keeps its default.
+    pub fn offer_cvar(&mut self, cvar: Cvar) {
+        if self.cvars.get(cvar.name()).is_none() {
+            self.cvars.insert(cvar);
+        }
+    }
+
+    /// Does what [`Command::completing`] does, for the command `name`, if there is one.
     pub fn set_completer(&mut self, name: &str, all: impl Fn(&C) -> Vec<String> + Send + 'static) {
-        let command = self.registry.commands.get_mut(name).expect("the command is registered");
-        command.completer = Some(Box::new(all));
+        if let Some(command) = self.registry.commands.get_mut(name) {
+            command.completer = Some(Box::new(all));
+        }
     }
 
     /// Offers unknown commands to `fallback`, unless they look like a misspelt protected cvar,
@@ -104,7 +130,7 @@ impl<C> Console<C> {
             return Err(Busy);
         }
         let most = if matches!(source, Source::Client(_)) { 1 } else { usize::MAX };
-        let script = Script::of(Origin::Typed, split_commands(text).take(most));
+        let script = Script::first_of(Origin::Typed, text, most);
         self.submitted += 1;
         self.jobs.push_back(Job::new(JobId(self.submitted), source, script));
         Ok(JobId(self.submitted))
@@ -120,11 +146,13 @@ impl<C> Console<C> {
         let Some(index) = self.first_runnable() else { return false };
         let job = &mut self.jobs[index];
         let Some(command) = job.next_command() else {
+            summarise_unknown(job, &mut self.output);
             if let Some(Job { id, source, reply: Some(mut reply), .. }) = self.jobs.remove(index) {
                 self.replies.push_back(JobReply { job: id, source, text: reply.take() });
             }
             return true;
         };
+        job.streak = job.streak.saturating_add(1);
         let mut call = Call {
             args: Args::parse(&command),
             source: if job.location().is_some() { Source::Cfg } else { job.source },
@@ -143,15 +171,50 @@ impl<C> Console<C> {
         if let Err(problem) = outcome {
             call.warn(problem);
         }
+        if self.jobs[index].state != JobState::Ready {
+            summarise_unknown(&mut self.jobs[index], &mut self.output);
+            self.bound_held_reply(index);
+        }
         true
     }
 
-    /// A suspended job also holds back later ones from its source, so that piped lines keep their
-    /// order. The server's own configs are independent of each other.
+    /// Lets the others have a turn before the text that is running goes on, unless it is short.
+    /// [`begin_frame`](Self::begin_frame) ends that.
+    pub fn postpone(&mut self) -> bool {
+        let long = self.first_runnable().filter(|&index| self.jobs[index].streak >= MIN_STREAK);
+        let Some(index) = long else { return false };
+        (self.jobs[index].state, self.jobs[index].streak) = (JobState::Postponed, 0);
+        self.bound_held_reply(index);
+        true
+    }
+
+    /// Lets the postponed texts go on.
+    pub fn begin_frame(&mut self) {
+        for job in &mut self.jobs {
+            job.streak = 0;
+            if job.state == JobState::Postponed {
+                job.state = JobState::Ready;
+            }
+        }
+    }
+
+    fn bound_held_reply(&mut self, index: usize) {
+        let bytes = |job: &Job| job.reply.as_ref().map_or(0, Output::len);
+        if bytes(&self.jobs[index]) > SMALL_REPLY_BYTES
+            && self.jobs.iter().map(bytes).sum::<usize>() > MAX_HELD_REPLY_BYTES
+        {
+            self.jobs[index].reply.insert(Output::default()).print(Output::CUT_SHORT);
+        }
+    }
+
+    /// A suspended or postponed job also holds back later ones from its source, so that piped lines
+    /// keep their order. The server's own configs are independent of each other.
     fn first_runnable(&self) -> Option<usize> {
         let mut held = Vec::new();
         self.jobs.iter().position(|job| {
-            if job.state == JobState::Suspended && job.source != Source::Cfg {
+            if matches!(job.state, JobState::Suspended | JobState::Postponed)
+                && job.source != Source::Cfg
+            {
                 held.push(job.source);
             }
             job.state == JobState::Ready && !held.contains(&job.source)
@@ -245,47 +308,8 @@ impl<C> Console<C> {
     }
 }
 
-/// Looks the name up as an alias, a command and a cvar, in that order.
-fn dispatch<C>(registry: &mut Registry<C>, context: &mut C, call: &mut Call<'_>) -> Outcome {
-    let name = call.args.name().to_ascii_lowercase();
-    let from_player = matches!(call.source, Source::Client(_));
-    let reachable = |flags: Flags| !from_player || flags.contains(Flags::CLIENT);
-    let unknown = format!("Unknown command \"{}\"", call.args.name());
-
-    if let Some(text) = registry.aliases.get(&name) {
-        // Operators alias over a command to disable it, so a player is told that it is unknown.
-        if from_player {
-            return Err(unknown);
-        }
-        return call.job.insert(Script::parse(Origin::Alias(name), text), text.len());
+fn summarise_unknown(job: &mut Job, console: &mut Output) {
+    if let Some(summary) = job.unknown.take_summary() {
+        job.reply.as_mut().unwrap_or(console).print(summary);
     }
-    if let Some(command) = registry.commands.get(&name).filter(|c| reachable(c.flags)) {
-        call.cvars.permit(&name, command.flags)?;
-        call.usage.clone_from(&command.usage);
-        return match command.action {
-            CommandAction::Context(ref run) => run(context, call),
-            CommandAction::Console(run) => run(registry, call),
-        };
-    }
-    match call.cvars.get(&name).filter(|cvar| reachable(cvar.flags())) {
-        Some(cvar) if from_player => {
-            let line = format!("\"{name}\" = \"{}\"", cvar.public_value());
-            call.print(line);
-        }
-        Some(cvar) if call.args.all().is_empty() => call.print(cvar.to_string()),
-        Some(_) => call.set_cvar(&name, call.args.value())?,
-        None if from_player => return Err(unknown),
-        None if name.starts_with('#') || name.starts_with("/*") => {
-            return Err(format!("{unknown}. A comment starts with //"));
-        }
-        None => {
-            let near = nearest(&name, registry.names(call.cvars).into_iter());
-            let meant = near.and_then(|near| call.cvars.get(near));
-            let may_be_secret = meant.is_some_and(|cvar| cvar.flags().contains(Flags::PROTECTED));
-            let hint = near.map_or(String::new(), |near| format!(". Did you mean \"{near}\"?"));
-            let fallback = registry.fallback.filter(|_| !may_be_secret);
-            return fallback.and_then(|run| run(context, call)).unwrap_or(Err(unknown + &hint));
-        }
-    }
-    Ok(())
 }

@@ -112,21 +112,38 @@ impl Launch {
     pub fn parse(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BadOption> {
         let words: Vec<String> = words.into_iter().map(Into::into).collect();
         let mut launch = Self::default();
-        for group in words.chunk_by(|_, next| switch(next).is_none()) {
+        let mut groups = words.chunk_by(|_, next| switch(next).is_none()).peekable();
+        while let Some(group) = groups.next() {
             let Some((sign, name, attached)) = switch(&group[0]) else {
                 launch.note_ignored(group.iter().map(String::as_str));
                 continue;
             };
-            let name = name.to_ascii_lowercase();
+            // This may be a password with a +, which only the console can tell from a command.
+            let keeps_case =
+                group.len() == 1 && launch.commands.last().is_some_and(|it| is_secret(it));
+            let (typed, name) = (name, name.to_ascii_lowercase());
             let mut values = attached.map_or(Vec::new(), |text| match sign {
                 '+' => Args::parse(&group[0][1..]).words(),
                 _ => vec![text],
             });
             values.extend(group[1..].iter().map(String::as_str));
+            if sign == '+'
+                && values.is_empty()
+                && is_secret(&name)
+                && let Some([word]) = groups.next_if(|it| is_lone_unknown_option(it))
+            {
+                let (note, is_taken) = doubtful_secret(&name, '-');
+                launch.notes.push(note);
+                if !is_taken {
+                    continue;
+                }
+                values.push(word);
+            }
             match (sign, name.as_str()) {
                 // Sockets are bound and slots allotted before any command runs.
                 ('+', "hostport") => launch.option("port", &values)?,
                 ('+', "ip" | "port" | "maxplayers") | ('-', _) => launch.option(&name, &values)?,
+                _ if keeps_case => launch.commands.push(command(typed, &values)),
                 _ => launch.commands.push(command(&name, &values)),
             }
         }
@@ -135,7 +152,7 @@ impl Launch {
 
     /// Whether the line has `+name`.
     pub fn has_command(&self, name: &str) -> bool {
-        self.commands.iter().any(|command| Args::parse(command).name() == name)
+        self.commands.iter().any(|command| Args::parse(command).name().eq_ignore_ascii_case(name))
     }
 
     /// What `-help` prints.
@@ -153,7 +170,7 @@ impl Launch {
     }
 
     fn option(&mut self, name: &str, values: &[&str]) -> Result<(), BadOption> {
-        let known = OPTIONS.iter().map(|(usage, _)| usage.split(' ').next().unwrap_or(usage));
+        let known = option_names();
         let mut rest = values.iter().copied();
         match name {
             "tempkey" => self.temporary_key = true,
@@ -172,8 +189,11 @@ impl Launch {
             },
             _ => {
                 let near = nearest(name, known.chain(ACCEPTED_OPTIONS.iter().copied()));
-                let hint =
-                    near.map_or(String::new(), |near| format!(". Did you mean \"-{near}\"?"));
+                let hint = match near {
+                    Some(near) => format!(". Did you mean \"-{near}\"?"),
+                    None if is_secret(name) => format!(". A cvar is set by \"+{name}\""),
+                    None => String::new(),
+                };
                 self.notes.push(format!("Unknown option \"-{name}\"{hint}"));
                 return Ok(());
             }
@@ -204,9 +224,50 @@ impl Launch {
     }
 
     fn note_ignored<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
-        let note = |word| format!("Ignoring {word:?}: options start with - and commands with +");
-        self.notes.extend(words.filter(|word| !word.is_empty()).map(note));
+        for word in words.filter(|word| !word.is_empty()) {
+            let name = word.split([' ', '=']).next().filter(|name| is_secret(name));
+            let shown = name.unwrap_or(word);
+            self.notes
+                .push(format!("Ignoring {shown:?}: options start with - and commands with +"));
+            if name.is_some() {
+                return;
+            }
+        }
     }
+}
+
+fn option_names() -> impl Iterator<Item = &'static str> + Clone {
+    OPTIONS.iter().map(|(usage, _)| usage.split(' ').next().unwrap_or(usage))
+}
+
+/// Whether `word` names a setting whose value must not be printed.
+fn is_secret(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    !word.contains(' ') && ["password", "secret"].iter().any(|end| word.ends_with(end))
+}
+
+/// What to say when the secret `name` lacks a value and the next word, which starts with `sign`, is
+/// unknown. Also returns whether to take that word as the value. It may as well be a switch after
+/// an empty variable, so it is taken only where that keeps people out.
+pub(super) fn doubtful_secret(name: &str, sign: char) -> (String, bool) {
+    match name {
+        "rcon_password" => (
+            format!(
+                "Ignoring +{name} and the next word, which starts with {sign}. Put such a password in a config"
+            ),
+            false,
+        ),
+        _ => (
+            format!("+{name} takes the next word as its value, though that starts with {sign}"),
+            true,
+        ),
+    }
+}
+
+fn is_lone_unknown_option(group: &[String]) -> bool {
+    let ([_], Some(('-', name, _))) = (group, switch(&group[0])) else { return false };
+    let mut known = option_names().chain(ACCEPTED_OPTIONS.iter().copied()).chain(["h"]);
+    !known.any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// The sign, name and attached value of a word that starts an option or a command. Words such as
@@ -218,7 +279,8 @@ fn switch(word: &str) -> Option<(char, &str, Option<&str>)> {
     let (name, attached) = rest.split_once(separator).map_or((rest, None), |(n, v)| (n, Some(v)));
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.=".contains(c));
-    (starts_well && is_name).then_some((sign, name, attached))
+    let sets_secret = name.split_once('=').is_some_and(|(name, _)| is_secret(name));
+    (starts_well && (is_name || sets_secret)).then_some((sign, name, attached))
 }
 
 /// Puts back the quotes that the shell took off.

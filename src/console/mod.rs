@@ -10,6 +10,8 @@ mod builtin;
 mod call;
 mod command;
 mod cvar;
+mod dispatch;
+mod doubts;
 mod flags;
 mod interpreter;
 pub mod launch;
@@ -18,6 +20,7 @@ mod output;
 mod source;
 mod spelling;
 mod syntax;
+mod unknown;
 
 pub use buffer::{Busy, JobId, JobReply, MAX_JOBS};
 pub use call::{Call, Outcome};

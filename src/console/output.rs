@@ -14,6 +14,13 @@ pub struct Output {
 }
 
 impl Output {
+    /// Stands for what was dropped.
+    pub const CUT_SHORT: &str = "(output cut short)";
+
+    pub(super) fn len(&self) -> usize {
+        self.text.len()
+    }
+
     /// Appends `line` and a line feed. Once full, it says so and drops the rest.
     pub fn print(&mut self, line: impl Display) {
         if self.text.len() >= MAX_OUTPUT_BYTES {
@@ -23,7 +30,7 @@ impl Output {
         self.text.extend(line.chars().filter(|&c| printable(c) || c == '\n' || c == '\t'));
         self.text.push('\n');
         if self.text.len() >= MAX_OUTPUT_BYTES {
-            self.text.push_str("(output cut short)\n");
+            self.text.extend([Self::CUT_SHORT, "\n"]);
         }
     }
 

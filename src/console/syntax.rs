@@ -25,6 +25,12 @@ pub fn split_commands(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// Where `part`, which is a slice of `text`, lies in it.
+pub(super) fn place_in(text: &str, part: &str) -> std::ops::Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
 /// The first command of a line, and the rest of the line.
 fn first_command(line: &str) -> (&str, &str) {
     let mut quoted = false;
@@ -101,6 +107,13 @@ impl<'a> Args<'a> {
     /// `10.0.0.1:27015` stay whole.
     pub fn words(&self) -> Vec<&'a str> {
         tokens(self.tail, &[])
+    }
+
+    /// What follows the first `count` [words](Self::words), as one [value](Self::value).
+    pub fn value_after(&self, count: usize) -> &'a str {
+        let skip = |text, _| first_token(text, &[]).map_or("", |(_, rest)| rest);
+        let tail = (0..count).fold(self.tail, skip).trim_matches(is_blank);
+        Self { name: "", tail, arguments: tokens(tail, BREAKS) }.value()
     }
 
     /// The arguments as one value: the whole tail, less its outer quotes.

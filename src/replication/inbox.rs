@@ -17,6 +17,8 @@ use crate::world::viewers::{ForcedAngles, Viewer};
 /// chat has as much again.
 const LINES_PER_SECOND: f32 = 4.0;
 const LINE_BURST: f32 = 16.0;
+/// The part of that burst which the talkative cannot use. So they get only what the others leave.
+const LINES_KEPT: f32 = 8.0;
 /// What one pick-up takes of each lane, newest first.
 const ROOM: ByLane<usize> = [1024, 1024, 256, 2 * LINE_BURST as usize, 64];
 /// What one other entity may take of a lane.
@@ -213,9 +215,9 @@ impl Inbox {
             }
             for chain in Chain::of_groups(viewer.groups.after(read_at)) {
                 picked.read(receiver, (lane, chain, after), concerns, |notice| match notice.kind {
-                    NoticeKind::Chat { is_team, .. } if lane == Lane::Chat => {
+                    NoticeKind::Chat { is_team, is_talkative, .. } if lane == Lane::Chat => {
                         let credit = &mut self.chat_credit[usize::from(is_team)];
-                        let has_one = *credit >= 1.0;
+                        let has_one = *credit >= 1.0 + if is_talkative { LINES_KEPT } else { 0.0 };
                         *credit -= f32::from(has_one);
                         has_one
                     }

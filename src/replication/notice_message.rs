@@ -32,7 +32,7 @@ pub fn write(
     match notice.kind {
         NoticeKind::Event { id } => game_event::write_encoded(out, id, body),
         NoticeKind::UserMessage { kind } => ServerMessage::UserMessage { kind, body }.write(out),
-        NoticeKind::Chat { sender, is_team } => {
+        NoticeKind::Chat { sender, is_team, .. } => {
             let (name, text) = text().split_once('\0').unwrap_or_default();
             let sender = index_of(sender).and_then(|index| u8::try_from(index).ok()).unwrap_or(0);
             SayText2 { sender, is_team, name: name.into(), text: text.into() }.write(out);

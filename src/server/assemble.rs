@@ -63,8 +63,15 @@ pub fn assemble(rules: Arc<dyn Rules>, settings: FixedSettings) -> ServerParts {
     } = settings;
     let (roster, stats) = (Roster::new(max_players), Stats::new(gates, shards));
     let public_key = key.pair.public();
-    let shared =
-        Arc::new(Shared { max_players, tick_interval, dedicated, public_key, roster, stats });
+    let shared = Arc::new(Shared {
+        max_players,
+        tick_interval,
+        dedicated,
+        public_key,
+        roster,
+        names: Default::default(),
+        stats,
+    });
     let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
     let (gates, handshaker, gate_settings) = gate::open(&shared, gate_links, secret, key);
     let shards = rules.shards(&shared, shard_links);

@@ -180,6 +180,8 @@ pub enum Order {
         tail: Arc<str>,
         ticket: u64,
     },
+    /// Brings the roster's scores up to date. [`Report::ScoresPublished`] follows.
+    PublishScores,
     /// As `KickAll`; after that tick every shard says that it has stopped.
     Stop {
         reason: Arc<str>,
@@ -227,6 +229,10 @@ pub enum Report {
     },
     /// Every shard has left the previous level.
     LevelStarted {
+        spawn_count: i32,
+    },
+    /// Every shard has obeyed [`Order::PublishScores`], in this level.
+    ScoresPublished {
         spawn_count: i32,
     },
     /// The game, or a tick counter near its end, asks for the next map. Repeats while it waits.

@@ -7,6 +7,7 @@ pub mod gate;
 pub mod host;
 mod level;
 pub mod link;
+pub mod names;
 pub mod outbox;
 mod relay;
 pub mod roster;

@@ -1,5 +1,6 @@
 //! Who is on the server. Shards write it, and any thread may read it without holding them up.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU16};
@@ -42,6 +43,14 @@ pub struct ClientStatus {
     pub score: i32,
 }
 
+/// A player's place in the game.
+pub struct Standing {
+    /// From 1. Equal scores share one.
+    pub rank: usize,
+    pub score: i32,
+    pub profile: Arc<Profile>,
+}
+
 impl Roster {
     pub fn new(max_players: usize) -> Self {
         Self { rows: (0..max_players).map(|_| RosterRow::default()).collect() }
@@ -59,6 +68,18 @@ impl Roster {
             };
             Some((entry, status))
         })
+    }
+
+    /// The players who are in the game, the best first.
+    pub fn standings(&self) -> Vec<Standing> {
+        let mut rows = Vec::from_iter(self.rows().filter(|(_, status)| status.in_game));
+        rows.sort_by_key(|(entry, status)| (Reverse(status.score), entry.profile.user_id));
+        let standing = |(entry, status): &(Arc<RosterEntry>, ClientStatus)| Standing {
+            rank: 1 + rows.partition_point(|(_, other)| other.score > status.score),
+            score: status.score,
+            profile: Arc::clone(&entry.profile),
+        };
+        rows.iter().map(standing).collect()
     }
 
     /// Who is on this connection, if it still lasts.

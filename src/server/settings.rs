@@ -1,6 +1,7 @@
 //! The cvars that shards read, as one immutable value.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
@@ -13,6 +14,8 @@ pub struct Settings {
     pub world: WorldSettings,
     /// `hostname`.
     pub hostname: String,
+    /// The message of the day, or nothing.
+    pub motd: Arc<str>,
     /// `sv_viewsize`, 0 to 254.
     pub view_size: usize,
     /// `sv_distantplayers`.
@@ -40,6 +43,7 @@ impl Default for Settings {
         Self {
             world: WorldSettings::default(),
             hostname: String::new(),
+            motd: Arc::default(),
             view_size: 64,
             distant_players: 1024,
             timeout: Duration::from_secs(65),

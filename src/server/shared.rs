@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use headwater_protocol::seal::PublicKey;
 
+use super::names::Names;
 use super::roster::Roster;
 use super::stats::Stats;
 
@@ -14,5 +15,6 @@ pub struct Shared {
     pub dedicated: bool,
     pub public_key: PublicKey,
     pub roster: Roster,
+    pub names: Names,
     pub stats: Stats,
 }

@@ -7,6 +7,7 @@ pub(crate) mod demos;
 mod program;
 mod server;
 mod server_key;
+mod signals;
 mod startup;
 
 pub use builder::Builder;

@@ -7,16 +7,18 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::{env, fs, io, panic, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGTTIN, SIGTTOU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use super::startup;
+use super::{signals, startup};
 use crate::console::launch::Launch;
 use crate::runtime::{Error, Lifecycle, threads};
 use crate::server::rules::Rules;
 
 /// The exit status for a launch line that is wrong in itself.
 const USAGE: u8 = 2;
+/// The exit status after `restartserver`: EX_TEMPFAIL, since supervisors start again what has failed.
+const RESTART: u8 = 75;
 
 /// The process's launch line. If that is wrong, or asks only for help or the version, it is
 /// answered here, and the error is the status to exit with.
@@ -31,9 +33,9 @@ pub fn read_launch_line() -> Result<Launch, ExitCode> {
     Err(io::stdout().write_all(answer.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
-/// Serves until `quit`, SIGINT or SIGTERM. Any other end is explained on standard error.
+/// Serves until `quit`, SIGHUP, SIGINT or SIGTERM. Any other end is explained on standard error.
 pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
-    serve(rules, launch).map_or_else(fail, |()| ExitCode::SUCCESS)
+    serve(rules, launch).unwrap_or_else(fail)
 }
 
 /// Explains `error` on standard error, and returns the status to exit with.
@@ -47,9 +49,13 @@ fn print_error(error: impl Display, status: ExitCode) -> ExitCode {
     status
 }
 
-fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
+fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<ExitCode, Error> {
     // First, so that a signal during start-up is kept until there is a server to stop.
-    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(Error::system("handle signals"))?;
+    let hang_up = Some(SIGHUP).filter(|&it| !signals::is_ignored(it));
+    let signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up));
+    let mut signals = signals.map_err(Error::system("handle signals"))?;
+    // In the background, a use of the terminal would otherwise stop every thread.
+    [SIGTTIN, SIGTTOU].into_iter().for_each(signals::ignore);
     // A log that outgrows `ulimit -f` should fail its write, like one on a full disk, and not kill
     // us.
     signal_hook::flag::register(SIGXFSZ, Arc::default())
@@ -77,7 +83,13 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
         }
     });
     listener.map_err(Error::system("start a thread"))?;
-    server.wait()
+    let shared = Arc::clone(&server.runtime.shared);
+    server.wait()?;
+    Ok(if shared.stats.control.is_restarting.get() == 1 {
+        RESTART.into()
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 /// Holds the process's id until it is dropped.

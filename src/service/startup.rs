@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
 use crate::admin::service_managers::{agones, systemd};
 use crate::admin::terminal::Terminal;
+use crate::console::GameDir;
 use crate::console::launch::Launch;
 use crate::runtime::layout::{Machine, ThreadLayout};
 use crate::runtime::threads::Threads;
@@ -65,6 +67,8 @@ pub fn spawn(
         options.metrics.as_deref().map(listen).transpose()?.unzip();
 
     let owns_process = print.is_none();
+    let missing_dir = options.game_dir.as_deref().and_then(doubt_about_game_dir);
+    let keeps_files = owns_process || options.game_dir.is_some();
     let (key, key_note) = server_key::find(&options, owns_process)?;
     let ServerParts { mut control, gates, handshaker, shards, shared } = server::assemble(
         rules,
@@ -82,7 +86,7 @@ pub fn spawn(
     let fallback = fallback.map(|reason| format!("Falling back to mmsg: {reason}."));
     let unused = (interface.is_some() && xdp.is_none()).then(|| UNUSED_INTERFACE.to_owned());
     let notes = options.notes.into_iter().chain(fallback).chain(unused).chain(port.warnings());
-    notes.chain(key_note).for_each(|line| control.print(line));
+    notes.chain(missing_dir).chain(key_note).for_each(|line| control.print(line));
 
     let sink =
         print.map_or_else(|| take_over_process(&layout), |it| Ok(ConsoleSink::Callback(it)))?;
@@ -98,6 +102,7 @@ pub fn spawn(
         threads.spawn_unpinned("handshakes", |runtime| handshakes::run(runtime, handshaker));
         threads.spawn_unpinned("control", move |runtime| {
             match Admin::new(port.tcp, log_socket) {
+                Ok(admin) if keeps_files => control.extend(admin.with_journal()),
                 Ok(admin) => control.extend(admin),
                 Err(error) => return runtime.fail(Error::system("start RCON")(error)),
             }
@@ -120,6 +125,15 @@ pub fn spawn(
         control_handle,
         supervisor: Some(supervisor),
     })
+}
+
+/// A misspelt `-game` would start a server without its password. The server's key makes the
+/// directory at the first start, so being there is not enough.
+fn doubt_about_game_dir(dir: &Path) -> Option<String> {
+    let has = |folder| GameDir::new(dir).path(folder).is_ok_and(|it| it.is_dir());
+    let fault = if dir.is_dir() { "has no cfg folder" } else { "does not exist" };
+    (!has("cfg") && !has("maps"))
+        .then(|| format!("Warning: the game directory {dir:?} {fault}, so no config is run."))
 }
 
 /// Settles the value of `-io`. With the back end comes the reason for falling back, if any.

@@ -6,6 +6,7 @@
 //! next scene. What clients are sent of a scene is its [`frame::Frame`], which knows no game.
 
 pub mod audience;
+pub mod chat;
 pub mod class;
 pub mod context;
 pub mod distant;

@@ -86,6 +86,8 @@ pub enum NoticeKind {
     Chat {
         sender: EntityId,
         is_team: bool,
+        /// The sender has said much lately, so others go first.
+        is_talkative: bool,
     },
     /// The payload is text for the client's console.
     Print,

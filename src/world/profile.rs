@@ -10,6 +10,7 @@ use headwater_protocol::text::plain_text;
 #[non_exhaustive]
 pub struct Profile {
     /// At most [`Profile::MAX_NAME_BYTES`] long, never empty, without quotes or control characters.
+    /// The server makes it unlike that of any other player.
     pub name: String,
     /// Names the player in events, logs and `status`. Unique among those connected.
     pub user_id: u16,

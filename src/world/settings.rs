@@ -1,6 +1,10 @@
 //! The cvars that the world reads, and the declarations of a game's own.
 
+use std::sync::Arc;
+
 use headwater_physics::movement::MoveSettings;
+
+use super::chat::PlayerSet;
 
 /// Fixed for the length of a tick, and the same on every shard.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +16,9 @@ pub struct WorldSettings {
     pub max_unlag_seconds: f32,
     /// `sv_maxusrcmdprocessticks`: the most commands that a player can save up the right to run.
     pub max_banked_ticks: u32,
+    pub muted: Arc<PlayerSet>,
+    /// `sv_chat_interval`.
+    pub chat_interval_seconds: f32,
     /// The value of each cvar of the game, in order.
     pub game: Vec<CvarValue>,
 }
@@ -23,6 +30,8 @@ impl Default for WorldSettings {
             cheats: false,
             max_unlag_seconds: 1.0,
             max_banked_ticks: 24,
+            muted: Arc::default(),
+            chat_interval_seconds: 0.0,
             game: Vec::new(),
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use headwater_testkit::data::shared_data;
 
-use crate::harness::Site;
+use crate::harness::{Site, undated};
 
 const LOAD_AND_SAVE: &str = "exec banned_user.cfg; exec banned_ip.cfg; writeid; writeip";
 
@@ -27,8 +27,14 @@ fn real_ban_files_survive_and_take_new_bans() {
         assert_eq!(site.read("cfg/banned_ip.cfg"), addresses);
 
         site.run("banid 0 STEAM_0:1:3; banid 5 [U:1:8]; addip 0 192.0.2.*; writeid; writeip");
-        assert_eq!(site.read("cfg/banned_user.cfg"), format!("{ids}banid 0 [U:1:7]\n"));
-        assert_eq!(site.read("cfg/banned_ip.cfg"), "addip 0 203.0.113.57\naddip 0 192.0.2.0\n");
+        assert_eq!(
+            undated(&site.read("cfg/banned_user.cfg")),
+            format!("{ids}banid 0 [U:1:7] // DATE\n")
+        );
+        assert_eq!(
+            undated(&site.read("cfg/banned_ip.cfg")),
+            "addip 0 203.0.113.57\naddip 0 192.0.2.0 // DATE\n"
+        );
     }
 }
 
@@ -62,5 +68,25 @@ fn a_write_that_fails_says_why_and_changes_nothing() {
 
     site.limit_file_size(None);
     site.run("writeid");
-    assert_eq!(site.read("cfg/banned_user.cfg"), "banid 0 [U:1:2]\n");
+    assert_eq!(undated(&site.read("cfg/banned_user.cfg")), "banid 0 [U:1:2] // DATE\n");
+}
+
+#[test]
+fn a_file_that_could_not_be_read_again_is_not_written_and_the_new_ban_still_lasts() {
+    let line = |n| format!("banid 0 [U:1:{}] // {}\n", 100_000 + n, "x".repeat(103));
+    let before: String = (0..65_536).map(line).collect();
+    assert_eq!(before.len(), 8 << 20);
+    let mut site = Site::with_files(LOAD_AND_SAVE, &[("banned_user.cfg", before.as_bytes())]);
+    assert!(site.run("banid 0 [U:1:7]; writeid").contains("could not be read again"));
+    assert!(site.crash_and_restart().run("listid").starts_with("ID filter list: 65537 entries"));
+}
+
+#[test]
+fn what_a_killed_writer_has_left_goes_at_the_next_write() {
+    let mut site = Site::with_files("", &[(".tmpA1b2C3", b"banid 0 [U:"), (".tmp-notes", b"")]);
+    site.run("banid 0 [U:1:7]; writeid");
+    assert_eq!(
+        site.list("cfg"),
+        [".tmp-notes", "banned_user.cfg", "bans_and_mutes.txt", "server.cfg"]
+    );
 }

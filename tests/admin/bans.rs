@@ -26,7 +26,11 @@ fn a_banned_id_stays_unless_kicked_and_cannot_return_from_anywhere() {
     let (user_id, id) = site.ids_of(&mallory);
     let answer = site.run(&format!("banid 30 {user_id}"));
     let key = answer.split(' ').find(|word| word.starts_with("key:")).unwrap();
-    assert_eq!(answer, format!("Banned {id} for 30.00 minutes\nBanned {key} for 30.00 minutes\n"));
+    assert!(
+        answer.starts_with(&format!(
+            "Banned {id} for 30.00 minutes\nBanned {key} for 30.00 minutes\n"
+        ))
+    );
     site.run(&format!("removeid {key}"));
     assert!(site.run("wait 5; status").contains("Mallory"));
 
@@ -95,7 +99,7 @@ fn the_join_password_and_the_slots_per_address_follow_their_cvars() {
 fn nonsense_is_refused_by_cause_and_bans_nobody() {
     let mut site = Site::start("");
     for (command, cause) in [
-        ("banid 0", "Usage: banid MINUTES ID [kick]"),
+        ("banid 0", "Usage: banid MINUTES PLAYER [kick]"),
         ("banid -1 [U:1:1]", "not a number of minutes"),
         ("banid nan [U:1:1]", "not a number of minutes"),
         ("addip 1e300 192.0.2.1", "not a number of minutes"),
@@ -110,4 +114,18 @@ fn nonsense_is_refused_by_cause_and_bans_nobody() {
         assert!(answer.contains(cause), "{command}: {answer}");
     }
     assert_eq!(site.run("listid; listip"), "ID filter list: empty\nIP filter list: empty\n");
+}
+
+#[test]
+fn a_target_that_is_half_used_is_named_with_its_line_and_a_range_shows_its_prefix() {
+    let mut site = Site::start(
+        "addip 0 192.0.2.7 /24\nbanid 0 [U:1:7] [U:1:8]\naddip 0 10.1.0.0 spam\nremoveid 1 2",
+    );
+    let printed = site.server.process.transcript.clone();
+    let warnings = Vec::from_iter(printed.lines().filter(|line| line.contains("(cfg/server.cfg:")));
+    assert_eq!(warnings.len(), 3, "{printed}");
+    for (warning, (word, line)) in warnings.iter().zip([("/24", 1), ("[U:1:8]", 2), ("\"2\"", 4)]) {
+        assert!(warning.contains(word) && warning.ends_with(&format!(":{line})")), "{warning}");
+    }
+    assert!(site.run("listip").ends_with("1 192.0.2.7 : permanent\n2 10.1.0.0/16 : permanent\n"));
 }

@@ -19,6 +19,17 @@ pub fn loopback(host: u8) -> SocketAddr {
     (Ipv4Addr::new(127, 0, 0, host), 0).into()
 }
 
+/// `text` with the date of each ban's note as DATE.
+pub fn undated(text: &str) -> String {
+    let is_date = |it: &&str| it.len() == 10 && it.split('-').map(str::len).eq([4, 2, 2]);
+    let undate =
+        |line: &str| match line.split_once("// ").and_then(|it| it.1.get(..10)).filter(is_date) {
+            Some(date) => line.replace(&format!("// {date}"), "// DATE"),
+            None => line.to_owned(),
+        };
+    text.split_inclusive('\n').map(undate).collect()
+}
+
 pub struct Site {
     pub server: ServerProcess,
     operator: rcon::RconClient,
@@ -38,7 +49,18 @@ impl Site {
         for (name, bytes) in files.iter().chain([&("server.cfg", config.as_bytes())]) {
             fs::write(dir.path().join("cfg").join(name), bytes).unwrap();
         }
-        let mut command = headwater(["-maxplayers", "8", "+rcon_password", PASSWORD]);
+        Self::start_in(dir)
+    }
+
+    /// Kills the server, and starts another in its directory.
+    pub fn crash_and_restart(self) -> Self {
+        drop(self.server);
+        Self::start_in(self.dir)
+    }
+
+    fn start_in(dir: TempDir) -> Self {
+        let mut command =
+            headwater(["-metrics", "0", "-maxplayers", "8", "+rcon_password", PASSWORD]);
         command.current_dir(dir.path());
         let server = ServerProcess::from_command(command);
         let operator = rcon::RconClient::connect(server.address, PASSWORD, TIMEOUT).unwrap();
@@ -66,6 +88,10 @@ impl Site {
         String::from_utf8_lossy(&fs::read(self.dir.path().join(file)).unwrap_or_default()).into()
     }
 
+    pub fn path(&self, file: &str) -> std::path::PathBuf {
+        self.dir.path().join(file)
+    }
+
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.dir.path().join(folder)).into_iter().flatten();
         let mut names: Vec<_> =
@@ -86,7 +112,12 @@ impl Site {
     pub fn try_join(&self, name: &str, host: u8, password: &str) -> Result<Player, String> {
         let mut config = Config::new(name);
         config.key = Some(name.bytes().fold(0, |key, byte| key << 8 | u128::from(byte)));
-        (config.password, config.timeout) = (password.to_owned(), TIMEOUT);
+        config.password = password.to_owned();
+        self.try_join_as(config, host)
+    }
+
+    pub fn try_join_as(&self, mut config: Config, host: u8) -> Result<Player, String> {
+        config.timeout = TIMEOUT;
         let socket = UdpSocket::bind(loopback(host)).unwrap();
         socket.connect(self.address()).unwrap();
         let address = socket.local_addr().unwrap();
@@ -138,6 +169,24 @@ impl Player {
     #[track_caller]
     pub fn wait_for<T>(&self, mut wanted: impl FnMut(Event) -> Option<T>) -> T {
         eventually("the player hears it", || self.events.try_iter().find_map(&mut wanted))
+    }
+
+    /// Waits for console text that holds `text`.
+    #[track_caller]
+    pub fn reads(&self, text: &str) -> String {
+        self.wait_for(|event| match event {
+            Event::Print(printed) if printed.contains(text) => Some(printed),
+            _ => None,
+        })
+    }
+
+    /// The next line of chat, as `name: text`.
+    #[track_caller]
+    pub fn hears(&self) -> String {
+        self.wait_for(|event| match event {
+            Event::Chat { name, text, .. } => Some(format!("{name}: {text}")),
+            _ => None,
+        })
     }
 
     /// Waits to be dropped, and returns the server's reason.

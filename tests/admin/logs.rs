@@ -165,3 +165,74 @@ fn lines_are_forwarded_once_from_the_game_port_with_the_secret() {
     expect("R", "four");
     assert!(site.run("logaddress_add 127.0.0.1").starts_with("Usage"));
 }
+
+#[test]
+fn a_log_or_a_copy_of_the_console_that_is_moved_is_begun_anew() {
+    let mut site = Site::start("log on; con_logfile console.log; say before");
+    let log = eventually("there is a log", || site.list("logs").pop());
+    eventually("both have it", || {
+        (site.read(&format!("logs/{log}")) + &site.read("console.log"))
+            .contains("before")
+            .then_some(())
+    });
+    std::fs::rename(site.path(&format!("logs/{log}")), site.path("moved.log")).unwrap();
+    std::fs::rename(site.path("console.log"), site.path("console.log.1")).unwrap();
+    site.run("say after");
+    eventually("the copy is new", || site.read("console.log").contains("after").then_some(()));
+    eventually("the log is new", || {
+        site.read(&format!("logs/{}", site.list("logs").pop()?)).contains("after").then_some(())
+    });
+    assert!(!(site.read("moved.log") + &site.read("console.log.1")).contains("after"));
+}
+
+#[test]
+fn logs_are_kept_within_their_age_and_size_only_if_that_is_asked_for() {
+    let mut site = Site::start("sv_logecho 0");
+    std::fs::create_dir(site.path("logs")).unwrap();
+    for name in ["logs/L0101000.log", "logs/notes.log"] {
+        let file = std::fs::File::create(site.path(name)).unwrap();
+        file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    }
+    site.run("log on");
+    eventually("a log is begun", || (site.list("logs").len() == 3).then_some(()));
+    site.run("sv_logs_max_days 30; sv_logs_max_mb 1; say first");
+    eventually("the old one goes", || (!site.path("logs/L0101000.log").exists()).then_some(()));
+
+    std::fs::write(site.path("cfg/talk.cfg"), format!("say {}\n", "x".repeat(190)).repeat(10_000))
+        .unwrap();
+    site.run("exec talk; say last");
+    let all = eventually("all is written", || {
+        let all: String =
+            site.list("logs").iter().map(|name| site.read(&format!("logs/{name}"))).collect();
+        all.contains("\"last\"").then_some(all)
+    });
+    assert!(
+        (700_000..1_030_000).contains(&all.len()) && !all.contains("\"first\""),
+        "{}",
+        all.len()
+    );
+    assert!(site.path("logs/notes.log").exists());
+}
+
+#[test]
+fn the_end_of_a_game_is_logged_with_its_standings() {
+    let mut site = Site::start("log on; mp_chattime 0");
+    let (ann, _bob, _cy) = (site.join("Ann", 2), site.join("Bob", 3), site.join("Cy", 4));
+    ann.command("kill");
+    assert_eq!(
+        site.run_until("scores", "-1"),
+        "rank  score userid name\n   1      0      2 \"Bob\"\n   1      0      3 \"Cy\"\n   3     -1      1 \"Ann\"\n"
+    );
+    assert_eq!(site.run("scores 1").lines().count(), 2);
+    site.run("mp_timelimit 0.0001");
+    let log = &mut site.server.process;
+    log.expect(r#"World triggered "Game_Over" reason "Reached Time Limit""#);
+    for (start, end) in [
+        ("Bob<2>", r#" scored "0" (rank "1")"#),
+        ("Cy<3>", r#""0" (rank "1")"#),
+        ("Ann<1>", r#""-1" (rank "3")"#),
+    ] {
+        let line = log.expect(": ");
+        assert!(line.contains(&format!(": Player \"{start}")) && line.ends_with(end), "{line}");
+    }
+}

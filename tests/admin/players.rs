@@ -59,14 +59,14 @@ fn each_way_to_kick_drops_whom_it_names() {
         ["Mr. O'Neil", "B", "C", "Twin", "Twin"].map(|name| site.join(name, 2));
     let (user_id, id) = (site.ids_of(&by_user_id).0, site.ids_of(&by_id).1);
 
-    assert_eq!(site.run("kick mr. o'neil"), "");
+    assert_eq!(site.run("kick mr. o'neil"), "Kicked \"Mr. O'Neil\" (userid 1)\n");
     assert_eq!(named.dropped(), "Kicked by Console");
     site.run(&format!("kickid {user_id} read the rules: rule 1"));
     assert_eq!(by_user_id.dropped(), "Kicked by Console : read the rules: rule 1");
     site.run(&format!("kickid \"{id}\" \"bye now\""));
     assert_eq!(by_id.dropped(), "Kicked by Console : bye now");
     assert_eq!(site.run("kickid 999"), "userid \"999\" not found\n");
-    assert!(site.run("kick Twin").contains("use kickid"));
+    assert!(site.run("kick twi").contains("could mean 2 players"));
     site.run_until("status", "2 humans");
 
     site.run("kickall");
@@ -91,6 +91,8 @@ fn sv_shutdown_waits_for_the_last_player() {
     site.run("sv_shutdown; sv_shutdown_cancel");
     let alice = site.join("Alice", 2);
     site.run("sv_shutdown");
+    assert_eq!(site.try_join("Bob", 3, "").unwrap_err(), "Server shutting down");
+    assert_eq!(site.server.get("/readyz").0, 503);
     assert!(site.run("wait 10; status").contains("Alice"));
     alice.act(|client| client.disconnect());
     assert!(site.server.process.wait().success());

@@ -128,15 +128,57 @@ fn replies_keep_their_order_however_the_requests_arrive() {
 }
 
 #[test]
-fn a_long_reply_comes_whole_in_bodies_of_4096_bytes() {
+fn a_long_reply_comes_in_full_bodies_of_whole_lines() {
     let mut site = Site::start("");
     let mut peer = Peer::logged_in(site.address());
-    peer.send(&[frame(2, COMMAND, "cvarlist"), frame(3, OUTPUT, "")].concat());
-    let frames = std::iter::from_fn(|| peer.receive()).take_while(|&(id, ..)| id == 2);
-    let bodies: Vec<_> = frames.map(|(.., body)| body).collect();
-    assert!(bodies.len() > 2 && bodies[..bodies.len() - 1].iter().all(|body| body.len() == 4096));
-    assert_eq!(bodies.concat(), site.server.command("cvarlist"));
-    assert_eq!(bodies.concat(), site.run("cvarlist"));
+    let command = "cvarlist; echo 張偉張偉張偉張偉張偉張偉張偉張偉; ".repeat(3);
+    for size in [4096, 4086, 512] {
+        site.run(&format!("sv_rcon_replysize {size}"));
+        let whole = site.server.command(&command);
+        peer.send(&[frame(2, COMMAND, &command), frame(3, COMMAND, "")].concat());
+        let frames = std::iter::from_fn(|| peer.receive()).take_while(|&(id, ..)| id == 2);
+        let bodies: Vec<_> = frames.map(|(.., body)| body).collect();
+        assert!(bodies.len() > 2 && bodies[..bodies.len() - 1].iter().all(|it| it.len() == size));
+        let rows = bodies.iter().flat_map(|body| body.lines()).filter(|row| !row.trim().is_empty());
+        assert!(rows.eq(whole.lines()));
+        assert_eq!(site.run(&command), whole);
+    }
+}
+
+#[test]
+fn a_command_runs_though_its_sender_has_closed_at_once() {
+    let mut site = Site::start("");
+    let requests = [
+        frame(1, LOGIN, PASSWORD),
+        frame(2, COMMAND, "cvarlist"),
+        frame(3, COMMAND, "hostname Ran"),
+    ];
+    Peer::connect(site.address(), 1).send(&requests.concat());
+    site.run_until("hostname", "Ran");
+}
+
+#[test]
+fn unread_replies_have_a_bound_in_all() {
+    // About 5 MB, which is more than a socket takes.
+    let mut site = Site::start(
+        "alias ten \"cvarlist;cvarlist;cvarlist;cvarlist;cvarlist;cvarlist;cvarlist;cvarlist;cvarlist;cvarlist\"",
+    );
+    let mut deaf: Vec<_> = (0..12).map(|_| Peer::logged_in(site.address())).collect();
+    let firsts = Vec::from_iter(deaf.iter_mut().map(|peer| peer.run(&"ten;".repeat(20)).2));
+    assert!(
+        !firsts[0].contains("dropped") && firsts.iter().any(|it| it.contains("output is dropped"))
+    );
+    assert_eq!(site.run("echo small"), "small \n");
+}
+
+#[test]
+fn by_default_guessing_shuts_out_of_rcon_alone_and_for_a_time() {
+    let mut site = Site::start("");
+    let mut guesser = Peer::connect(site.address(), 2);
+    assert_eq!((0..9).map_while(|_| guesser.log_in("stale")).count(), 5);
+    site.server.process.expect("Banning 127.0.0.2 from RCON for 10.00 minutes");
+    assert_eq!(Peer::connect(site.address(), 2).log_in(PASSWORD), None);
+    site.join("Player", 2);
 }
 
 #[test]
@@ -194,7 +236,7 @@ fn complaints_about_strangers_are_rationed() {
 
 #[test]
 fn another_protocol_is_hung_up_on_and_only_a_strangers_oversized_request_is_banned() {
-    let mut site = Site::start("");
+    let mut site = Site::start("sv_rcon_banpenalty 0");
     let mut browser = Peer::connect(site.address(), 2);
     browser.send(b"GET / HTTP/1.1\r\n\r\n");
     assert_eq!(browser.receive(), None);

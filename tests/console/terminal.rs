@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -38,6 +38,29 @@ struct ServerTerminal {
 
 impl ServerTerminal {
     fn open() -> Self {
+        let session = Self::running(|install| headwater(["-game", install.as_str()]));
+        session.shows(&["]"]);
+        session
+    }
+
+    /// An interactive bash, with job control.
+    fn with_shell() -> Self {
+        let session = Self::running(|install| {
+            let mut command = Command::new("setsid");
+            command
+                .args(["--ctty", "bash", "--norc", "+o", "history"])
+                .current_dir(install.as_str());
+            command
+                .env("PS1", "$ ")
+                .env("HISTFILE", "")
+                .env("SERVER", headwater([""; 0]).get_program());
+            command
+        });
+        session.shows(&["$"]);
+        session
+    }
+
+    fn running(command: impl FnOnce(&Install) -> Command) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let keyboard = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&keyboard).unwrap();
@@ -47,7 +70,7 @@ impl ServerTerminal {
 
         let install = Install::with(&[("maps/pl_upward.bsp", "")]);
         let end = || terminal.try_clone().unwrap();
-        let mut command = headwater(["-game", install.as_str()]);
+        let mut command = command(&install);
         command.env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end());
         let server = Killed(command.spawn().unwrap());
 
@@ -63,9 +86,7 @@ impl ServerTerminal {
                 parser.lock().unwrap().process(&bytes[..read]);
             }
         });
-        let session = Self { server, keyboard, terminal, screen, _install: install };
-        session.shows(&["]"]);
-        session
+        Self { server, keyboard, terminal, screen, _install: install }
     }
 
     fn rows(&self) -> Vec<String> {
@@ -84,6 +105,11 @@ impl ServerTerminal {
         eventually(&format!("the screen ends in {last:?}"), || {
             self.rows().ends_with(&last).then_some(())
         });
+    }
+
+    #[track_caller]
+    fn row_with(&self, text: &str) -> String {
+        eventually(text, || self.rows().into_iter().find(|row| row.contains(text)))
     }
 
     fn is_cooked(&self) -> bool {
@@ -142,7 +168,8 @@ fn no_pasted_line_is_lost_and_ctrl_d_does_not_end_it() {
 
 #[test]
 fn every_way_out_restores_the_terminal() {
-    let ways: [fn(&mut ServerTerminal); 4] = [
+    let ways: [fn(&mut ServerTerminal); 5] = [
+        |session| kill_process(Pid::from_child(&session.server.0), Signal::HUP).unwrap(),
         |session| session.press("quit\r"),
         |session| session.press("half a line\x03"),
         |session| kill_process(Pid::from_child(&session.server.0), Signal::TERM).unwrap(),
@@ -191,4 +218,59 @@ fn a_blocked_stdout_stalls_neither_ticks_nor_commands_nor_the_end() {
 
     kill_process(Pid::from_child(&server.0), Signal::TERM).unwrap();
     assert!(eventually("it ends", || server.0.try_wait().unwrap()).success());
+}
+
+#[test]
+fn after_ctrl_z_and_bg_it_serves_and_leaves_the_keys_to_the_shell() {
+    for pipe in ["", "| cat"] {
+        let mut session = ServerTerminal::with_shell();
+        let options = "-ip 127.0.0.1 -port 0 -cpus none -shards 1 +rcon_password pw";
+        session.press(&format!("$SERVER {options} {pipe}\r"));
+        let address: SocketAddr =
+            session.row_with("Listening on").split(' ').nth(2).unwrap().parse().unwrap();
+        session.press("hostname one; hostname\r");
+        session.row_with("\"one\"");
+        if pipe.is_empty() {
+            session.shows(&["]"]);
+        }
+        session.press("\x1a");
+        session.row_with("Stopped");
+        session.press("bg\recho $((6 * 7))x\r");
+        session.row_with("42x");
+        let mut remote = rcon::RconClient::connect(address, "pw", TIMEOUT).unwrap();
+        assert_eq!(remote.run("wait 30; echo serving").unwrap(), "serving \n");
+
+        session.press("fg\r");
+        let shell = Pid::from_child(&session.server.0);
+        eventually("it is in front", || {
+            (termios::tcgetpgrp(&session.keyboard).unwrap() != shell).then_some(())
+        });
+        if pipe.is_empty() {
+            session.shows(&["]"]);
+        }
+        session.press("hostname two; hostname; quit\r");
+        session.row_with("\"two\"");
+    }
+}
+
+#[test]
+fn every_writer_of_a_named_pipe_is_heard_and_nohup_is_respected() {
+    let install = Install::with(&[]);
+    let mut command = Command::new("sh");
+    let server = headwater([""; 0]);
+    command.current_dir(install.as_str()).args([
+        "-c",
+        r#"mkfifo in; echo made; exec nohup "$@" <in"#,
+        "sh",
+    ]);
+    command.arg(server.get_program()).args(server.get_args());
+    let mut server = headwater_testkit::process::Process::spawn(command);
+    server.expect("made");
+    for (line, printed) in
+        [("echo one\n", "one"), ("echo two", "two"), ("wait 50; echo three\n", "three")]
+    {
+        std::fs::write(format!("{}/in", install.as_str()), line).unwrap();
+        server.expect(printed);
+        server.signal(Signal::HUP);
+    }
 }

@@ -12,7 +12,8 @@ use crate::player::Player;
 fn metrics_count_what_happened() {
     let server = ServerProcess::start(&["-metrics", "0", "-shards", "2", "-reactors", "2"]);
     assert_eq!([server.get("/healthz").0, server.get("/readyz?verbose").0], [200, 200]);
-    let _players = [(); 3].map(|()| Player::join(server.address));
+    let mut players = [(); 3].map(|()| Player::join(server.address));
+    players.iter_mut().for_each(|player| player.play_ticks(5));
     let stranger = UdpSocket::bind("127.0.0.1:0").unwrap();
     for len in [100, 100, 3000] {
         stranger.send_to(&vec![1; len], server.address).unwrap();
@@ -21,6 +22,7 @@ fn metrics_count_what_happened() {
     for (series, value) in [
         ("headwater_clients", 3.0),
         ("headwater_joins_total", 3.0),
+        (r#"headwater_map_info{map="arena""#, 1.0),
         (r#"headwater_datagrams_dropped_total{reason="not_connected""#, 2.0),
         (r#"headwater_datagrams_dropped_total{reason="oversized""#, 1.0),
         (r#"headwater_datagrams_dropped_total{reason="kernel""#, 0.0),
@@ -31,6 +33,10 @@ fn metrics_count_what_happened() {
         server.metric("headwater_sent_bytes_total")
             > server.metric("headwater_datagrams_sent_total")
     );
+    eventually("pings are taken", || {
+        (server.metric("headwater_player_ping_seconds_count") >= 3.0).then_some(())
+    });
+    assert!(server.metric(r#"headwater_player_loss_ratio_bucket{le="0.5""#) > 0.0);
     assert!(server.metric("headwater_process_cpu_seconds_total") > 0.0);
     assert!(server.metric("headwater_process_resident_memory_bytes") > 1e6);
 
@@ -53,9 +59,7 @@ fn the_manual_lists_exactly_the_metrics_and_drop_reasons_that_there_are() {
     let (_, page) = ServerProcess::start(&["-metrics", "0"]).get("/metrics");
     let families =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE headwater_")?.split_once(' '));
-    let served: BTreeSet<_> = families
-        .map(|(name, kind)| format!("{name}{}", if kind == "counter" { "_total" } else { "" }))
-        .collect();
+    let served: BTreeSet<_> = families.map(|(name, _)| name.to_owned()).collect();
     let (_, table) = manual.split_once("## Metrics").unwrap();
     let rows = table.split("\n## ").next().unwrap().lines().filter_map(|row| row.split('|').nth(1));
     let listed = rows.flat_map(|cell| cell.split('`').skip(1).step_by(2));
@@ -79,6 +83,9 @@ fn silent_and_confused_peers_hold_up_nobody() {
         response
     };
     assert!(exchange(&[b"GET /hea", b"lthz HTTP/1.0\r\n", b"\r\n"]).ends_with("\r\n\r\nok\n"));
+    let asked =
+        b"GET /metrics HTTP/1.1\r\naccept: application/openmetrics-text;version=1.0.0\r\n\r\n";
+    assert!(exchange(&[asked]).ends_with("# EOF\n") && !server.get("/metrics").1.contains("# EOF"));
     assert!(exchange(&[b"HEAD /healthz HTTP/1.1\r\n\r\n"]).ends_with("close\r\n\r\n"));
     assert!(exchange(&[b"POST /metrics HTTP/1.1\r\n\r\n"]).starts_with("HTTP/1.1 405"));
     assert!(exchange(&[b"\x16\x03\x01"]).starts_with("HTTP/1.1 400"));

@@ -106,7 +106,7 @@ fn windows_share_a_key_that_lasts_and_a_new_one_replaces_a_dead_ones_ghost() {
             rows.iter()
                 .map(|row| row[0])
                 .eq(user_ids)
-                .then(|| [0, 1].map(|it| rows[it][2].to_owned()))
+                .then(|| [0, 1].map(|it| rows[it].last().unwrap().to_string()))
         })
     };
     let mut first = window(&home, &address);

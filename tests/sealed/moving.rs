@@ -68,11 +68,12 @@ fn an_echo_moves_a_connection_only_from_the_address_that_was_challenged() {
     front.receive(peer(2), &client.seal(&echo(token)));
     front.receive(peer(3), &client.seal(&echo(token)));
     front.receive(peer(3), &by_proxy(&client.seal(&echo(token ^ 1))));
+    front.flush();
     front.set(|settings| settings.lan_only = true);
-    front.receive(peer(3), &by_proxy(&client.seal(&echo(token))));
+    front.ask(peer(3), &by_proxy(&client.seal(&echo(token))));
     assert_eq!((front.stats().dropped.get(Dropped::WrongPath), front.stats().moves.get()), (4, 0));
     front.set(|settings| settings.lan_only = false);
-    front.receive(peer(3), &by_proxy(&client.seal(&echo(token))));
+    front.ask(peer(3), &by_proxy(&client.seal(&echo(token))));
     assert_eq!((front.stats().moves.get(), front.forwarded()), (1, vec![joined.connection; 2]));
 }
 
@@ -86,7 +87,7 @@ fn a_slot_counts_towards_the_address_that_its_player_has_moved_to() {
         let challenge = front.ask(peer(to), &client.seal(&PACKET)).pop().unwrap();
         let mut echo = client.open(&challenge).unwrap();
         echo[4] = b'r';
-        front.receive(peer(to), &client.seal(&echo));
+        front.ask(peer(to), &client.seal(&echo));
         assert_eq!(front.stats().moves.get(), moves);
     }
     assert!(join(&mut front, 3, 3, "").is_err() && join(&mut front, 1, 3, "").is_ok());

@@ -133,7 +133,12 @@ fn bans_by_subject_and_by_key_hold_and_are_loaded_with_the_usual_file() {
     server.quit();
 
     let read = |name| fs::read_to_string(dir.path().join("cfg").join(name)).unwrap();
-    assert_eq!(read("banned_keys.cfg"), include_str!("../fixtures/banned_keys.cfg"));
+    let (written, format_1) =
+        (read("banned_keys.cfg"), include_str!("../fixtures/banned_keys.cfg"));
+    assert!(
+        written.lines().filter_map(|line| line.split(" // ").next()).eq(format_1.lines()),
+        "{written}"
+    );
     assert_eq!(
         read("banned_user.cfg").lines().map(|it| &it[..9]).collect::<Vec<_>>(),
         ["banid 0 S", "banid 0 [", "exec bann"]

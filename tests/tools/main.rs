@@ -1,6 +1,8 @@
 //! The programs that operators use, none of them ours, against the real binary with 300 bots.
 //! `scripts/test` installs them.
 
+mod monitoring;
+
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Command;

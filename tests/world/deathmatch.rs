@@ -250,3 +250,31 @@ fn commands_sent_too_fast_gain_only_what_was_saved_up() {
     assert!((500.0..=124.0 * 0.015 * 320.0).contains(&distance), "{distance}");
     assert_eq!(game.own(0, "m_nLastCommand"), 1000, "the newest run, so no lag is left");
 }
+
+#[test]
+fn spammers_leave_room_for_those_who_seldom_speak() {
+    let mut game = deathmatch(&[[700.0, 0.0]; 41]);
+    for second in 0..40 {
+        (1..=10).for_each(|n| game.type_in(n, "say spam"));
+        game.wait(0.03);
+        if second >= 10 {
+            game.type_in(second + 1, "say help");
+        }
+        game.wait(1.0);
+    }
+    let heard = chat(&mut game, 0);
+    let count = |text| heard.iter().filter(|line| line.2 == text).count();
+    assert!(count("help") == 30 && count("spam") > 100, "{} {}", count("help"), count("spam"));
+}
+
+#[test]
+fn slow_mode_passes_a_line_in_each_interval() {
+    let mut game = deathmatch(&[[700.0, 0.0]; 2]);
+    game.server.command("sv_chat_interval 4.5");
+    game.wait(0.1);
+    for second in 0..12 {
+        game.type_in(1, &format!("say {second}"));
+        game.wait(1.0);
+    }
+    assert_eq!(Vec::from_iter(chat(&mut game, 0).into_iter().map(|line| line.2)), ["0", "5", "10"]);
+}

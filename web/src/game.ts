@@ -101,6 +101,10 @@ export class Game {
         this.hud.addChat(name, texts.text ?? "");
         return `${name}: ${texts.text ?? ""}`;
       }
+      case EventKind.Print:
+        // A player who is muted, say, has to learn so without opening the console.
+        this.hud.addNotice(texts.text ?? "");
+        return texts.text;
       case EventKind.Game:
         if (!document.hidden) this.deathmatch.handleEvent(event);
         return undefined;

@@ -137,6 +137,9 @@ for (const transport of ["webtransport", "websocket"]) {
     await tab.shows("#reason", /^You are banned from this server\.$/);
     assert.equal(await tab.page.textContent("#countdown"), "");
     assert.deepEqual(tab.faults, []);
+    // The ban would outlast the server.
+    server.program.type("removeip 127.0.0.1");
+    await server.program.expect(/filter removed/);
   });
 }
 
@@ -205,7 +208,7 @@ for (const host of ["127.0.0.1", IP]) {
     await first.reaches("playing");
     server.program.type("whois");
     const [key = ""] = await server.program.expect(/^3 "Ann" (key:\S+)$/);
-    await server.program.expect(new RegExp(`^2 "Ann" ${key}$`));
+    await server.program.expect(new RegExp(`^2 "Ann \\(2\\)" ${key}$`));
   });
 }
 
@@ -230,6 +233,19 @@ void test("a changed server key is reported, and a ticket comes by the link", as
   await (await tab.beside(`${link}#ticket=${ticket}`)).reaches("playing");
   next.program.type("whois");
   await next.program.expect(/ sub:ann$/);
+});
+
+void test("a player is told of a mute, and comes back after restartserver", async () => {
+  const server = await startServer(IP);
+  const tab = await Tab.open(browser, `${await startGateway(server)}?name=Ann`);
+  await tab.reaches("playing");
+  server.program.type("mute Ann 1");
+  await tab.shows("#chat", "You are muted");
+  server.program.type("restartserver 0");
+  await tab.reaches("connecting");
+  await server.program.stop();
+  await startServer(IP, `-port ${server.port}`);
+  await tab.reaches("playing");
 });
 
 void test("a player plays on when its link to the gateway is cut", async () => {

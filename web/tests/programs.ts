@@ -15,7 +15,7 @@ export const WEB = fileURLToPath(new URL("..", import.meta.url));
 
 const BIN = process.env.HEADWATER_BIN ?? join(WEB, "../target/release");
 
-/** Where a server leaves its key. */
+/** Where a server leaves its key and its bans. */
 const HOME = mkdtempSync(join(tmpdir(), "headwater-"));
 process.on("exit", () => rmSync(HOME, { recursive: true }));
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_physics::map::Map;
+use headwater_protocol::RESTART_REASON;
 use headwater_protocol::channel::Scratch;
-use headwater_protocol::text::leading_number;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::message::{ClientMessage, NetMessage, ServerMessage, SignonState};
@@ -16,17 +16,20 @@ use super::connection::{BufferTooSmall, CannotSend, Connection, Observer};
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
 use super::{
-    Config, DisconnectReason, DistantPlayer, Event, MAX_DATAGRAM_BYTES, NetStats, Pose, ServerKey,
-    World,
+    Config, DisconnectReason, DistantPlayer, Encryption, Event, MAX_DATAGRAM_BYTES, NetStats, Pose,
+    ServerKey, World,
 };
+
+/// After a restart each client waits for a time in this range, so that a crowd comes back spread out.
+const RETURN_WAIT_MS: std::ops::Range<u64> = 500..3500;
 
 /// One connection to a server, free of I/O.
 ///
 /// Give it each of the server's datagrams with [`handle_datagram`](Self::handle_datagram). Once it is
 /// [in the game](Self::is_in_game), give it one command for each tick with
 /// [`queue_command`](Self::queue_command). Send what [`poll_transmit`](Self::poll_transmit) writes,
-/// and drain [`poll_event`](Self::poll_event). It follows level changes by itself. To connect again,
-/// make another.
+/// and drain [`poll_event`](Self::poll_event). It follows level changes, and a restart that the
+/// server announces, by itself. To connect again otherwise, make another.
 #[derive(Debug)]
 pub struct Client {
     pub(super) connection: Connection,
@@ -92,7 +95,36 @@ impl Client {
     /// Takes a datagram from the server's address. Stray and damaged ones are ignored.
     pub fn handle_datagram(&mut self, now: Time, datagram: &[u8]) {
         self.connection.handle_datagram(now, datagram, &mut self.scratch, &mut self.replica);
+        if let Some(DisconnectReason::ByServer(reason)) = self.disconnect_reason()
+            && reason == RESTART_REASON
+            && self.config.follows_restarts
+        {
+            self.follow_restart(now);
+        }
         self.announce();
+    }
+
+    #[cold]
+    fn follow_restart(&mut self, now: Time) {
+        // What the server has proved once, it has to prove again.
+        if let Some(server) = self.server_key() {
+            self.config.encryption = Encryption::Required;
+            self.config.server_key =
+                (!server.is_temporary).then_some(server.key).or(self.config.server_key);
+        }
+        self.config.seed = self.config.seed.map(|seed| fastrand::Rng::with_seed(seed).u64(..));
+        let random = self.config.seed.or(getrandom::u64().ok()).unwrap_or_default();
+        let wait = Duration::from_millis(fastrand::Rng::with_seed(random).u64(RETURN_WAIT_MS));
+        self.connection = self.connection.successor(&self.config, now + wait);
+
+        let Replica { world, predictor, recorder } = &mut self.replica;
+        recorder.iter_mut().for_each(Recorder::end_level);
+        let mut events = std::mem::take(&mut world.events);
+        events.push(Event::Print("The server is restarting. Joining again...\n".into()));
+        events.push(Event::BeginConnect { source_tag: self.config.source_tag.clone() });
+        (*world, *predictor) = (World::remembering(self.config.interpolation), None);
+        world.events = events;
+        self.announced = SignonState::Challenge;
     }
 
     /// Writes the next datagram for the server and returns its length, if there is anything to send:
@@ -150,16 +182,16 @@ impl Client {
     /// `cl_distant` or `net_maxroutable`.
     pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
         self.connection.set_user_info(name, value)?;
-        let number = leading_number(value).map(|(number, _)| number);
-        if name.eq_ignore_ascii_case("cl_interp") {
-            let seconds = number.unwrap_or(0.0);
-            self.config.interpolation = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-            self.replica.world.memory = self.config.interpolation;
-        } else if let Some(bytes) = number.filter(|_| name.eq_ignore_ascii_case("net_maxroutable"))
-        {
-            self.connection.set_routable(bytes as usize);
-        }
+        self.config.set_user_info(name, value);
+        self.replica.world.memory = self.config.interpolation;
+        self.connection.set_routable(self.config.datagram_bytes);
         Ok(())
+    }
+
+    /// Replaces [`Config::ticket`] for the time when the server restarts, as the first may have
+    /// expired by then.
+    pub fn renew_ticket(&mut self, ticket: &str) {
+        ticket.clone_into(&mut self.config.ticket);
     }
 
     /// Ends the connection. The next [`poll_transmit`](Self::poll_transmit) tells the server.

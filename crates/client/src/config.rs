@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use headwater_protocol::seal::{KeyPair, PublicKey};
+use headwater_protocol::text::leading_number;
 use headwater_protocol::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
 
 /// Whether a client seals its connection.
@@ -69,6 +70,9 @@ pub struct Config {
     pub server_key: Option<PublicKey>,
     /// A JWT from the game's back end, or nothing. It goes only to the server that its `aud` names.
     pub ticket: String,
+    /// Whether to join again, without an [`Event::Disconnected`](super::Event::Disconnected), when the server says that it
+    /// is restarting. It starts as true.
+    pub follows_restarts: bool,
     /// Makes the client's challenge and id repeatable, for tests, but never a key pair. Each
     /// connection from one address needs another. `None` asks the operating system.
     #[doc(hidden)]
@@ -96,12 +100,31 @@ impl Config {
             instance: 0,
             server_key: None,
             ticket: String::new(),
+            follows_restarts: true,
             seed: None,
         }
     }
 
     pub(super) fn routable(&self) -> usize {
         self.datagram_bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE)
+    }
+
+    /// Takes a change of one of [`user_info`](Self::user_info)'s cvars.
+    pub(super) fn set_user_info(&mut self, name: &str, value: &str) {
+        match (name.to_ascii_lowercase().as_str(), leading_number(value).map(|(number, _)| number))
+        {
+            ("name", _) => value.clone_into(&mut self.name),
+            ("cl_interp", seconds) => {
+                self.interpolation =
+                    Duration::try_from_secs_f64(seconds.unwrap_or(0.0)).unwrap_or_default();
+            }
+            ("rate", Some(bytes)) => self.rate = bytes as u32,
+            ("cl_updaterate", Some(rate)) => self.update_rate = rate as f32,
+            ("cl_cmdrate", Some(rate)) => self.command_rate = rate as f32,
+            ("cl_distant", Some(switch)) => self.distant = switch != 0.0,
+            ("net_maxroutable", Some(bytes)) => self.datagram_bytes = bytes as usize,
+            _ => {}
+        }
     }
 
     /// The settings that the server is told, as cvars.

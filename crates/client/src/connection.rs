@@ -82,6 +82,8 @@ enum Phase {
 #[derive(Debug)]
 pub(super) struct Connection {
     phase: Phase,
+    /// Kept so that the player is the same after a restart of the server.
+    secrets: Option<Box<Secrets>>,
     seal: Option<Box<Seal>>,
     server_key: Option<Offer>,
     state: SignonState,
@@ -107,6 +109,7 @@ impl Connection {
 
     fn with_secrets(config: &Config, secrets: Result<Secrets, getrandom::Error>) -> Self {
         let secrets = secrets.map_err(|error| DisconnectReason::NoRandomness(error.to_string()));
+        let kept = secrets.as_ref().ok().map(|&it| Box::new(it));
         let (phase, state) = match secrets.and_then(|it| Ok(Handshake::of(config, &it)?)) {
             Ok(handshake) => (
                 Phase::Handshake(Box::new((handshake, config.user_info()))),
@@ -116,6 +119,7 @@ impl Connection {
         };
         Self {
             phase,
+            secrets: kept,
             seal: None,
             server_key: None,
             state,
@@ -130,6 +134,19 @@ impl Connection {
             unsent_commands: 0,
             commands: ArrayVec::new(),
         }
+    }
+
+    /// The same player's next connection, whose first request goes at `due`.
+    pub fn successor(&self, config: &Config, due: Time) -> Self {
+        let secrets = Secrets::new(config.seed).map(|new| match &self.secrets {
+            Some(old) => Secrets { challenge: new.challenge, ..**old },
+            None => new,
+        });
+        let mut next = Self::with_secrets(config, secrets);
+        if let Phase::Handshake(pending) = &mut next.phase {
+            pending.0.await_restart(due);
+        }
+        Self { stats: self.stats, last_command: self.last_command, ..next }
     }
 
     pub fn state(&self) -> SignonState {

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use glam::Vec3;
-use headwater_protocol::SHUTDOWN_REASON;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::game_event::GameEvent;
+use headwater_protocol::{RESTART_REASON, SHUTDOWN_REASON};
 
 use super::handshake::HandshakeError;
 
@@ -16,7 +16,7 @@ const MAX_WAITING_EVENTS: usize = 1024;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// `client_beginconnect`: the handshake starts.
+    /// `client_beginconnect`: the handshake starts. It does so again when the server restarts.
     #[non_exhaustive]
     BeginConnect {
         /// [`Config::source_tag`](super::Config::source_tag).
@@ -106,7 +106,9 @@ impl DisconnectReason {
     pub fn is_temporary(&self) -> bool {
         match self {
             Self::Handshake(HandshakeError::NoAnswer) | Self::TimedOut => true,
-            Self::ByServer(reason) => reason == SHUTDOWN_REASON,
+            Self::ByServer(reason) | Self::Handshake(HandshakeError::RejectedWithText(reason)) => {
+                [SHUTDOWN_REASON, RESTART_REASON].contains(&reason.as_str())
+            }
             _ => false,
         }
     }

@@ -19,6 +19,8 @@ use super::trust::Trust;
 
 /// How often each of the two requests is sent before the client gives up.
 const MAX_ATTEMPTS: u32 = 15;
+/// The same while a server restarts: two minutes.
+const MAX_ATTEMPTS_AFTER_RESTART: u32 = 120;
 /// How often a client starts again because its challenge has expired or is used up.
 const MAX_RESTARTS: u32 = 4;
 /// The wait after a first attempt. It doubles twice, to one second.
@@ -34,6 +36,7 @@ const _: () = assert!(
 );
 
 /// The random numbers of one connection. Whoever guesses them can pose as the server or the player.
+#[derive(Clone, Copy)]
 pub(super) struct Secrets {
     /// The id of a client that has neither a key nor a key pair, if it is not to follow from a new
     /// pair.
@@ -53,6 +56,12 @@ impl Secrets {
             }
             None => Self { key: None, challenge: getrandom::u32()?, secret },
         })
+    }
+}
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Secrets").finish_non_exhaustive()
     }
 }
 
@@ -144,6 +153,7 @@ pub struct Handshake {
     client_challenge: u32,
     server_challenge: Option<u32>,
     attempts: u32,
+    max_attempts: u32,
     restarts: u32,
     due: Time,
 }
@@ -159,6 +169,7 @@ impl Handshake {
             client_challenge,
             server_challenge: None,
             attempts: 0,
+            max_attempts: MAX_ATTEMPTS,
             restarts: 0,
             due: Time::ZERO,
         }
@@ -187,6 +198,11 @@ impl Handshake {
         Ok(Self { sealing, ..Self::new(login, secrets.challenge) })
     }
 
+    /// Begins at `due`, and waits for a server that has yet to start.
+    pub(super) fn await_restart(&mut self, due: Time) {
+        (self.due, self.max_attempts) = (due, MAX_ATTEMPTS_AFTER_RESTART);
+    }
+
     /// Once the client is accepted: the server's key and the connection's seal, if it has one.
     pub(super) fn take_seal(&mut self) -> Option<(Offer, Seal)> {
         self.seal.take()
@@ -207,11 +223,11 @@ impl Handshake {
         if now < self.due {
             return Ok(false);
         }
-        if self.attempts == MAX_ATTEMPTS {
+        if self.attempts == self.max_attempts {
             return Err(HandshakeError::NoAnswer);
         }
         let client_challenge = self.client_challenge;
-        let (name, password, version) = self.login.texts()?;
+        let [name, password, version] = self.login.texts()?;
         match (self.server_challenge, &self.initiator) {
             (None, _) if self.sealing.is_some() => sealed::write_request(client_challenge, out),
             (None, _) => Request::Challenge { client_challenge }.write(out),
@@ -295,7 +311,7 @@ impl Handshake {
         let Some(offer) = sealing.trust.check(Offer::parse(reply))? else { return Ok(None) };
         // A forged reject starts the handshake again, and must not lead to a plain one.
         sealing.trust.hold_to_sealing();
-        let (name, password, version) = self.login.texts()?;
+        let [name, password, version] = self.login.texts()?;
         let is_own_id = self.login.key == sealing.key_pair.public().cd_key();
         let cd_key = if is_own_id { String::new() } else { format!("{:032x}", self.login.key) };
         let (instance, ticket) =
@@ -325,13 +341,13 @@ impl std::fmt::Debug for Handshake {
 
 impl Login {
     /// The name, the password and the version, as they travel.
-    fn texts(&self) -> Result<(&[u8], &[u8], &[u8]), HandshakeError> {
+    fn texts(&self) -> Result<[&[u8]; 3], HandshakeError> {
         let name = self.name.split('\0').next().unwrap_or_default();
-        Ok((
+        Ok([
             &name.as_bytes()[..name.floor_char_boundary(MAX_SENT_NAME_BYTES)],
             sendable("password", &self.password, MAX_TEXT_BYTES)?,
             sendable("version", &self.version, MAX_VERSION_BYTES)?,
-        ))
+        ])
     }
 }
 

@@ -59,10 +59,7 @@ impl Recorder {
             {
                 self.begin(world);
             }
-            (ServerMessage::Net(NetMessage::SignonState { .. }), Some(Recording::Running(_))) => {
-                self.end_packet();
-                self.recording = Some(Recording::Ended(self.finish()));
-            }
+            (ServerMessage::Net(NetMessage::SignonState { .. }), _) => self.end_level(),
             _ => {}
         }
         // Other programs refuse a demo with these in it.
@@ -72,6 +69,14 @@ impl Recorder {
         );
         if matches!(self.recording, Some(Recording::Running(_))) && !foreign {
             self.packet.append(|writer| message.write(writer));
+        }
+    }
+
+    /// A demo holds one level.
+    pub fn end_level(&mut self) {
+        if matches!(self.recording, Some(Recording::Running(_))) {
+            self.end_packet();
+            self.recording = Some(Recording::Ended(self.finish()));
         }
     }
 

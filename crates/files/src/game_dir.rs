@@ -96,6 +96,15 @@ impl GameDir {
         Ok(text_file::decode(&bytes))
     }
 
+    /// Reads a file that a cvar names: from `cfg/`, or else from the directory itself.
+    pub fn read_setting(&self, name: &str) -> Result<String, FileError> {
+        self.path(name)?;
+        match self.read_text(&format!("cfg/{name}")) {
+            Err(FileError::Missing) => self.read_text(name),
+            read => read,
+        }
+    }
+
     /// The names in the folder `relative` that end in `suffix`, without it.
     pub fn list(&self, relative: &str, suffix: &str) -> Vec<String> {
         let Ok(dir) = self.path(relative) else { return Vec::new() };

@@ -19,3 +19,5 @@ pub mod wire;
 pub const DEFAULT_PORT: u16 = 27015;
 /// What clients are told when their server ends. They know it by these words, and may come back.
 pub const SHUTDOWN_REASON: &str = "Server shutting down";
+/// The same when it is about to start again. Clients then come back by themselves.
+pub const RESTART_REASON: &str = "Server is restarting";

@@ -84,6 +84,7 @@ impl GateRig {
             tick_interval: Duration::from_millis(15),
             dedicated: false,
             public_key: server_key().pair.public(),
+            names: Default::default(),
             roster: Roster::new(max_players),
             stats: Stats::new(gates, shards),
         });
@@ -128,6 +129,7 @@ impl GateRig {
 
     /// Everything that the gate has to send.
     pub fn flush(&mut self) -> Vec<(SocketAddr, Vec<u8>)> {
+        while self.gates[0].flush(self.now, &mut self.sent) {}
         run_handshaker(&mut self.handshaker, self.now);
         while self.gates[0].flush(self.now, &mut self.sent) {}
         std::mem::take(&mut self.sent.datagrams)

@@ -19,6 +19,8 @@ pub mod heavy_game;
 pub mod issuer;
 pub mod outside_parser;
 pub mod process;
+#[cfg(feature = "server")]
+pub mod restart;
 pub mod runner;
 #[cfg(feature = "server")]
 pub mod sealed_peer;

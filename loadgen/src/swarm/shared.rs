@@ -86,6 +86,8 @@ impl SharedState {
 
     pub fn config(&self, name: String) -> Config {
         let mut config = Config::new(name);
+        // A run that a restart has cut in two measures nothing.
+        config.follows_restarts = false;
         config.password.clone_from(&self.load.password);
         config.update_rate = self.load.updaterate.map_or(config.update_rate, |rate| rate as f32);
         config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);

@@ -2,29 +2,33 @@
 
 use headwater_protocol::time::Time;
 
-use super::enforcement::{Bans, KICK_REASON, describe, describe_length};
+use super::arguments::{Targets, ban_of};
+use super::enforcement::{KICK_REASON, PlayerBans, describe, describe_length, describe_time_left};
 use super::file;
-use super::identity::{Identity, accounts_of};
-use super::list::{BanList, Expiry, parse_minutes};
-use super::target::{Account, BanTarget, Network};
+use super::identity::Identity;
+use super::list::{BanList, Origin, parse_minutes};
+use super::target::{BanTarget, Network};
 use crate::admin::logs::line::LoggedPlayer;
 use crate::admin::players;
 use crate::admin::state::{Admin, add_commands};
 use crate::console::{Call, Cvar, Outcome, Source};
 use crate::server::control::{Registrar, Server};
-use crate::server::gate::account_of_key;
 
 pub fn register(registrar: &mut Registrar<'_, Admin>) {
     add_commands(
         registrar,
         &[
             (
-                "banid MINUTES ID [kick]",
-                "Bans an id, a userid, `key:KEY` or `sub:SUBJECT`. 0 minutes is permanent.",
+                "banid MINUTES PLAYER [kick] [REASON]",
+                "Bans a player who is here, or an id, `key:KEY` or `sub:SUBJECT`. 0 minutes is permanent.",
                 ban_id,
             ),
-            ("addip MINUTES ADDRESS", "Bans an address or a range, and drops its players.", ban_ip),
-            ("banip MINUTES ADDRESS", "The same as `addip`.", ban_ip),
+            (
+                "addip MINUTES ADDRESS [REASON]",
+                "Bans an address or a range, and drops its players.",
+                ban_ip,
+            ),
+            ("banip MINUTES ADDRESS [REASON]", "The same as `addip`.", ban_ip),
             ("removeid ID|POSITION", "Lifts a ban of `listid`.", remove_id),
             ("removeip ADDRESS|POSITION", "Lifts a ban of `listip`.", remove_ip),
             ("listid", "Lists the banned ids, keys and subjects.", list_ids),
@@ -51,25 +55,23 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
 fn ban_id(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let [minutes, id, ref options @ ..] = call.args.words()[..] else { return Err(call.usage()) };
     let length = parse_minutes(minutes)?;
-    let expiry = Expiry::starting(server.now(), length);
-    let (account, identities) = targets_of(server, id)?;
-    let full = |full| format!("Not banning {id}: {full}");
-    account.iter().try_for_each(|&it| admin.bans.ids.insert(it, expiry)).map_err(full)?;
-    identities.iter().try_for_each(|&it| admin.bans.identities.insert(it, expiry)).map_err(full)?;
-
-    let kick = options.iter().any(|option| option.eq_ignore_ascii_case("kick"));
+    let targets = Targets::new(server, id, || players::named_by_word(server, call, 1))?;
+    let kick_at = options.iter().position(|option| option.eq_ignore_ascii_case("kick"));
+    let (kick, reason) =
+        (kick_at.is_some(), call.args.value_after(2 + usize::from(kick_at == Some(0))));
     // Ban files are long and run at every map, so their lines print nothing and skip the roster
     // search.
-    if call.source == Source::Cfg && !kick {
+    let is_quiet = call.source == Source::Cfg && !kick;
+    let present = if is_quiet { Vec::new() } else { targets.present(server) };
+    let ban = ban_of(call, (server.now(), length), present.first().map(|it| &*it.profile), reason);
+    targets
+        .add_to(&mut admin.bans.players, &ban)
+        .map_err(|full| format!("Not banning {id}: {full}"))?;
+    if is_quiet {
         return Ok(());
     }
-    let present = players::find(server, |profile| {
-        accounts_of(profile).any(|it| account == Some(it))
-            || Identity::all_of(profile).any(|it| identities.contains(&it))
-    });
-    let targets =
-        account.iter().map(Account::to_string).chain(identities.iter().map(Identity::to_string));
-    let targets: Vec<_> = targets.collect();
+    server.shared().stats.control.bans.add((ban.origin == Origin::Command).into());
+    let targets = targets.texts();
     if kick {
         players::kick(server, &present, KICK_REASON);
     }
@@ -84,47 +86,39 @@ fn ban_id(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
         admin.logs.write(call.cvars, &message);
     }
     targets.iter().for_each(|target| call.print(format!("Banned {target} {length}")));
+    for player in present.iter().map(|it| players::describe(&it.profile)) {
+        call.print(if kick {
+            format!("Kicked {player}")
+        } else {
+            format!("That is {player}, who stays until kicked")
+        });
+    }
     Ok(())
-}
-
-/// What a ban on `id` covers: at least one target. For a userid that is all that its player is
-/// known by. A key needs no ban of its own where the player's account follows from it.
-fn targets_of(server: &Server, id: &str) -> Result<(Option<Account>, Vec<Identity>), String> {
-    if Identity::is_meant_by(id) {
-        return Ok((None, vec![id.parse()?]));
-    }
-    if players::user_id(id).is_none() {
-        return Ok((Some(id.parse()?), Vec::new()));
-    }
-    let player = &players::find_by_id(server, id)?[0].profile;
-    let is_implied =
-        |it: &Identity| matches!(*it, Identity::Key(key) if account_of_key(key) == player.account);
-    Ok((
-        Some(Account(player.account)),
-        Identity::all_of(player).filter(|it| !is_implied(it)).collect(),
-    ))
 }
 
 /// Keys and subjects are numbered on from the ids.
 fn list_ids(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let Bans { ids, identities, .. } = &admin.bans;
+    let PlayerBans { ids, identities } = &admin.bans.players;
     show(ids, 1, server.now(), call)?;
     if identities.len() == 0 { Ok(()) } else { show(identities, ids.len() + 1, server.now(), call) }
 }
 
 fn remove_id(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let (Bans { ids, identities, .. }, text) = (&mut admin.bans, call.args.value());
+    let (PlayerBans { ids, identities }, text) = (&mut admin.bans.players, call.args.value());
     let positions = ids.len() + 1..=ids.len() + identities.len();
-    match Identity::is_meant_by(text) || text.parse().is_ok_and(|it| positions.contains(&it)) {
-        true => remove(identities, *positions.start(), call),
-        false => remove(ids, 1, call),
-    }
+    let note =
+        match Identity::is_meant_by(text) || text.parse().is_ok_and(|it| positions.contains(&it)) {
+            true => remove(identities, *positions.start(), call)?,
+            false => remove(ids, 1, call)?,
+        };
+    admin.bans.players.warn_of_rest(&note, call);
+    Ok(())
 }
 
 /// Keys and subjects have a file of their own, which srcds and older servers could not read. The
 /// usual file runs it, so that a config which loads that one loads both.
 fn write_ids(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let Bans { ids, identities, .. } = &mut admin.bans;
+    let PlayerBans { ids, identities } = &mut admin.bans.players;
     let has_file = call.dir.find(&format!("cfg/{}", Identity::FILE)).is_ok();
     let needs_file = has_file || identities.permanent().next().is_some();
     if needs_file {
@@ -136,12 +130,24 @@ fn write_ids(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome 
 fn ban_ip(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let [minutes, address, ..] = call.args.words()[..] else { return Err(call.usage()) };
     let (length, network) = (parse_minutes(minutes)?, address.parse::<Network>()?);
-    let added = admin.bans.addresses.insert(network, Expiry::starting(server.now(), length));
-    added.map_err(|full| format!("Not adding {address}: {full}"))?;
+    let denies = call.cvars["sv_filterban"].as_bool();
+    let inside =
+        || players::find(server, |it| network.block().contains(&it.address.ip().to_canonical()));
+    let inside = if call.is_scripted() { Vec::new() } else { inside() };
+    let only = inside.first().filter(|_| inside.len() == 1).map(|it| &*it.profile);
+    let mut ban = ban_of(call, (server.now(), length), only, call.args.value_after(2));
+    // An entry that admits must not come back as a ban.
+    ban.origin = if denies { ban.origin } else { Origin::Unkept };
+    let is_new_ban = ban.origin == Origin::Command;
+    admin
+        .bans
+        .addresses
+        .insert(network, ban)
+        .map_err(|full| format!("Not adding {address}: {full}"))?;
     if call.source == Source::Cfg {
         return Ok(());
     }
-    let denies = call.cvars["sv_filterban"].as_bool();
+    server.shared().stats.control.bans.add(is_new_ban.into());
     if denies && call.cvars["sv_logbans"].as_bool() {
         admin.logs.write(call.cvars, &describe(network, length));
     }
@@ -156,12 +162,16 @@ fn remove_ip(admin: &mut Admin, _: &mut Server, call: &mut Call<'_>) -> Outcome 
             call.print(format!("removeip: {network} may use RCON again"));
             Ok(())
         }
-        _ => remove(&mut admin.bans.addresses, 1, call),
+        _ => remove(&mut admin.bans.addresses, 1, call).map(drop),
     }
 }
 
-/// `first` is the position of its first ban.
-fn remove<T: BanTarget>(list: &mut BanList<T>, first: usize, call: &mut Call<'_>) -> Outcome {
+/// `first` is the position of its first ban. Returns the ban's note.
+fn remove<T: BanTarget>(
+    list: &mut BanList<T>,
+    first: usize,
+    call: &mut Call<'_>,
+) -> Result<Box<str>, String> {
     let [text, ..] = call.args.words()[..] else { return Err(call.usage()) };
     let target = match text.parse::<u32>() {
         Ok(position) => {
@@ -171,11 +181,11 @@ fn remove<T: BanTarget>(list: &mut BanList<T>, first: usize, call: &mut Call<'_>
         }
         Err(_) => text.parse()?,
     };
-    if !list.remove(target) {
-        return Err(format!("{target} is not in the {} filter list", T::HEADING));
-    }
+    let note = list.get(target).map(|ban| ban.note.clone());
+    let note = note.ok_or_else(|| format!("{target} is not in the {} filter list", T::HEADING))?;
+    list.remove(target);
     call.print(format!("{}: filter removed for {target}", call.args.name()));
-    Ok(())
+    Ok(note)
 }
 
 fn show<T: BanTarget>(list: &BanList<T>, first: usize, now: Time, call: &mut Call<'_>) -> Outcome {
@@ -186,11 +196,7 @@ fn show<T: BanTarget>(list: &BanList<T>, first: usize, now: Time, call: &mut Cal
     };
     call.print(format!("{} filter list: {count}", T::HEADING));
     for (position, (target, expiry)) in (first..).zip(list.iter()) {
-        let left = match expiry {
-            Expiry::Permanent => "permanent".to_owned(),
-            Expiry::Until(end) => format!("{:.3} min", (end - now).as_secs_f64() / 60.0),
-        };
-        call.print(format!("{position} {target} : {left}"));
+        call.print(format!("{position} {} : {}", target.listed(), describe_time_left(expiry, now)));
     }
     Ok(())
 }

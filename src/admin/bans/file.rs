@@ -3,12 +3,9 @@
 //! when it was lifted.
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
 
-use super::list::{BanList, parse_minutes};
+use super::list::{Ban, BanList, parse_minutes};
+use super::replace::edit_file;
 use super::target::BanTarget;
 use crate::console::{Args, FileError, GameDir, split_commands};
 
@@ -19,20 +16,13 @@ pub fn write<T: BanTarget>(
     dir: &GameDir,
     also_runs: Option<&str>,
 ) -> Result<(), FileError> {
-    let name = format!("cfg/{}", T::FILE);
-    let before = match dir.read_text(&name) {
-        Err(FileError::Missing) => None,
-        read => Some(read?),
-    };
-    let mut after = edit(before.as_deref().unwrap_or(T::FIRST_LINE), list);
-    let line = also_runs.map(|file| format!("exec {file}"));
-    after.extend(
-        line.filter(|line| !after.lines().any(|it| it.trim() == line)).map(|line| line + "\n"),
-    );
-    // An unchanged file is not written: configs do this at every map, often in a read-only folder.
-    if before.is_none_or(|before| before.trim_end() != after.trim_end()) {
-        replace(&dir.path(&name)?, &after)?;
-    }
+    edit_file(dir, &format!("cfg/{}", T::FILE), |before| {
+        let mut after = edit(before.unwrap_or(T::FIRST_LINE), list);
+        let line = also_runs.map(|file| format!("exec {file}"));
+        let line = line.filter(|line| !after.lines().any(|it| it.trim() == line));
+        after.extend(line.map(|line| line + "\n"));
+        Ok(after)
+    })?;
     list.mark_written();
     Ok(())
 }
@@ -59,7 +49,8 @@ fn edit<T: BanTarget>(before: &str, list: &BanList<T>) -> String {
         }
     }
     for target in list.permanent().filter(|target| !written.contains(target)) {
-        after += &format!("{} 0 {target}\n", T::COMMANDS[0]);
+        let comment = list.get(target).map(Ban::comment).unwrap_or_default();
+        after += &format!("{} 0 {target}{comment}\n", T::COMMANDS[0]);
     }
     after
 }
@@ -72,27 +63,11 @@ fn parse<T: BanTarget>(command: &str) -> Option<(T, bool)> {
     Some((target.parse().ok()?, parse_minutes(minutes).ok()?.is_zero()))
 }
 
-/// A crash or a full disk leaves the old file or the new one, never a part.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // Several servers may share one file through links, which a rename would cut.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let everyone = Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(folder)?;
-    if let Ok(old) = fs::metadata(&path) {
-        // Only root may change a file's owner, so this may fail.
-        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file_mut().write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
     use headwater_protocol::time::Time;
 
     use super::*;

@@ -17,6 +17,11 @@ pub trait BanTarget: Copy + Eq + Hash + Display + FromStr<Err = String> {
     const HEADING: &str;
     /// What a new file begins with.
     const FIRST_LINE: &str = "";
+
+    /// How a listing shows it.
+    fn listed(&self) -> String {
+        self.to_string()
+    }
 }
 
 /// The `n` of `[U:1:n]`.
@@ -25,6 +30,14 @@ pub struct Account(pub u32);
 
 /// The 64-bit Steam id of account 0.
 const STEAM_ID_64_BASE: u64 = 76_561_197_960_265_728;
+
+impl Account {
+    /// Whether `text` is meant as one, be it well formed or not.
+    pub fn is_meant_by(text: &str) -> bool {
+        let text = text.to_ascii_uppercase();
+        ["STEAM_", "[U:", "U:1:"].iter().any(|start| text.starts_with(start))
+    }
+}
 
 impl BanTarget for Account {
     const COMMANDS: &[&str] = &["banid"];
@@ -108,6 +121,11 @@ impl BanTarget for Network {
     const COMMANDS: &[&str] = &["addip", "banip"];
     const FILE: &str = "banned_ip.cfg";
     const HEADING: &str = "IP";
+
+    fn listed(&self) -> String {
+        let is_range = self.0.prefix_len() < self.0.max_prefix_len();
+        if is_range { self.0.to_string() } else { self.to_string() }
+    }
 }
 
 impl FromStr for Network {

@@ -32,6 +32,15 @@ pub fn register(registrar: &mut Registrar<'_, Admin>) {
     ] {
         registrar.cvar(cvar);
     }
+    for (name, help) in [
+        (
+            "sv_logs_max_mb",
+            "Megabytes, from 1, beyond which the oldest log files are deleted; 0 is no limit.",
+        ),
+        ("sv_logs_max_days", "Days after which a log file is deleted; 0 is never."),
+    ] {
+        registrar.yielding().cvar(Cvar::number(name, 0, help).at_least(0));
+    }
 }
 
 fn check_folder(folder: &str) -> Result<(), String> {

@@ -4,15 +4,18 @@ use std::io;
 use std::net::UdpSocket;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::files::{self, FileEntry, LogFile};
 use super::forward::{self, Destinations, ForwardEntry};
-use super::line::{self, Quoted, local_time};
+use super::line::{self, LoggedPlayer, Quoted, local_time};
+use super::pruning::LogLimits;
 use super::worker::LogWorker;
 use crate::console::{Cvars, Flags, Output};
-use crate::server::control::ControlEvent;
+use crate::server::control::{ControlEvent, Server};
+use crate::server::roster::Standing;
 
 /// Messages from the output threads that may wait for the console.
 const MAX_NOTICES: usize = 256;
@@ -25,6 +28,7 @@ pub struct Logs {
     /// The file that lines go to now.
     log_file: Option<Arc<LogFile>>,
     pub(super) destinations: Arc<Destinations>,
+    limits: LogLimits,
     echo: Output,
     notices: (Sender<String>, Receiver<String>),
 }
@@ -43,6 +47,7 @@ impl Logs {
             on: false,
             log_file: None,
             destinations: Arc::default(),
+            limits: LogLimits::default(),
             echo: Output::default(),
             notices: crossbeam_channel::bounded(MAX_NOTICES),
         }
@@ -85,6 +90,20 @@ impl Logs {
         }
     }
 
+    /// Logs the end of a game, and every player's place in it.
+    pub fn record_result(&mut self, cause: &str, server: &Server, cvars: &Cvars) {
+        self.write(cvars, &format!("World triggered \"Game_Over\" reason \"{cause}\""));
+        for Standing { rank, score, profile } in server.shared().roster.standings() {
+            self.write(
+                cvars,
+                &format!(
+                    "Player {} scored \"{score}\" (rank \"{rank}\")",
+                    LoggedPlayer::new(&profile)
+                ),
+            );
+        }
+    }
+
     /// Logs `message`, if the log is on.
     pub fn write(&mut self, cvars: &Cvars, message: &str) {
         if !self.on {
@@ -103,7 +122,7 @@ impl Logs {
             });
         }
         if self.log_file.is_some() {
-            files.submit(FileEntry { log_file: self.log_file.clone(), line });
+            files.submit(FileEntry { log_file: self.log_file.clone(), line, limits: self.limits });
         }
     }
 
@@ -118,6 +137,12 @@ impl Logs {
     /// Opens or closes the file, and takes up a new secret, as `log` and the cvars now say.
     pub fn apply_cvars(&mut self, cvars: &Cvars) {
         let Some(LogOutputs { game_dir, .. }) = &self.outputs else { return };
+        let limit = |name| Some(cvars[name].as_f64()).filter(|&limit| limit > 0.0);
+        self.limits = LogLimits {
+            bytes: limit("sv_logs_max_mb").map(|megabytes| (megabytes.max(1.0) * 1e6) as u64),
+            age: limit("sv_logs_max_days")
+                .and_then(|days| Duration::try_from_secs_f64(days * 86_400.0).ok()),
+        };
         let wanted = (self.on && cvars["sv_logfile"].as_bool())
             .then(|| PathBuf::from(cvars["sv_logsdir"].as_str().replace('\\', "/")));
         if wanted.as_ref() != self.log_file.as_ref().map(|log_file| &log_file.logs_dir) {
@@ -139,7 +164,7 @@ impl Logs {
     fn set_log_file(&mut self, log_file: Option<Arc<LogFile>>) {
         self.log_file.clone_from(&log_file);
         if let Some(outputs) = &mut self.outputs {
-            outputs.files.submit(FileEntry { log_file, line: String::new() });
+            outputs.files.submit(FileEntry { log_file, line: String::new(), limits: self.limits });
         }
     }
 

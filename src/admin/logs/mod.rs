@@ -6,4 +6,5 @@ mod files;
 mod forward;
 pub mod game_log;
 pub mod line;
+mod pruning;
 mod worker;

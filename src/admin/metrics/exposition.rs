@@ -1,4 +1,4 @@
-//! The page at `/metrics`. Every value is read at the scrape; no label holds a user's text.
+//! The page at `/metrics`. Every value is read at the scrape; no label holds a player's text.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,17 +7,22 @@ use std::time::Duration;
 use headwater_udp::socket::{kernel_drops, queued_send_bytes};
 use headwater_udp::xdp::Device;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
+use prometheus_client::encoding::{
+    DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text, text,
+};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
+use super::http::Response;
 use crate::admin::process::Usage;
 use crate::runtime::Runtime;
 use crate::runtime::timings::{Distribution, PHASES};
-use crate::server::stats::{Bottleneck, Counter, ShardStats, Stats};
+use crate::server::stats::{
+    Bottleneck, Counter, Histogram, LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS, ShardStats, Stats,
+};
 use crate::world::notice::Lane;
 
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// The buckets' upper bounds in microseconds, closest together below the default tick of 15 ms.
 const BUCKETS: [u64; 14] =
@@ -29,10 +34,15 @@ pub fn registry(runtime: &Arc<Runtime>) -> Registry {
     registry
 }
 
-pub fn render(registry: &Registry) -> String {
-    let mut page = String::new();
-    text::encode(&mut page, registry).expect("a string takes any text");
-    page
+/// In OpenMetrics if the request's `Accept` names that, and otherwise in Prometheus's older text.
+pub fn render(registry: &Registry, accept: &str) -> Response {
+    let mut body = String::new();
+    let (content_type, written) = match accept.contains("application/openmetrics-text") {
+        true => (OPENMETRICS, text::encode(&mut body, registry)),
+        false => (prometheus_text::CONTENT_TYPE, prometheus_text::encode(&mut body, registry)),
+    };
+    written.expect("a string takes any text");
+    Response { status: super::OK, content_type, body }
 }
 
 struct Scrape(Arc<Runtime>);
@@ -48,6 +58,7 @@ impl Collector for Scrape {
         let (page, runtime) = (&mut Page(encoder), &*self.0);
         process(page, runtime)?;
         players(page, runtime)?;
+        operations(page, &runtime.shared.stats)?;
         traffic(page, runtime)?;
         shards(page, &runtime.shared.stats)?;
         ticks(page, runtime)
@@ -83,8 +94,29 @@ fn players(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
     page.counter("queries", "Server queries answered", sum(gates, |it| &it.queries))
 }
 
+fn operations(page: &mut Page<'_>, Stats { control, shards, .. }: &Stats) -> fmt::Result {
+    let map = control.map.load_full().map(|map| (vec![("map", map.to_string())], 1.0));
+    page.gauge("map_info", "Always 1: see the label", map)?;
+    let read = |counter: &Counter| one(counter.get() as f64);
+    page.counter("kicks", "Players dropped by a command or a ban", read(&control.kicks))?;
+    page.counter("bans", "Bans made, apart from those that configs load", read(&control.bans))?;
+    page.counter("mutes", "Mutes made, apart from those that configs load", read(&control.mutes))?;
+    page.gauge("ban_list_entries", "Entries of listid and listip", read(&control.ban_entries))?;
+    page.gauge(
+        "closing",
+        "1 while sv_shutdown or restartserver is pending",
+        read(&control.is_closing),
+    )?;
+    let (pings, losses) =
+        (shards.iter().map(|it| &it.ping_ms), shards.iter().map(|it| &it.loss_percent));
+    let help = "Each player's ping, taken once a second";
+    page.merged_histogram("player_ping_seconds", help, (&PING_MS_BOUNDS, 1000.0), pings)?;
+    let help = "The share of its packets that each player loses, taken once a second";
+    page.merged_histogram("player_loss_ratio", help, (&LOSS_PERCENT_BOUNDS, 100.0), losses)
+}
+
 fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
-    let Stats { gates, shards, traffic: io } = &runtime.shared.stats;
+    let Stats { gates, shards, traffic: io, .. } = &runtime.shared.stats;
     page.counter("datagrams_received", "Datagrams in", sum(io, |it| &it.datagrams_received))?;
     page.counter("datagrams_sent", "Datagrams out", sum(io, |it| &it.datagrams_sent))?;
     page.counter("received_bytes", "UDP payload in", sum(io, |it| &it.bytes_received))?;
@@ -269,6 +301,24 @@ impl Page<'_> {
         self.family(name, help, MetricType::Histogram, series, |out, times| {
             let (sum, count) = (times.sum.as_secs_f64(), times.nanos.len());
             out.encode_histogram::<NoLabelSet>(sum, count, &buckets(times), None)
+        })
+    }
+
+    /// One series for all of `parts`, whose values are `scale` times those to be shown.
+    fn merged_histogram<'t>(
+        &mut self,
+        name: &str,
+        help: &str,
+        (bounds, scale): (&[u64], f64),
+        parts: impl Iterator<Item = &'t Histogram> + Clone,
+    ) -> fmt::Result {
+        let bounds = bounds.iter().map(|&bound| bound as f64 / scale).chain([f64::INFINITY]);
+        let count_of = |at: usize| parts.clone().map(|it| it.buckets[at].get()).sum::<u64>();
+        let buckets = Vec::from_iter(bounds.zip((0..).map(count_of)));
+        let sum = parts.clone().map(|it| it.sum.get() as f64 / scale).sum();
+        let count = buckets.iter().map(|&(_, count)| count).sum();
+        self.family(name, help, MetricType::Histogram, [(Labels::new(), ())], |out, ()| {
+            out.encode_histogram::<NoLabelSet>(sum, count, &buckets, None)
         })
     }
 

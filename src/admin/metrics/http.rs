@@ -42,9 +42,13 @@ impl Response {
     }
 }
 
-/// Answers each request with what `route` makes of its path, for as long as `running`.
+/// Answers each request with what `route` makes of its path and its `Accept` header, for as long as `running`.
 /// The listener must not block.
-pub fn serve(listener: &TcpListener, running: impl Fn() -> bool, route: impl Fn(&str) -> Response) {
+pub fn serve(
+    listener: &TcpListener,
+    running: impl Fn() -> bool,
+    route: impl Fn(&str, &str) -> Response,
+) {
     let mut connections = VecDeque::<HttpConnection>::new();
     while running() {
         let mut sources: Vec<_> = connections.iter().map(HttpConnection::interest).collect();
@@ -89,7 +93,7 @@ impl HttpConnection {
     }
 
     /// Goes on until the exchange is over or the socket would block.
-    fn advance(&mut self, route: impl Fn(&str) -> Response) -> io::Result<()> {
+    fn advance(&mut self, route: impl Fn(&str, &str) -> Response) -> io::Result<()> {
         loop {
             match &mut self.response {
                 Some(rest) if rest.is_empty() => return Ok(()),
@@ -109,13 +113,15 @@ impl HttpConnection {
 }
 
 /// `None` while the request is incomplete.
-fn respond(bytes: &[u8], route: impl Fn(&str) -> Response) -> Option<Vec<u8>> {
+fn respond(bytes: &[u8], route: impl Fn(&str, &str) -> Response) -> Option<Vec<u8>> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut request = httparse::Request::new(&mut headers);
     let response = match (request.parse(bytes), request.method, request.path) {
         (Ok(httparse::Status::Partial), ..) if bytes.len() < MAX_REQUEST_BYTES => return None,
         (Ok(httparse::Status::Complete(_)), Some("GET" | "HEAD"), Some(target)) => {
-            route(target.split_once('?').map_or(target, |(path, _)| path))
+            let accept = request.headers.iter().find(|it| it.name.eq_ignore_ascii_case("accept"));
+            let accept = accept.and_then(|it| str::from_utf8(it.value).ok()).unwrap_or_default();
+            route(target.split_once('?').map_or(target, |(path, _)| path), accept)
         }
         (Ok(httparse::Status::Complete(_)), ..) => {
             Response::plain("405 Method Not Allowed", "use GET")

@@ -19,20 +19,21 @@ const UNAVAILABLE: &str = "503 Service Unavailable";
 /// so it still answers when they are stuck.
 pub fn serve(listener: &TcpListener, runtime: &Arc<Runtime>) {
     let registry = exposition::registry(runtime);
-    let route = |path: &str| match (path, runtime.stalled_thread(), runtime.lifecycle()) {
-        ("/metrics", ..) => {
-            let body = exposition::render(&registry);
-            Response { status: OK, content_type: exposition::CONTENT_TYPE, body }
-        }
-        ("/healthz" | "/readyz", Some(thread), _) => {
-            Response::plain(UNAVAILABLE, &format!("{thread} has stalled"))
-        }
-        ("/healthz", ..) | ("/readyz", _, Lifecycle::Serving) => Response::plain(OK, "ok"),
-        ("/readyz", _, Lifecycle::Starting) => {
-            Response::plain(UNAVAILABLE, "no level is running yet")
-        }
-        ("/readyz", ..) => Response::plain(UNAVAILABLE, "shutting down"),
-        _ => Response::plain("404 Not Found", "there are /metrics, /healthz and /readyz"),
-    };
+    let route =
+        |path: &str, accept: &str| match (path, runtime.stalled_thread(), runtime.lifecycle()) {
+            ("/metrics", ..) => exposition::render(&registry, accept),
+            ("/healthz" | "/readyz", Some(thread), _) => {
+                Response::plain(UNAVAILABLE, &format!("{thread} has stalled"))
+            }
+            ("/readyz", ..) if runtime.shared.stats.control.is_closing.get() == 1 => {
+                Response::plain(UNAVAILABLE, "shutting down")
+            }
+            ("/healthz", ..) | ("/readyz", _, Lifecycle::Serving) => Response::plain(OK, "ok"),
+            ("/readyz", _, Lifecycle::Starting) => {
+                Response::plain(UNAVAILABLE, "no level is running yet")
+            }
+            ("/readyz", ..) => Response::plain(UNAVAILABLE, "shutting down"),
+            _ => Response::plain("404 Not Found", "there are /metrics, /healthz and /readyz"),
+        };
     http::serve(listener, || runtime.lifecycle() < Lifecycle::Halted, route);
 }

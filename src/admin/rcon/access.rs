@@ -29,7 +29,7 @@ pub struct FailureLimits {
 #[derive(Default)]
 struct FailureRecord {
     failures: Vec<Time>,
-    /// Set if the ban list could not take the ban, which then applies to RCON only.
+    /// Set by a ban that applies to RCON only.
     blocked: Option<Expiry>,
 }
 

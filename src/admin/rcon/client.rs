@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
+use super::bodies::unpadded;
 use super::packet::{BadSize, MAX_PACKET_SIZE, OVERHEAD, REFUSED_ID, RconPacket, kind};
 
 /// The longest reply that is read.
@@ -76,6 +77,8 @@ impl RconClient {
         let (mut output, mut answered) = (Vec::new(), false);
         let ended = self.receive_until(|packet| {
             if packet.id == command_id {
+                // Only now is it known that the body before was not the last.
+                output.truncate(unpadded(&output).len());
                 answered = true;
                 output.extend_from_slice(packet.body);
             }

@@ -23,6 +23,15 @@ use crate::server::control::{Extension, Registrar, Server, ServerConsole};
 /// A command that takes longer, by a `wait` perhaps, goes on without its caller.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// What may wait for all peers together. Beyond it only small replies are kept.
+const MAX_UNREAD_BYTES: usize = 16 << 20;
+const SMALL_REPLY_BYTES: usize = 16 << 10;
+/// Python's `rcon` looks for a further packet only after a body of at least this length.
+const USUAL_BODY_BYTES: u32 = 4096;
+const BODY_BYTES: std::ops::RangeInclusive<u32> = 512..=8192;
+/// For an operator who has chosen no `sv_rcon_banpenalty`.
+const USUAL_PENALTY: Duration = Duration::from_secs(10 * 60);
+
 /// Lines about refused logins that are shown in one [`REFUSAL_WINDOW`]. The rest are counted.
 const MAX_REFUSAL_LINES: u64 = 20;
 const REFUSAL_WINDOW: Duration = Duration::from_secs(10);
@@ -50,10 +59,10 @@ pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
         .at_least(1),
         Cvar::number(
             "sv_rcon_banpenalty",
-            0,
-            "Minutes that a ban for RCON abuse lasts. 0 is permanent.",
+            -1,
+            "Minutes that a ban for RCON abuse lasts; 0 is permanent. -1 shuts out of RCON alone, for 10.",
         )
-        .at_least(0),
+        .at_least(-1),
         Cvar::text("sv_rcon_whitelist_address", "", "Addresses never shut out of RCON, as CIDR.")
             .checked(admission::check_addresses),
         Cvar::number("sv_rcon_maxpacketsize", 1024, "The largest RCON request, in bytes.")
@@ -67,6 +76,9 @@ pub fn register(registrar: &mut Registrar<'_, impl Extension>) {
     ] {
         registrar.cvar(cvar);
     }
+    let help = "The bytes of output in one frame of a reply. mcrcon needs 4086 or fewer.";
+    let size = Cvar::number("sv_rcon_replysize", USUAL_BODY_BYTES, help).within(BODY_BYTES);
+    registrar.yielding().cvar(size);
 }
 
 pub struct RconDispatcher {
@@ -78,6 +90,8 @@ pub struct RconDispatcher {
     listener: RconListener,
     access: Access,
     now: Time,
+    /// `sv_rcon_replysize`.
+    body_bytes: usize,
     refusals: u64,
     refusal_window_end: Time,
 }
@@ -90,6 +104,7 @@ impl RconDispatcher {
             listener,
             access: Access::default(),
             now: Time::ZERO,
+            body_bytes: USUAL_BODY_BYTES as usize,
             refusals: 0,
             refusal_window_end: Time::ZERO,
         }
@@ -102,9 +117,22 @@ impl RconDispatcher {
 
     /// Takes the output of a console job that RCON submitted.
     pub fn finish(&mut self, job: JobId, output: &str) {
-        for (_, call, _) in self.running.extract_if(.., |(id, ..)| *id == job) {
-            self.finished.push((call, RconReply::Output(output.to_owned())));
-        }
+        let Some(at) = self.running.iter().position(|(id, ..)| *id == job) else { return };
+        let held = self.finished.iter().map(|(_, reply)| match reply {
+            RconReply::Output(text, _) => text.len(),
+            _ => 0,
+        });
+        let unread = held.sum::<usize>() + self.listener.unwritten_bytes();
+        let has_room =
+            output.len() <= SMALL_REPLY_BYTES || unread + output.len() <= MAX_UNREAD_BYTES;
+        let dropped =
+            "The command has run, but its output is dropped: too many replies are unread.\n";
+        let reply = self.output(if has_room { output } else { dropped });
+        self.finished.push((self.running.remove(at).1, reply));
+    }
+
+    fn output(&self, text: impl Into<String>) -> RconReply {
+        RconReply::Output(text.into(), self.body_bytes)
     }
 
     /// Forgets an address's failures. True if they had blocked it from RCON only.
@@ -115,7 +143,10 @@ impl RconDispatcher {
     pub fn send_replies(&mut self, now: Time) {
         self.finished.drain(..).for_each(|(call, reply)| call.answer(reply));
         for (_, call, _) in self.running.extract_if(.., |(.., deadline)| now >= *deadline) {
-            call.answer(RconReply::Output("The command is still running.\n".into()));
+            call.answer(RconReply::Output(
+                "The command is still running.\n".into(),
+                self.body_bytes,
+            ));
         }
     }
 }
@@ -131,6 +162,8 @@ impl RconHandler<'_> {
     /// Decides the calls that have come in.
     pub fn serve(&mut self, server: &Server, console: &mut ServerConsole) {
         self.rcon.now = server.now();
+        self.rcon.body_bytes = (console.cvars()["sv_rcon_replysize"].as_u32() as usize)
+            .clamp(*BODY_BYTES.start() as usize, *BODY_BYTES.end() as usize);
         self.close_refusal_window(console.cvars());
         let calls = self.rcon.listener.calls();
         let calls: Vec<_> = calls.try_iter().take(calls.len()).collect();
@@ -143,7 +176,7 @@ impl RconHandler<'_> {
                         self.rcon.running.push((job, call, self.rcon.now + REPLY_TIMEOUT));
                         continue;
                     }
-                    Err(busy) => RconReply::Output(format!("{busy}\n")),
+                    Err(busy) => self.rcon.output(format!("{busy}\n")),
                 },
             };
             self.rcon.finished.push((call, reply));
@@ -159,7 +192,7 @@ impl RconHandler<'_> {
                 if is_oversized(text, cvars) {
                     let most = cvars["sv_rcon_maxpacketsize"].as_u32();
                     let refusal = format!("Not run: sv_rcon_maxpacketsize is {most} bytes\n");
-                    return Err(RconReply::Output(refusal));
+                    return Err(self.rcon.output(refusal));
                 }
                 let text = text_file::decode(text);
                 if !text.is_empty() && cvars["sv_rcon_log"].as_bool() {
@@ -230,18 +263,23 @@ impl RconHandler<'_> {
     }
 
     fn ban(&mut self, network: Network, offence: &str, cvars: &Cvars) {
-        let length = cvars["sv_rcon_banpenalty"].as_seconds() * 60;
+        let is_chosen = cvars["sv_rcon_banpenalty"].as_f64() >= 0.0;
+        let length =
+            if is_chosen { cvars["sv_rcon_banpenalty"].as_seconds() * 60 } else { USUAL_PENALTY };
         let expiry = Expiry::starting(self.rcon.now, length);
         // Under `sv_filterban 0` an entry would admit the address. Failed logins may fill only half
         // of the list, which leaves room for the operator.
-        let listed = cvars["sv_filterban"].as_bool()
+        let listed = is_chosen
+            && cvars["sv_filterban"].as_bool()
             && self.bans.addresses.len() < MAX_BANS / 2
             && self.bans.addresses.insert(network, expiry).is_ok();
         if !listed {
             self.rcon.access.block(network, self.rcon.now, expiry);
         }
         let how_long = describe_length(length);
-        let message = format!("Banning {network} {how_long} for {offence}; removeip lifts the ban");
+        let scope = if listed { "" } else { " from RCON" };
+        let message =
+            format!("Banning {network}{scope} {how_long} for {offence}; removeip lifts the ban");
         if self.log_refusal(cvars, &message) && listed && cvars["sv_logbans"].as_bool() {
             self.logs.write(cvars, &describe(network, length));
         }

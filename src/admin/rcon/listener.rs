@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -81,6 +81,7 @@ impl Drop for RconCall {
 pub struct RconListener {
     calls: Receiver<RconCall>,
     waker: Arc<ListenerWaker>,
+    unwritten_bytes: Arc<AtomicUsize>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -93,7 +94,9 @@ impl RconListener {
             stopping: AtomicBool::new(false),
         });
         let (sender, calls) = crossbeam_channel::bounded(MAX_OPEN_CALLS);
+        let unwritten_bytes = Arc::default();
         let acceptor = Acceptor {
+            unwritten_bytes: Arc::clone(&unwritten_bytes),
             socket,
             connections: Vec::new(),
             calls: sender,
@@ -101,7 +104,12 @@ impl RconListener {
             started: Instant::now(),
         };
         let thread = thread::Builder::new().name("rcon".into()).spawn(|| acceptor.run())?;
-        Ok(Self { calls, waker, thread: Some(thread) })
+        Ok(Self { calls, waker, unwritten_bytes, thread: Some(thread) })
+    }
+
+    /// What all connections together have yet to read of their replies.
+    pub fn unwritten_bytes(&self) -> usize {
+        self.unwritten_bytes.load(Ordering::Relaxed)
     }
 
     /// Where requests arrive.
@@ -131,7 +139,7 @@ struct RconConnection {
 
 impl RconConnection {
     /// Takes the reply if it has come, then writes and reads what the socket allows.
-    fn exchange(&mut self, now: Time) -> io::Result<()> {
+    fn exchange(&mut self, now: Time) {
         match self.awaited.as_ref().map(Receiver::try_recv) {
             None | Some(Err(TryRecvError::Empty)) => {}
             Some(reply) => {
@@ -139,19 +147,20 @@ impl RconConnection {
                 self.session.handle_reply(reply.unwrap_or(RconReply::Close), now);
             }
         }
-        if let Some(bytes) = self.session.poll_output(now)
-            && let Some(count) = unless_blocked(self.stream.write(bytes))?
-        {
-            self.session.handle_written(count, now);
+        match self.session.poll_output(now).map(|bytes| unless_blocked(self.stream.write(bytes))) {
+            Some(Ok(Some(count))) => self.session.handle_written(count, now),
+            Some(Err(_)) => self.session.handle_write_error(),
+            Some(Ok(None)) | None => {}
         }
         let mut buffer = [0; 4096];
         let room = self.session.input_room().min(buffer.len());
+        // A reset ends the input as a close does.
         if room > 0
-            && let Some(count) = unless_blocked(self.stream.read(&mut buffer[..room]))?
+            && let Some(count) =
+                unless_blocked(self.stream.read(&mut buffer[..room])).unwrap_or(Some(0))
         {
             self.session.handle_input(&buffer[..count]);
         }
-        Ok(())
     }
 
     /// What to wait for. Nothing at all for a connection that only waits for its reply, since
@@ -170,6 +179,7 @@ struct Acceptor {
     connections: Vec<RconConnection>,
     calls: Sender<RconCall>,
     waker: Arc<ListenerWaker>,
+    unwritten_bytes: Arc<AtomicUsize>,
     started: Instant,
 }
 
@@ -179,6 +189,8 @@ impl Acceptor {
             self.accept();
             self.serve();
             self.evict();
+            let unwritten = self.connections.iter().map(|it| it.session.unwritten_bytes());
+            self.unwritten_bytes.store(unwritten.sum(), Ordering::Relaxed);
             self.wait(None);
         }
         let deadline = self.now() + LINGER;
@@ -215,9 +227,7 @@ impl Acceptor {
         for index in 0..self.connections.len() {
             let now = self.now();
             let connection = &mut self.connections[index];
-            if connection.exchange(now).is_err() {
-                connection.session.close();
-            }
+            connection.exchange(now);
             if let Some(request) = connection.session.poll_request(now) {
                 let (reply, awaited) = crossbeam_channel::bounded(1);
                 connection.awaited = Some(awaited);

@@ -5,6 +5,7 @@
 //! request.
 
 mod access;
+mod bodies;
 pub mod client;
 pub(super) mod dispatch;
 pub(super) mod listener;

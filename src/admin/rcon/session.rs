@@ -8,10 +8,8 @@ use std::time::Duration;
 
 use headwater_protocol::time::Time;
 
+use super::bodies::bodies;
 use super::packet::{BadSize, MAX_PACKET_SIZE, REFUSED_ID, RconPacket, kind};
-
-/// Python's `rcon` looks for a further packet only after a body of at least this length.
-const OUTPUT_BYTES_PER_PACKET: usize = 4096;
 
 /// Several clients lose the login result if it arrives in one read with the empty packet before it.
 const LOGIN_PACKET_GAP: Duration = Duration::from_millis(30);
@@ -59,8 +57,8 @@ pub enum RconReply {
     LoggedIn(LoginToken),
     /// The password or token is wrong. The connection stays open.
     Refused,
-    /// What the command printed.
-    Output(String),
+    /// What the command printed, and the length of the bodies that it is to be cut into.
+    Output(String, usize),
     /// Close the connection without a reply.
     Close,
 }
@@ -85,6 +83,8 @@ pub struct RconSession {
     login_deadline: Time,
     last_active: Time,
     closed: bool,
+    /// The peer has gone, but what it sent before is still to be run.
+    is_deaf: bool,
 }
 
 impl RconSession {
@@ -100,6 +100,7 @@ impl RconSession {
             login_deadline: now + LOGIN_TIMEOUT,
             last_active: now,
             closed: false,
+            is_deaf: false,
         }
     }
 
@@ -168,12 +169,12 @@ impl RconSession {
                 }
                 self.queue(&[login_result(REFUSED_ID)], OUTPUT_PACKET_GAP);
             }
-            RconReply::Output(text) if text.is_empty() => {
-                self.queue(&[output(b"")], OUTPUT_PACKET_GAP)
-            }
-            RconReply::Output(text) => {
-                for body in text.as_bytes().chunks(OUTPUT_BYTES_PER_PACKET) {
-                    self.queue(&[output(body)], OUTPUT_PACKET_GAP);
+            RconReply::Output(text, body_bytes) => {
+                for body in bodies(text, *body_bytes) {
+                    self.queue(
+                        &[RconPacket { id, kind: kind::OUTPUT, body: body.as_bytes() }],
+                        OUTPUT_PACKET_GAP,
+                    );
                 }
             }
             RconReply::Close => self.closed = true,
@@ -203,9 +204,15 @@ impl RconSession {
         self.deadline().into_iter().chain(paused.then_some(self.silent_until)).min()
     }
 
-    /// Gives the connection up.
-    pub fn close(&mut self) {
-        self.closed = true;
+    /// Drops all output, now and from now on.
+    pub fn handle_write_error(&mut self) {
+        self.is_deaf = true;
+        self.output.clear();
+    }
+
+    /// The bytes that wait to be written.
+    pub fn unwritten_bytes(&self) -> usize {
+        self.output.iter().map(|write| write.bytes.len()).sum()
     }
 
     /// Whether to hang up.
@@ -236,6 +243,9 @@ impl RconSession {
     }
 
     fn queue(&mut self, packets: &[RconPacket], gap: Duration) {
+        if self.is_deaf {
+            return;
+        }
         let mut bytes = Vec::new();
         for packet in packets {
             packet.encode(&mut bytes);
@@ -295,7 +305,11 @@ mod tests {
     #[test]
     fn long_output_is_cut_at_4096_bytes_and_paced() {
         let mut session = logged_in();
-        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), RconReply::Output("y".repeat(8200)));
+        answer(
+            &mut session,
+            &bytes(2, kind::COMMAND, b"x"),
+            RconReply::Output("y".repeat(8200), 4096),
+        );
         let writes = drain(&mut session);
         let lengths: Vec<_> = writes.iter().map(|(_, bytes)| bytes.len() - 14).collect();
         assert_eq!(lengths, [4096, 4096, 8]);
@@ -312,7 +326,7 @@ mod tests {
         assert_eq!(session.poll_request(NOW), None);
         assert!(drain(&mut session).is_empty());
 
-        session.handle_reply(RconReply::Output(String::new()), NOW);
+        session.handle_reply(RconReply::Output(String::new(), 4096), NOW);
         assert_eq!(drain(&mut session)[0].1, bytes(2, kind::OUTPUT, b""));
         assert_eq!(session.poll_request(NOW), None);
         let both = b"\x0a\0\0\0\x03\0\0\0\0\0\0\0\0\0\x0e\0\0\0\x03\0\0\0\0\0\0\0\0\x01\0\0\0\0";
@@ -329,7 +343,7 @@ mod tests {
     #[test]
     fn an_operator_who_stops_reading_times_out() {
         let mut session = logged_in();
-        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), RconReply::Output("y".into()));
+        answer(&mut session, &bytes(2, kind::COMMAND, b"x"), RconReply::Output("y".into(), 4096));
         assert!(!session.is_finished(NOW + WRITE_TIMEOUT / 2));
         assert!(session.is_finished(NOW + WRITE_TIMEOUT));
     }
@@ -338,7 +352,7 @@ mod tests {
     fn a_request_sent_before_the_end_of_input_is_still_answered() {
         let mut session = logged_in();
         session.handle_input(&bytes(2, kind::COMMAND, b"x"));
-        answer(&mut session, b"", RconReply::Output("y".into()));
+        answer(&mut session, b"", RconReply::Output("y".into(), 4096));
         assert_eq!(session.poll_request(NOW), None);
         assert!(!session.is_finished(NOW));
         assert_eq!(drain(&mut session).len(), 1);

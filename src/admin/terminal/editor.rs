@@ -5,9 +5,13 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
+use rustix::process::{Signal, kill_current_process_group};
 use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
-use rustyline::{CompletionType, Config, Context, Editor, ExternalPrinter};
+use rustyline::{
+    Cmd, CompletionType, Config, Context, Editor, EventContext, EventHandler, ExternalPrinter,
+    KeyEvent, RepeatCount,
+};
 
 use super::input;
 use super::request::TerminalRequest;
@@ -63,18 +67,46 @@ fn edit(
     editor: &mut Editor<TabCompleter, MemHistory>,
     requests: &Sender<TerminalRequest>,
 ) -> Option<()> {
+    let (suspender, suspended) = bounded(1);
+    editor.bind_sequence(
+        KeyEvent::ctrl('Z'),
+        EventHandler::Conditional(Box::new(Suspender(suspender))),
+    );
+    let mut typed = String::new();
     loop {
-        match editor.readline(PROMPT) {
+        input::await_foreground();
+        match editor.readline_with_initial(PROMPT, (&std::mem::take(&mut typed), "")) {
             Ok(line) => requests.send(TerminalRequest::Run(line)).ok()?,
+            Err(ReadlineError::Interrupted) if let Ok(line) = suspended.try_recv() => {
+                typed = line;
+                let _ = kill_current_process_group(Signal::TSTP);
+            }
             Err(ReadlineError::Interrupted) => requests.send(TerminalRequest::Quit).ok()?,
             // Ctrl-D. A terminal that is really gone fails at the next prompt.
             Err(ReadlineError::Eof) => {}
             Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {}
+            Err(_) if !input::in_foreground() => {}
             Err(_) => return None,
         }
         let (ready, wait) = bounded(1);
         requests.send(TerminalRequest::Prompt(ready)).ok()?;
         wait.recv().ok()?;
+    }
+}
+
+/// Ends the line at Ctrl-Z, and passes on what was typed. The editor's own way takes the terminal
+/// back as soon as the process goes on, even in the background.
+struct Suspender(Sender<String>);
+
+impl rustyline::ConditionalEventHandler for Suspender {
+    fn handle(
+        &self,
+        _: &rustyline::Event,
+        _: RepeatCount,
+        _: bool,
+        context: &EventContext<'_>,
+    ) -> Option<Cmd> {
+        self.0.try_send(context.line().to_owned()).ok().map(|()| Cmd::Interrupt)
     }
 }
 

@@ -27,6 +27,7 @@ fn host() -> Vec<Cvar> {
         Cvar::text("hostname", "", "The server's name. If empty, the game's description."),
         Cvar::text("servercfgfile", "server.cfg", "The config that runs at every map."),
         Cvar::text("mapcyclefile", "mapcycle.txt", "The list of maps to rotate through."),
+        Cvar::text("motdfile", "motd.txt", "The message of the day, which each player gets once."),
         Cvar::text("nextlevel", "", "The next map, once, instead of the cycle's.")
             .with(Flags::NOTIFY),
         Cvar::number("mp_timelimit", 0, "Minutes that a map lasts; 0 is for ever.")

@@ -50,6 +50,8 @@ pub enum ControlEvent<'a> {
     ServerSpawn(&'a Map),
     /// Every shard runs the level, and the server's config has run.
     LevelStarted(&'a Map),
+    /// The game has ended, for this reason, and the roster has its final scores.
+    GameOver(&'static str),
     /// The last event: the shards have stopped.
     Shutdown,
 }
@@ -76,17 +78,23 @@ impl CommandContext {
 /// Registers the commands and cvars of the extension `E`. A name that is taken is taken over.
 pub struct Registrar<'a, E> {
     console: &'a mut ServerConsole,
+    yields: bool,
     extension: PhantomData<E>,
 }
 
 impl<'a, E: Extension> Registrar<'a, E> {
     pub(super) fn new(console: &'a mut ServerConsole) -> Self {
-        Self { console, extension: PhantomData }
+        Self { console, yields: false, extension: PhantomData }
+    }
+
+    /// One that leaves a game its own names. It is for every name that the first release lacked.
+    pub fn yielding(&mut self) -> Registrar<'_, E> {
+        Registrar { console: self.console, yields: true, extension: PhantomData }
     }
 
     /// Registers a cvar.
     pub fn cvar(&mut self, cvar: Cvar) {
-        self.console.add_cvar(cvar);
+        if self.yields { self.console.offer_cvar(cvar) } else { self.console.add_cvar(cvar) }
     }
 
     /// Registers a command. `usage` is the name and then the arguments.
@@ -101,7 +109,12 @@ impl<'a, E: Extension> Registrar<'a, E> {
             let (extension, server) = context.split();
             run(extension, server, call)
         };
-        self.console.add_command(Command::new(usage, help, run).with(flags));
+        let command = Command::new(usage, help, run).with(flags);
+        if self.yields {
+            self.console.offer_command(command)
+        } else {
+            self.console.add_command(command)
+        }
     }
 
     /// Gives the registered command `name` the candidates for its first argument.

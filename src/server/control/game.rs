@@ -28,7 +28,8 @@ pub(super) fn register(console: &mut ServerConsole, rules: &dyn Rules) {
             send(&mut context.server, call, index)
         };
         let flags = flags(&[(spec.cheat, Flags::CHEAT), (spec.for_players, Flags::CLIENT)]);
-        console.add_command(Command::new(spec.name, spec.help, run).with(flags));
+        console
+            .add_command(Command::new(spec.name, spec.help, run).with(flags).with_any_arguments());
     }
 }
 

@@ -19,7 +19,6 @@ const CVARS: &[(&str, &str)] = &[
     ("there is no Steam connection", "sv_stats=1 host_workshop_collection="),
     ("the game is compiled in", "gamemode="),
     ("a client's port is any free one", "clientport=27005"),
-    ("there is no message of the day", "motdfile=motd.txt"),
     ("the copy of the console has no time stamps", "con_timestamp=0"),
     ("each client has entity indices of its own", "sv_lowedict_threshold=8 sv_lowedict_action=0"),
     ("the game has no teams or rounds", "mp_friendlyfire=0 mp_maxrounds=0 mp_winlimit=0"),

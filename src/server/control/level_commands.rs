@@ -63,7 +63,7 @@ pub(super) fn register(console: &mut ServerConsole) {
             set_paused(server, call, call.args.get(0) != Some("0"))
         }),
         command(
-            "maxplayers",
+            "maxplayers [N]",
             "Prints the number of slots, which the launch line sets.",
             maxplayers,
         ),
@@ -121,7 +121,7 @@ fn changelevel2(server: &mut Server, call: &mut Call<'_>) -> Outcome {
 }
 
 fn restart(server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let level = Destination { carry_offset: None, ..running(server)?.clone() };
+    let level = Destination { carry_offset: None, runs_configs: true, ..running(server)?.clone() };
     if server.levels.configuring && server.levels.config == Some(call.job()) {
         return Err("Ignoring restart in the config that runs at every map".to_owned());
     }
@@ -136,12 +136,12 @@ fn continuing_mode(server: &Server) -> LevelMode {
     mode.filter(|&mode| mode != LevelMode::Background).unwrap_or(LevelMode::Normal)
 }
 
-fn running(server: &Server) -> Result<&Destination, String> {
+pub(super) fn running(server: &Server) -> Result<&Destination, String> {
     server.levels.current.as_ref().ok_or_else(|| "No map is running".to_owned())
 }
 
 /// Whether this command may change the level to `name`.
-fn permit(server: &Server, call: &Call<'_>, name: &str) -> Outcome {
+pub(super) fn permit(server: &Server, call: &Call<'_>, name: &str) -> Outcome {
     let levels = &server.levels;
     if levels.configuring && levels.config == Some(call.job()) && !levels.is_stand_in {
         return Err(format!(

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use glam::Vec3;
 use headwater_physics::map::Map;
+use headwater_protocol::time::Time;
 
 use crate::console::JobId;
 use crate::server::host::Host;
@@ -28,11 +29,20 @@ pub(super) struct Destination {
     pub start_origin: Option<Vec3>,
     pub start_angles: Option<Vec3>,
     pub carry_offset: Option<Vec3>,
+    /// False for `mp_restartgame`, which must not undo what was set for the match.
+    pub runs_configs: bool,
 }
 
 impl Destination {
     pub fn new(map: Arc<Map>, mode: LevelMode) -> Self {
-        Self { map, mode, start_origin: None, start_angles: None, carry_offset: None }
+        Self {
+            map,
+            mode,
+            start_origin: None,
+            start_angles: None,
+            carry_offset: None,
+            runs_configs: true,
+        }
     }
 }
 
@@ -56,13 +66,25 @@ pub(super) struct Levels {
     pub suspended: Vec<JobId>,
     /// How long the next level's map took to read and check.
     pub read_time: Duration,
+    /// What was last said of the message of the day.
+    pub motd_problem: Option<String>,
 }
 
 impl Levels {
     pub fn game_asks_for_next(&mut self, spawn_count: i32) {
         if spawn_count == self.host.spawn_count() {
-            self.rotation.end_game();
+            self.rotation.end_game("Ended By The Game");
         }
+    }
+
+    /// Returns whether they are this level's.
+    pub fn note_final_scores(&mut self, spawn_count: i32) -> bool {
+        let is_awaited =
+            spawn_count == self.host.spawn_count() && self.rotation.scores == FinalScores::Asked;
+        if is_awaited {
+            self.rotation.scores = FinalScores::Known;
+        }
+        is_awaited
     }
 }
 
@@ -73,7 +95,20 @@ pub(super) struct Rotation {
     pub played: Duration,
     /// How long the level had been played when the game ended.
     pub ended_after: Option<Duration>,
-    pub announced: bool,
+    /// Why it has, for the log.
+    pub cause: &'static str,
+    pub scores: FinalScores,
+    /// When `mp_restartgame` is due.
+    pub restart_at: Option<Time>,
+}
+
+/// The roster's scores are up to a second old, so the shards are asked for those of a game's end.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum FinalScores {
+    #[default]
+    NotAsked,
+    Asked,
+    Known,
 }
 
 impl Rotation {
@@ -87,7 +122,9 @@ impl Rotation {
         }
     }
 
-    pub fn end_game(&mut self) {
-        self.ended_after.get_or_insert(self.played);
+    pub fn end_game(&mut self, cause: &'static str) {
+        if self.ended_after.is_none() {
+            (self.ended_after, self.cause) = (Some(self.played), cause);
+        }
     }
 }

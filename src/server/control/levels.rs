@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use headwater_physics::map::Map;
 use headwater_protocol::time::Time;
+use headwater_protocol::{RESTART_REASON, SHUTDOWN_REASON};
 
-use super::Control;
 use super::extension::ControlEvent;
 use super::level_state::{Destination, LevelMode};
+use super::{Control, motd};
 use crate::console::{Cvars, Source};
 use crate::server::gate::Admitting;
 use crate::server::host::HostAction;
@@ -41,7 +42,9 @@ impl Control {
             HostAction::Open => self.open(),
             HostAction::Stop => {
                 server.gate_mut().admitting = Admitting::Nobody;
-                server.order(Order::Stop { reason: headwater_protocol::SHUTDOWN_REASON.into() });
+                let is_restarting = server.shared().stats.control.is_restarting.get() == 1;
+                let reason = if is_restarting { RESTART_REASON } else { SHUTDOWN_REASON };
+                server.order(Order::Stop { reason: reason.into() });
             }
         }
         true
@@ -50,7 +53,7 @@ impl Control {
     /// Whether the start-up script is over. If it chose no map, this does.
     fn leave_startup(&mut self) -> bool {
         let Some(job) = self.startup else { return true };
-        if !self.console.has_settled(job) {
+        if !self.console.has_settled(job) && !self.context.server.levels.host.is_quitting() {
             return false;
         }
         self.startup = None;
@@ -84,7 +87,7 @@ impl Control {
     }
 
     fn spawn(&mut self, level: Destination, spawn_count: i32) {
-        let Destination { map, mode, start_origin, start_angles, carry_offset } = level.clone();
+        let Destination { map, mode, start_origin, start_angles, carry_offset, .. } = level.clone();
         self.context.notify(&ControlEvent::LevelLoading(map.name()), &mut self.console);
         let read_time = std::mem::take(&mut self.context.server.levels.read_time);
         self.print_phase("read and check the map", read_time);
@@ -97,6 +100,7 @@ impl Control {
         if mode == LevelMode::Background && server.levels.has_opened {
             server.gate_mut().admitting = Admitting::LocalOnly;
         }
+        server.shared().stats.control.map.store(Some(Arc::new(map.name().to_owned())));
         server.levels.current = Some(level);
         let cvars = self.console.cvars();
         let plan = LevelPlan {
@@ -130,15 +134,28 @@ impl Control {
         }
     }
 
+    /// Runs the server's config, and then the map's own.
     fn configure(&mut self) {
-        let name = self.console.cvars()["servercfgfile"].as_str().to_owned();
-        // Most servers have no config at all, which is not worth a line at every map.
-        let is_default = name == self.console.cvars()["servercfgfile"].default_value();
-        let absent =
-            name.is_empty() || is_default && self.console.dir().find("cfg/server.cfg").is_err();
         let levels = &mut self.context.server.levels;
-        if !absent {
-            levels.config = self.console.submit(&format!("exec \"{name}\""), Source::Cfg).ok();
+        let Some(level) = levels.current.as_ref().filter(|it| it.runs_configs) else { return };
+        let (cvar, dir) = (&self.console.cvars()["servercfgfile"], self.console.dir());
+        let (name, is_there) = (cvar.as_str(), |file: &str| dir.find(file).is_ok());
+        // Most servers have no config at all, which is not worth a line at every map.
+        let is_absent = name == cvar.default_value() && !is_there("cfg/server.cfg");
+        let own = format!("{}.cfg", level.map.name());
+        let files =
+            [(name, !name.is_empty() && !is_absent), (&own, is_there(&format!("cfg/{own}")))];
+        let script: String =
+            files.iter().filter(|it| it.1).map(|(file, _)| format!("exec \"{file}\"\n")).collect();
+        let strays = ["server.cfg", "cfg/server.cfg.txt", "cfg/server.txt"];
+        if let Some(stray) =
+            strays.into_iter().find(|it| is_absent && !levels.has_opened && is_there(it))
+        {
+            self.console
+                .print(format!("Warning: {stray} is not run. The config is cfg/server.cfg."));
+        }
+        if !script.is_empty() {
+            levels.config = self.console.submit(&script, Source::Cfg).ok();
             levels.configuring = true;
         }
     }
@@ -146,6 +163,7 @@ impl Control {
     fn open(&mut self) {
         self.default_hostname();
         let server = &mut self.context.server;
+        motd::read(server, &mut self.console);
         let Some(Destination { map, mode, .. }) = server.levels.current.clone() else { return };
         server.levels.is_stand_in = false;
         server.levels.rotation.begin_level();

@@ -10,12 +10,15 @@ mod level_commands;
 mod level_state;
 mod levels;
 mod maps;
+mod match_commands;
+mod motd;
 mod rotation;
 mod server;
 mod shard_settings;
 mod transcript;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
@@ -35,6 +38,9 @@ use crate::console::{Console, GameDir, JobId, Source};
 
 /// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
 const PLAYER_COMMANDS_PER_FRAME: usize = 256;
+
+/// How long one text may run in a frame before the others, and the rest of the frame, have a turn.
+const TURN: Duration = Duration::from_millis(10);
 
 /// The console and the host of one server.
 ///
@@ -70,6 +76,7 @@ impl Control {
         cvars::register(&mut console, &shared);
         level_commands::register(&mut console);
         game::register(&mut console, &*rules);
+        match_commands::register(&mut console);
         let server = Server::new(rules, shared, dir, links.orders, gate);
         Self {
             console,
@@ -95,7 +102,7 @@ impl Control {
         self.context.split().0
     }
 
-    /// Lends a clock for the load times that `developer 1` prints. Nothing else reads it.
+    /// Lends a clock for what happens within a frame: load times, and the turns of long scripts.
     pub fn set_stopwatch(&mut self, stopwatch: impl Fn() -> Time + Send + 'static) {
         self.context.server.stopwatch = Box::new(stopwatch);
     }
@@ -120,6 +127,7 @@ impl Control {
     /// Does all that is due at `now`.
     pub fn frame(&mut self, now: Time) {
         self.context.server.set_time(now);
+        self.console.begin_frame();
         self.count_passes(now);
         self.handle_reports();
         game::give_up_on_late_commands(&mut self.context.server, &mut self.console);
@@ -230,6 +238,7 @@ impl Control {
                 Report::CommandDone { ticket, output } => {
                     game::answer(server, &mut self.console, ticket, &output);
                 }
+                Report::ScoresPublished { spawn_count } => self.end_game(spawn_count),
                 Report::UndeclaredEvent(name) => self.warn_of_undeclared(name),
                 Report::ClientCommand { connection, text } => {
                     player_commands += 1;
@@ -239,6 +248,15 @@ impl Control {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn end_game(&mut self, spawn_count: i32) {
+        let server = &mut self.context.server;
+        if server.levels.note_final_scores(spawn_count) {
+            let cause = server.levels.rotation.cause;
+            rotation::announce_end(server, &mut self.console);
+            self.context.notify(&ControlEvent::GameOver(cause), &mut self.console);
         }
     }
 
@@ -263,7 +281,12 @@ impl Control {
     /// Announces each command's effects before the next runs, so that `log on` sees the cvars set
     /// before it. Shards that are behind with their orders hold the console back.
     fn run_commands(&mut self) {
+        let mut turn_began = (self.context.server.stopwatch)();
         loop {
+            let now = (self.context.server.stopwatch)();
+            if now - turn_began > TURN && self.console.postpone() {
+                turn_began = now;
+            }
             self.announce_cvar_changes();
             self.deliver_replies();
             if self.context.server.is_swamped() || !self.console.step(&mut self.context) {
@@ -276,6 +299,9 @@ impl Control {
         for name in self.console.cvars_mut().take_changes() {
             let cvar = self.console.cvars()[&name].clone();
             self.context.server.cvars_changed();
+            if name == "motdfile" {
+                motd::read(&mut self.context.server, &mut self.console);
+            }
             self.context.notify(&ControlEvent::CvarChanged(&cvar), &mut self.console);
         }
     }

@@ -17,6 +17,7 @@ use crate::server::link::{ORDER_QUEUE, Order};
 use crate::server::rules::Rules;
 use crate::server::settings::Settings;
 use crate::server::shared::Shared;
+use crate::world::chat::PlayerSet;
 
 /// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
 #[derive(Default)]
@@ -31,7 +32,7 @@ pub struct Server {
     pub(super) dir: GameDir,
     pub(super) levels: Levels,
     pub(super) pending_commands: PendingCommands,
-    /// Times the phases of a load, which all fall within one frame.
+    /// Times what falls within one frame.
     pub(super) stopwatch: Box<dyn Fn() -> Time + Send>,
     shared: Arc<Shared>,
     now: Time,
@@ -41,6 +42,9 @@ pub struct Server {
     /// What the shards were last told, and whether a cvar has changed since.
     settings: Option<Arc<Settings>>,
     settings_stale: bool,
+    /// The settings that are no cvars.
+    motd: Arc<str>,
+    muted: Arc<PlayerSet>,
     gate: Arc<ArcSwap<GateSettings>>,
     gate_draft: Option<GateSettings>,
 }
@@ -65,6 +69,8 @@ impl Server {
             backlog: VecDeque::new(),
             settings: None,
             settings_stale: false,
+            motd: Arc::default(),
+            muted: Arc::default(),
             gate,
             gate_draft: None,
         }
@@ -106,6 +112,21 @@ impl Server {
         self.levels.host.quit();
     }
 
+    /// As [`quit`](Self::quit), and tells the clients to come back.
+    pub fn quit_for_restart(&mut self) {
+        self.shared.stats.control.is_restarting.set(1);
+        self.quit();
+    }
+
+    /// Says whose chat the shards are to refuse.
+    pub fn set_muted(&mut self, muted: PlayerSet) {
+        (self.muted, self.settings_stale) = (Arc::new(muted), true);
+    }
+
+    pub(super) fn set_motd(&mut self, text: &str) {
+        (self.motd, self.settings_stale) = (text.into(), true);
+    }
+
     /// The gates' settings, to change. The gates see all of a frame's changes at once.
     pub fn gate_mut(&mut self) -> &mut GateSettings {
         self.gate_draft.get_or_insert_with(|| GateSettings::clone(&self.gate.load()))
@@ -139,7 +160,7 @@ impl Server {
         let stale = std::mem::take(&mut self.settings_stale);
         let fresh = match &self.settings {
             Some(sent) if !stale => return Arc::clone(sent),
-            _ => Arc::new(shard_settings::from_cvars(cvars, &*self.rules)),
+            _ => Arc::new(shard_settings::from_cvars(cvars, &*self.rules, &self.motd, &self.muted)),
         };
         if self.settings.as_ref() != Some(&fresh) {
             self.order(Order::Settings(Arc::clone(&fresh)));

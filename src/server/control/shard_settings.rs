@@ -1,18 +1,25 @@
 //! Turns the cvars into the [`Settings`] that shards read.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use headwater_physics::movement::{MOVE_CVARS, MoveSettings};
 
 use crate::console::{Cvar, Cvars, Flags};
 use crate::server::rules::Rules;
 use crate::server::settings::Settings;
+use crate::world::chat::PlayerSet;
 use crate::world::settings::{CvarValue, WorldSettings};
 
 /// A second at the highest tick rate.
 pub(super) const MAX_BANKED_TICKS: u32 = 1000;
 
-pub(super) fn from_cvars(cvars: &Cvars, rules: &dyn Rules) -> Settings {
+pub(super) fn from_cvars(
+    cvars: &Cvars,
+    rules: &dyn Rules,
+    motd: &Arc<str>,
+    muted: &Arc<PlayerSet>,
+) -> Settings {
     let mut movement = MoveSettings::default();
     for cvar in MOVE_CVARS {
         movement.set(cvar.name, cvars[cvar.name].as_f32());
@@ -32,9 +39,12 @@ pub(super) fn from_cvars(cvars: &Cvars, rules: &dyn Rules) -> Settings {
                 0 => MAX_BANKED_TICKS,
                 ticks => ticks,
             },
+            muted: Arc::clone(muted),
+            chat_interval_seconds: cvars["sv_chat_interval"].as_f32(),
             game: game.collect(),
         },
         hostname: hostname.unwrap_or(rules.description()).to_owned(),
+        motd: Arc::clone(motd),
         view_size: cvars["sv_viewsize"].as_u32() as usize,
         distant_players: cvars["sv_distantplayers"].as_u32() as u16,
         timeout: cvars["sv_timeout"].as_seconds(),

@@ -1,6 +1,6 @@
 //! `con_logfile`: a copy of the console's output.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
 
 use super::extension::ServerConsole;
@@ -8,34 +8,31 @@ use crate::console::{FileError, GameDir};
 
 #[derive(Default)]
 pub(super) struct Transcript {
-    name: String,
-    /// `None` with no name, or after a failure.
-    file: Option<File>,
+    /// The file that could not be written last time, so that a failure is told once.
+    failing: Option<String>,
 }
 
 impl Transcript {
-    /// A failure is told once, and ends the copy until `con_logfile` changes.
+    /// Opens the file for each write, so that it can be moved or deleted at any time.
     pub fn append(&mut self, text: &str, console: &mut ServerConsole) {
-        if text.is_empty() {
+        let name = console.cvars()["con_logfile"].as_str();
+        if text.is_empty() || name.is_empty() {
             return;
         }
-        if let Err(error) = self.write(text, console.cvars()["con_logfile"].as_str(), console.dir())
-        {
-            self.file = None;
-            console.print(format!("Not copying the console to {}: {error}", self.name));
-        }
-    }
-
-    fn write(&mut self, text: &str, name: &str, dir: &GameDir) -> Result<(), FileError> {
-        if name != self.name {
-            *self = Self { name: name.to_owned(), file: None };
-            if !name.is_empty() {
-                self.file =
-                    Some(OpenOptions::new().append(true).create(true).open(dir.path(name)?)?);
+        match write(text, name, console.dir()) {
+            Ok(()) => self.failing = None,
+            Err(_) if self.failing.as_deref() == Some(name) => {}
+            Err(error) => {
+                let name = self.failing.insert(name.to_owned());
+                console.print(format!("Not copying the console to {name}: {error}"));
             }
         }
-        Ok(self.file.as_mut().map_or(Ok(()), |file| file.write_all(text.as_bytes()))?)
     }
+}
+
+fn write(text: &str, name: &str, dir: &GameDir) -> Result<(), FileError> {
+    let mut file = File::options().append(true).create(true).open(dir.path(name)?)?;
+    Ok(file.write_all(text.as_bytes())?)
 }
 
 /// Output holds players' words, which a slip must not append to a config.

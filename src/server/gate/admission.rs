@@ -15,6 +15,7 @@ use super::account::account_of;
 use super::addresses::SourcePrefix;
 use super::challenge::ChallengeStatus;
 use super::peer::Peer;
+use super::player_list::Proofs;
 use super::replies::PendingReply;
 use super::settings::{Admitting, Encryption, GateSettings};
 use super::slots::{Claim, Slots};
@@ -95,14 +96,15 @@ impl GateState {
         check_software(settings, connect)?;
         self.entrance.check_level(settings)?;
         check_access(settings, peer, connect)?;
+        require(settings.is_whitelisted(peer, Proofs::default()), Refusal::NotListed)?;
         if !replaces {
-            self.entrance.check_newcomer(settings, peer)?;
+            self.entrance.check_newcomer(settings, peer, Proofs::default())?;
         }
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
             self.evict(now, peer.key(), Arrival::Replaced);
-            self.entrance.check_room(settings, peer)?;
+            self.entrance.check_room(settings, peer, 0)?;
         }
 
         let claim = self.entrance.slots.claim(SourcePrefix::of(peer.address().ip()));
@@ -155,8 +157,14 @@ impl Entrance {
     }
 
     /// For one who replaces nobody.
-    pub fn check_newcomer(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
-        self.check_room(settings, peer)?;
+    pub(super) fn check_newcomer(
+        &self,
+        settings: &GateSettings,
+        peer: &Peer,
+        proofs: Proofs<'_>,
+    ) -> Result<(), Refusal> {
+        require(!settings.is_closing, Refusal::Closing)?;
+        self.check_room(settings, peer, settings.slots_withheld_from(peer, proofs))?;
         let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
         require(
             !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
@@ -164,8 +172,13 @@ impl Entrance {
         )
     }
 
-    fn check_room(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
-        require(self.slots.taken() < self.shared.max_players, Refusal::ServerFull)?;
+    fn check_room(
+        &self,
+        settings: &GateSettings,
+        peer: &Peer,
+        withheld: usize,
+    ) -> Result<(), Refusal> {
+        require(self.slots.taken() + withheld < self.shared.max_players, Refusal::ServerFull)?;
         self.check_share(settings, peer)
     }
 

@@ -12,6 +12,7 @@ mod forward;
 mod limiter;
 mod peer;
 mod peer_map;
+mod player_list;
 mod queries;
 mod replies;
 mod routes;
@@ -34,6 +35,7 @@ use headwater_protocol::wire::datagram::Kind;
 use headwater_protocol::wire::query::Query;
 use headwater_udp::Path;
 pub use peer::{Peer, PeerKey};
+pub use player_list::PlayerList;
 pub use queries::{Description, QueryReplies};
 pub use sealed::{
     Handshaker, IssuerKeys, MAX_SUBJECT_BYTES, MAX_TICKET_LIFETIME, SealedLink, ServerKey,
@@ -120,6 +122,7 @@ impl Gate {
     #[must_use]
     pub fn flush(&mut self, now: Time, outbox: &mut dyn Outbox) -> bool {
         let state = &mut self.state;
+        state.open_waiting(now, self.settings.load());
         let unsent = state.forwarder.flush();
         state.stats().dropped.add(Dropped::ShardBusy, unsent);
         state.routes.end_run();

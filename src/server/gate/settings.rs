@@ -10,6 +10,7 @@ use headwater_protocol::wire::datagram::DEFAULT_ROUTABLE;
 
 use super::addresses::{AddressSet, SourcePrefix};
 use super::peer::Peer;
+use super::player_list::{PlayerList, Proofs};
 use super::queries::QueryReplies;
 use super::sealed::IssuerKeys;
 
@@ -75,6 +76,13 @@ pub struct GateSettings {
     /// Its keys and its ticket subjects.
     pub banned_keys: Arc<HashSet<PublicKey>>,
     pub banned_subjects: Arc<HashSet<String>>,
+    /// `sv_whitelist_file`: the only ones who may join.
+    pub whitelist: Option<Arc<PlayerList>>,
+    /// `sv_reserved_slots`, and who may take them beside the trusted addresses.
+    pub reserved_slots: usize,
+    pub reserved_for: Arc<PlayerList>,
+    /// `sv_shutdown` or `restartserver` is pending, so nobody new may join.
+    pub is_closing: bool,
     pub encryption: Encryption,
     /// `sv_require_ticket`.
     pub requires_ticket: bool,
@@ -108,6 +116,10 @@ impl Default for GateSettings {
             banned_accounts: Arc::default(),
             banned_keys: Arc::default(),
             banned_subjects: Arc::default(),
+            whitelist: None,
+            reserved_slots: 0,
+            reserved_for: Arc::default(),
+            is_closing: false,
             encryption: Encryption::Optional,
             requires_ticket: false,
             issuers: Arc::default(),
@@ -125,6 +137,17 @@ impl GateSettings {
 
     pub(super) fn allows_network_of(&self, peer: &Peer) -> bool {
         !self.lan_only || peer.is_on_lan() || peer.is_this_machine()
+    }
+
+    pub(super) fn is_whitelisted(&self, peer: &Peer, proofs: Proofs<'_>) -> bool {
+        self.whitelist.as_ref().is_none_or(|list| list.contains(peer.address().ip(), proofs))
+    }
+
+    /// The slots that must stay free after this player has joined.
+    pub(super) fn slots_withheld_from(&self, peer: &Peer, proofs: Proofs<'_>) -> usize {
+        let address = peer.address().ip();
+        let may_use = self.trusted.contains(address) || self.reserved_for.contains(address, proofs);
+        if may_use { 0 } else { self.reserved_slots }
     }
 
     /// Unless the operator has chosen, only a tester on this machine can fill a server alone, and

@@ -1,7 +1,7 @@
 //! The map cycle: one map a line, played in order and then again.
 
 /// A list of maps and a place in it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct MapCycle {
     maps: Vec<String>,
     next: usize,

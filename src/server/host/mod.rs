@@ -104,6 +104,11 @@ impl<L> Host<L> {
         self.next.is_some() || self.quitting
     }
 
+    /// Whether the end has been asked for.
+    pub fn is_quitting(&self) -> bool {
+        self.quitting
+    }
+
     /// Asks for `level`, without the present players.
     pub fn new_game(&mut self, level: L) {
         self.next = Some(level);

@@ -120,6 +120,8 @@ pub struct ColdFields {
     /// It has missed a change of replicated cvars.
     pub cvars_outdated: bool,
     pub renamed_at: Option<Time>,
+    /// It has been in the game, and so has had the message of the day.
+    pub has_entered: bool,
     /// When the current second of console commands began, and their count.
     pub quota: (Time, u32),
     /// Commands that it may send beyond the quota, since a bad connection has held them up.
@@ -161,6 +163,7 @@ impl Client {
                 events: EventMask::default(),
                 cvars_outdated: false,
                 renamed_at: None,
+                has_entered: false,
                 quota: (now, 0),
                 delayed_commands: 0,
             }),

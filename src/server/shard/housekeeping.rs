@@ -9,6 +9,7 @@ use super::cvars::CvarMessages;
 use super::reporter::Reporter;
 use super::running_level::RunningLevel;
 use crate::server::settings::Settings;
+use crate::server::stats::{LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS};
 use crate::world::game::Game;
 
 /// A connection is bad while an ack or a sign-on takes longer than this, or it loses this share.
@@ -37,7 +38,12 @@ impl<G: Game> Housekeeping<'_, G> {
                 self.allow_for_delay(client);
                 self.cvars.catch_up(client);
                 let score = self.level.map_or(0, |level| level.score(client.slot()));
-                self.reporter.publish_status(client, score);
+                let status = self.reporter.publish_status(client, score);
+                if status.in_game {
+                    let stats = self.reporter.stats();
+                    stats.ping_ms.record(&PING_MS_BOUNDS, status.ping_ms.into());
+                    stats.loss_percent.record(&LOSS_PERCENT_BOUNDS, status.loss_percent.into());
+                }
             }
         }
     }

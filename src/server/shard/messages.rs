@@ -181,6 +181,11 @@ impl<G: Game> MessageHandler<'_, G> {
         {
             client.apply_rates(self.settings, self.clock.tick_interval);
             self.reporter.publish_status(client, level.score(client.slot()));
+            if !std::mem::replace(&mut client.cold.has_entered, true)
+                && !self.settings.motd.is_empty()
+            {
+                client.print(&format!("{}\n", self.settings.motd));
+            }
             self.reporter.report(Report::Entered(Arc::clone(&client.cold.profile)));
         }
     }
@@ -244,20 +249,26 @@ impl<G: Game> MessageHandler<'_, G> {
 
     fn rename(&mut self, client: &mut Client, name: &str) {
         let before = Arc::clone(&client.cold.profile);
-        let after = Arc::new(before.renamed(name));
+        let wanted = before.renamed(name);
+        if wanted.name == before.name {
+            return;
+        }
+        let after = Arc::new(self.reporter.names().claim(wanted));
         if after == before {
             return;
         }
-        if client
-            .cold
-            .renamed_at
-            .is_some_and(|at| self.clock.now - at < self.settings.name_change_cooldown)
-        {
-            return client.print("You changed your name a moment ago. Try again later.\n");
-        }
-        if let Err(reason) = self.rules.game.accept_client(&after) {
+        let cooldown = self.settings.name_change_cooldown;
+        let verdict = match client.cold.renamed_at {
+            Some(at) if self.clock.now - at < cooldown => {
+                Err("You changed your name a moment ago. Try again later.".to_owned())
+            }
+            _ => self.rules.game.accept_client(&after),
+        };
+        if let Err(reason) = verdict {
+            self.reporter.names().release(&after, Some(&before));
             return client.print(&format!("{reason}\n"));
         }
+        self.reporter.names().release(&before, Some(&after));
         client.cold.renamed_at = Some(self.clock.now);
         self.set_profile(client, Arc::clone(&after));
         self.reporter.report(Report::Renamed { before, after });

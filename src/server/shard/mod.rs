@@ -114,6 +114,7 @@ impl<G: Game> Shard<G> {
     }
 
     fn add_client(&mut self, mut join: Join) {
+        join.profile = self.reporter.names().claim(join.profile);
         let first_datagram = join.sealed.as_mut().map(|it| std::mem::take(&mut it.first_datagram));
         let mut client = Client::new(join, self.clock.now);
         client.apply_rates(&self.settings, self.clock.tick_interval);

@@ -37,6 +37,7 @@ impl<G: Game> Shard<G> {
                     }
                 }
                 Order::KickAll { reason } => self.kick_all(&reason),
+                Order::PublishScores => self.publish_scores(),
                 Order::Stop { reason } => {
                     self.kick_all(&reason);
                     self.stopped = true;
@@ -70,6 +71,17 @@ impl<G: Game> Shard<G> {
 
     fn kick_all(&mut self, reason: &str) {
         self.clients.list.iter_mut().for_each(|client| client.end(reason, true));
+    }
+
+    /// An answer leaves after the tick's barrier, and so after every shard has done this.
+    fn publish_scores(&mut self) {
+        let Some(level) = &self.level else { return };
+        for client in &self.clients.list {
+            self.reporter.publish_status(client, level.score(client.slot()));
+        }
+        if self.number == 0 {
+            self.reporter.answer(Report::ScoresPublished { spawn_count: level.spawn_count() });
+        }
     }
 
     fn adopt(&mut self, settings: Arc<Settings>) {

@@ -7,6 +7,7 @@ use crossbeam_channel::Sender;
 
 use super::client::{Client, ClientState};
 use crate::server::link::Report;
+use crate::server::names::Names;
 use crate::server::roster::{ClientStatus, RosterEntry};
 use crate::server::shared::Shared;
 use crate::server::stats::ShardStats;
@@ -28,6 +29,10 @@ impl Reporter {
     #[inline]
     pub fn stats(&self) -> &ShardStats {
         &self.shared.stats.shards[self.shard]
+    }
+
+    pub fn names(&self) -> &Names {
+        &self.shared.names
     }
 
     /// Sends a report, or drops and counts it if the queue is full.
@@ -74,7 +79,7 @@ impl Reporter {
         });
     }
 
-    pub fn publish_status(&self, client: &Client, score: i32) {
+    pub fn publish_status(&self, client: &Client, score: i32) -> ClientStatus {
         let status = ClientStatus {
             in_game: matches!(client.state, ClientState::InGame(_)),
             ping_ms: client.channel.ping().as_millis().min(9999) as u16,
@@ -82,10 +87,12 @@ impl Reporter {
             score,
         };
         self.shared.roster.update(client.slot(), status);
+        status
     }
 
     pub fn publish_departure(&self, client: &Client, reason: String) {
         self.shared.roster.remove(client.slot());
+        self.names().release(&client.cold.profile, None);
         self.report(Report::Disconnected { who: Arc::clone(&client.cold.profile), reason });
     }
 }

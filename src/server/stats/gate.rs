@@ -139,6 +139,10 @@ reasons! {
         UnknownCredential = "unknown_credential",
         /// The id, the key or the ticket's subject is banned.
         Banned = "banned",
+        /// It is not in `sv_whitelist_file`.
+        NotListed = "not_listed",
+        /// `sv_shutdown` or `restartserver` is pending.
+        Closing = "closing",
         /// `sv_encryption` is 2, and the connect is plain.
         NotSealed = "not_sealed",
         /// `sv_require_ticket` is on.
@@ -182,6 +186,8 @@ impl Refusal {
             Self::NotSealed => {
                 return "This server takes only sealed connections. Set cl_encryption 1, or update the client.";
             }
+            Self::NotListed => return "This server takes only the players on its whitelist.",
+            Self::Closing => return headwater_protocol::SHUTDOWN_REASON,
             Self::TicketMissing => return "This server takes only players with a ticket.",
             Self::TicketSignature => {
                 return "The ticket is not signed by anybody that this server trusts.";

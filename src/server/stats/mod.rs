@@ -1,11 +1,15 @@
 //! Counters. Each has one writer, so counting costs a plain store; any thread may read them.
 
+mod control;
 mod counter;
 mod gate;
+mod histogram;
 mod trace;
 
+pub use self::control::ControlStats;
 pub use self::counter::Counter;
 pub use self::gate::{Dropped, GateStats, Refusal};
+pub use self::histogram::{Histogram, LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS};
 pub use self::trace::{Direction, PacketTrace};
 use crate::world::notice::ByLane;
 
@@ -31,6 +35,7 @@ pub struct Stats {
     pub shards: Box<[ShardStats]>,
     /// One for each reactor, then one for each shard.
     pub traffic: Box<[Traffic]>,
+    pub control: ControlStats,
 }
 
 impl Stats {
@@ -40,6 +45,7 @@ impl Stats {
             gates: (0..=gates).map(|_| GateStats::default()).collect(),
             shards: (0..shards).map(|_| ShardStats::default()).collect(),
             traffic: (0..gates + shards).map(|_| Traffic::default()).collect(),
+            control: ControlStats::default(),
         }
     }
 }
@@ -85,6 +91,9 @@ pub struct ShardStats {
     pub distant_left_out: Counter,
     pub reports_dropped: Counter,
     pub dropped: ShardDrops,
+    /// Each player in the game counts once a second.
+    pub ping_ms: Histogram,
+    pub loss_percent: Histogram,
 }
 
 impl ShardStats {

@@ -51,6 +51,7 @@ impl<G: Game> Context<'_, G> {
     }
 
     /// Chat to everyone from this player, or from the console if this is no player. It is logged.
+    /// A player who is muted, or too quick for `sv_chat_interval`, is told so instead.
     pub fn say(&mut self, text: &str) {
         self.say_to(EVERYONE, text);
     }
@@ -62,6 +63,10 @@ impl<G: Game> Context<'_, G> {
         if text.is_empty() {
             return;
         }
+        if let Some(refusal) = self.chat_refusal() {
+            return self.print(sender, &refusal);
+        }
+        let is_talkative = self.actor.talk.note_line(self.scope.tick(), self.scope.interval);
         let audience = match self.profile {
             Some(_) => Audience::new(Topic::Everyone, Lane::Chat).and(sender),
             None if sender == EntityId::NOBODY => Audience::new(Topic::Everyone, Lane::Direct),
@@ -69,11 +74,21 @@ impl<G: Game> Context<'_, G> {
         };
         let line = format!("{}\0{text}", self.profile.map_or("Console", |who| &who.name));
         let is_team = groups != EVERYONE;
-        let kind = NoticeKind::Chat { sender, is_team };
+        let kind = NoticeKind::Chat { sender, is_team, is_talkative };
         self.notify(audience.only(groups), kind, line.as_bytes(), line.len() * 8);
         if let Some(who) = self.profile {
             self.tell_host(HostEvent::Said { who: Arc::clone(who), text: text.into(), is_team });
         }
+    }
+
+    fn chat_refusal(&self) -> Option<String> {
+        let (who, settings) = (self.profile?, self.scope.settings);
+        let wait = settings.chat_interval_seconds
+            - self.actor.talk.silence(self.scope.tick(), self.scope.interval);
+        if settings.muted.covers(who) {
+            return Some("You are muted.".to_owned());
+        }
+        (wait > 0.0).then(|| format!("Slow mode is on. You can speak again in {} s.", wait.ceil()))
     }
 
     /// Prints a line on a player's console.

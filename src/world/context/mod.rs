@@ -7,6 +7,7 @@ mod reading;
 use std::sync::Arc;
 
 pub use self::reading::Shot;
+use super::chat::Talk;
 use super::game::Game;
 use super::groups::EVERYONE;
 use super::id::EntityId;
@@ -34,6 +35,7 @@ pub struct Actor {
     /// Random numbers drawn so far.
     draws: u32,
     raised: Raised,
+    talk: Talk,
 }
 
 /// What an entity has sent in this tick.
@@ -56,6 +58,7 @@ impl Actor {
             seen_by: EVERYONE,
             draws: 0,
             raised: Raised::default(),
+            talk: Talk::default(),
         }
     }
 

@@ -58,7 +58,17 @@ export class Hud {
   }
 
   addChat(name: string, text: string): void {
-    const line = make("li", make("b", isolated(name), ": "), isolated(text));
+    this.showInChat(make("li", make("b", isolated(name), ": "), isolated(text)));
+  }
+
+  /** A longer text, such as the answer to `status`, is left to the console. */
+  addNotice(text: string): void {
+    const lines = text.split("\n").filter((line) => line.trim());
+    if (lines.length > CHAT_LINES) return;
+    for (const line of lines) this.showInChat(make("li", make("i", isolated(line))));
+  }
+
+  private showInChat(line: HTMLElement): void {
     addLine(byId("chat"), line, CHAT_LINES);
     setTimeout(() => line.remove(), CHAT_MS);
   }

@@ -19,6 +19,7 @@ use crate::server::gate::account::account_of_key;
 use crate::server::gate::addresses::SourcePrefix;
 use crate::server::gate::admission::{Entrance, check_login, require};
 use crate::server::gate::peer::Peer;
+use crate::server::gate::player_list::Proofs;
 use crate::server::gate::settings::GateSettings;
 use crate::server::gate::slots::Claim;
 use crate::server::link::{Arrival, Join, Leave, SealedJoin};
@@ -164,12 +165,15 @@ impl Register {
         if let Some(ticket) = &applicant.ticket {
             self.tickets.check(ticket, applicant.identity.0, unix_time)?;
         }
+        let subject = applicant.ticket.as_ref().map(|ticket| &*ticket.subject);
+        let proofs = Proofs { key: Some(applicant.identity.0), subject };
+        require(settings.is_whitelisted(&applicant.peer, proofs), Refusal::NotListed)?;
         match self.members.get(&applicant.identity) {
             Some(ghost) if self.entrance.slots.prefix_of(ghost.slot) == applicant.prefix() => {
                 Ok(())
             }
             Some(_) => self.entrance.check_share(settings, &applicant.peer),
-            None => self.entrance.check_newcomer(settings, &applicant.peer),
+            None => self.entrance.check_newcomer(settings, &applicant.peer, proofs),
         }
     }
 

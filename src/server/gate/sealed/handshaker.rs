@@ -99,6 +99,8 @@ impl Handshaker {
                 confirmations: confirmations_in.clone(),
                 answers,
                 buffer: vec![0; SealedState::BUFFER_BYTES].into(),
+                waiting: None,
+                waiting_bytes: Vec::with_capacity(SealedState::BUFFER_BYTES),
             };
             (answers_in, state)
         });

@@ -158,6 +158,11 @@ impl SealedLink {
     }
 
     #[inline]
+    pub(super) fn prefetch_inbound(&self) {
+        prefetch(&self.inbound);
+    }
+
+    #[inline]
     pub(crate) fn prefetch_outbound(&self) {
         prefetch(&self.outbound);
     }

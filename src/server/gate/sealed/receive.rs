@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 
+use arc_swap::Guard;
 use crossbeam_channel::{Receiver, Sender};
 use headwater_protocol::channel::Limits;
 use headwater_protocol::seal::envelope::{self, Control};
@@ -33,6 +34,9 @@ pub struct SealedState {
     pub(super) answers: Receiver<Answer>,
     /// Where a datagram is opened.
     pub(super) buffer: Box<[u8]>,
+    /// The latest datagram, which waits for the next one while its key comes from memory.
+    pub(super) waiting: Option<(Guard<Option<Arc<SealedLink>>>, Peer)>,
+    pub(super) waiting_bytes: Vec<u8>,
 }
 
 impl SealedState {
@@ -82,6 +86,7 @@ impl GateState {
         }
     }
 
+    /// Holds `datagram` back until the next sealed one, or the flush.
     #[inline]
     pub(in crate::server::gate) fn handle_sealed(
         &mut self,
@@ -92,10 +97,35 @@ impl GateState {
     ) -> Result<(), Dropped> {
         let place = envelope::id_of(datagram).and_then(|id| self.sealed.links.place(id));
         let link = place.ok_or(Dropped::NotConnected)?.load();
-        let link = link.as_ref().filter(|link| !link.is_evicted()).ok_or(Dropped::NotConnected)?;
+        link.as_ref().ok_or(Dropped::NotConnected)?.prefetch_inbound();
+        self.open_waiting(now, settings);
+        self.sealed.waiting = Some((link, *peer));
+        self.sealed.waiting_bytes.clear();
+        self.sealed.waiting_bytes.extend_from_slice(datagram);
+        Ok(())
+    }
+
+    #[inline]
+    pub(in crate::server::gate) fn open_waiting(&mut self, now: Time, settings: &GateSettings) {
+        if let Some((link, peer)) = self.sealed.waiting.take()
+            && let Err(reason) = self.open(now, settings, &peer, link.as_ref())
+        {
+            self.stats().dropped.add(reason, 1);
+        }
+    }
+
+    #[inline]
+    fn open(
+        &mut self,
+        now: Time,
+        settings: &GateSettings,
+        peer: &Peer,
+        link: Option<&Arc<SealedLink>>,
+    ) -> Result<(), Dropped> {
+        let link = link.filter(|link| !link.is_evicted()).ok_or(Dropped::NotConnected)?;
         let is_known =
             link.inbound.address.load(Relaxed) == self.challenges.fingerprint(peer.key());
-        let contents = link.open(datagram, &mut self.sealed.buffer)?;
+        let contents = link.open(&self.sealed.waiting_bytes, &mut self.sealed.buffer)?;
         let charged =
             link.with_budget(|budget| budget.charge(now, self.routes.packet_limit(), true));
 
