@@ -188,6 +188,11 @@ impl<C> Console<C> {
         true
     }
 
+    /// Whether the next command would be its text's first in this frame.
+    pub fn is_between_texts(&self) -> bool {
+        self.first_runnable().is_none_or(|index| self.jobs[index].streak == 0)
+    }
+
     /// Lets the postponed texts go on.
     pub fn begin_frame(&mut self) {
         for job in &mut self.jobs {

@@ -41,6 +41,8 @@ const PLAYER_COMMANDS_PER_FRAME: usize = 256;
 
 /// How long one text may run in a frame before the others, and the rest of the frame, have a turn.
 const TURN: Duration = Duration::from_millis(10);
+/// After this, further texts wait for the next frame.
+const ALL_TURNS: Duration = Duration::from_millis(100);
 
 /// The console and the host of one server.
 ///
@@ -281,7 +283,8 @@ impl Control {
     /// Announces each command's effects before the next runs, so that `log on` sees the cvars set
     /// before it. Shards that are behind with their orders hold the console back.
     fn run_commands(&mut self) {
-        let mut turn_began = (self.context.server.stopwatch)();
+        let began = (self.context.server.stopwatch)();
+        let mut turn_began = began;
         loop {
             let now = (self.context.server.stopwatch)();
             if now - turn_began > TURN && self.console.postpone() {
@@ -289,7 +292,9 @@ impl Control {
             }
             self.announce_cvar_changes();
             self.deliver_replies();
-            if self.context.server.is_swamped() || !self.console.step(&mut self.context) {
+            let is_late = now - began > ALL_TURNS && self.console.is_between_texts();
+            if is_late || self.context.server.is_swamped() || !self.console.step(&mut self.context)
+            {
                 break;
             }
         }
