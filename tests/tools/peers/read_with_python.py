@@ -48,7 +48,9 @@ def read_rcon(port: int, password: str, *commands: str) -> object:
 
 def read_metrics(port: int) -> object:
     connection = HTTPConnection(HOST, port, timeout=TIMEOUT_SECONDS)
-    connection.request("GET", "/metrics", headers={"Accept": "application/openmetrics-text"})
+    connection.request(
+        "GET", "/metrics", headers={"Accept": "application/openmetrics-text"}
+    )
     response = connection.getresponse()
     # As Prometheus does, choose the parser by what the server says that it sent.
     is_openmetrics = "openmetrics" in response.getheader("Content-Type", "")
