@@ -92,9 +92,11 @@ fn reload(
 fn parse(text: &str) -> Result<(PlayerList, Vec<(usize, String)>), String> {
     let (mut list, mut rules, mut problems) = (PlayerList::default(), Vec::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
-        let line = line.split("//").next().and_then(|it| it.split('#').next()).unwrap_or_default();
+        let line = line.split("//").next().unwrap_or_default();
         let is_separator = |c: char| c.is_whitespace() || ",;\"\u{feff}\u{200b}".contains(c);
-        let mut words = line.split(is_separator).filter(|word| !word.is_empty());
+        let words = line.split(is_separator).filter(|word| !word.is_empty());
+        // Within a word a # may be part of a subject.
+        let mut words = words.take_while(|word| !word.starts_with('#'));
         while let Some(word) = words.next() {
             if word == FORMAT {
                 words.next().filter(|&version| version == "1").ok_or("it is of a later version")?;

@@ -65,3 +65,14 @@ fn reserved_slots_go_to_the_listed_and_the_trusted() {
     let _staff =
         (site.try_join_as(with_key(1), 4).unwrap(), site.try_join_as(plain("relay"), 9).unwrap());
 }
+
+#[test]
+fn a_subject_with_a_hash_sign_is_not_cut_short() {
+    let config = "sv_whitelist_file guests.txt; maketicket a; sv_ticket_keys issuer.jwks";
+    let mut site = Site::with_files(config, &[("guests.txt", b"sub:ann#1234 # sub:ann")]);
+    let (mut listed, mut other) = (with_key(1), with_key(2));
+    listed.ticket = site.run("maketicket ann#1234");
+    other.ticket = site.run("maketicket ann");
+    assert_eq!(site.try_join_as(other, 2).unwrap_err(), NOT_LISTED);
+    site.try_join_as(listed, 3).unwrap();
+}
