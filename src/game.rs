@@ -15,20 +15,28 @@
 //! }
 //! ```
 
-pub use glam::Vec3;
-pub use headwater_physics::map::{MapEntity, Trace};
-pub use headwater_physics::movement::{DUCKING, MoveState, ON_GROUND};
+pub use glam::{Vec2, Vec3};
+pub use headwater_physics::heading;
+pub use headwater_physics::map::{Collider, MapEntity, Trace};
+pub use headwater_physics::movement::{
+    DUCKING, MoveField, MoveState, Movement, ON_GROUND, Surroundings,
+};
 pub use headwater_protocol::seal::PublicKey;
 pub use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 
+pub use crate::world::admission::Admission;
 pub use crate::world::audience::Audience;
 pub use crate::world::class::Props;
 pub use crate::world::context::{Context, Shot};
+pub use crate::world::counter::Counter;
 pub use crate::world::entity::{Entity, Player};
 pub use crate::world::event::{Event, EventValues};
 pub use crate::world::game::Game;
 pub use crate::world::groups::EVERYONE;
 pub use crate::world::id::EntityId;
 pub use crate::world::level::{LevelSetup, Precache, Refused};
+pub use crate::world::mailbox::{Mailbox, Recipient};
 pub use crate::world::profile::Profile;
-pub use crate::world::setup::{ConsoleCommand, Cvar, PlayerCommand, Setup};
+pub use crate::world::request::{Request, RequestValues};
+pub use crate::world::saves::PendingSave;
+pub use crate::world::setup::{BotCommand, ConsoleCommand, Cvar, PlayerCommand, Setup};

@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Write a game's rules | [`game`] |
+//! | Test them | [`testing`] |
 //! | Run them as a program like `headwater` | [`main`] |
 //! | Run them inside another program | [`Server::builder`] |
 //! | Join a server | [`client`] |
@@ -13,6 +14,7 @@
 
 pub mod deathmatch;
 pub mod game;
+pub mod testing;
 #[doc(hidden)]
 pub mod unstable;
 

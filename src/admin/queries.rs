@@ -93,6 +93,7 @@ fn describe(server: &Server, cvars: &Cvars, port: u16) -> Option<Description> {
         password: admission::join_password(cvars).is_some(),
         tags: tags(cvars),
         player_count: rows.len(),
+        bot_count: rows.iter().filter(|(player, _)| player.profile.is_bot).count(),
         max_players: advertised_slots(server, cvars),
         players: players.collect(),
         rules: cvars.flagged(Flags::NOTIFY).map(rule).collect(),

@@ -98,7 +98,8 @@ impl Admin {
             Some(PendingEnd::WhenEmpty { asked }) => {
                 let timeout = cvars["sv_shutdown_timeout_minutes"].as_seconds() * 60;
                 let overdue = !timeout.is_zero() && server.now() - *asked >= timeout;
-                if overdue || server.shared().roster.rows().next().is_none() {
+                if overdue || server.shared().roster.rows().all(|(player, _)| player.profile.is_bot)
+                {
                     server.quit();
                 }
             }

@@ -3,7 +3,6 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use super::bans::target::Account;
 use super::players::PlayerId;
 use super::queries;
 use super::state::{Admin, add_commands};
@@ -35,7 +34,10 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     let for_player = matches!(call.source, Source::Client(_));
     let most = if for_player { MAX_ROWS_FOR_PLAYERS } else { usize::MAX };
     let (text, mut rows) = (call.args.value(), Vec::from_iter(shared.roster.rows()));
-    let count = rows.len();
+    let bots = rows.iter().filter(|(player, _)| player.profile.is_bot).count();
+    let humans = rows.len() - bots;
+    // Bots come last, so that they cannot crowd the humans out of a player's few rows.
+    rows.sort_by_key(|(player, _)| player.profile.is_bot);
     if !text.is_empty() {
         let filter = Filter::new(text, !for_player);
         rows.retain(|(player, _)| filter.admits(&player.profile));
@@ -55,12 +57,16 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     if !tags.is_empty() {
         call.print(format!("tags    : {tags}"));
     }
-    call.print(format!("players : {count} humans, 0 bots ({} max)", shared.max_players));
+    call.print(format!("players : {humans} humans, {bots} bots ({} max)", shared.max_players));
     let heading = "# userid name                uniqueid            connected ping loss state";
     call.print(if for_player { heading.to_owned() } else { format!("{heading}  adr") });
     for (player, status) in rows.iter().take(most) {
         let row = row(&player.profile, server.now() - player.connected_at, status);
-        call.print(if for_player { row } else { format!("{row} {}", player.profile.address) });
+        call.print(if for_player || player.profile.is_bot {
+            row
+        } else {
+            format!("{row} {}", player.profile.address)
+        });
     }
     if rows.len() > most {
         call.print(format!("and {} more", rows.len() - most));
@@ -91,7 +97,7 @@ impl Filter {
         };
         self.id.is_some_and(|id| id.is_of(player))
             || has_it(&player.name)
-            || has_it(&Account(player.account).to_string())
+            || has_it(&player.id_text())
             || self
                 .appearance
                 .as_deref()
@@ -108,7 +114,10 @@ fn build_number() -> u64 {
 /// A row of `status` without the address, which players may not see.
 fn row(profile: &Profile, connected: Duration, status: &ClientStatus) -> String {
     let ClientStatus { in_game, ping_ms, loss_percent, .. } = *status;
-    let (name, id) = (format!("\"{}\"", profile.name), format!("[U:1:{}]", profile.account));
+    let (name, id) = (format!("\"{}\"", profile.name), profile.id_text());
+    if profile.is_bot {
+        return format!("# {:>6} {name:<19} {id:<39} active", profile.user_id);
+    }
     let (minutes, seconds) = (connected.as_secs() / 60, connected.as_secs() % 60);
     let time = match minutes / 60 {
         0 => format!("{minutes:02}:{seconds:02}"),

@@ -2,6 +2,7 @@
 //!
 //! It uses nothing but the public [`game`](crate::game) API.
 
+mod bots;
 mod commands;
 mod events;
 mod health_kit;
@@ -41,6 +42,8 @@ mod state {
         pub(super) respawn_wait: f32,
         /// Lines of chat that the player has said and not yet waited for.
         pub(super) chat_debt: f32,
+        /// Whom a bot is after.
+        pub(super) target: Option<EntityId>,
     }
 
     #[derive(Clone)]
@@ -93,6 +96,7 @@ impl Game for Deathmatch {
         events::declare(setup);
         commands::declare(setup);
         setup.cvar(&FRAG_LIMIT);
+        setup.bots(bots::command);
     }
 
     fn level_init(&self, level: &mut LevelSetup<'_, Self>) {

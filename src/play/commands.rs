@@ -9,17 +9,16 @@ use headwater_client::unstable::resolve;
 use headwater_client::{Config, Encryption, UdpClient};
 use headwater_protocol::wire::datagram::{MAX_ROUTABLE, MIN_ROUTABLE};
 
+use super::binds;
 use super::keys::server_name;
 use super::replay::Replay;
 use super::session::{Activity, PlayerSession};
 use crate::admin::rcon::client::RconClient;
 use crate::admin::tickets::check_level;
 use crate::console::{Call, Command, Console, Cvar, Flags, GameDir, Outcome};
+use crate::server::rules::Rules;
 use crate::service::demos;
 
-/// Commands that are sent as the player's own, even to a listen server whose console could run
-/// them.
-pub const PLAYER_COMMANDS: [&str; 4] = ["say", "kill", "setpos", "setang"];
 const RCON_TIMEOUT: Duration = Duration::from_secs(10);
 
 type SessionCommand = fn(&mut PlayerSession, &mut Call<'_>) -> Outcome;
@@ -52,7 +51,7 @@ const COMMANDS: [(&str, &str, SessionCommand); 15] = [
     ("exit", "The same as `quit`.", quit),
 ];
 
-fn cvars() -> [Cvar; 13] {
+fn cvars() -> [Cvar; 14] {
     let defaults = Config::new("player");
     [
         Cvar::text("name", &defaults.name, "The player's name."),
@@ -73,6 +72,12 @@ fn cvars() -> [Cvar; 13] {
             "The longest datagram, each way.",
         )
         .within(MIN_ROUTABLE as u32..=MAX_ROUTABLE as u32),
+        Cvar::number(
+            "cl_showprops",
+            0,
+            "1 shows the props of the player and of the nearest entity.",
+        )
+        .within(0..=1),
         Cvar::number("cl_timeout", 30, "Seconds of silence that end a new connection.").at_least(1),
         Cvar::text(
             "cl_version",
@@ -89,6 +94,7 @@ pub fn console(dir: GameDir) -> Console<PlayerSession> {
     for (usage, help, run) in COMMANDS {
         console.add_command(Command::new(usage, help, run));
     }
+    binds::register(&mut console);
     cvars().into_iter().for_each(|cvar| console.add_cvar(cvar));
     for (name, dir) in [("playdemo", dir.clone()), ("listdemo", dir)] {
         console.set_completer(name, move |_| dir.list("", ".dem"));
@@ -97,17 +103,33 @@ pub fn console(dir: GameDir) -> Console<PlayerSession> {
     console
 }
 
+/// Commands that are sent as the player's own, even to a listen server whose console could run
+/// them. The game's console commands are never among them.
+pub fn player_commands(game: &dyn Rules) -> impl Iterator<Item = &'static str> {
+    let is_for_console = |name| game.commands().iter().any(|it| it.name == name && !it.for_players);
+    let own = game.commands().iter().map(|it| it.name).filter(move |&name| !is_for_console(name));
+    own.chain(
+        ["say", "kill", "setpos", "setang", "request"]
+            .into_iter()
+            .filter(move |&it| !is_for_console(it)),
+    )
+}
+
 /// The names that this console has and a server's lacks or uses for something else.
 pub fn own_names() -> Vec<String> {
     let commands = COMMANDS.iter().filter_map(|(usage, ..)| usage.split(' ').next());
-    commands.map(str::to_owned).chain(cvars().map(|cvar| cvar.name().to_owned())).collect()
+    commands
+        .chain(binds::COMMANDS)
+        .map(str::to_owned)
+        .chain(cvars().map(|cvar| cvar.name().to_owned()))
+        .collect()
 }
 
 /// Passes an unknown command to the local game's console, or else to the server played on.
 fn forward(session: &mut PlayerSession, call: &mut Call<'_>) -> Option<Outcome> {
     let name = call.args.name().to_ascii_lowercase();
     let text = format!("{name} {}", call.args.tail()).trim_end().to_owned();
-    let is_players = PLAYER_COMMANDS.contains(&name.as_str());
+    let is_players = player_commands(&*session.game).any(|it| it.eq_ignore_ascii_case(&name));
     let server = session.local.as_ref().and_then(|local| local.server()).map(Arc::clone);
     if let Some(server) = server.filter(|_| !is_players || session.client().is_err()) {
         let run = move || server.command(&text).unwrap_or_else(|error| error.to_string());
@@ -170,6 +192,7 @@ fn join(
     config.timeout = cvars["cl_timeout"].as_seconds();
     config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);
+    config.movements.extend(session.game.movement());
     if !is_local {
         config.ticket = cvars["ticket"].as_str().to_owned();
     }
@@ -221,7 +244,9 @@ fn argument<'a>(call: &Call<'a>) -> Result<&'a str, String> {
 }
 
 fn cmd(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
-    session.send(argument(call)?.to_owned())
+    // Only a command that is quoted as a whole loses its quotes.
+    session
+        .send(if call.args.all().len() > 2 { call.args.tail() } else { argument(call)? }.to_owned())
 }
 
 fn rcon(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {

@@ -25,9 +25,15 @@ pub enum InputAction {
     Turn(f32),
     /// In steps. Positive is down.
     Tilt(f32),
-    ToggleDuck,
+    /// Buttons to hold if they are not held, and otherwise to let go of.
+    Toggle(u32),
     /// Buttons for the next command.
     Press(u32),
+    /// Buttons to hold, and to let go of.
+    Hold(u32),
+    Release(u32),
+    /// For the next command.
+    Impulse(u8),
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +44,7 @@ pub struct Controls {
     sidestep: Option<(f32, Instant)>,
     held: u32,
     pressed: u32,
+    impulse: u8,
 }
 
 impl Controls {
@@ -49,7 +56,12 @@ impl Controls {
             InputAction::Sidestep(side) => self.sidestep = Some((side, Instant::now() + SIDESTEP)),
             InputAction::Turn(steps) => self.look(self.angles + Vec3::Y * steps * TURN_DEGREES),
             InputAction::Tilt(steps) => self.look(self.angles + Vec3::X * steps * TURN_DEGREES),
-            InputAction::ToggleDuck => self.held ^= buttons::DUCK,
+            InputAction::Toggle(buttons) => self.held ^= buttons,
+            InputAction::Hold(buttons) => {
+                (self.held, self.pressed) = (self.held | buttons, self.pressed | buttons)
+            }
+            InputAction::Release(buttons) => self.held &= !buttons,
+            InputAction::Impulse(impulse) => self.impulse = impulse,
             InputAction::Press(buttons) => self.pressed |= buttons,
         }
     }
@@ -61,10 +73,16 @@ impl Controls {
 
     pub fn next_command(&mut self) -> UserCommand {
         let side = self.sidestep.filter(|&(_, until)| Instant::now() < until);
+        let buttons = self.held | std::mem::take(&mut self.pressed);
+        let axis = |plus, minus| f32::from(buttons & plus != 0) - f32::from(buttons & minus != 0);
+        let run = self.run + axis(buttons::FORWARD, buttons::BACK);
+        let side =
+            side.map_or(0.0, |(side, _)| side) + axis(buttons::MOVE_RIGHT, buttons::MOVE_LEFT);
         UserCommand {
             angles: self.angles,
-            movement: Vec3::new(self.run, side.map_or(0.0, |(side, _)| side), 0.0) * FULL_SPEED,
-            buttons: self.held | std::mem::take(&mut self.pressed),
+            movement: Vec3::new(run, side, 0.0).clamp(Vec3::NEG_ONE, Vec3::ONE) * FULL_SPEED,
+            buttons,
+            impulse: std::mem::take(&mut self.impulse),
             ..UserCommand::default()
         }
     }

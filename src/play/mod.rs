@@ -1,5 +1,6 @@
 //! The program as a client: a console around the client, in a terminal interface or on plain pipes.
 
+mod binds;
 mod commands;
 mod controls;
 mod frontend;
@@ -35,7 +36,8 @@ pub fn is_wanted(launch: &Launch) -> bool {
     launch.listen || CLIENT_START_COMMANDS.into_iter().any(|name| launch.has_command(name))
 }
 
-/// Plays until `quit` or a signal. `rules` are those of the local game, if there is to be one.
+/// Plays until `quit` or a signal. `rules` have the movement to predict with, and are those of the
+/// local game, if there is to be one.
 pub fn run(rules: Arc<dyn Rules>, launch: Launch) -> ExitCode {
     // By now the terminal is restored, so the message stays on the screen.
     play(rules, launch).map_or_else(service::fail, |()| ExitCode::SUCCESS)
@@ -53,8 +55,9 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
 
     let mut script = std::mem::take(&mut launch.commands);
     let mut local = None;
+    let game = Arc::clone(&rules);
     if launch.listen {
-        (launch.commands, script) = split_script(script);
+        (launch.commands, script) = split_script(script, &*game);
         if !script
             .iter()
             .any(|command| CLIENT_START_COMMANDS.contains(&Args::parse(command).name()))
@@ -67,7 +70,7 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
     script.sort_by_key(|command| console.cvars().get(Args::parse(command).name()).is_none());
     console.set_launch_commands(script);
     console.submit("stuffcmds", Source::Terminal).expect("a new console has room");
-    let mut session = PlayerSession::new(dir, local);
+    let mut session = PlayerSession::new(dir, game, local);
 
     let mut frontend: Box<dyn Frontend> = if io::stdin().is_terminal() && io::stdout().is_terminal()
     {
@@ -89,10 +92,11 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
 }
 
 /// Divides a listen server's `+` commands into the server's and the player's.
-fn split_script(script: Vec<String>) -> (Vec<String>, Vec<String>) {
+fn split_script(script: Vec<String>, game: &dyn Rules) -> (Vec<String>, Vec<String>) {
     let named = |command: &String, names: &[&str]| names.contains(&Args::parse(command).name());
-    let own = commands::own_names();
-    let own: Vec<&str> = own.iter().map(String::as_str).chain(commands::PLAYER_COMMANDS).collect();
+    let mut own = commands::own_names();
+    own.extend(commands::player_commands(game).map(str::to_owned));
+    let own: Vec<&str> = own.iter().map(String::as_str).collect();
     let for_server =
         |command: &&String| !named(command, &own) || named(command, &SHARED_WITH_LOCAL_GAME);
     let server = script.iter().filter(for_server).cloned().collect();

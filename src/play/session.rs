@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use headwater_client::{DisconnectReason, Event, HandshakeError, Map, UdpClient, World};
 
+use super::binds::Binds;
 use super::controls::Controls;
 use super::keys::PlayerKeys;
 use super::local::LocalGame;
@@ -16,6 +17,7 @@ use super::replay::Replay;
 use crate::console::{Console, Cvars, GameDir, Outcome, Output, Source};
 use crate::runtime::Error;
 use crate::server::control::load_map;
+use crate::server::rules::Rules;
 use crate::service::background::BackgroundJobs;
 
 /// The tick interval while there is no server to set one.
@@ -37,6 +39,8 @@ pub enum Activity {
 /// What the player's console commands act on.
 pub struct PlayerSession {
     pub activity: Activity,
+    pub game: Arc<dyn Rules>,
+    pub binds: Binds,
     /// With `-listen`.
     pub local: Option<LocalGame>,
     pub controls: Controls,
@@ -60,9 +64,11 @@ pub struct PlayerSession {
 }
 
 impl PlayerSession {
-    pub fn new(dir: GameDir, local: Option<LocalGame>) -> Self {
+    pub fn new(dir: GameDir, game: Arc<dyn Rules>, local: Option<LocalGame>) -> Self {
         Self {
             activity: Activity::Idle,
+            game,
+            binds: Binds::default(),
             local,
             controls: Controls::default(),
             map: None,
@@ -109,6 +115,9 @@ impl PlayerSession {
     /// Sends a command to the server as this player, once in the game.
     pub fn send(&mut self, command: String) -> Outcome {
         self.client()?;
+        if command.contains('\0') {
+            return Err("Not sent: a command cannot hold a zero byte".to_owned());
+        }
         if self.held_commands.len() == MAX_HELD_COMMANDS {
             return Err(format!(
                 "Not sent: {MAX_HELD_COMMANDS} commands wait for the server already"
@@ -201,6 +210,7 @@ impl PlayerSession {
                 }
                 Event::LevelLoading(name) => self.load_map(&name),
                 Event::InGame => {
+                    self.note_missing_movement();
                     let server = self.client().ok().map(|client| client.server_addr());
                     if let Some(local) = self.local.as_mut().filter(|it| it.address() == server) {
                         local.note_joined();
@@ -227,6 +237,16 @@ impl PlayerSession {
                 Ok(_) => format!("The key of {name} is remembered: {}", key.key),
                 Err(cause) => format!("The server's key cannot be remembered: {cause}"),
             });
+        }
+    }
+
+    fn note_missing_movement(&mut self) {
+        let ours = self.game.movement().map(|it| (it.name, it.version));
+        let Activity::Online(client) = &self.activity else { return };
+        if let Some((name, version)) = client.world().movement().filter(|&it| Some(it) != ours) {
+            self.notes.print(format!(
+                "Nothing is predicted: this client lacks the movement {name:?}, version {version}"
+            ));
         }
     }
 

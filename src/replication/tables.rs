@@ -3,6 +3,7 @@
 use std::iter::empty;
 
 use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::features;
 use headwater_protocol::wire::game_event::{self, EventKind};
 use headwater_protocol::wire::message::{ClassInfo, ClassName};
 use headwater_protocol::wire::send_table::{SendProp, SendTable};
@@ -20,8 +21,8 @@ use crate::world::setup::Setup;
 pub const USER_INFO_ID: u8 = 7;
 pub const USER_INFO_SHAPE: TableShape = TableShape::new(256);
 
-/// One svc_CreateStringTable for each table, in Source's order.
-pub fn string_tables(precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBuffer> {
+/// One svc_CreateStringTable for each table: Source's in their order, and then the game's features.
+pub fn string_tables<G: Game>(precache: &[PrecacheTable; 4], setup: &Setup<G>) -> Vec<BitBuffer> {
     const NO_DATA: &[u8] = &[];
     /// Entering entities bring all their props, so the baseline is the empty prop list.
     const EMPTY_BASELINE: &[u8] = &[0];
@@ -45,7 +46,7 @@ pub fn string_tables(precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBu
         CreateStringTable::encode(
             BASELINE_TABLE,
             TableShape::new(1024),
-            numbered(classes, EMPTY_BASELINE),
+            numbered(setup.class_count(), EMPTY_BASELINE),
         ),
         CreateStringTable::encode("lightstyles", TableShape::new(64), empty::<(&str, &[u8])>()),
         CreateStringTable::encode(
@@ -54,6 +55,12 @@ pub fn string_tables(precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBu
             numbered(MAX_CLIENTS.into(), NO_DATA),
         ),
     ]);
+    let rows = setup.features().rows();
+    if !rows.is_empty() {
+        let (shape, rows) =
+            (TableShape::new(features::MAX_ROWS), rows.iter().map(|it| (it, NO_DATA)));
+        tables.push(CreateStringTable::encode(features::TABLE, shape, rows));
+    }
     tables
 }
 
@@ -63,17 +70,9 @@ pub fn string_tables(precache: &[PrecacheTable; 4], classes: usize) -> Vec<BitBu
 ///
 /// If the game's names are so long that a message cannot hold them.
 pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
-    let props = [Vec::new(), send_props(&setup.player_class)].into_iter();
-    let props = props.chain(setup.classes.iter().map(send_props));
-    let (mut messages, mut classes) = (BitBuffer::new(), Vec::new());
-    for ((name, props), id) in setup.class_names().zip(props).zip(0..) {
-        let mut table = format!("DT_{}", name.strip_prefix('C').unwrap_or(name));
-        if classes.iter().any(|class: &ClassName| class.table == table) {
-            table = format!("{table}_{id}");
-        }
-        let root = SendTable { name: table.clone(), is_root: true, props };
-        messages.append(|out| root.write_message(out)).expect("a class's names fit in 4 KiB");
-        classes.push(ClassName { id, name: name.to_owned(), table });
+    let ((tables, classes), mut messages) = (send_tables(setup), BitBuffer::new());
+    for table in tables {
+        messages.append(|out| table.write_message(out)).expect("a class's names fit in 4 KiB");
     }
     let classes = ClassInfo::Listed(classes);
     messages.append(|out| classes.write(out));
@@ -85,6 +84,22 @@ pub fn declarations<G: Game>(setup: &Setup<G>) -> BitBuffer {
     let events: Vec<_> = events.collect();
     messages.append(|out| game_event::write_list(out, &events)).expect("events fit in 128 KiB");
     messages
+}
+
+/// Each class's table and name, by id.
+pub fn send_tables<G: Game>(setup: &Setup<G>) -> (Vec<SendTable>, Vec<ClassName>) {
+    let props = [Vec::new(), send_props(&setup.player_class)].into_iter();
+    let props = props.chain(setup.classes.iter().map(send_props));
+    let (mut tables, mut classes) = (Vec::new(), Vec::new());
+    for ((name, props), id) in setup.class_names().zip(props).zip(0..) {
+        let mut table = format!("DT_{}", name.strip_prefix('C').unwrap_or(name));
+        if classes.iter().any(|class: &ClassName| class.table == table) {
+            table = format!("{table}_{id}");
+        }
+        tables.push(SendTable { name: table.clone(), is_root: true, props });
+        classes.push(ClassName { id, name: name.to_owned(), table });
+    }
+    (tables, classes)
 }
 
 /// One flat table without changes-often flags, so that flattening keeps the class's order.

@@ -3,6 +3,8 @@
 use std::io;
 use std::net::SocketAddr;
 
+use crate::server::failure::Panic;
+
 /// Why a server did not start, or did not end well. The text names the cause and the cure.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -65,12 +67,21 @@ pub enum Error {
     /// A thread did not end when it was told to, and was left behind.
     #[error("thread {0} does not respond; the server stopped without it")]
     Stuck(String),
+    /// The game's saves were not done when `sv_savewait` was over.
+    #[error(
+        "{0} of the game's saves were unfinished after sv_savewait; the server stopped without them"
+    )]
+    SavesUnfinished(usize),
     /// The server is no longer running.
     #[error("the server has stopped")]
     Stopped,
 }
 
 impl Error {
+    pub(crate) fn panicked(Panic { thread, message }: Panic) -> Self {
+        Self::Panicked { thread, message }
+    }
+
     pub(crate) fn system<E: Into<io::Error>>(action: &'static str) -> impl FnOnce(E) -> Self {
         move |cause| Self::System { action, cause: cause.into() }
     }

@@ -28,7 +28,7 @@ pub mod xdp;
 
 use std::net::UdpSocket;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -83,6 +83,7 @@ pub struct Runtime {
     gap: SharedGap,
     lifecycle: AtomicU8,
     may_doze: AtomicBool,
+    running_shards: AtomicUsize,
     failure: Mutex<Option<Error>>,
 }
 
@@ -112,6 +113,7 @@ impl Runtime {
             gap: SharedGap::default(),
             lifecycle: AtomicU8::new(Lifecycle::Starting as u8),
             may_doze: AtomicBool::new(false),
+            running_shards: AtomicUsize::new(0),
             failure: Mutex::default(),
             shared,
             layout,
@@ -147,9 +149,16 @@ impl Runtime {
         self.shared.stats.shards.iter().map(|shard| shard.clients.get()).sum()
     }
 
-    /// Whether nobody is connected, or on the way from a gate to a shard.
+    /// Whether any shard may still call the game.
+    pub fn has_running_shards(&self) -> bool {
+        self.running_shards.load(SeqCst) > 0
+    }
+
+    /// Whether there is no bot, and nobody is connected or on the way from a gate to a shard.
     pub fn is_empty(&self) -> bool {
-        self.clients() == 0 && self.shared.stats.gates.iter().all(|gate| gate.routes.get() == 0)
+        self.clients() == 0
+            && self.shared.stats.shards.iter().all(|shard| shard.bots.get() == 0)
+            && self.shared.stats.gates.iter().all(|gate| gate.routes.get() == 0)
     }
 
     /// Says whether the control thread can do without prompt ticks while the server is empty.

@@ -1,8 +1,8 @@
 //! Starts a server's threads and waits for their end. If one fails, all are stopped.
 
-use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::reactor::Reactor;
 use super::waker::{NUDGE_INTERVAL, ReactorWaker};
 use super::{DOZE, Error, Lifecycle, Runtime, shard};
+use crate::server::failure::Panic;
 use crate::server::gate::Gate;
 use crate::server::simulation::Simulation;
 
@@ -62,7 +63,8 @@ impl Threads {
         for (index, mut shard) in shards.into_iter().enumerate() {
             let starting = starting.clone();
             self.spawn(format!("shard-{index}"), layout.shard_cpu(index), move |runtime| {
-                shard::run(runtime, index, &mut *shard, || drop(starting))
+                let running = RunningShard::new(runtime, &mut *shard);
+                shard::run(runtime, index, running.shard, || drop(starting))
                     .map_err(Error::system("set up a shard's io_uring (try -io mmsg)"))
             });
         }
@@ -106,7 +108,10 @@ impl Threads {
                 cpu.map_or(Ok(()), cpus::pin).map_err(Error::system("pin a thread"))?;
                 work(&runtime)
             }));
-            let _ = exits.send((index, outcome.unwrap_or_else(|panic| Err(panicked(&*panic)))));
+            let _ = exits.send((
+                index,
+                outcome.unwrap_or_else(|panic| Err(Error::panicked(Panic::new(&*panic)))),
+            ));
         });
         match thread {
             Ok(thread) => self.threads.push(Some(thread)),
@@ -146,6 +151,9 @@ impl Threads {
                 // It has caught any panic, and has nothing left to do but return.
                 let _ = self.threads[index].take().map(JoinHandle::join);
             }
+            if runtime.shared.failure.get().is_some() {
+                runtime.reach(Lifecycle::Stopping);
+            }
             runtime.check_progress(passed);
             runtime.wakers.iter().for_each(ReactorWaker::nudge);
             match runtime.lifecycle() {
@@ -158,7 +166,30 @@ impl Threads {
                 runtime.halt();
             }
         }
-        runtime.take_failure().map_or(Ok(()), Err)
+        let limit = Duration::from_millis(runtime.shared.stats.control.save_wait_millis.get());
+        let unsaved = Some(runtime.shared.saves.wait(limit)).filter(|&count| count > 0);
+        let panic = runtime.shared.failure.get().cloned().map(Error::panicked);
+        panic.or(runtime.take_failure()).or(unsaved.map(Error::SavesUnfinished)).map_or(Ok(()), Err)
+    }
+}
+
+/// However a shard's thread ends, the game gets to drop its players, and the control thread to know.
+struct RunningShard<'a> {
+    runtime: &'a Runtime,
+    shard: &'a mut dyn Simulation,
+}
+
+impl<'a> RunningShard<'a> {
+    fn new(runtime: &'a Runtime, shard: &'a mut dyn Simulation) -> Self {
+        runtime.running_shards.fetch_add(1, SeqCst);
+        Self { runtime, shard }
+    }
+}
+
+impl Drop for RunningShard<'_> {
+    fn drop(&mut self) {
+        self.shard.abandon();
+        self.runtime.running_shards.fetch_sub(1, SeqCst);
     }
 }
 
@@ -175,14 +206,4 @@ fn sleep(runtime: &Runtime) -> Duration {
         thread::sleep(NUDGE_INTERVAL);
     }
     (runtime.clock.now() - began).min(DOZE)
-}
-
-/// The error for a panic on the calling thread.
-pub fn panicked(payload: &(dyn Any + Send)) -> Error {
-    let literal = payload.downcast_ref::<&str>().copied();
-    let message = literal.or(payload.downcast_ref::<String>().map(String::as_str));
-    Error::Panicked {
-        thread: thread::current().name().unwrap_or("without a name").to_owned(),
-        message: message.unwrap_or("no message").to_owned(),
-    }
 }

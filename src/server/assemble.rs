@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use siphasher::sip::SipHasher13;
+
 use super::control::Control;
 use super::gate::{self, Gate, Handshaker, ServerKey};
 use super::link;
-use super::roster::Roster;
 use super::rules::Rules;
 use super::shared::Shared;
 use super::simulation::Simulation;
-use super::stats::Stats;
 use crate::console::GameDir;
 
 /// What stays fixed while a server runs.
@@ -29,7 +29,7 @@ pub struct FixedSettings {
     pub gates: usize,
     /// Simulation shards.
     pub shards: usize,
-    /// Keys the challenges: random in production, fixed where a seed must replay a run.
+    /// Keys the challenges and the game's chance: random in production, fixed where a seed must replay a run.
     pub secret: [u8; 16],
     /// What clients know the server by.
     pub key: ServerKey,
@@ -61,21 +61,18 @@ pub fn assemble(rules: Arc<dyn Rules>, settings: FixedSettings) -> ServerParts {
         secret,
         key,
     } = settings;
-    let (roster, stats) = (Roster::new(max_players), Stats::new(gates, shards));
-    let public_key = key.pair.public();
     let shared = Arc::new(Shared {
-        max_players,
-        tick_interval,
         dedicated,
-        public_key,
-        roster,
-        names: Default::default(),
-        stats,
+        counters: rules.counters().to_vec(),
+        saves: Arc::clone(rules.saves()),
+        ..Shared::new(max_players, tick_interval, (gates, shards), key.pair.public())
     });
     let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
     let (gates, handshaker, gate_settings) = gate::open(&shared, gate_links, secret, key);
     let shards = rules.shards(&shared, shard_links);
     let dir = GameDir::new(game_dir);
-    let control = Control::new(rules, Arc::clone(&shared), dir, control_links, gate_settings);
+    let seed = SipHasher13::new_with_key(&secret).hash(b"the game's chance");
+    let control =
+        Control::new((rules, seed), Arc::clone(&shared), dir, control_links, gate_settings);
     ServerParts { control, gates, handshaker, shards, shared }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use headwater_physics::movement::MovementCode;
 use headwater_protocol::channel::Transfer;
 use headwater_protocol::wire::bits::BitBuffer;
 use headwater_protocol::wire::message::{NetMessage, SignonState};
@@ -15,8 +16,10 @@ use super::shard::Shard;
 use super::shared::Shared;
 use super::simulation::Simulation;
 use crate::replication::tables;
+use crate::world::counter::Counter;
 use crate::world::game::Game;
 use crate::world::level::{Dimensions, Ruleset, SpawnPhase, World};
+use crate::world::saves::Saves;
 use crate::world::settings::{CommandSpec, CvarSpec};
 
 struct GameRules<G: Game> {
@@ -26,7 +29,11 @@ struct GameRules<G: Game> {
 
 /// Has `game` make its declarations.
 pub fn rules_of<G: Game>(game: G) -> Arc<dyn Rules> {
-    let rules = Arc::new(Ruleset::new(game));
+    erase(Arc::new(Ruleset::new(game)))
+}
+
+/// The same for a game that has made them.
+pub fn erase<G: Game>(rules: Arc<Ruleset<G>>) -> Arc<dyn Rules> {
     Arc::new(GameRules { declarations: tables::declarations(&rules.setup), rules })
 }
 
@@ -41,6 +48,26 @@ impl<G: Game> Rules for GameRules<G> {
 
     fn commands(&self) -> &[CommandSpec] {
         &self.rules.setup.commands
+    }
+
+    fn counters(&self) -> &[Counter] {
+        &self.rules.setup.counters
+    }
+
+    fn saves(&self) -> &Arc<Saves> {
+        &self.rules.saves
+    }
+
+    fn movement(&self) -> Option<MovementCode> {
+        self.rules.setup.movement.as_ref().map(|movement| movement.code)
+    }
+
+    fn has_bots(&self) -> bool {
+        self.rules.setup.bot_command.is_some()
+    }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.rules.warnings.take()
     }
 
     fn allow_level_change(&self, map: &str) -> Result<(), String> {
@@ -62,7 +89,7 @@ impl<G: Game> Rules for GameRules<G> {
             shards: shared.stats.shards.len(),
             tick_interval: shared.tick_interval,
         };
-        let source = (Arc::clone(&plan.map), plan.spawn_count as u64);
+        let source = (Arc::clone(&plan.map), plan.seed);
         let world = World::spawn(&self.rules, dimensions, source, &plan.settings.world, done);
 
         let batch = |parts: &[BitBuffer], state| {
@@ -72,7 +99,7 @@ impl<G: Game> Rules for GameRules<G> {
             messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
             Arc::new(Transfer::new(messages.as_bytes()))
         };
-        let string_tables = tables::string_tables(&world.precache, self.rules.setup.class_count());
+        let string_tables = tables::string_tables(&world.precache, &self.rules.setup);
         let string_tables = batch(&string_tables, SignonState::New);
         let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
         done(SpawnPhase::Activate);

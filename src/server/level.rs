@@ -16,6 +16,8 @@ pub struct LevelPlan {
     pub map: Arc<Map>,
     /// Goes up by one with every level.
     pub spawn_count: i32,
+    /// The key of the level's chance.
+    pub seed: u64,
     /// The game folder that clients are told.
     pub folder: String,
     pub settings: Arc<Settings>,

@@ -13,9 +13,11 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use headwater_udp::NextHop;
 
 use super::gate::{Peer, PeerKey, SealedLink};
+use super::host::Handover;
 use super::level::Level;
 use super::settings::Settings;
 use crate::world::profile::Profile;
+use crate::world::tally::Tally;
 
 /// Batches that may wait for one shard. Beyond that the gate drops and counts datagrams.
 pub const BATCH_QUEUE: usize = 256;
@@ -154,8 +156,13 @@ impl Batch {
 pub enum Order {
     /// Also tells clients of the replicated cvars that changed.
     Settings(Arc<Settings>),
-    /// Ends the running level, if any, and signs every client on to this one.
-    /// [`Report::LevelStarted`] follows.
+    /// Ends the running level. The game is given `reason` for each player that it drops, and so are
+    /// the clients that have to go. [`Report::LevelEnded`] follows.
+    EndLevel {
+        handover: Handover,
+        reason: Arc<str>,
+    },
+    /// Signs every client on to this level, while none runs. [`Report::LevelStarted`] follows.
     StartLevel(Level),
     Pause(bool),
     Kick {
@@ -165,6 +172,14 @@ pub enum Order {
     /// Clients get their notice in the tick that obeys this.
     KickAll {
         reason: Arc<str>,
+    },
+    /// Each is for its own shard.
+    AddBots(Arc<[NewBot]>),
+    KickBots,
+    /// Each shard sends a [`Report::Measured`] after that many ticks.
+    Measure {
+        subject: Measured,
+        ticks: u32,
     },
     /// Chat from the console, to everybody.
     Say(Arc<str>),
@@ -188,6 +203,22 @@ pub enum Order {
     },
 }
 
+/// A bot that holds a slot and a name.
+pub struct NewBot {
+    pub shard: usize,
+    pub connection: ConnectionId,
+    pub profile: Arc<Profile>,
+}
+
+/// What an [`Order::Measure`] is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measured {
+    /// Nanoseconds in a tick, by hook and class.
+    Hooks,
+    /// Bits in a snapshot, by class and prop, or by kind of message.
+    Bits,
+}
+
 /// From a shard to the control thread.
 #[derive(Debug)]
 pub enum Report {
@@ -208,8 +239,6 @@ pub enum Report {
         text: Arc<str>,
         is_team: bool,
     },
-    /// The game has fired an event that it never declared. Each shard says so once in a level.
-    UndeclaredEvent(&'static str),
     /// A suicide, if both have the same user id.
     Killed {
         killer: Arc<Profile>,
@@ -227,7 +256,13 @@ pub enum Report {
         ticket: u64,
         output: String,
     },
-    /// Every shard has left the previous level.
+    Measured {
+        subject: Measured,
+        tally: Tally<(String, String)>,
+    },
+    /// No shard will call the game for that level again.
+    LevelEnded,
+    /// Every shard runs the level.
     LevelStarted {
         spawn_count: i32,
     },

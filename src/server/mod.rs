@@ -2,6 +2,7 @@
 
 mod assemble;
 pub mod control;
+pub mod failure;
 mod game_rules;
 pub mod gate;
 pub mod host;
@@ -13,10 +14,10 @@ mod relay;
 pub mod roster;
 pub mod rules;
 mod settings;
-mod shard;
+pub mod shard;
 pub mod shared;
 pub mod simulation;
 pub mod stats;
 
 pub use assemble::{FixedSettings, ServerParts, assemble};
-pub use game_rules::rules_of;
+pub use game_rules::{erase, rules_of};

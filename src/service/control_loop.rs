@@ -15,6 +15,8 @@ use crate::server::host::HostState;
 const FRAME_INTERVAL: Duration = Duration::from_millis(15);
 /// How long an empty server must have had nothing to do before it dozes.
 const IDLE_BEFORE_DOZE: Duration = Duration::from_millis(500);
+/// How long a server that has failed waits for a shard that does not end.
+const SHARD_TIMEOUT: Duration = Duration::from_secs(2);
 /// Requests that may wait. When the queue is full, the sender blocks.
 const REQUEST_QUEUE: usize = 256;
 
@@ -116,7 +118,11 @@ impl ControlLoop {
             if runtime.lifecycle() == Lifecycle::Stopping {
                 control.quit();
             }
-            control.frame(clock.now());
+            // After a panic in one of the game's hooks, the shards end the server by themselves.
+            let failure = &runtime.shared.failure;
+            if failure.get().is_none() {
+                failure.catch(|| control.frame(clock.now()));
+            }
             if runtime.lifecycle() == Lifecycle::Starting && control.is_serving() {
                 control.print(game_summary(&control));
                 control.print(&banner);
@@ -138,6 +144,11 @@ impl ControlLoop {
             } else if await_input(&sink, &requests, control.extension()) {
                 idle_for = Duration::ZERO;
             }
+        }
+        // The level is over only once the game has dropped its players.
+        let deadline = clock.now() + SHARD_TIMEOUT;
+        while runtime.has_running_shards() && clock.now() < deadline {
+            std::thread::sleep(FRAME_INTERVAL);
         }
         control.finish(clock.now());
         sink.serve(&mut control);

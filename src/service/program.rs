@@ -12,7 +12,7 @@ use signal_hook::iterator::Signals;
 
 use super::{signals, startup};
 use crate::console::launch::Launch;
-use crate::runtime::{Error, Lifecycle, threads};
+use crate::runtime::{Error, Lifecycle};
 use crate::server::rules::Rules;
 
 /// The exit status for a launch line that is wrong in itself.
@@ -66,12 +66,12 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<ExitCode, Error> {
     // the first.
     let _pid_file = pid_file.map(PidFile::create).transpose()?;
 
-    // `Threads` catches panics on the threads that it starts. This hook is for other threads, such
-    // as a game's.
+    // The server catches panics on the threads that it starts. This hook is for others, such as a
+    // game's.
     let (runtime, print) = (Arc::downgrade(&server.runtime), panic::take_hook());
     panic::set_hook(Box::new(move |panic| {
         if let Some(runtime) = runtime.upgrade() {
-            runtime.fail(threads::panicked(panic.payload()));
+            runtime.shared.failure.note(panic.payload());
         }
         print(panic);
     }));

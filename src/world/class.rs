@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
-use headwater_physics::map::MAX_COORDINATE;
+use headwater_physics::map::collision::{Obstacle, ROTATION_SCALE};
+use headwater_physics::map::{Collider, MAX_COORDINATE};
 use headwater_protocol::props;
 use headwater_protocol::wire::bits::bits_for;
 use headwater_protocol::wire::entities::HANDLE_BITS;
@@ -83,6 +84,8 @@ pub struct Class<S> {
     pub always_for: u64,
     /// The places that it has to itself in every view.
     pub view_quota: Option<usize>,
+    pub has_angles: bool,
+    pub can_be_solid: bool,
     pub includes: Getter<S, bool>,
 }
 
@@ -97,6 +100,8 @@ impl<S: 'static> Class<S> {
             max_bytes: 0,
             always_for: 0,
             view_quota: None,
+            has_angles: false,
+            can_be_solid: false,
             includes,
         }
     }
@@ -323,6 +328,34 @@ impl<D, T> Props<'_, super::entity::Entity<D>, T> {
     pub fn view_quota(self, places: usize) -> Self {
         self.class.view_quota = Some(places);
         self
+    }
+}
+
+impl<D: 'static, T> Props<'_, super::entity::Entity<D>, T> {
+    /// Sends the entities' `angles`, as `m_angRotation`. That takes two props.
+    pub fn with_angles(self) -> Self {
+        if !std::mem::replace(&mut self.class.has_angles, true) {
+            let scale = FixedFloat::Scaled(ROTATION_SCALE);
+            self.class.add_vector(props::ROTATION, scale, false, |it| Obstacle::wrap(it.angles));
+        }
+        self
+    }
+
+    /// Sends the entities' `solid` and `angles`, so that clients predict and draw with them. That
+    /// takes eight props.
+    pub fn with_solid(self) -> Self {
+        let this = self.with_angles();
+        let (class, exact) = (&mut *this.class, FixedFloat::Unscaled);
+        class.can_be_solid = true;
+        class.add_int(props::SOLID_TYPE, (2, false), false, |it| {
+            Collider::to_props(it.solid).0.into()
+        });
+        class.add_int(props::SOLID_MODEL, (16, false), false, |it| {
+            Collider::to_props(it.solid).1.into()
+        });
+        class.add_vector(props::MINS, exact, false, |it| Collider::to_props(it.solid).2.0);
+        class.add_vector(props::MAXS, exact, false, |it| Collider::to_props(it.solid).2.1);
+        this
     }
 }
 

@@ -1,6 +1,7 @@
 //! The two kinds of thing in a world: what the server knows of each, around the game's own data.
 
 use glam::Vec3;
+use headwater_physics::map::Collider;
 use headwater_physics::movement::MoveState;
 
 use super::groups::EVERYONE;
@@ -66,8 +67,21 @@ impl<D> Player<D> {
 pub struct Entity<D> {
     /// Where it is.
     pub origin: Vec3,
+    /// Pitch, yaw and roll, in degrees. Clients get them if its class is
+    /// [`with_angles`](super::class::Props::with_angles).
+    pub angles: Vec3,
+    /// Its shape, if it stops traces, shots and players. They meet it where the last tick left it.
+    /// Clients predict that if its class is [`with_solid`](super::class::Props::with_solid).
+    pub solid: Option<Collider>,
     /// The groups whose clients are told of it, as with [`Player::seen_by`].
     pub seen_by: u64,
     /// The game's own state.
     pub data: D,
+}
+
+impl<D> Entity<D> {
+    /// One that is not turned, is not solid, and is seen by everyone.
+    pub fn new(origin: Vec3, data: D) -> Self {
+        Self { origin, angles: Vec3::ZERO, solid: None, seen_by: EVERYONE, data }
+    }
 }

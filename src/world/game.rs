@@ -6,6 +6,7 @@ use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::context::Context;
 use super::entity::{Entity, Player};
+use super::id::EntityId;
 use super::level::LevelSetup;
 use super::profile::Profile;
 use super::setup::Setup;
@@ -19,6 +20,18 @@ use super::setup::Setup;
 ///
 /// In each tick, effects are applied first. Then each player runs its commands and thinks, and
 /// then each other entity thinks.
+///
+/// # Lifecycle
+///
+/// - Each [`put_in_world`](Self::put_in_world) that returns is followed by exactly one
+///   [`drop_client`](Self::drop_client): when the client leaves or is kicked, the level ends, or the
+///   server does. Under `changelevel2` a player stays, and is dropped in a later level.
+/// - As a level ends, the effects under way are applied, its players are dropped, and then comes
+///   [`level_shutdown`](Self::level_shutdown). No call runs on that level afterwards. What those
+///   last calls send or fire does not arrive.
+/// - The next [`level_init`](Self::level_init) follows that, and [`shutdown`](Self::shutdown) is last.
+/// - A panic ends the server in the same order, with each player as the last whole tick left it.
+///   Only a panic between the two levels of a `changelevel2` leaves players without a `drop_client`.
 #[allow(unused_variables)]
 pub trait Game: Sized + Send + Sync + 'static {
     /// What the game adds to each [`Player`]. Cloned every tick, so keep it off the heap.
@@ -75,7 +88,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     ) {
     }
 
-    /// A client leaves. What its player spawned is removed with it.
+    /// A client leaves the level. What its player spawned is removed with it.
     fn drop_client(
         &self,
         player: &mut Player<Self::Player>,
@@ -107,4 +120,27 @@ pub trait Game: Sized + Send + Sync + 'static {
         context: &mut Context<'_, Self>,
     ) {
     }
+
+    /// An effect that this player sent two ticks ago has found its `target` gone.
+    fn return_to_player(
+        &self,
+        player: &mut Player<Self::Player>,
+        target: EntityId,
+        effect: &Self::Effect,
+        context: &mut Context<'_, Self>,
+    ) {
+    }
+
+    /// An effect that this entity sent two ticks ago has found its `target` gone.
+    fn return_to_entity(
+        &self,
+        entity: &mut Entity<Self::Entity>,
+        target: EntityId,
+        effect: &Self::Effect,
+        context: &mut Context<'_, Self>,
+    ) {
+    }
+
+    /// An effect from the mailbox or a console command has found its target gone.
+    fn return_to_outside(&self, effect: &Self::Effect) {}
 }

@@ -8,14 +8,16 @@ use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::entity::Player;
 use super::profile::Profile;
+use super::request::Values;
 
 /// User commands that one player can have waiting. A further one pushes out the oldest.
 pub const MAX_WAITING_COMMANDS: u32 = 64;
 
 /// How a player enters a level.
 pub enum Entrance<D> {
-    /// At a spawn point, unless the operator has chosen a place or a direction.
-    New { origin: Option<Vec3>, angles: Option<Vec3> },
+    /// At a spawn point, unless the operator has chosen a place or a direction. `saved` is what the
+    /// game has admitted it with.
+    New { origin: Option<Vec3>, angles: Option<Vec3>, saved: Option<Box<D>> },
     /// With the state that it had in the last level.
     Carried(Box<Player<D>>),
 }
@@ -31,6 +33,12 @@ pub enum WorldRequest<D> {
         slot: u16,
         reason: String,
     },
+    /// One that was carried from an earlier level, and leaves before it has entered this one.
+    LeaveCarried {
+        profile: Arc<Profile>,
+        player: Box<Player<D>>,
+        reason: String,
+    },
     Rename {
         slot: u16,
         profile: Arc<Profile>,
@@ -40,6 +48,12 @@ pub enum WorldRequest<D> {
         slot: u16,
         command: usize,
         tail: String,
+    },
+    /// `request` indexes the game's requests.
+    PlayerRequest {
+        slot: u16,
+        request: usize,
+        values: Values,
     },
     ConsoleCommand {
         command: usize,
@@ -117,30 +131,5 @@ impl Commands {
     /// Forgets the commands, once every player's have been taken.
     pub fn clear(&mut self) {
         self.list.clear();
-    }
-}
-
-/// A client's angles, which may be any floats, as a pitch within ±89 and a yaw from 0 to 360.
-#[inline]
-pub fn eye_angles(angles: Vec3) -> Vec3 {
-    let wrap = |degrees: f32| match degrees {
-        0.0..360.0 => degrees,
-        -360.0..0.0 => degrees + 360.0,
-        _ if degrees.is_finite() => degrees.rem_euclid(360.0),
-        _ => 0.0,
-    };
-    let pitch = if angles.x.abs() <= 89.0 { angles.x } else { wrap(angles.x + 180.0) - 180.0 };
-    Vec3::new(pitch.clamp(-89.0, 89.0), wrap(angles.y), 0.0)
-}
-
-/// The command with its angles in range and its movement finite, whatever the client sent.
-#[inline]
-pub fn sanitize(command: &UserCommand) -> UserCommand {
-    const MAX_SPEED: Vec3 = Vec3::splat(10_000.0);
-    let movement = if command.movement.is_finite() { command.movement } else { Vec3::ZERO };
-    UserCommand {
-        angles: eye_angles(command.angles),
-        movement: movement.clamp(-MAX_SPEED, MAX_SPEED),
-        ..*command
     }
 }

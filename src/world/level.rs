@@ -1,23 +1,27 @@
 //! A level: its map, what the game made of it, and what its shards share while it runs.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use glam::Vec3;
-use headwater_physics::map::{Map, MapEntity};
+use headwater_physics::map::{Map, MapEntity, Trace};
 use headwater_protocol::wire::bits::bits_for;
 use rustc_hash::FxHashMap;
 
 use super::entity::Entity;
 use super::frame::{Frame, FrameShape};
 use super::game::Game;
-use super::groups::EVERYONE;
 use super::history::History;
 use super::id::{EntityId, IdSpace, MAX_LEVEL_ENTITIES};
+use super::mailbox::Recipient;
 use super::notice_log::PAGE_TIME;
+use super::saves::Saves;
 use super::scene::SharedScene;
 use super::settings::{CvarValue, WorldSettings};
 use super::setup::{Cvar, Setup};
+use super::warnings::{Slip, Warnings};
 
 /// An entity is a newcomer for this long. Who comes to see one hears all that was told of it.
 pub const NEWCOMER_TIME: Duration = PAGE_TIME;
@@ -43,6 +47,9 @@ pub enum Refused {
     /// A player has at most 8 pins, and another entity none.
     #[error("too many pins")]
     PinLimit,
+    /// The mailbox has its 16,384 effects waiting.
+    #[error("the mailbox is full")]
+    MailboxFull,
 }
 
 /// A list of files that clients load ahead, and that props refer to by index.
@@ -104,7 +111,8 @@ impl PrecacheTable {
 /// What a game may do while a level starts.
 pub struct LevelSetup<'a, G: Game> {
     pub(crate) map: &'a Map,
-    pub(crate) setup: &'a Setup<G>,
+    pub(crate) rules: &'a Ruleset<G>,
+    pub(crate) number: u32,
     pub(crate) settings: &'a WorldSettings,
     pub(crate) ids: IdSpace,
     pub(crate) tables: &'a mut [PrecacheTable; 4],
@@ -127,14 +135,29 @@ impl<'a, G: Game> LevelSetup<'a, G> {
         self.map.spawn_points().iter().map(|point| point.origin)
     }
 
+    /// The lowest and highest corner of the map.
+    pub fn bounds(&self) -> (Vec3, Vec3) {
+        self.map.bounds()
+    }
+
+    /// Sweeps a box, given by two corners relative to its origin, through the map alone.
+    pub fn trace_box(&self, start: Vec3, end: Vec3, (mins, maxs): (Vec3, Vec3)) -> Trace {
+        self.map.trace_box(start, end, mins, maxs)
+    }
+
+    /// What a [`Mailbox`](super::mailbox::Mailbox) reaches an entity of this level by.
+    pub fn recipient(&self, id: EntityId) -> Recipient {
+        Recipient { id, level: self.number }
+    }
+
     /// A registered cvar's number; 0 for any other.
     pub fn cvar(&self, cvar: &Cvar) -> f32 {
-        cvar_value(self.setup, self.settings, cvar).map_or(0.0, |value| value.number)
+        cvar_value(self.rules, self.settings, cvar).map_or(0.0, |value| value.number)
     }
 
     /// Adds an entity that is there from the first tick.
     pub fn spawn(&mut self, origin: Vec3, data: G::Entity) -> Result<EntityId, Refused> {
-        self.spawn_seen_by(EVERYONE, origin, data)
+        self.spawn_entity(Entity::new(origin, data))
     }
 
     /// As [`spawn`](Self::spawn), for an entity that only these groups see from the start.
@@ -144,11 +167,16 @@ impl<'a, G: Game> LevelSetup<'a, G> {
         origin: Vec3,
         data: G::Entity,
     ) -> Result<EntityId, Refused> {
+        self.spawn_entity(Entity { seen_by, ..Entity::new(origin, data) })
+    }
+
+    /// As [`spawn`](Self::spawn), for an entity that is turned, solid or hidden from the start.
+    pub fn spawn_entity(&mut self, entity: Entity<G::Entity>) -> Result<EntityId, Refused> {
         let count = self.entities.len() as u32;
         if count == MAX_LEVEL_ENTITIES {
             return Err(Refused::EntityLimit);
         }
-        self.entities.push(Entity { origin, seen_by, data });
+        self.entities.push(entity);
         Ok(EntityId { index: self.ids.players + count, born: 0 })
     }
 
@@ -159,22 +187,31 @@ impl<'a, G: Game> LevelSetup<'a, G> {
 }
 
 pub fn cvar_value<'a, G: Game>(
-    setup: &Setup<G>,
+    rules: &Ruleset<G>,
     settings: &'a WorldSettings,
     cvar: &Cvar,
 ) -> Option<&'a CvarValue> {
-    settings.game.get(setup.cvars.iter().position(|spec| spec.name == cvar.0.name)?)
+    let place = rules.setup.cvars.iter().position(|spec| spec.name == cvar.0.name);
+    if place.is_none() {
+        rules.warnings.note(Slip::UnregisteredCvar(cvar.0.name));
+    }
+    settings.game.get(place?)
 }
 
 /// A game with its declarations.
 pub struct Ruleset<G: Game> {
     pub game: G,
     pub setup: Setup<G>,
+    pub warnings: Warnings,
+    pub saves: Arc<Saves>,
+    /// How many levels it has had.
+    levels: AtomicU32,
 }
 
 impl<G: Game> Ruleset<G> {
     pub fn new(game: G) -> Self {
-        Self { setup: Setup::of(&game), game }
+        let (warnings, saves, levels) = Default::default();
+        Self { setup: Setup::of(&game), game, warnings, saves, levels }
     }
 }
 
@@ -220,7 +257,9 @@ pub struct World<G: Game> {
     pub precache: [PrecacheTable; 4],
     /// Level entities as they start, in the order of their ids.
     pub entities: Vec<Entity<G::Entity>>,
-    /// Differs from level to level, so that chance does not repeat.
+    /// Tells it from the game's other levels.
+    pub number: u32,
+    /// The key of all chance. No client may learn it.
     pub seed: u64,
     /// The clock starts at one second.
     pub first_tick: u32,
@@ -260,13 +299,13 @@ impl<G: Game> World<G> {
         done(SpawnPhase::Precache);
         done(SpawnPhase::ServerSpawn);
 
-        let (setup, tables) = (&rules.setup, &mut precache);
+        let (number, tables) = (rules.levels.fetch_add(1, Relaxed), &mut precache);
         let mut level =
-            LevelSetup { map: &map, setup, settings, ids, tables, entities: Vec::new() };
+            LevelSetup { map: &map, rules, number, settings, ids, tables, entities: Vec::new() };
         let mut state = rules.game.level_init(&mut level);
         done(SpawnPhase::LevelInit);
         rules.game.level_activate(&mut level, &mut state);
         let (rules, entities) = (Arc::clone(rules), level.entities);
-        Self { rules, dimensions, map, state, precache, entities, seed, first_tick, scene }
+        Self { rules, dimensions, map, state, precache, entities, number, seed, first_tick, scene }
     }
 }

@@ -5,10 +5,12 @@
 //! [`scene::Scene`], and publishes a [`part::Part`]. One of them then merges the parts into the
 //! next scene. What clients are sent of a scene is its [`frame::Frame`], which knows no game.
 
+pub mod admission;
 pub mod audience;
 pub mod chat;
 pub mod class;
 pub mod context;
+pub mod counter;
 pub mod distant;
 pub mod encoding;
 pub mod entity;
@@ -21,20 +23,26 @@ pub mod history;
 pub mod id;
 pub mod input;
 pub mod level;
+pub mod mailbox;
 pub mod notice;
 pub mod notice_chain;
 pub mod notice_log;
 pub mod owned;
 pub mod part;
 pub mod partition;
+pub mod population;
 pub mod profile;
+pub mod request;
 pub mod samples;
+pub mod saves;
 pub mod scene;
 pub mod settings;
 pub mod setup;
 pub mod spatial;
 pub mod spawner;
 pub mod table;
+pub mod tally;
 pub mod targets;
 pub mod user_info;
 pub mod viewers;
+pub mod warnings;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use headwater_physics::map::collision::Obstacle;
 
 use super::encoding::{Arena, Encoded};
 use super::entity::{Entity, Player};
@@ -10,10 +11,11 @@ use super::game::Game;
 use super::id::EntityId;
 use super::notice::Notices;
 use super::profile::Profile;
+use super::scene::EffectPlace;
 use super::spatial::Position;
 
 /// Entities, effects and notices that an ordinary tick stays below, so that it never allocates.
-const USUAL_COUNT: usize = 1024;
+pub const USUAL_COUNT: usize = 1024;
 
 /// The entities of one shard at the end of a tick, and what they raised during it.
 pub struct Part<G: Game> {
@@ -35,6 +37,9 @@ impl<G: Game> Part<G> {
         states.players.clear();
         states.entities.clear();
         states.effects.clear();
+        states.undelivered.clear();
+        states.obstacles.clear();
+        states.kicks.clear();
     }
 }
 
@@ -101,11 +106,24 @@ pub struct States<G: Game> {
     pub players: Vec<PlayerRecord<G::Player>>,
     pub entities: Vec<EntityRecord<G::Entity>>,
     pub effects: Vec<SentEffect<G::Effect>>,
+    /// The last tick's effects that have found their target gone.
+    pub undelivered: Vec<EffectPlace>,
+    /// The solid entities, by their index.
+    pub obstacles: Vec<Obstacle>,
+    /// The players whom the game has thrown out, and why.
+    pub kicks: Vec<(EntityId, String)>,
 }
 
 impl<G: Game> Default for States<G> {
     fn default() -> Self {
-        Self { players: Vec::new(), entities: Vec::new(), effects: Vec::with_capacity(USUAL_COUNT) }
+        Self {
+            players: Vec::new(),
+            entities: Vec::new(),
+            effects: Vec::with_capacity(USUAL_COUNT),
+            undelivered: Vec::with_capacity(USUAL_COUNT),
+            obstacles: Vec::new(),
+            kicks: Vec::new(),
+        }
     }
 }
 

@@ -1,26 +1,29 @@
 //! One shard's part of a world: the entities that it owns, and the tick that moves them on.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::context::{Actor, Dropped, HostEvent, TickOutput, TickScope};
-use super::entity_list::EntityList;
+use super::context::{Dropped, HookTimes, HostEvent, TickOutput, TickScope};
+use super::entity::Player;
 use super::game::Game;
-use super::id::{EntityId, MAX_SPAWNED};
+use super::id::EntityId;
 use super::input::{Commands, Entrance, Waiting, WorldRequest};
-use super::level::{NEWCOMER_TIME, World};
-use super::owned::{OwnedEntity, OwnedPlayer};
+use super::level::World;
+use super::mailbox::Mail;
+use super::owned::OwnedPlayer;
+use super::part::{Part, SentEffect};
+use super::population::Population;
 use super::profile::Profile;
-use super::samples::{EncodingTick, Sample};
-use super::scene::EffectPlace;
+use super::samples::EncodingTick;
 use super::settings::WorldSettings;
-use super::setup::CommandHandler;
-use super::spatial::within_world;
 use super::spawner::Spawner;
-use super::table::SparseTable;
 use super::viewers::Viewers;
 
+/// The effects that one tick takes from the mailbox. One for all players counts as many.
+const MAIL_PER_TICK: usize = 4096;
+const MAIL_TO_ALL_COUNTS_AS: usize = 256;
 /// A change is recent for this long: most clients have acknowledged it by then.
 const RECENT_SECONDS: f32 = 0.25;
 
@@ -31,15 +34,12 @@ pub struct Partition<G: Game> {
     pub settings: WorldSettings,
     /// While paused, ticks and snapshots go on, but commands and thinking do not.
     pub paused: bool,
-    pub viewers: Viewers,
     /// Whether the next frames should have the distant layer.
     pub wants_distant: bool,
     /// The last tick that has run.
     tick: u32,
-    commands: Commands,
     output: TickOutput<G>,
-    requests: Vec<WorldRequest<G::Player>>,
-    owned: Owned<G>,
+    work: Work<G>,
     shard: usize,
     clock_ticks: u32,
 }
@@ -51,15 +51,12 @@ pub struct CommandCounts {
     pub skipped: usize,
 }
 
-struct Owned<G: Game> {
-    players: Vec<OwnedPlayer<G>>,
-    /// One for each prop of each of `players`.
-    samples: Vec<Sample>,
-    /// By slot, a place in `players`.
-    places: SparseTable<u32>,
-    entities: EntityList<G>,
-    /// Room to sort a tick's effects in.
-    due: Vec<EffectPlace>,
+/// What a call into the game works on, besides its [`TickScope`].
+struct Work<G: Game> {
+    population: Population<G>,
+    commands: Commands,
+    requests: VecDeque<WorldRequest<G::Player>>,
+    viewers: Viewers,
 }
 
 impl<G: Game> Partition<G> {
@@ -75,18 +72,14 @@ impl<G: Game> Partition<G> {
         Self {
             settings,
             paused: false,
-            viewers: Viewers::new(world.dimensions.max_players),
             tick: world.first_tick - 1,
-            commands: Commands::default(),
             output: TickOutput::new(spawner),
-            requests: Vec::new(),
             wants_distant: false,
-            owned: Owned {
-                players: Vec::new(),
-                places: SparseTable::zeroed(world.dimensions.max_players),
-                samples: Vec::new(),
-                entities: EntityList::new(),
-                due: Vec::with_capacity(1024),
+            work: Work {
+                population: Population::new(world.dimensions.max_players),
+                commands: Commands::default(),
+                requests: VecDeque::new(),
+                viewers: Viewers::new(world.dimensions.max_players),
             },
             shard,
             clock_ticks: world.first_tick - 1,
@@ -96,31 +89,33 @@ impl<G: Game> Partition<G> {
 
     /// The player takes commands from now on, and is in the world after the next `simulate`.
     pub fn join(&mut self, slot: u16, profile: Arc<Profile>, entrance: Entrance<G::Player>) {
-        self.commands.open(slot, self.owned.players.len() + self.requests.len() + 1);
+        self.work
+            .commands
+            .open(slot, self.work.population.players.len() + self.work.requests.len() + 1);
         self.request(WorldRequest::Join { slot, profile, entrance });
     }
 
     /// Requests are handled in order, before the tick's user commands run.
     pub fn request(&mut self, request: WorldRequest<G::Player>) {
-        self.requests.push(request);
+        self.work.requests.push_back(request);
     }
 
     /// Queues a user command of the player in `slot`. Returns whether it pushed out an older one.
     #[inline]
     pub fn push_command(&mut self, slot: u16, command: UserCommand) -> bool {
-        self.commands.push(slot, command)
+        self.work.commands.push(slot, command)
     }
 
     /// Adds to the player's `m_nPacketsLost`.
     pub fn note_lost_packets(&mut self, slot: u16, count: u32) {
-        let total = &mut self.commands.waiting(slot).packets_lost;
+        let total = &mut self.work.commands.waiting(slot).packets_lost;
         *total = total.wrapping_add(count as u16);
     }
 
     /// The client of the player in `slot` has the snapshot `ack`, or with 0, needs a full update.
     #[inline]
     pub fn note_ack(&mut self, slot: u16, ack: u32) {
-        self.commands.waiting(slot).ack = ack;
+        self.work.commands.waiting(slot).ack = ack;
     }
 
     /// The last tick that has run.
@@ -146,12 +141,36 @@ impl<G: Game> Partition<G> {
 
     #[inline]
     pub fn player(&self, slot: u16) -> Option<&OwnedPlayer<G>> {
-        Some(&self.owned.players[self.owned.place_of(slot.into())?])
+        Some(&self.work.population.players[self.work.population.place_of(slot.into())?])
     }
 
-    /// The requests that have yet to be handled, when the level ends.
-    pub fn take_requests(&mut self) -> Vec<WorldRequest<G::Player>> {
-        std::mem::take(&mut self.requests)
+    /// For a test to arrange things with.
+    pub fn player_mut(&mut self, slot: u16) -> Option<&mut OwnedPlayer<G>> {
+        self.work.population.player_mut(slot.into())
+    }
+
+    /// The players as the latest tick's snapshots need them.
+    #[inline]
+    pub fn viewers(&self) -> &Viewers {
+        &self.work.viewers
+    }
+
+    /// Where the times of the game's hooks go, if anywhere.
+    pub fn hook_times(&mut self) -> &mut Option<Box<HookTimes>> {
+        &mut self.output.hook_times
+    }
+
+    /// The slots of this shard's players whom the game has thrown out in the last tick, and why.
+    pub fn kicks(&self) -> Vec<(u16, String)> {
+        let is_ours = |id: EntityId| {
+            self.work
+                .population
+                .place_of(id.index)
+                .is_some_and(|place| self.work.population.players[place].actor.id == id)
+        };
+        let scene = self.world.scene.read();
+        let ours = scene.kicks().filter(|(id, _)| is_ours(*id));
+        ours.map(|(id, reason)| (id.index as u16, reason.clone())).collect()
     }
 
     /// A digest of the whole world, as of the last `index`.
@@ -160,28 +179,104 @@ impl<G: Game> Partition<G> {
     }
 
     pub fn player_count(&self) -> usize {
-        self.owned.players.len()
+        self.work.population.players.len()
     }
 
     pub fn entity_count(&self) -> usize {
-        self.owned.players.len() + self.owned.entities.len()
+        self.work.population.players.len() + self.work.population.entities.len()
     }
 
     /// Runs the next tick and publishes its part.
     pub fn simulate(&mut self) -> CommandCounts {
         self.tick += 1;
         self.clock_ticks += u32::from(!self.paused);
-        let (world, tick) = (&*self.world, self.tick);
-        let (scene, part) = (&*world.scene.read(), &mut *world.scene.part(self.shard));
+        let (world, shard, paused) = (Arc::clone(&self.world), self.shard, self.paused);
+        let part = &mut *world.scene.part(shard);
         part.clear();
         part.frame.wants_distant = self.wants_distant;
-        self.viewers.clear();
-        // Every shard sees what the log has refused, and one counts it.
-        if self.shard == 0 {
-            let counts = self.output.dropped.notices.iter_mut();
-            counts.zip(scene.frame.notices.refused).for_each(|(count, refused)| *count += refused);
+        self.in_scope(part, |work, scope| {
+            work.viewers.clear();
+            if shard == 0 {
+                // Every shard sees what the log has refused, and one counts it.
+                let counts = scope.output.dropped.notices.iter_mut();
+                counts
+                    .zip(scope.scene.frame.notices.refused)
+                    .for_each(|(count, more)| *count += more);
+                take_mail(scope);
+            }
+            work.population.apply_effects(shard, scope);
+            work.handle_requests(scope);
+            let counts = work.play(paused, scope);
+            if !paused {
+                work.population.think(scope);
+            }
+            work.population.publish_entities(scope);
+            counts
+        })
+    }
+
+    /// Returns once the scene has every partition's part in it.
+    pub fn index(&mut self) {
+        self.world.scene.merge(self.tick);
+    }
+
+    /// In place of a last tick: applies the effects that are under way, and handles the requests.
+    pub fn finish(&mut self) {
+        self.tick += 1;
+        let shard = self.shard;
+        self.in_scope(&mut Part::default(), |work, scope| {
+            work.population.apply_effects(shard, scope);
+            work.handle_requests(scope);
+        });
+    }
+
+    /// After a tick that has failed: puts the players back as the last whole tick left them.
+    pub fn roll_back(&mut self) {
+        let scene = self.world.scene.read();
+        self.tick = scene.frame.tick + 1;
+        for player in &mut self.work.population.players {
+            scene.player(player.actor.id).inspect(|record| player.state.clone_from(&record.state));
         }
-        let interval = world.dimensions.tick_interval;
+    }
+
+    /// Gives up the players, by slot, for a level that takes them over.
+    pub fn take_players(&mut self) -> impl Iterator<Item = (u16, Arc<Profile>, Player<G::Player>)> {
+        let players = self.work.population.players.drain(..);
+        players.map(|it| (it.actor.id.index as u16, it.profile, it.state))
+    }
+
+    /// How many calls [`drop_all`](Self::drop_all) has at most left to make.
+    pub fn left_to_drop(&self) -> usize {
+        self.player_count() + self.work.requests.len()
+    }
+
+    /// Has the game drop every player, those that wait to be carried in too. After a panic in that,
+    /// a further call goes on with the next player.
+    pub fn drop_all(&mut self, reason: &str) {
+        self.in_scope(&mut Part::default(), |Work { population, requests, .. }, scope| {
+            while let Some(request) = requests.pop_front() {
+                if let WorldRequest::LeaveCarried { profile, mut player, .. }
+                | WorldRequest::Join {
+                    profile, entrance: Entrance::Carried(mut player), ..
+                } = request
+                {
+                    Population::drop_carried((&profile, &mut player), reason, scope);
+                }
+            }
+            while let Some(last) = population.players.last() {
+                population.remove_player(last.actor.id.index as u16, reason, scope);
+            }
+        });
+    }
+
+    #[inline]
+    fn in_scope<R>(
+        &mut self,
+        part: &mut Part<G>,
+        run: impl FnOnce(&mut Work<G>, &mut TickScope<'_, G>) -> R,
+    ) -> R {
+        let (world, tick) = (&*self.world, self.tick);
+        let (scene, interval) = (&*world.scene.read(), world.dimensions.tick_interval);
         let recent_after =
             tick.saturating_sub((RECENT_SECONDS / interval.as_secs_f32()) as u32 + 1);
         let scope = &mut TickScope {
@@ -194,170 +289,58 @@ impl<G: Game> Partition<G> {
             part,
             output: &mut self.output,
         };
+        run(&mut self.work, scope)
+    }
+}
 
-        self.owned.apply_effects(scene.effects_due(self.shard), scope);
-        self.requests.drain(..).for_each(|request| self.owned.handle_request(request, scope));
-        let mut counts = CommandCounts::default();
-        let samples =
-            self.owned.samples.chunks_exact_mut(world.rules.setup.player_class.props.len());
-        for (player, samples) in self.owned.players.iter_mut().zip(samples) {
+impl<G: Game> Work<G> {
+    /// One at a time, so that a panic loses none of the others.
+    fn handle_requests(&mut self, scope: &mut TickScope<'_, G>) {
+        while let Some(request) = self.requests.pop_front() {
+            self.population.handle_request(request, scope);
+        }
+    }
+
+    /// Gives each player its turn, and publishes it.
+    fn play(&mut self, paused: bool, scope: &mut TickScope<'_, G>) -> CommandCounts {
+        let (setup, mut counts) = (&scope.world.rules.setup, CommandCounts::default());
+        let Population { players, samples, .. } = &mut self.population;
+        for (player, samples) in
+            players.iter_mut().zip(samples.chunks_exact_mut(setup.player_class.props.len()))
+        {
             let slot = player.actor.id.index as u16;
             let Waiting { packets_lost, ack, .. } = *self.commands.waiting(slot);
             player.state.packets_lost = packets_lost;
             let commands = self.commands.take(slot);
-            if !self.paused {
+            if paused {
+                commands.last().inspect(|newest| player.state.last_command = newest.number);
+            } else if let Some(make) = setup.bot_command.filter(|_| player.is_bot) {
+                player.play_as_bot(make, scope);
+            } else {
                 let (sent, run) = (commands.len(), player.play(commands, scope));
                 counts =
                     CommandCounts { run: counts.run + run, skipped: counts.skipped + sent - run };
-            } else if let Some(newest) = commands.last() {
-                player.state.last_command = newest.number;
             }
             player.publish(samples, (ack, &mut self.viewers), scope);
         }
         self.commands.clear();
-        if !self.paused {
-            self.owned.think(scope);
-        }
-        self.owned.publish_entities(scope);
         counts
-    }
-
-    /// Returns once the scene has every partition's part in it.
-    pub fn index(&mut self) {
-        self.world.scene.merge(self.tick);
     }
 }
 
-impl<G: Game> Owned<G> {
-    #[inline]
-    fn place_of(&self, slot: u32) -> Option<usize> {
-        let place = *self.places.get(slot as usize)? as usize;
-        self.players.get(place).is_some_and(|it| it.actor.id.index == slot).then_some(place)
-    }
-
-    fn player_mut(&mut self, slot: u32) -> Option<&mut OwnedPlayer<G>> {
-        self.place_of(slot).map(|place| &mut self.players[place])
-    }
-
-    fn apply_effects(&mut self, effects: &[EffectPlace], scope: &mut TickScope<'_, G>) {
-        let (scene, game) = (scope.scene, &scope.world.rules.game);
-        let mut due = std::mem::take(&mut self.due);
-        due.extend_from_slice(effects);
-        due.sort_unstable();
-        for sent in due.drain(..).map(|place| scene.effect(place)) {
-            let Some(target) = sent.target else {
-                for player in &mut self.players {
-                    let (state, mut context) = player.act(scope);
-                    game.apply_to_player(state, &sent.effect, &mut context);
-                }
-                continue;
-            };
-            if let Some(player) = self.player_mut(target.index).filter(|it| it.actor.id == target) {
-                let (state, mut context) = player.act(scope);
-                game.apply_to_player(state, &sent.effect, &mut context);
-            } else if let Some(it) =
-                self.entities.get_mut(target.index).filter(|it| it.actor.id == target)
-            {
-                game.apply(&mut it.state, &sent.effect, &mut scope.context(&mut it.actor, None));
-            }
+/// Sends on what has come through the mailbox.
+fn take_mail<G: Game>(scope: &mut TickScope<'_, G>) {
+    let (world, mut taken) = (scope.world, 0);
+    let Some(mailbox) = &world.rules.setup.mail else { return };
+    while taken < MAIL_PER_TICK
+        && let Ok(Mail { to, effect }) = mailbox.try_recv()
+    {
+        taken += if to.is_some() { 1 } else { MAIL_TO_ALL_COUNTS_AS };
+        if to.is_some_and(|to| to.level != world.number) {
+            world.rules.game.return_to_outside(&effect);
+        } else {
+            let (target, source) = (to.map(|to| to.id), EntityId::NOBODY);
+            scope.part.states.effects.push(SentEffect { target, source, effect });
         }
-        self.due = due;
-    }
-
-    fn handle_request(&mut self, request: WorldRequest<G::Player>, scope: &mut TickScope<'_, G>) {
-        let (game, setup) = (&scope.world.rules.game, &scope.world.rules.setup);
-        let console = &mut Actor::new(EntityId::NOBODY);
-        match request {
-            WorldRequest::Join { slot, profile, entrance } => {
-                scope.part.frame.profiles.push((slot, Arc::clone(&profile)));
-                self.places[usize::from(slot)] = self.players.len() as u32;
-                let props = setup.player_class.props.len();
-                self.samples.extend(std::iter::repeat_n(Sample::new(scope.tick()), props));
-                self.players.push(OwnedPlayer::enter(slot, profile, entrance, scope));
-            }
-            WorldRequest::Leave { slot, reason } => self.remove_player(slot, &reason, scope),
-            WorldRequest::Rename { slot, profile } => {
-                if let Some(player) = self.player_mut(slot.into()) {
-                    scope.part.frame.profiles.push((slot, Arc::clone(&profile)));
-                    player.profile = profile;
-                }
-            }
-            WorldRequest::PlayerCommand { slot, command, tail } => {
-                let Some(player) = self.player_mut(slot.into()) else { return };
-                let (spec, allowed) = (&setup.commands[command], scope.settings.cheats);
-                let (state, mut context) = player.act(scope);
-                if spec.cheat && !allowed {
-                    context.print(context.id(), &format!("{} needs sv_cheats 1", spec.name));
-                } else if let CommandHandler::Player(run) = setup.handlers[command] {
-                    run(game, state, &tail, &mut context);
-                }
-            }
-            WorldRequest::ConsoleCommand { command, tail, ticket } => {
-                let output = match setup.handlers[command] {
-                    CommandHandler::Console(run) => {
-                        run(game, &tail, &mut scope.context(console, None))
-                    }
-                    CommandHandler::Player(_) => "Only a player can run this command.".to_owned(),
-                };
-                scope.output.host_events.push(HostEvent::CommandDone { ticket, output });
-            }
-            WorldRequest::Say(text) => scope.context(console, None).say(&text),
-        }
-    }
-
-    fn remove_player(&mut self, slot: u16, reason: &str, scope: &mut TickScope<'_, G>) {
-        let Some(place) = self.place_of(slot.into()) else { return };
-        let mut player = self.players.swap_remove(place);
-        if let Some(moved) = self.players.get(place) {
-            self.places[moved.actor.id.index as usize] = place as u32;
-        }
-        let props = scope.world.rules.setup.player_class.props.len();
-        self.samples.copy_within(self.players.len() * props.., place * props);
-        self.samples.truncate(self.players.len() * props);
-
-        let (game, ids) = (&scope.world.rules.game, scope.scene.frame.ids);
-        let (state, mut context) = player.act(scope);
-        game.drop_client(state, reason, &mut context);
-        player.actor.end_tick(player.state.seen_by, &mut scope.part.frame);
-        scope.part.frame.removed.push(slot.into());
-
-        // The slot's next holder may be on another shard, and needs its ids free there.
-        for counter in 0..MAX_SPAWNED {
-            if let Some(entity) = self.entities.get_mut(ids.spawned(slot.into(), counter)) {
-                entity.actor.removed = true;
-            }
-        }
-        let descends = |id: EntityId| ids.root(id.index) == u32::from(slot);
-        let spawner = &mut scope.output.spawner;
-        while let Some(place) = spawner.spawned.iter().position(|&(id, _)| descends(id)) {
-            let (id, _) = spawner.spawned.swap_remove(place);
-            spawner.release(id);
-        }
-    }
-
-    fn think(&mut self, scope: &mut TickScope<'_, G>) {
-        let game = &scope.world.rules.game;
-        self.entities.for_each(|entity| {
-            if !entity.actor.removed {
-                game.think(&mut entity.state, &mut scope.context(&mut entity.actor, None));
-            }
-        });
-    }
-
-    fn publish_entities(&mut self, scope: &mut TickScope<'_, G>) {
-        let newcomer_ticks = scope.world.dimensions.ticks_in(NEWCOMER_TIME);
-        self.entities.drop_removed(|OwnedEntity { actor, state, .. }| {
-            let (id, part) = (actor.id, &mut scope.part.frame);
-            actor.end_tick(state.seen_by, part);
-            scope.output.spawner.release(id);
-            part.removed.push(id.index);
-            if scope.now.tick - id.born < newcomer_ticks {
-                part.short_lived.push((id, within_world(state.origin)));
-            }
-        });
-        while let Some((id, state)) = scope.output.spawner.spawned.pop() {
-            self.entities.insert(OwnedEntity::new(id, state, scope));
-        }
-        self.entities.for_each(|entity| entity.publish(scope));
     }
 }

@@ -25,6 +25,8 @@ pub struct Profile {
     pub subject: Option<String>,
     /// All the claims of its ticket, as a JSON object.
     pub claims: Option<String>,
+    /// Whether the game makes its commands. A bot has no key, account 0 and the address 0.0.0.0.
+    pub is_bot: bool,
 }
 
 impl Profile {
@@ -35,7 +37,29 @@ impl Profile {
     pub fn new(name: &str, user_id: u16, account: u32, address: SocketAddr) -> Self {
         let name = plain_text(&name.replace('"', "'"), Self::MAX_NAME_BYTES);
         let name = if name.is_empty() { "unnamed".to_owned() } else { name };
-        Self { name, user_id, account, address, key: None, subject: None, claims: None }
+        Self {
+            name,
+            user_id,
+            account,
+            address,
+            key: None,
+            subject: None,
+            claims: None,
+            is_bot: false,
+        }
+    }
+
+    /// Its port tells it from other bots.
+    pub(crate) fn of_bot(user_id: u16) -> Self {
+        Self {
+            is_bot: true,
+            ..Self::new(&format!("Bot {user_id}"), user_id, 0, ([0; 4], user_id).into())
+        }
+    }
+
+    /// Its id as `status`, logs and clients have it.
+    pub(crate) fn id_text(&self) -> String {
+        if self.is_bot { "BOT".to_owned() } else { format!("[U:1:{}]", self.account) }
     }
 
     pub(crate) fn renamed(&self, name: &str) -> Self {

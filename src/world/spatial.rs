@@ -195,6 +195,14 @@ impl SpatialIndex {
         })
     }
 
+    /// The indices of the entities within `radius` of `centre`.
+    #[inline]
+    pub fn within(&self, centre: Vec3, radius: f32) -> impl Iterator<Item = u32> {
+        let is_within =
+            move |&entry: &usize| self.origin(entry).distance_squared(centre) <= radius * radius;
+        self.around(centre, radius).flatten().filter(is_within).map(|entry| self.index[entry])
+    }
+
     /// Offers `visit` the entries within `margin` of the segment along each axis, and some more,
     /// roughly from `start` on. It returns the fraction of the segment that is still of interest.
     pub fn along(&self, start: Vec3, end: Vec3, margin: f32, mut visit: impl FnMut(usize) -> f32) {

@@ -1,9 +1,7 @@
 //! Who is in each slot, for the game and as a row of the `userinfo` table.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
-use arrayvec::ArrayString;
 use headwater_protocol::wire::string_table::UserInfo;
 
 use super::profile::Profile;
@@ -69,13 +67,11 @@ impl UserInfoCache {
 }
 
 fn encode(profile: &Profile) -> [u8; UserInfo::BYTES] {
-    let mut id_text = ArrayString::<32>::new();
-    write!(id_text, "[U:1:{}]", profile.account).expect("ten digits fit");
     let info = UserInfo {
         name: profile.name.as_str().into(),
         user_id: profile.user_id.into(),
-        id_text: id_text.as_str().into(),
-        is_bot: false,
+        id_text: profile.id_text().into(),
+        is_bot: profile.is_bot,
     };
     info.to_bytes()
 }

@@ -254,3 +254,24 @@ fn closing_the_window_tells_the_server_and_ends_the_program() {
     server.process.expect("Disconnect by user.");
     eventually("the program ends", || program.try_wait().unwrap());
 }
+
+#[test]
+fn bound_keys_press_buttons_and_run_commands_and_the_props_show_it() {
+    let server = ServerProcess::start(&[]);
+    let address = server.address.to_string();
+    let mut terminal =
+        ClientTerminal::open(&["+connect", &address, "+cl_showprops", "1", "+bind", "g", "kill"]);
+    terminal.shows("1 CPlayer");
+    terminal.press("`bind F2 \"+attack\"\r`");
+    terminal.shows("] bind F2");
+    terminal.press("\x1bOQ");
+    terminal.shows("m_iShots              1 ");
+    terminal.press("g");
+    terminal.shows("m_iDeaths             1 ");
+    terminal.press("`unbind f2; +attack\r`");
+    eventually("it keeps firing", || {
+        let shots: u32 =
+            terminal.text().split("m_iShots").nth(1)?.split_whitespace().next()?.parse().ok()?;
+        (shots > 5).then_some(())
+    });
+}

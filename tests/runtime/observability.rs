@@ -111,5 +111,5 @@ fn perf_prints_each_shard_and_phase_since_its_last_reset() {
     eventually("a reset forgets", || {
         (ticks(&server.command("perf reset; perf")) < 10).then_some(())
     });
-    assert!(server.command("perf now").contains("Usage: perf [reset]"));
+    assert!(server.command("perf now").contains("Usage: perf [reset"));
 }

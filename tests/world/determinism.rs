@@ -82,7 +82,7 @@ fn replay(journal: &[Vec<(u16, Input)>], shards: usize) -> (Vec<u64>, [usize; 2]
                     partitions[*owner].join(
                         slot,
                         Arc::new(who),
-                        Entrance::New { origin: None, angles: None },
+                        Entrance::New { origin: None, angles: None, saved: None },
                     );
                 }
                 Input::Leave => {

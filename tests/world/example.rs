@@ -65,3 +65,12 @@ fn loadgen_joins_it_unchanged() {
     let output = process::loadgen(options).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+/// As `docs/games.md` has it.
+#[test]
+fn a_bonus_reaches_the_client_in_a_test_match() {
+    let mut game = headwater::testing::Match::builder(GoldRush).shards(4).seed(1).start();
+    let ann = game.join("Ann");
+    game.console("gr_bonus");
+    assert_eq!(game.client(ann).world().viewer().unwrap().int("m_nGold"), Some(1));
+}

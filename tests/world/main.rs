@@ -1,5 +1,6 @@
 //! The world, its replication and its games, on a virtual clock.
 
+mod bots;
 mod deathmatch;
 mod determinism;
 mod distant;
@@ -7,7 +8,12 @@ mod example;
 mod game_api;
 mod handles;
 mod hiding;
+mod lifecycle;
+mod measuring;
+mod movement;
 mod notices;
+mod outside;
+mod probe;
 mod relevance;
 mod stage;
 mod steady_state;

@@ -9,6 +9,7 @@ use headwater_protocol::RESTART_REASON;
 use headwater_protocol::channel::Scratch;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::WireError;
+use headwater_protocol::wire::bits::BitReader;
 use headwater_protocol::wire::message::{ClientMessage, NetMessage, ServerMessage, SignonState};
 use headwater_protocol::wire::usercmd::UserCommand;
 
@@ -17,7 +18,7 @@ use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
 use super::{
     Config, DisconnectReason, DistantPlayer, Encryption, Event, MAX_DATAGRAM_BYTES, NetStats, Pose,
-    ServerKey, World,
+    RequestError, RequestValue, ServerKey, World, request,
 };
 
 /// After a restart each client waits for a time in this range, so that a crowd comes back spread out.
@@ -173,14 +174,30 @@ impl Client {
         Some(command.number)
     }
 
-    /// Sends a console command, such as `say hello` or `kill`, reliably.
+    /// Sends a console command, such as `say hello` or `kill`, reliably. One with a zero byte is
+    /// refused, since the wire would cut it there.
     pub fn send_command(&mut self, text: &str) -> Result<(), CannotSend> {
+        check_text(text)?;
         self.connection.send_reliable(&ClientMessage::Net(NetMessage::StringCmd(text.into())))
+    }
+
+    /// Sends one of the game's [`requests`](World::requests), reliably and in order with commands.
+    pub fn send_request(
+        &mut self,
+        name: &str,
+        values: &[RequestValue],
+    ) -> Result<(), RequestError> {
+        if !self.is_in_game() {
+            return Err(CannotSend.into());
+        }
+        let bytes = request::encode(self.world(), name, values)?;
+        Ok(self.connection.send_reliable(&ClientMessage::KeyValues(BitReader::new(&bytes)))?)
     }
 
     /// Changes a setting that the server knows, such as `name`, `rate`, `cl_interp`,
     /// `cl_distant` or `net_maxroutable`.
     pub fn set_user_info(&mut self, name: &str, value: &str) -> Result<(), CannotSend> {
+        check_text(name).and(check_text(value))?;
         self.connection.set_user_info(name, value)?;
         self.config.set_user_info(name, value);
         self.replica.world.memory = self.config.interpolation;
@@ -254,12 +271,19 @@ impl Client {
     pub fn predict_on(&mut self, map: Arc<Map>) -> bool {
         let matches = map.md5() == self.world().info.map_md5;
         if matches {
-            self.replica.predictor = Some(Predictor::new(map, self.world()));
+            self.replica.predictor =
+                Some(Predictor::new(map, &self.config.movements, self.world()));
         }
         matches
     }
 
-    /// The player's own place, before the server confirms it. Needs [`predict_on`](Self::predict_on).
+    /// The map that [`predict_on`](Self::predict_on) was given for this level.
+    pub fn map(&self) -> Option<&Arc<Map>> {
+        self.replica.predictor.as_ref().map(Predictor::map)
+    }
+
+    /// The player's own place, before the server confirms it. Needs [`predict_on`](Self::predict_on),
+    /// and the game's [`movement`](World::movement) if it has its own.
     pub fn prediction(&self) -> Option<Prediction> {
         self.replica.predictor.as_ref()?.prediction()
     }
@@ -294,4 +318,8 @@ impl Client {
         };
         self.replica.world.events.push(event);
     }
+}
+
+fn check_text(text: &str) -> Result<(), CannotSend> {
+    if text.contains('\0') { Err(CannotSend) } else { Ok(()) }
 }

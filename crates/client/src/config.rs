@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use headwater_physics::movement::{Movement, MovementCode};
 use headwater_protocol::seal::{KeyPair, PublicKey};
 use headwater_protocol::text::leading_number;
 use headwater_protocol::wire::datagram::{DEFAULT_ROUTABLE, MAX_ROUTABLE, MIN_ROUTABLE};
@@ -77,6 +78,9 @@ pub struct Config {
     /// connection from one address needs another. `None` asks the operating system.
     #[doc(hidden)]
     pub seed: Option<u64>,
+    /// See [`add_movement`](Self::add_movement).
+    #[doc(hidden)]
+    pub movements: Vec<MovementCode>,
 }
 
 impl Config {
@@ -102,7 +106,13 @@ impl Config {
             ticket: String::new(),
             follows_restarts: true,
             seed: None,
+            movements: Vec::new(),
         }
+    }
+
+    /// Lets the client predict on a server whose game has this movement, in this version.
+    pub fn add_movement<M: Movement>(&mut self) {
+        self.movements.push(MovementCode::of::<M>());
     }
 
     pub(super) fn routable(&self) -> usize {

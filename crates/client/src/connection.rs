@@ -54,9 +54,10 @@ pub(super) trait Observer {
     fn end_packet(&mut self) {}
 }
 
-/// The server has not taken earlier reliable messages yet, or there is no connection to carry one.
+/// The server has not taken earlier reliable messages yet, there is no connection to carry one, or
+/// a text holds a zero byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not connected, or too much is waiting to be sent")]
+#[error("not connected, too much is waiting to be sent, or a text holds a zero byte")]
 pub struct CannotSend;
 
 /// The buffer is shorter than the client's [`Config::datagram_bytes`].

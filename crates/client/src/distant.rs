@@ -61,7 +61,8 @@ impl Timeline<'_> {
     fn sample(&self, index: u8, time: f64, skipped: usize) -> Option<Sample> {
         let snapshots = self.history.iter().rev().skip(skipped);
         let tick = time / f64::from(self.tick_interval);
-        let pose = interpolation::pose_at(snapshots, index.into(), tick, self.tick_interval)?;
+        let pose =
+            interpolation::pose_at(snapshots, index.into(), (tick, self.tick_interval), Pose::of)?;
         Some(Sample { time, pose })
     }
 }

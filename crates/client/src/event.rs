@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use glam::Vec3;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::game_event::GameEvent;
-use headwater_protocol::{RESTART_REASON, SHUTDOWN_REASON};
+use headwater_protocol::{FAILURE_REASON, RESTART_REASON, SHUTDOWN_REASON};
 
 use super::handshake::HandshakeError;
 
@@ -107,7 +107,7 @@ impl DisconnectReason {
         match self {
             Self::Handshake(HandshakeError::NoAnswer) | Self::TimedOut => true,
             Self::ByServer(reason) | Self::Handshake(HandshakeError::RejectedWithText(reason)) => {
-                [SHUTDOWN_REASON, RESTART_REASON].contains(&reason.as_str())
+                [SHUTDOWN_REASON, RESTART_REASON, FAILURE_REASON].contains(&reason.as_str())
             }
             _ => false,
         }

@@ -13,12 +13,13 @@ const TELEPORT_SPEED: f32 = 6500.0;
 pub struct Pose {
     /// Its `m_vecOrigin`.
     pub origin: Vec3,
-    /// Where a player looks, in degrees; zero for other entities.
+    /// Where a player looks, or how an entity whose class has angles is turned. In degrees.
     pub angles: Vec3,
 }
 
 impl Pose {
-    fn of(entity: &Entity) -> Option<Self> {
+    /// Of a player, or of an entity without angles.
+    pub(super) fn of(entity: &Entity) -> Option<Self> {
         Some(Self { origin: entity.origin()?, angles: entity.eye_angles().unwrap_or_default() })
     }
 }
@@ -33,8 +34,8 @@ pub(super) fn turn_between(from: Vec3, to: Vec3) -> Vec3 {
 pub(super) fn pose_at<'a>(
     snapshots: impl Iterator<Item = &'a Snapshot> + Clone,
     index: u16,
-    tick: f64,
-    tick_interval: f32,
+    (tick, tick_interval): (f64, f32),
+    pose_of: impl Fn(&Entity) -> Option<Pose>,
 ) -> Option<Pose> {
     let serial = snapshots.clone().next()?.get(index)?.serial();
     // Going back ends where the entity entered the view, or the index had another owner.
@@ -48,7 +49,7 @@ pub(super) fn pose_at<'a>(
             break;
         }
         if before.0 <= tick {
-            let (from, to, ticks) = (Pose::of(before.1)?, Pose::of(after.1)?, after.0 - before.0);
+            let (from, to, ticks) = (pose_of(before.1)?, pose_of(after.1)?, after.0 - before.0);
             if from.origin.distance(to.origin) > TELEPORT_SPEED * tick_interval * ticks as f32 {
                 return Some(from);
             }
@@ -59,5 +60,5 @@ pub(super) fn pose_at<'a>(
         }
         after = before;
     }
-    Pose::of(after.1)
+    pose_of(after.1)
 }

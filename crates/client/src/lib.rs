@@ -35,6 +35,7 @@ mod interpolation;
 mod playback;
 mod prediction;
 mod recorder;
+mod request;
 mod seal;
 mod stats;
 mod track;
@@ -51,7 +52,11 @@ pub use distant::DistantPlayer;
 pub use event::{DisconnectReason, Event};
 pub use glam::{Vec2, Vec3};
 pub use handshake::HandshakeError;
-pub use headwater_physics::map::{Map, MapEntity, MapError, SpawnPoint, Trace};
+pub use headwater_physics::heading;
+pub use headwater_physics::map::{Collider, Map, MapEntity, MapError, SpawnPoint, Trace};
+pub use headwater_physics::movement::{
+    DUCKING, MoveField, MoveState, Movement, ON_GROUND, Surroundings,
+};
 pub use headwater_protocol::seal::handshake::Offer as ServerKey;
 pub use headwater_protocol::seal::{BadKey, KeyPair, PublicKey};
 pub use headwater_protocol::time::Time;
@@ -62,10 +67,12 @@ pub use headwater_protocol::wire::entity::Entity;
 pub use headwater_protocol::wire::game_event::{EventValue, GameEvent};
 pub use headwater_protocol::wire::message::SignonState;
 pub use headwater_protocol::wire::prop::PropValue;
+pub use headwater_protocol::wire::request::RequestValue;
 pub use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 pub use interpolation::Pose;
 pub use playback::Playback;
 pub use prediction::Prediction;
+pub use request::RequestError;
 pub use stats::NetStats;
 #[cfg(feature = "udp")]
 pub use udp::ConnectError;
@@ -79,6 +86,8 @@ pub const MAX_DATAGRAM_BYTES: usize = headwater_protocol::wire::datagram::MAX_RO
 /// For Headwater's own programs and tests. Any release may change it.
 #[doc(hidden)]
 pub mod unstable {
+    pub use headwater_physics::movement::MovementCode;
+
     pub use crate::bot::{Bot, BotScratch};
     pub use crate::handshake::{Handshake, Login};
     #[cfg(feature = "udp")]

@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use glam::Vec3;
+use headwater_physics::map::Collider;
+use headwater_protocol::props;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader};
 use headwater_protocol::wire::connectionless::PROTOCOL;
 use headwater_protocol::wire::distant::DistantMessage;
 use headwater_protocol::wire::entity::Entity;
+use headwater_protocol::wire::features::{self, Features};
 use headwater_protocol::wire::game_event::EventList;
 use headwater_protocol::wire::message::{ClassInfo, NetMessage, ServerInfo, ServerMessage};
 use headwater_protocol::wire::schema::{MAX_SEND_TABLES, Schema};
@@ -48,6 +52,7 @@ pub struct World {
     pub(super) tables: Vec<StringTable>,
     pub(super) decoder: SnapshotDecoder,
     pub(super) event_kinds: EventList,
+    pub(super) features: Features,
     pub(super) cvars: BTreeMap<String, String>,
     pub(super) decode_counts: DecodeCounts,
     pub(super) events: Events,
@@ -134,7 +139,8 @@ impl World {
     /// extrapolated. For the tick to draw, see [`Client::render_tick`](super::Client::render_tick).
     pub fn pose_at(&self, index: u16, tick: f64) -> Option<Pose> {
         let (snapshots, interval) = (self.decoder.history().iter().rev(), self.info.tick_interval);
-        let pose = interpolation::pose_at(snapshots, index, tick, interval)?;
+        let pose =
+            interpolation::pose_at(snapshots, index, (tick, interval), |it| self.pose_of(it))?;
         Some(self.distant.eased_in(index, pose, tick * f64::from(interval)))
     }
 
@@ -150,6 +156,37 @@ impl World {
     pub fn user_id(&self, index: u16) -> Option<u32> {
         self.entity(index)?;
         self.distant.user_id(index).map(u32::from).or_else(|| Some(self.player(index)?.user_id))
+    }
+
+    /// The name and version of the game's own movement, if it has one. A client predicts only with
+    /// the same: see [`Config::add_movement`](super::Config::add_movement).
+    pub fn movement(&self) -> Option<(&str, u32)> {
+        self.features.movement.as_ref().map(|(name, version)| (name.as_str(), *version))
+    }
+
+    /// The requests that the game takes, each as in `buy item:byte target:entity`.
+    pub fn requests(&self) -> Vec<String> {
+        self.features.requests.iter().map(ToString::to_string).filter(|it| !it.is_empty()).collect()
+    }
+
+    /// The shape of `entity`, if it is solid.
+    pub fn collider(&self, entity: &Entity) -> Option<Collider> {
+        self.features.solid.iter().find(|class| *class == entity.class_name())?;
+        let (solid_type, model) = (entity.int(props::SOLID_TYPE)?, entity.int(props::SOLID_MODEL)?);
+        let corners = match model {
+            0 => (entity.vector(props::MINS)?, entity.vector(props::MAXS)?),
+            _ => (Vec3::ZERO, Vec3::ZERO),
+        };
+        Collider::from_props(solid_type as u8, model as u16, corners)
+    }
+
+    /// As of its snapshot.
+    pub(super) fn pose_of(&self, entity: &Entity) -> Option<Pose> {
+        let mut pose = Pose::of(entity)?;
+        if self.features.angled.iter().any(|class| class == entity.class_name()) {
+            pose.angles = entity.vector(props::ROTATION)?;
+        }
+        Some(pose)
     }
 
     pub(super) fn remembering(memory: Duration) -> Self {
@@ -204,7 +241,12 @@ impl World {
                 if self.tables.len() == MAX_TABLES {
                     return Err(WireError::Invalid("there are more than 32 string tables"));
                 }
-                self.tables.push(StringTable::create(create)?);
+                let table = self.tables.push_mut(StringTable::create(create)?);
+                if table.name() == features::TABLE {
+                    let rows =
+                        table.entries().iter().filter_map(|row| str::from_utf8(&row.text).ok());
+                    self.features = Features::parse(rows);
+                }
             }
             ServerMessage::SendTable { is_root, body } => {
                 collect_send_table(&mut self.send_tables, *body, *is_root)?;

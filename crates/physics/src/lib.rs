@@ -5,5 +5,8 @@
 //!
 //! This crate is a part of `headwater` and `headwater-client`. Only what those export is stable.
 
+mod heading;
 pub mod map;
 pub mod movement;
+
+pub use heading::heading;

@@ -21,3 +21,5 @@ pub const DEFAULT_PORT: u16 = 27015;
 pub const SHUTDOWN_REASON: &str = "Server shutting down";
 /// The same when it is about to start again. Clients then come back by themselves.
 pub const RESTART_REASON: &str = "Server is restarting";
+/// What clients are told when the server ends because its game has panicked.
+pub const FAILURE_REASON: &str = "Server shutting down after an error";

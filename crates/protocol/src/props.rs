@@ -14,6 +14,19 @@ pub const FLAGS: &str = "m_fFlags";
 /// A player's health.
 pub const HEALTH: &str = "m_iHealth";
 
+// These are on the classes that ask for them.
+
+/// An entity's pitch, yaw and roll, in degrees.
+pub const ROTATION: &str = "m_angRotation";
+/// What a solid entity stops: 0 nothing, 1 shots, 2 shots and players.
+pub const SOLID_TYPE: &str = "m_nSolidType";
+/// The submodel that is its shape, or 0 for a box.
+pub const SOLID_MODEL: &str = "m_nSolidModel";
+/// The lowest corner of that box.
+pub const MINS: &str = "m_vecMins";
+/// Its highest corner.
+pub const MAXS: &str = "m_vecMaxs";
+
 // The rest go to the player's own client only.
 
 /// The number of the last command that the server ran.
@@ -28,3 +41,9 @@ pub const OLD_BUTTONS: &str = "m_nOldButtons";
 pub const DUCK_TIME: &str = "m_flDuckTime";
 /// The client's packets that the server missed. It wraps at 16 bits.
 pub const PACKETS_LOST: &str = "m_nPacketsLost";
+/// The factor on a player's running speed, in a game that asks for it.
+pub const SPEED_SCALE: &str = "m_flSpeedScale";
+/// The factor on its gravity, likewise.
+pub const GRAVITY_SCALE: &str = "m_flGravityScale";
+/// Whether commands leave it where it is, likewise.
+pub const FROZEN: &str = "m_bFrozen";

@@ -7,7 +7,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use headwater::unstable::server::{
     AddressRule, Admitting, Arrival, ConnectionId, Gate, GateSettings, GateStats, Handshaker, Join,
-    Leave, Outbox, Roster, ServerKey, ShardLinks, Shared, Stats, connect_links, open_gates,
+    Leave, Outbox, ServerKey, ShardLinks, Shared, connect_links, open_gates,
 };
 use headwater_protocol::seal::KeyPair;
 use headwater_protocol::time::Time;
@@ -79,15 +79,8 @@ impl GateRig {
     }
 
     pub fn with_threads(max_players: usize, gates: usize, shards: usize) -> Self {
-        let shared = Arc::new(Shared {
-            max_players,
-            tick_interval: Duration::from_millis(15),
-            dedicated: false,
-            public_key: server_key().pair.public(),
-            names: Default::default(),
-            roster: Roster::new(max_players),
-            stats: Stats::new(gates, shards),
-        });
+        let (tick, key) = (Duration::from_millis(15), server_key().pair.public());
+        let shared = Arc::new(Shared::new(max_players, tick, (gates, shards), key));
         let (gate_links, shards, _) = connect_links(gates, shards, max_players);
         let (gates, handshaker, settings) = open_gates(&shared, gate_links, [7; 16], server_key());
         let front = Self {

@@ -102,6 +102,8 @@ impl VirtualServer {
             self.outbox.overdue_at = self.outbox.sent.len().saturating_add(*budget);
             shard.send(self.now, &mut self.outbox);
         }
+        // The server catches a panic, in order to end well.
+        assert!(self.parts.shared.failure.get().is_none(), "the server has panicked");
         std::mem::take(&mut self.outbox.sent)
     }
 

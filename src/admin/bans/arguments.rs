@@ -79,7 +79,10 @@ impl Targets {
             None if Account::is_meant_by(text) => {
                 Err(text.parse::<Account>().err().unwrap_or_default())
             }
-            _ => Ok(Self::of(server, &find()?[0].profile)),
+            _ => match &*find()?[0].profile {
+                bot if bot.is_bot => Err(format!("{} is a bot: kick it", players::describe(bot))),
+                player => Ok(Self::of(server, player)),
+            },
         }
     }
 

@@ -117,7 +117,7 @@ impl Bans {
             (self.filter, self.filter_allows) = (Arc::new(rules.collect()), allows);
             let gate = server.gate_mut();
             (gate.filter, gate.filter_allows) = (Arc::clone(&self.filter), allows);
-            let banned = players::find(server, |profile| !self.admits(profile.address.ip()));
+            let banned = players::find(server, |it| !it.is_bot && !self.admits(it.address.ip()));
             players::kick(server, &banned, KICK_REASON);
         }
     }
@@ -125,6 +125,7 @@ impl Bans {
     /// Drops a client that passed the gate just before its ban got there.
     pub fn check_arrival(&self, report: &Report, server: &mut Server) {
         if let Report::Connected(who) = report
+            && !who.is_bot
             && (!self.admits(who.address.ip()) || self.players.covers(who))
         {
             let arrival = players::find(server, |profile| profile.user_id == who.user_id);

@@ -64,9 +64,9 @@ impl<'a> LoggedPlayer<'a> {
 
 impl Display for LoggedPlayer<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Profile { name, user_id, account, .. } = self.profile;
-        let (name, team) = (without_brackets(name), self.team);
-        Quoted(&format!("{name}<{user_id}><[U:1:{account}]><{team}>")).fmt(out)
+        let Profile { name, user_id, .. } = self.profile;
+        let (name, id, team) = (without_brackets(name), self.profile.id_text(), self.team);
+        Quoted(&format!("{name}<{user_id}><{id}><{team}>")).fmt(out)
     }
 }
 
@@ -78,6 +78,9 @@ fn without_brackets(name: &str) -> String {
 /// The message for a shard's report, if it is one that gets logged.
 pub fn describe(report: &Report) -> Option<String> {
     Some(match report {
+        Report::Connected(who) if who.is_bot => {
+            format!("{} connected, address \"none\"", LoggedPlayer::joining(who))
+        }
         Report::Connected(who) => {
             format!("{} connected, address \"{}\"", LoggedPlayer::joining(who), who.address)
         }

@@ -17,6 +17,7 @@ use super::http::Response;
 use crate::admin::process::Usage;
 use crate::runtime::Runtime;
 use crate::runtime::timings::{Distribution, PHASES};
+use crate::server::shared::Shared;
 use crate::server::stats::{
     Bottleneck, Counter, Histogram, LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS, ShardStats, Stats,
 };
@@ -59,6 +60,7 @@ impl Collector for Scrape {
         process(page, runtime)?;
         players(page, runtime)?;
         operations(page, &runtime.shared.stats)?;
+        game(page, &runtime.shared)?;
         traffic(page, runtime)?;
         shards(page, &runtime.shared.stats)?;
         ticks(page, runtime)
@@ -113,6 +115,18 @@ fn operations(page: &mut Page<'_>, Stats { control, shards, .. }: &Stats) -> fmt
     page.merged_histogram("player_ping_seconds", help, (&PING_MS_BOUNDS, 1000.0), pings)?;
     let help = "The share of its packets that each player loses, taken once a second";
     page.merged_histogram("player_loss_ratio", help, (&LOSS_PERCENT_BOUNDS, 100.0), losses)
+}
+
+fn game(page: &mut Page<'_>, shared: &Shared) -> fmt::Result {
+    page.gauge("bots", "Players that the game plays", sum(&shared.stats.shards, |it| &it.bots))?;
+    page.gauge(
+        "saves_pending",
+        "The game's saves that are under way",
+        one(shared.saves.pending() as f64),
+    )?;
+    shared.counters.iter().try_for_each(|counter| {
+        page.counter(&format!("game_{}", counter.name), counter.help, one(counter.get() as f64))
+    })
 }
 
 fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {
@@ -192,7 +206,7 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         each(|it| &it.notices_skipped),
     )?;
     let by_lane = by_shard_and(stats, ("lane", &Lane::LABELS), |it| &it.notices_dropped);
-    page.counter("notices_dropped", "The same, by lane", by_lane)?;
+    page.counter("notices_dropped", "Events and chat beyond a budget, by lane", by_lane)?;
     page.counter("effects_dropped", "Beyond their sender's limit", each(|it| &it.effects_dropped))?;
     page.counter("distant_blocks", "Blocks of distant players", each(|it| &it.distant_blocks))?;
     page.gauge(

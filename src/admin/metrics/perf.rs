@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::console::{Call, Flags, Outcome};
 use crate::runtime::Runtime;
 use crate::runtime::timings::{Distribution, PHASES, Ticks};
-use crate::server::control::{Extension, Registrar};
+use crate::server::control::{Extension, Registrar, Server};
+use crate::server::link::Measured;
 use crate::server::stats::{Counter, Traffic};
 
 /// Prints tick percentiles and batch sizes, from start-up or from the last `perf reset`.
@@ -41,11 +42,14 @@ impl Perf {
         Self { runtime: Arc::clone(runtime), baseline: PerfTotals::take(runtime) }
     }
 
-    fn run(&mut self, call: &mut Call<'_>) -> Outcome {
+    fn run(&mut self, server: &mut Server, call: &mut Call<'_>) -> Outcome {
         let totals = PerfTotals::take(&self.runtime);
         match call.args.words()[..] {
             [] => self.print(&totals, call),
             [word] if word.eq_ignore_ascii_case("reset") => self.baseline = totals,
+            [word, ref seconds @ ..] if word.eq_ignore_ascii_case("game") && seconds.len() < 2 => {
+                return server.measure(Measured::Hooks, seconds.first().copied(), call);
+            }
             _ => return Err(call.usage()),
         }
         Ok(())
@@ -79,9 +83,9 @@ impl Perf {
 
 impl Extension for Perf {
     fn register(registrar: &mut Registrar<'_, Self>) {
-        let help =
-            "Prints tick times by shard and phase, since start-up or the last \"perf reset\"";
-        registrar.command("perf [reset]", help, Flags::NONE, |perf, _, call| perf.run(call));
+        let help = "Prints tick times by shard and phase, since start-up or the last \"perf reset\". \
+             \"perf game\" times the game's hooks for a second, or that long.";
+        registrar.command("perf [reset|game] [SECONDS]", help, Flags::NONE, Self::run);
     }
 }
 

@@ -5,6 +5,7 @@ mod floor_plan;
 mod net_graph;
 mod panels;
 mod prompt;
+mod props;
 mod radar;
 
 use std::collections::VecDeque;
@@ -25,6 +26,7 @@ use self::net_graph::NetGraph;
 use self::panels::SIDEBAR_COLUMNS;
 use self::prompt::{Prompt, PromptMode};
 use self::radar::Radar;
+use super::binds;
 use super::controls::InputAction;
 use super::frontend::Frontend;
 use super::session::{Activity, PlayerSession};
@@ -111,7 +113,8 @@ impl Frontend for TerminalUi {
         }
         if Instant::now() >= self.next_frame {
             self.next_frame = Instant::now() + FRAME_INTERVAL;
-            self.terminal.draw(|frame| screen.draw(frame, session))?;
+            let shows_props = console.cvars()["cl_showprops"].as_bool();
+            self.terminal.draw(|frame| screen.draw(frame, session, shows_props))?;
         }
         Ok(())
     }
@@ -135,6 +138,7 @@ impl Screen {
                 self.scroll = 0;
                 self.prompt.press(key, session, console);
             }
+            code if key_name(code).is_some_and(|name| binds::press(&name, session, console)) => {}
             KeyCode::Char(letter) => self.play(KeyCode::Char(letter.to_ascii_lowercase()), session),
             code => self.play(code, session),
         }
@@ -153,7 +157,9 @@ impl Screen {
             KeyCode::Char('l') => InputAction::Turn(-0.25),
             KeyCode::Char('i') => InputAction::Tilt(-1.0),
             KeyCode::Char('k') => InputAction::Tilt(1.0),
-            KeyCode::Char('c') => InputAction::ToggleDuck,
+            KeyCode::Char('c') => InputAction::Toggle(buttons::DUCK),
+            KeyCode::Char('v') => InputAction::Toggle(buttons::SPEED),
+            KeyCode::Char('e') => InputAction::Press(buttons::USE),
             KeyCode::Char(' ') => InputAction::Press(buttons::JUMP),
             KeyCode::Char('f') => InputAction::Press(buttons::ATTACK),
             KeyCode::Char('r') => InputAction::Press(buttons::ATTACK2),
@@ -172,7 +178,7 @@ impl Screen {
         session.controls.act(action);
     }
 
-    fn draw(&mut self, frame: &mut Frame<'_>, session: &PlayerSession) {
+    fn draw(&mut self, frame: &mut Frame<'_>, session: &PlayerSession, shows_props: bool) {
         use Constraint::{Fill, Length, Percentage};
         let log_height = match (&session.activity, self.prompt.mode(session)) {
             (Activity::Idle, _) => Percentage(100),
@@ -188,7 +194,13 @@ impl Screen {
             self.net_graph = NetGraph::default();
             return panels::progress(frame, game, session);
         };
-        let [map, sidebar] = Layout::horizontal([Fill(1), Length(SIDEBAR_COLUMNS)]).areas(game);
+        let props_columns = if shows_props { props::COLUMNS } else { 0 };
+        let [map, props, sidebar] =
+            Layout::horizontal([Fill(1), Length(props_columns), Length(SIDEBAR_COLUMNS)])
+                .areas(game);
+        if shows_props {
+            props::draw(frame, props, &state);
+        }
         // In a low window the graph gives way to the scores, and its numbers stay.
         let net_rows = if sidebar.height < 22 { 6 } else { 9 };
         let [status, scores, net] =
@@ -202,4 +214,18 @@ impl Screen {
             Activity::Idle => {}
         }
     }
+}
+
+/// As `bind` has it.
+fn key_name(key: KeyCode) -> Option<String> {
+    Some(match key {
+        KeyCode::Char(' ') => "space".to_owned(),
+        KeyCode::Char(letter) => letter.to_ascii_lowercase().to_string(),
+        KeyCode::F(number) => format!("f{number}"),
+        KeyCode::Tab | KeyCode::Enter => key.to_string().to_lowercase(),
+        KeyCode::Up | KeyCode::Down | KeyCode::Left | KeyCode::Right => {
+            format!("{key}arrow").to_lowercase()
+        }
+        _ => return None,
+    })
 }

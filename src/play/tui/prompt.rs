@@ -28,6 +28,8 @@ const GAME_KEYS: &[(&str, &str)] = &[
     ("^C", "quit"),
     ("+ -", "zoom"),
     ("c", "duck"),
+    ("e", "use"),
+    ("v", "sprint"),
 ];
 const DEMO_KEYS: &[(&str, &str)] =
     &[("tab", "next player"), ("+ -", "zoom"), ("`", "console"), ("^C", "quit")];

@@ -158,6 +158,13 @@ impl View {
         self.look_up(id, input).0
     }
 
+    /// Who has a wire index other than the viewer's, if that is in view.
+    pub fn holder(&self, index: u16) -> Option<EntityId> {
+        let pool = if index < FIRST_ENTITY_INDEX { Pool::Players } else { Pool::Entities };
+        let place = index.checked_sub(pool.first_index())?.try_into().ok()?;
+        self.table(pool).is_in_view(place).then(|| self.table(pool).holder(place))
+    }
+
     /// The other players in view, as wire index and slot.
     pub fn players(&self) -> impl Iterator<Item = (u16, u32)> {
         let (members, first) = (self.table(Pool::Players).members(), Pool::Players.first_index());

@@ -31,6 +31,31 @@ pub(super) fn register(console: &mut ServerConsole, rules: &dyn Rules) {
         console
             .add_command(Command::new(spec.name, spec.help, run).with(flags).with_any_arguments());
     }
+
+    let help =
+        "Any text makes the game's chance repeat, from the next level on. Empty keeps it secret.";
+    console.offer_cvar(Cvar::text("sv_randomseed", "", help).with(Flags::PROTECTED));
+    let help = "Seconds that an ending server waits for the game's saves.";
+    console.offer_cvar(Cvar::number("sv_savewait", 10, help).within(0..=3600));
+}
+
+/// Call it once every extension has registered its own.
+pub(super) fn warn_of_taken_names(console: &mut ServerConsole, rules: &dyn Rules) {
+    let entries = console.entries();
+    let is_the_games = |name: &str, help: &str| {
+        entries.iter().any(|entry| entry.name.eq_ignore_ascii_case(name) && entry.help == help)
+    };
+    let commands =
+        rules.commands().iter().filter(|it| !it.for_players && !is_the_games(it.name, it.help));
+    let commands = commands.map(|it| ("console command", it.name));
+    let cvars = rules.cvars().iter().filter(|it| console.cvars().get(it.name).is_none());
+    let taken = Vec::from_iter(commands.chain(cvars.map(|it| ("cvar", it.name))));
+    for (kind, name) in taken {
+        console.print(format!(
+            "Warning: the server has a {name} of its own, so the game's {kind} of that name cannot be \
+             reached. Give it another name."
+        ));
+    }
 }
 
 fn cvar(spec: &CvarSpec) -> Cvar {

@@ -116,7 +116,7 @@ fn changelevel2(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let map = load(server, call, name, &format!("Failed to find map {name}"))?;
     let carry_offset = Some(find(&map)? - from);
     let level = Destination { carry_offset, ..Destination::new(map, continuing_mode(server)) };
-    server.levels.host.change_level(level);
+    server.levels.host.carry_to(level);
     await_level(server, call)
 }
 

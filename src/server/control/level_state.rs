@@ -51,6 +51,8 @@ impl Destination {
 pub(super) struct Levels {
     pub host: Host<Destination>,
     pub current: Option<Destination>,
+    /// The map of the level that the game has been given, until it is told that that is over.
+    pub awaiting_shutdown: Option<Arc<Map>>,
     pub rotation: Rotation,
     pub paused: bool,
     /// Whether any level has got as far as taking players.

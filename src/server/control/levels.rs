@@ -6,19 +6,21 @@ use std::time::Duration;
 use headwater_physics::map::Map;
 use headwater_protocol::time::Time;
 use headwater_protocol::{RESTART_REASON, SHUTDOWN_REASON};
+use siphasher::sip::SipHasher13;
 
 use super::extension::ControlEvent;
 use super::level_state::{Destination, LevelMode};
-use super::{Control, motd};
-use crate::console::{Cvars, Source};
+use super::{Control, Server, motd};
+use crate::console::{Cvars, Flags, Source};
 use crate::server::gate::Admitting;
-use crate::server::host::HostAction;
+use crate::server::host::{Handover, HostAction};
 use crate::server::level::LevelPlan;
 use crate::server::link::Order;
 use crate::world::level::SpawnPhase;
 
 /// Served when nothing chooses a map.
 const DEFAULT_MAP: &str = "arena";
+const NEW_GAME_REASON: &str = "Server is starting a new game";
 
 impl Control {
     /// Carries out the host's next action, if it has one.
@@ -33,17 +35,16 @@ impl Control {
         }
         let Some(action) = server.levels.host.poll() else { return false };
         match action {
-            HostAction::EndLevel => self.end_level(),
+            HostAction::EndLevel(handover) => self.end_level(handover),
+            HostAction::ShutDownLevel => self.shut_down_level(),
             HostAction::DropPlayers => {
-                server.order(Order::KickAll { reason: "Server is starting a new game".into() });
+                server.order(Order::KickAll { reason: NEW_GAME_REASON.into() });
             }
             HostAction::Spawn { level, spawn_count } => self.spawn(level, spawn_count),
             HostAction::Configure => self.configure(),
             HostAction::Open => self.open(),
             HostAction::Stop => {
-                server.gate_mut().admitting = Admitting::Nobody;
-                let is_restarting = server.shared().stats.control.is_restarting.get() == 1;
-                let reason = if is_restarting { RESTART_REASON } else { SHUTDOWN_REASON };
+                let reason = close_for_good(server);
                 server.order(Order::Stop { reason: reason.into() });
             }
         }
@@ -72,18 +73,28 @@ impl Control {
         true
     }
 
-    fn end_level(&mut self) {
+    fn end_level(&mut self, handover: Handover) {
         let server = &mut self.context.server;
-        let mut began = (server.stopwatch)();
         server.set_paused(false);
-        if let Some(map) = server.map() {
-            server.rules.level_shutdown(map.name());
-        }
+        let reason = match handover {
+            Handover::Drop if server.levels.host.is_quitting() => close_for_good(server),
+            Handover::Drop => NEW_GAME_REASON,
+            Handover::Keep | Handover::Carry => "The level is over",
+        };
+        server.order(Order::EndLevel { handover, reason: reason.into() });
         // A config that loops on `wait` would otherwise run once more with every level.
         if let Some(job) = server.levels.config.take() {
             self.console.cancel(job);
         }
-        self.end_phase("clear the old level", &mut began);
+    }
+
+    pub(super) fn shut_down_level(&mut self) {
+        let server = &mut self.context.server;
+        let mut began = (server.stopwatch)();
+        if let Some(map) = server.levels.awaiting_shutdown.take() {
+            server.rules.level_shutdown(map.name());
+            self.end_phase("clear the old level", &mut began);
+        }
     }
 
     fn spawn(&mut self, level: Destination, spawn_count: i32) {
@@ -106,6 +117,7 @@ impl Control {
         let plan = LevelPlan {
             map: Arc::clone(&map),
             spawn_count,
+            seed: level_seed(server.seed, cvars, spawn_count),
             folder: cvars.get("sv_gamefolder").map_or("headwater", |it| it.as_str()).to_owned(),
             settings: server.sync_settings(cvars),
             start_origin,
@@ -120,6 +132,7 @@ impl Control {
             }
             self.end_phase(phase_name(phase), &mut began);
         });
+        self.context.server.levels.awaiting_shutdown = Some(map);
         self.context.server.order(Order::StartLevel(spawned));
     }
 
@@ -185,6 +198,21 @@ impl Control {
             self.announce_cvar_changes();
         }
     }
+}
+
+/// Lets nobody else in, and returns what clients are told.
+fn close_for_good(server: &mut Server) -> &'static str {
+    server.gate_mut().admitting = Admitting::Nobody;
+    let is_restarting = server.shared().stats.control.is_restarting.get() == 1;
+    if is_restarting { RESTART_REASON } else { SHUTDOWN_REASON }
+}
+
+/// A game may have a cvar of that name for itself, which then is not hidden.
+fn level_seed(secret: u64, cvars: &Cvars, spawn_count: i32) -> u64 {
+    let chosen = cvars.get("sv_randomseed").filter(|it| it.flags().contains(Flags::PROTECTED));
+    let chosen = chosen.map_or("", |cvar| cvar.as_str());
+    let key = if chosen.is_empty() { secret } else { 0 };
+    SipHasher13::new_with_keys(key, spawn_count as u64).hash(chosen.as_bytes())
 }
 
 fn phase_name(phase: SpawnPhase) -> &'static str {

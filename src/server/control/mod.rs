@@ -1,6 +1,7 @@
 //! What the control thread does: it runs the console and the host, turns cvars into settings for
 //! gates and shards, and hears their reports. It reads files, but has no thread, socket or clock.
 
+mod bots;
 mod cvars;
 mod empty;
 mod extension;
@@ -11,6 +12,7 @@ mod level_state;
 mod levels;
 mod maps;
 mod match_commands;
+mod measurements;
 mod motd;
 mod rotation;
 mod server;
@@ -34,7 +36,7 @@ use super::host::HostState;
 use super::link::{ConnectionId, ControlLinks, Order, REPORT_QUEUE, Report};
 use super::rules::Rules;
 use super::shared::Shared;
-use crate::console::{Console, GameDir, JobId, Source};
+use crate::console::{Console, Cvar, GameDir, JobId, Source};
 
 /// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
 const PLAYER_COMMANDS_PER_FRAME: usize = 256;
@@ -61,13 +63,11 @@ pub struct Control {
     asking: Vec<(JobId, ConnectionId)>,
     transcript: Transcript,
     empty_timer: EmptyTimer,
-    /// Those that have been warned of. They are constants of the game, so they are few.
-    undeclared_events: Vec<&'static str>,
 }
 
 impl Control {
     pub(super) fn new(
-        rules: Arc<dyn Rules>,
+        (rules, seed): (Arc<dyn Rules>, u64),
         shared: Arc<Shared>,
         dir: GameDir,
         links: ControlLinks,
@@ -79,12 +79,13 @@ impl Control {
         level_commands::register(&mut console);
         game::register(&mut console, &*rules);
         match_commands::register(&mut console);
-        let server = Server::new(rules, shared, dir, links.orders, gate);
+        bots::register(&mut console);
+        measurements::register(&mut console);
+        let server = Server::new((rules, seed), shared, dir, links.orders, gate);
         Self {
             console,
             context: CommandContext { server, extensions: Vec::new() },
             reports: links.reports,
-            undeclared_events: Vec::new(),
             startup: None,
             next_pass: Time::ZERO,
             asking: Vec::new(),
@@ -112,6 +113,7 @@ impl Control {
     /// Queues the start-up order: `valve.rc` or else `autoexec.cfg`, then the launch line's
     /// `commands`. The map that they choose, or `arena`, follows.
     pub fn start(&mut self, commands: Vec<String>) {
+        game::warn_of_taken_names(&mut self.console, &*self.context.server.rules);
         self.console.set_launch_commands(commands);
         let present = |file: &&str| self.console.dir().find(&format!("cfg/{file}")).is_ok();
         let script = match ["valve.rc", "autoexec.cfg"].into_iter().find(present) {
@@ -141,6 +143,7 @@ impl Control {
             self.run_commands();
         }
         self.show_datagrams();
+        self.context.server.rules.take_warnings().iter().for_each(|line| self.console.print(line));
         let CommandContext { server, extensions } = &mut self.context;
         extensions.iter_mut().for_each(|extension| extension.settle(server, &mut self.console));
         server.publish(self.console.cvars());
@@ -165,7 +168,12 @@ impl Control {
     pub fn finish(&mut self, now: Time) {
         self.context.server.set_time(now);
         self.handle_reports();
-        self.context.server.rules.shutdown();
+        let shared = Arc::clone(self.context.server.shared());
+        let wait = self.console.cvars().get("sv_savewait").map(Cvar::as_seconds);
+        shared.stats.control.save_wait_millis.set(wait.unwrap_or_default().as_millis() as u64);
+        // After a failure, the level has not ended by the host's steps.
+        shared.failure.catch(|| self.shut_down_level());
+        shared.failure.catch(|| self.context.server.rules.shutdown());
         self.context.notify(&ControlEvent::Shutdown, &mut self.console);
     }
 
@@ -241,7 +249,10 @@ impl Control {
                     game::answer(server, &mut self.console, ticket, &output);
                 }
                 Report::ScoresPublished { spawn_count } => self.end_game(spawn_count),
-                Report::UndeclaredEvent(name) => self.warn_of_undeclared(name),
+                Report::LevelEnded => server.levels.host.ended(),
+                Report::Measured { subject, tally } => {
+                    measurements::take(server, &mut self.console, subject, tally);
+                }
                 Report::ClientCommand { connection, text } => {
                     player_commands += 1;
                     if player_commands <= PLAYER_COMMANDS_PER_FRAME && !server.has_backlog() {
@@ -259,16 +270,6 @@ impl Control {
             let cause = server.levels.rotation.cause;
             rotation::announce_end(server, &mut self.console);
             self.context.notify(&ControlEvent::GameOver(cause), &mut self.console);
-        }
-    }
-
-    fn warn_of_undeclared(&mut self, name: &'static str) {
-        if !self.undeclared_events.contains(&name) {
-            self.undeclared_events.push(name);
-            self.console.print(format!(
-                "Warning: the game fires the event {name}, but never declared it, so nobody gets it. \
-                 Call Setup::event in Game::init."
-            ));
         }
     }
 

@@ -10,6 +10,7 @@ use headwater_protocol::time::Time;
 
 use super::level_state::Levels;
 use super::maps::{LoadError, load_map};
+use super::measurements::Measurement;
 use super::shard_settings;
 use crate::console::{Cvars, GameDir, JobId};
 use crate::server::gate::GateSettings;
@@ -29,6 +30,9 @@ pub(super) struct PendingCommands {
 /// The state that every command can reach.
 pub struct Server {
     pub(super) rules: Arc<dyn Rules>,
+    /// The secret behind the game's chance.
+    pub(super) seed: u64,
+    pub(super) measurements: Vec<Measurement>,
     pub(super) dir: GameDir,
     pub(super) levels: Levels,
     pub(super) pending_commands: PendingCommands,
@@ -51,7 +55,7 @@ pub struct Server {
 
 impl Server {
     pub(super) fn new(
-        rules: Arc<dyn Rules>,
+        (rules, seed): (Arc<dyn Rules>, u64),
         shared: Arc<Shared>,
         dir: GameDir,
         orders: Sender<Order>,
@@ -59,6 +63,8 @@ impl Server {
     ) -> Self {
         Self {
             rules,
+            seed,
+            measurements: Vec::new(),
             dir,
             levels: Levels::default(),
             pending_commands: PendingCommands::default(),

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 /// What per-address limits count by: an IPv4 address, or the /64 that an IPv6 subscriber gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SourcePrefix(pub u64);
+pub struct SourcePrefix(pub u64);
 
 impl SourcePrefix {
     pub fn of(address: IpAddr) -> Self {

@@ -41,6 +41,7 @@ pub use sealed::{
     Handshaker, IssuerKeys, MAX_SUBJECT_BYTES, MAX_TICKET_LIFETIME, SealedLink, ServerKey,
 };
 pub use settings::{Admitting, Encryption, GateSettings, RateLimit};
+pub use slots::Slots;
 
 use self::admission::Entrance;
 use self::challenge::{ChallengeStatus, Challenges};
@@ -49,7 +50,6 @@ use self::limiter::{AddressLimiter, Limiter, Rate};
 use self::replies::{PendingReply, Replies};
 use self::routes::{Route, Routes};
 use self::sealed::SealedState;
-use self::slots::Slots;
 use super::link::{Arrival, ConnectionId, GateLinks};
 use super::outbox::Outbox;
 use super::shared::Shared;
@@ -68,11 +68,10 @@ pub fn open(
     key: ServerKey,
 ) -> (Vec<Gate>, Handshaker, Arc<ArcSwap<GateSettings>>) {
     let settings = Arc::new(ArcSwap::from_pointee(GateSettings::default()));
-    let slots = Arc::new(Slots::new(shared.max_players, shared.stats.shards.len()));
     let challenges = || Challenges::new(secret, shared.max_players);
     let mut parts: Vec<_> = (links.into_iter().enumerate())
         .map(|(index, GateLinks { arrivals, batches, leaves, spent })| {
-            let (shared, slots) = (Arc::clone(shared), Arc::clone(&slots));
+            let (shared, slots) = (Arc::clone(shared), Arc::clone(&shared.slots));
             (
                 Entrance { index, shared, slots, arrivals, leaves },
                 Forwarder::new(index, batches, spent),

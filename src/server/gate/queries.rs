@@ -31,8 +31,10 @@ pub struct Description {
     pub password: bool,
     /// `sv_tags`.
     pub tags: String,
-    /// Clients that are connected.
+    /// Clients that are connected, and bots.
     pub player_count: usize,
+    /// How many of those are bots.
+    pub bot_count: usize,
     /// The slots to advertise.
     pub max_players: usize,
     /// Only the first 255 are listed.
@@ -55,14 +57,18 @@ impl QueryReplies {
 
         let mut tags = true_numbers.map(|(name, number)| format!("{name}{number}")).to_vec();
         tags.extend(Some(cut(&server.tags, MAX_TAGS_BYTES)).filter(|tags| !tags.is_empty()));
+        let players = saturate(count).min(if count < slots { u8::MAX - 1 } else { u8::MAX });
         let info = Info {
             name: cut(&server.name, MAX_TEXT_BYTES),
             map: cut(&server.map, MAX_TEXT_BYTES),
             folder: cut(&server.folder, MAX_TEXT_BYTES),
             description: cut(&server.description, MAX_TEXT_BYTES),
             app_id: server.app_id as u16,
-            players: saturate(count).min(if count < slots { u8::MAX - 1 } else { u8::MAX }),
+            players,
             max_players: saturate(slots),
+            // Browsers take the difference for the humans.
+            bots: saturate(server.bot_count)
+                .min(players - players.min(saturate(count - server.bot_count))),
             server_type: if server.dedicated { b'd' } else { b'l' },
             os: b'l',
             password: server.password,

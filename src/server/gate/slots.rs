@@ -48,6 +48,11 @@ impl Slots {
         Some(self.occupy(self.claimed.set_lowest()?, prefix))
     }
 
+    /// The same for a bot, which has no address.
+    pub fn claim_for_bot(&self) -> Option<Claim> {
+        self.claim(SourcePrefix(NO_PREFIX))
+    }
+
     pub fn release(&self, slot: u16, user_id: u16) {
         self.vacate(slot.into(), user_id);
         self.claimed.clear(slot.into());

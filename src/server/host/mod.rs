@@ -8,7 +8,7 @@
 //! ```
 //!
 //! It touches nothing. Make a request, carry out each [`HostAction`] that [`Host::poll`] returns, and
-//! say when the two that take time are done.
+//! say when the three that take time are done.
 
 pub mod cycle;
 
@@ -23,19 +23,33 @@ pub enum HostState {
     Run,
     /// A level is starting, with the players of the last one.
     ChangeLevel,
-    /// The level has ended, and its players are about to go.
+    /// The level is ending, and its players go.
     GameShutdown,
     /// The server is ending, for good.
     Shutdown,
+}
+
+/// What becomes of the players when a level ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Handover {
+    /// They are disconnected.
+    Drop,
+    /// Their clients stay, and get new players.
+    #[default]
+    Keep,
+    /// They go on in the next level as they are.
+    Carry,
 }
 
 /// What the host's owner must do next. `L` is a level that is already loaded and checked, so
 /// nothing here can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostAction<L> {
+    /// Have the shards leave the level, and call [`Host::ended`] once they all have.
+    EndLevel(Handover),
     /// Tell the game that its level is over.
-    EndLevel,
-    /// Disconnect everybody.
+    ShutDownLevel,
+    /// Disconnect the clients that a level's end has kept.
     DropPlayers,
     /// Spawn the level, and call [`Host::spawned`] once every shard runs it.
     Spawn {
@@ -52,9 +66,11 @@ pub enum HostAction<L> {
     Stop,
 }
 
-/// How far a starting level has come.
+/// How far the way from one open level to the next has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum StartStep {
+enum Step {
+    Ending,
+    Ended,
     Spawning,
     Spawned,
     Configuring,
@@ -65,10 +81,11 @@ enum StartStep {
 #[derive(Debug)]
 pub struct Host<L> {
     state: HostState,
-    /// `None` until the starting level is spawned, and again once it is open.
-    step: Option<StartStep>,
+    step: Option<Step>,
     next: Option<L>,
-    next_is_new_game: bool,
+    handover: Handover,
+    /// Players that are carried need a level to be dropped in, so nothing overrides this one.
+    promised: Option<L>,
     quitting: bool,
     has_level: bool,
     spawn_count: i32,
@@ -80,7 +97,8 @@ impl<L> Default for Host<L> {
             state: HostState::Idle,
             step: None,
             next: None,
-            next_is_new_game: false,
+            handover: Handover::Keep,
+            promised: None,
             quitting: false,
             has_level: false,
             spawn_count: 0,
@@ -101,7 +119,7 @@ impl<L> Host<L> {
 
     /// Whether a request is waiting to be acted on.
     pub fn has_request(&self) -> bool {
-        self.next.is_some() || self.quitting
+        self.next.is_some() || self.promised.is_some() || self.quitting
     }
 
     /// Whether the end has been asked for.
@@ -112,12 +130,29 @@ impl<L> Host<L> {
     /// Asks for `level`, without the present players.
     pub fn new_game(&mut self, level: L) {
         self.next = Some(level);
-        self.next_is_new_game = true;
+        self.handover = Handover::Drop;
     }
 
     /// Asks for `level`, with the present players, unless a new game was about to drop them.
     pub fn change_level(&mut self, level: L) {
+        self.ask(level, Handover::Keep);
+    }
+
+    /// The same, and the players keep their state.
+    pub fn carry_to(&mut self, level: L) {
+        self.ask(level, Handover::Carry);
+    }
+
+    fn ask(&mut self, level: L, handover: Handover) {
         self.next = Some(level);
+        self.handover = if self.handover == Handover::Drop { Handover::Drop } else { handover };
+    }
+
+    /// Every shard has left the level.
+    pub fn ended(&mut self) {
+        if self.step == Some(Step::Ending) {
+            self.step = Some(Step::Ended);
+        }
     }
 
     /// Asks for the end. It overrides every other request, and waits for no starting level.
@@ -127,15 +162,15 @@ impl<L> Host<L> {
 
     /// Every shard runs the level with this count.
     pub fn spawned(&mut self, spawn_count: i32) {
-        if self.step == Some(StartStep::Spawning) && spawn_count == self.spawn_count {
-            self.step = Some(StartStep::Spawned);
+        if self.step == Some(Step::Spawning) && spawn_count == self.spawn_count {
+            self.step = Some(Step::Spawned);
         }
     }
 
     /// The server's config has run.
     pub fn configured(&mut self) {
-        if self.step == Some(StartStep::Configuring) {
-            self.step = Some(StartStep::Configured);
+        if self.step == Some(Step::Configuring) {
+            self.step = Some(Step::Configured);
         }
     }
 
@@ -143,21 +178,30 @@ impl<L> Host<L> {
     pub fn poll(&mut self) -> Option<HostAction<L>> {
         use HostState::*;
         let (state, action) = match (self.state, self.step) {
-            (Shutdown, _) => return None,
-            _ if self.quitting && self.has_level => (GameShutdown, self.end_level()),
+            (Shutdown, _) | (_, Some(Step::Ending)) => return None,
+            (state, Some(Step::Ended)) => {
+                self.step = None;
+                (state, HostAction::ShutDownLevel)
+            }
+            _ if self.promised.is_some() => (ChangeLevel, self.spawn()?),
+            _ if self.quitting && self.has_level => (GameShutdown, self.end_level(Handover::Drop)),
             _ if self.quitting => (Shutdown, HostAction::Stop),
             (Idle | Run, _) if self.next.is_none() => return None,
-            (Idle, _) => (NewGame, self.spawn()?),
-            (Run, _) if self.next_is_new_game => (GameShutdown, self.end_level()),
-            (Run, _) => (ChangeLevel, self.end_level()),
-            (GameShutdown, _) => (NewGame, HostAction::DropPlayers),
+            (Idle | GameShutdown, _) => (NewGame, self.spawn()?),
+            (Run, _) if self.handover == Handover::Drop => {
+                (GameShutdown, self.end_level(Handover::Drop))
+            }
+            (Run, _) => (ChangeLevel, self.end_level(self.handover)),
+            (ChangeLevel, None) if self.handover == Handover::Drop => {
+                (NewGame, HostAction::DropPlayers)
+            }
             (starting, None) => (starting, self.spawn()?),
-            (_, Some(StartStep::Spawning | StartStep::Configuring)) => return None,
-            (starting, Some(StartStep::Spawned)) => {
-                self.step = Some(StartStep::Configuring);
+            (_, Some(Step::Spawning | Step::Configuring)) => return None,
+            (starting, Some(Step::Spawned)) => {
+                self.step = Some(Step::Configuring);
                 (starting, HostAction::Configure)
             }
-            (_, Some(StartStep::Configured)) => {
+            (_, Some(Step::Configured)) => {
                 self.step = None;
                 (Run, HostAction::Open)
             }
@@ -166,16 +210,21 @@ impl<L> Host<L> {
         Some(action)
     }
 
-    fn end_level(&mut self) -> HostAction<L> {
-        self.has_level = false;
-        HostAction::EndLevel
+    fn end_level(&mut self, handover: Handover) -> HostAction<L> {
+        (self.has_level, self.step) = (false, Some(Step::Ending));
+        if handover == Handover::Carry {
+            (self.promised, self.handover) = (self.next.take(), Handover::Keep);
+        }
+        HostAction::EndLevel(handover)
     }
 
     fn spawn(&mut self) -> Option<HostAction<L>> {
-        let level = self.next.take()?;
-        self.next_is_new_game = false;
+        let level = self.promised.take().or_else(|| {
+            self.handover = Handover::Keep;
+            self.next.take()
+        })?;
         self.has_level = true;
-        self.step = Some(StartStep::Spawning);
+        self.step = Some(Step::Spawning);
         self.spawn_count += 1;
         Some(HostAction::Spawn { level, spawn_count: self.spawn_count })
     }

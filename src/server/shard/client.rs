@@ -21,6 +21,8 @@ const STARTING_UPDATE_RATE: f32 = 20.0;
 /// Source's defaults for a client that does not send `rate` or `cl_interp`.
 const DEFAULT_RATE: f32 = 80_000.0;
 const DEFAULT_INTERPOLATION_SECONDS: f32 = 0.1;
+/// Room for jitter, as in Source.
+const MAX_UNEXPLAINED_LAG: Duration = Duration::from_millis(200);
 
 /// How far a connection has come. Up to `InGame`, each state waits for the client's next answer.
 pub enum ClientState {
@@ -32,6 +34,8 @@ pub enum ClientState {
     ReadingTables,
     /// Waits for state 4, after the classes.
     ReadingClasses,
+    /// The client waits for the game to admit it.
+    Admitting,
     /// Waits for state 5, after the cvars.
     Spawning,
     /// Waits for state 6, after the first snapshot.
@@ -82,7 +86,6 @@ pub struct Ending {
     /// False where nobody is left to hear it.
     pub tell_client: bool,
     pub is_queued: bool,
-    pub has_player: bool,
 }
 
 /// What every tick touches, in a few adjacent cache lines.
@@ -91,6 +94,8 @@ pub struct Client {
     pub connection: ConnectionId,
     /// How far behind its clock the client draws other players.
     pub interpolation_ticks: u32,
+    /// How far behind the server's its clock may claim to be.
+    pub max_lag_ticks: u16,
     /// `cl_distant`.
     pub wants_distant: bool,
     pub channel: Channel,
@@ -146,6 +151,7 @@ impl Client {
             channel: channel(now, join.challenge, Limits::SERVER),
             path: join.peer.path,
             interpolation_ticks: 0,
+            max_lag_ticks: 0,
             wants_distant: false,
             snapshot_period: 1.0,
             cold: Box::new(ColdFields {
@@ -190,6 +196,14 @@ impl Client {
         self.snapshot_period = if period < 1.0 / 0.98 { 1.0 } else { period };
         self.interpolation_ticks =
             (requested.interpolation_seconds.clamp(0.0, 1.0) / interval).round() as u32;
+        self.follow_ping(tick_interval);
+    }
+
+    /// A command's tick says how far lag compensation goes back, so a client could name any moment
+    /// at which its target was exposed. It is held to what the connection's round trip explains.
+    pub fn follow_ping(&mut self, tick_interval: Duration) {
+        self.max_lag_ticks =
+            (self.channel.ping() + MAX_UNEXPLAINED_LAG).div_duration_f32(tick_interval) as u16;
     }
 
     /// Sends messages reliably. A client that has let too much pile up is dropped.
@@ -210,7 +224,6 @@ impl Client {
                 reason: reason.to_owned(),
                 tell_client,
                 is_queued: matches!(self.state, ClientState::Queued),
-                has_player: self.state.in_world().is_some(),
             });
         }
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bots::Bots;
 use super::client::{Client, ClientState};
 use super::client_table::ClientTable;
 use super::clock::ShardClock;
@@ -29,13 +30,14 @@ pub struct Housekeeping<'a, G: Game> {
 impl<G: Game> Housekeeping<'_, G> {
     /// Visits this tick's share of the slots. Places in the list would not do: they change as
     /// clients leave, so a client could be missed again and again.
-    pub fn run(&self, clients: &mut ClientTable) {
+    pub fn run(&self, clients: &mut ClientTable, bots: &Bots) {
         let ticks_per_second = self.clock.ticks_per_second as usize;
         let share = self.clock.step as usize % ticks_per_second;
         for slot in (share..clients.slots()).step_by(ticks_per_second) {
             if let Some(client) = clients.in_slot_mut(slot as u16) {
                 self.check_timeouts(client);
                 self.allow_for_delay(client);
+                client.follow_ping(self.clock.tick_interval);
                 self.cvars.catch_up(client);
                 let score = self.level.map_or(0, |level| level.score(client.slot()));
                 let status = self.reporter.publish_status(client, score);
@@ -44,6 +46,8 @@ impl<G: Game> Housekeeping<'_, G> {
                     stats.ping_ms.record(&PING_MS_BOUNDS, status.ping_ms.into());
                     stats.loss_percent.record(&LOSS_PERCENT_BOUNDS, status.loss_percent.into());
                 }
+            } else if let Some(level) = self.level.filter(|_| bots.has(slot as u16)) {
+                self.reporter.publish_bot_score(slot as u16, level.score(slot as u16));
             }
         }
     }

@@ -31,6 +31,8 @@ const MAX_QUOTED_BYTES: usize = 127;
 /// Messages read from one packet or transfer. Honest clients send a handful.
 const MAX_MESSAGES: usize = 256;
 
+pub const TOO_MANY_COMMANDS: &str = "Sent too many commands";
+
 pub struct MessageHandler<'a, G: Game> {
     pub rules: &'a Ruleset<G>,
     pub clock: &'a ShardClock,
@@ -80,7 +82,7 @@ impl<G: Game> MessageHandler<'_, G> {
     }
 
     /// The level, if the client has a player in it.
-    fn level_of(&mut self, client: &Client) -> Option<&mut RunningLevel<G>> {
+    pub fn level_of(&mut self, client: &Client) -> Option<&mut RunningLevel<G>> {
         client.state.in_world().and(self.level.as_deref_mut())
     }
 
@@ -135,7 +137,8 @@ impl<G: Game> MessageHandler<'_, G> {
             let mut command = command?;
             if command.number > in_world.last_command {
                 in_world.last_command = command.number;
-                command.tick = command.tick.saturating_sub(client.interpolation_ticks);
+                let oldest = level.tick().saturating_sub(client.max_lag_ticks.into());
+                command.tick = command.tick.max(oldest).saturating_sub(client.interpolation_ticks);
                 if level.partition.push_command(slot, command) {
                     self.reporter.stats().commands_skipped.add(1);
                 }
@@ -149,6 +152,7 @@ impl<G: Game> MessageHandler<'_, G> {
         let message = match message {
             ClientMessage::Net(message) => message,
             ClientMessage::ListenEvents(events) => return client.cold.events = events,
+            ClientMessage::KeyValues(body) => return self.handle_request(client, body),
             // The client's send-table CRC is among these: the server sends its own tables.
             _ => return,
         };
@@ -159,7 +163,7 @@ impl<G: Game> MessageHandler<'_, G> {
             NetMessage::Disconnect(reason) => {
                 client.end(&plain_text(&reason, MAX_QUOTED_BYTES), false)
             }
-            _ if !self.within_quota(client) => client.end("Sent too many commands", true),
+            _ if !self.within_quota(client) => client.end(TOO_MANY_COMMANDS, true),
             NetMessage::StringCmd(text) => self.handle_command(client, text.trim()),
             NetMessage::SetConVar(cvars) => self.handle_cvars(client, &cvars),
             NetMessage::File { transfer, name, request: true } => {
@@ -190,7 +194,7 @@ impl<G: Game> MessageHandler<'_, G> {
         }
     }
 
-    fn within_quota(&self, client: &mut Client) -> bool {
+    pub fn within_quota(&self, client: &mut Client) -> bool {
         let (since, count) = &mut client.cold.quota;
         if self.clock.now - *since >= Duration::from_secs(1) {
             (*since, *count) = (self.clock.now, 0);
@@ -208,8 +212,13 @@ impl<G: Game> MessageHandler<'_, G> {
             return client.print("That command is too long.\n");
         }
         let (name, tail) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let tail = tail.trim_start();
-        let tail = tail.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(tail);
+        let typed = tail.trim_start();
+        // Clients quote a whole tail, as in `say "he said "hi""`. In `x "a" "b"` the player has.
+        let ends_a_word = |text: &str| {
+            text.split_once('"').is_some_and(|it| it.1.starts_with(char::is_whitespace))
+        };
+        let unquoted = typed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        let tail = unquoted.filter(|it| !ends_a_word(it)).unwrap_or(typed);
         let mut commands = self.rules.setup.commands.iter();
         if let Some(command) =
             commands.position(|it| it.for_players && it.name.eq_ignore_ascii_case(name))
@@ -218,6 +227,8 @@ impl<G: Game> MessageHandler<'_, G> {
                 let (slot, tail) = (client.slot(), tail.to_owned());
                 level.request(WorldRequest::PlayerCommand { slot, command, tail });
             }
+        } else if name.eq_ignore_ascii_case("request") && !self.rules.setup.requests.is_empty() {
+            self.handle_typed_request(client, text);
         } else if name.eq_ignore_ascii_case("name") && !tail.is_empty() {
             self.rename(client, tail);
         } else if name.eq_ignore_ascii_case("disconnect") {
@@ -262,7 +273,7 @@ impl<G: Game> MessageHandler<'_, G> {
             Some(at) if self.clock.now - at < cooldown => {
                 Err("You changed your name a moment ago. Try again later.".to_owned())
             }
-            _ => self.rules.game.accept_client(&after),
+            _ => self.reporter.ask_game(|| self.rules.game.accept_client(&after)),
         };
         if let Err(reason) = verdict {
             self.reporter.names().release(&after, Some(&before));

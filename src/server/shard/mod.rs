@@ -2,30 +2,41 @@
 //!
 //! The shard owns the state. Each phase of a tick borrows the parts that it needs.
 
+mod admissions;
+mod bit_meter;
+mod bots;
+mod carried;
 mod client;
 mod client_table;
 mod clock;
 mod cvars;
 mod housekeeping;
+mod level_change;
+mod measuring;
 mod messages;
 mod notices;
 mod orders;
 mod packets;
 mod reporter;
+mod requests;
 mod running_level;
 mod sending;
 mod signon;
 
 use std::sync::Arc;
 
+use headwater_protocol::FAILURE_REASON;
 use headwater_protocol::channel::Scratch;
 use headwater_protocol::time::Time;
 
+use self::bots::Bots;
 use self::client::{Client, ClientState};
 use self::client_table::ClientTable;
 use self::clock::ShardClock;
 use self::cvars::CvarMessages;
 use self::housekeeping::Housekeeping;
+use self::level_change::BetweenLevels;
+use self::measuring::Measuring;
 use self::messages::MessageHandler;
 use self::packets::PacketWriter;
 use self::reporter::Reporter;
@@ -39,8 +50,8 @@ use super::settings::Settings;
 use super::shared::Shared;
 use super::simulation::{PlayerInView, Simulation};
 use crate::world::game::Game;
-use crate::world::input::WorldRequest;
 use crate::world::level::Ruleset;
+use crate::world::partition::Partition;
 
 pub struct Shard<G: Game> {
     number: usize,
@@ -52,7 +63,10 @@ pub struct Shard<G: Game> {
     /// Every replicated cvar of `settings`.
     cvars: CvarMessages,
     level: Option<RunningLevel<G>>,
+    between: BetweenLevels<G::Player>,
     clients: ClientTable,
+    bots: Bots,
+    measuring: Measuring,
     signons: SignonQueue,
     /// Clients that have left the world in this tick, and have yet to be told.
     departing: Vec<Client>,
@@ -82,6 +96,9 @@ impl<G: Game> Shard<G> {
             settings: Arc::default(),
             cvars: CvarMessages::default(),
             level: None,
+            between: BetweenLevels::default(),
+            bots: Bots::default(),
+            measuring: Measuring::default(),
             clients: ClientTable::new(shared.max_players),
             signons: SignonQueue::new(shared.dedicated),
             departing: Vec::new(),
@@ -92,6 +109,15 @@ impl<G: Game> Shard<G> {
             orders: Vec::new(),
             stopped: false,
         }
+    }
+
+    /// Its part of the running level.
+    pub fn partition(&self) -> Option<&Partition<G>> {
+        self.level.as_ref().map(|level| &level.partition)
+    }
+
+    pub fn partition_mut(&mut self) -> Option<&mut Partition<G>> {
+        self.level.as_mut().map(|level| &mut level.partition)
     }
 
     fn take_arrivals(&mut self) {
@@ -120,7 +146,9 @@ impl<G: Game> Shard<G> {
         client.apply_rates(&self.settings, self.clock.tick_interval);
         self.reporter.publish_profile(&client);
         self.reporter.report(Report::Connected(Arc::clone(&client.cold.profile)));
-        if let Err(reason) = self.rules.game.accept_client(&client.cold.profile) {
+        if let Err(reason) =
+            self.reporter.ask_game(|| self.rules.game.accept_client(&client.cold.profile))
+        {
             client.end(&reason, true);
         }
         if let Some(datagram) = first_datagram {
@@ -165,7 +193,17 @@ impl<G: Game> Shard<G> {
         }
     }
 
-    /// Takes the clients whose connection ends out of the world.
+    /// Ends the players whom the game has thrown out.
+    fn take_kicks(&mut self) {
+        for (slot, reason) in self.partition().map(Partition::kicks).unwrap_or_default() {
+            match self.clients.in_slot_mut(slot) {
+                Some(client) => client.end(&reason, true),
+                None => self.bots.kick(slot, &reason),
+            }
+        }
+    }
+
+    /// Takes the clients and bots whose time is up out of the world.
     fn remove_ending_clients(&mut self) {
         for place in (0..self.clients.list.len()).rev() {
             let client = &self.clients.list[place];
@@ -175,26 +213,24 @@ impl<G: Game> Shard<G> {
             if ending.is_queued {
                 self.signons.remove(client.connection);
             }
-            match &mut self.level {
-                Some(level) if ending.has_player => {
-                    level.request(WorldRequest::Leave { slot, reason: ending.reason.clone() });
-                }
-                Some(level) => level.forget_carried(slot),
-                None => {}
-            }
+            self.leave_world(slot, ending.reason.clone());
             self.departing.push(self.clients.remove(place));
+        }
+        while let Some((slot, reason)) = self.bots.next_to_leave() {
+            self.leave_world(slot, reason);
         }
     }
 
     /// Frees the slots of the departing. Every shard has seen their players go by now.
     fn release_departing(&mut self, outbox: &mut dyn Outbox) {
+        self.bots.release_departed(&self.reporter);
         for mut client in self.departing.drain(..) {
             let ClientState::Ending(ending) = &mut client.state else { continue };
             let reason = std::mem::take(&mut ending.reason);
             if ending.tell_client {
                 self.packets.send_disconnect(&mut client, &reason, self.clock.now, outbox);
             }
-            self.reporter.publish_departure(&client, reason);
+            self.reporter.publish_departure(client.slot(), &client.cold.profile, reason);
             let (connection, user_id) = (client.connection, client.cold.profile.user_id);
             let leave = Leave { connection, peer: client.cold.peer, user_id };
             // The queue has room for every slot; it fails only once the gate is gone.
@@ -207,7 +243,11 @@ impl<G: Game> Simulation for Shard<G> {
     fn receive(&mut self, now: Time) {
         self.clock.begin_tick(now);
         self.take_arrivals();
+        self.take_kicks();
         self.obey_orders();
+        if let Some(level) = &mut self.level {
+            level.poll_admissions(&mut self.clients, &self.cvars, &self.reporter);
+        }
         self.take_batches();
         self.remove_ending_clients();
         if let Some(level) = &self.level {
@@ -217,14 +257,25 @@ impl<G: Game> Simulation for Shard<G> {
 
     fn simulate(&mut self) {
         self.relay_orders();
-        let Some(level) = &mut self.level else { return };
-        let is_over = level.simulate(&mut self.reporter);
-        if is_over && self.clock.step.is_multiple_of(self.clock.ticks_per_second / 4) {
-            self.reporter.report(Report::LevelOver { spawn_count: level.spawn_count() });
+        // A game that has failed gets no further tick, and so is not asked to go on from a half one.
+        if let Some(level) = self.level.as_mut().filter(|_| self.reporter.failure().get().is_none())
+        {
+            self.measuring.lend(level.partition.hook_times());
+            let is_over = level.simulate(&mut self.reporter);
+            self.measuring.take_back(level.partition.hook_times());
+            if is_over && self.clock.step.is_multiple_of(self.clock.ticks_per_second / 4) {
+                self.reporter.report(Report::LevelOver { spawn_count: level.spawn_count() });
+            }
+        }
+        if self.reporter.failure().get().is_some() {
+            self.relay.fail(self.clock.step);
         }
     }
 
     fn index(&mut self) {
+        if self.relay.has_failed(self.clock.step) {
+            return self.stop_after_failure();
+        }
         self.orders = self.relay.collect(self.clock.step);
         self.level.iter_mut().for_each(|level| level.partition.index());
         self.reporter.send_answers();
@@ -233,24 +284,35 @@ impl<G: Game> Simulation for Shard<G> {
     fn send(&mut self, now: Time, outbox: &mut dyn Outbox) {
         self.clock.now = now;
         self.release_departing(outbox);
-        let Self { clock, settings, cvars, reporter, level, packets, clients, .. } = self;
+        let Self {
+            clock, settings, cvars, reporter, level, packets, clients, bots, measuring, ..
+        } = self;
         let stats = reporter.stats();
         let mut run = |level: Option<LevelInput<'_>>| {
-            SendRound { clock, settings, stats, level, packets, outbox }
+            SendRound { clock, settings, stats, level, packets, outbox, meter: measuring.meter() }
                 .run(&mut clients.list, &mut self.round);
         };
         match level {
             Some(level) => level.with_input(|input| run(Some(input))),
             None => run(None),
         }
-        Housekeeping { clock, settings, cvars, level: level.as_ref(), reporter }.run(clients);
+        Housekeeping { clock, settings, cvars, level: level.as_ref(), reporter }.run(clients, bots);
         stats.clients.set(clients.list.len() as u64);
-        stats.players.set(level.as_ref().map_or(0, |it| it.partition.player_count() as u64));
+        let players = level.as_ref().map_or(0, |it| it.partition.player_count());
+        stats.players.set(players.saturating_sub(bots.len()) as u64);
+        stats.bots.set(bots.len() as u64);
         stats.ticks.add(1);
+        measuring.end_tick(reporter);
     }
 
     fn stopped(&self) -> bool {
         self.stopped
+    }
+
+    fn abandon(&mut self) {
+        if let Some(level) = self.level.take() {
+            level.abandon(FAILURE_REASON, &mut self.reporter);
+        }
     }
 
     fn world_hash(&self) -> u64 {

@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use headwater_protocol::wire::message::ServerMessage;
 
+use super::Shard;
 use super::cvars::CvarMessages;
-use super::running_level::RunningLevel;
-use super::{Shard, notices, signon};
-use crate::server::level::Level;
-use crate::server::link::{ORDER_QUEUE, Order, Report};
+use crate::server::link::{NewBot, ORDER_QUEUE, Order, Report};
 use crate::server::settings::Settings;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
@@ -29,12 +27,20 @@ impl<G: Game> Shard<G> {
         for order in std::mem::take(&mut self.orders) {
             match order {
                 Order::Settings(settings) => self.adopt(settings),
+                Order::EndLevel { handover, reason } => self.end_level(handover, &reason),
                 Order::StartLevel(level) => self.start_level(level),
                 Order::Pause(paused) => self.pause(paused),
                 Order::Kick { connection, reason } => {
                     if let Some(client) = self.clients.get_mut(connection) {
                         client.end(&reason, true);
+                    } else if self.bots.is_on(connection) {
+                        self.bots.kick(connection.slot, &reason);
                     }
+                }
+                Order::AddBots(bots) => self.add_bots(&bots),
+                Order::KickBots => self.bots.kick_all("Kicked by Console"),
+                Order::Measure { subject, ticks } => {
+                    self.measuring.start(subject, ticks, &self.rules.setup)
                 }
                 Order::KickAll { reason } => self.kick_all(&reason),
                 Order::PublishScores => self.publish_scores(),
@@ -51,26 +57,26 @@ impl<G: Game> Shard<G> {
                 }
                 // What acts on the world as a whole is the first shard's to do.
                 Order::Say(_) | Order::GameCommand { .. } if self.number != 0 => {}
-                Order::Say(text) => {
-                    if let Some(level) = &mut self.level {
-                        level.request(WorldRequest::Say(text));
-                    }
+                Order::Say(text) => self.request(WorldRequest::Say(text)),
+                Order::GameCommand { index: command, tail, ticket } => {
+                    self.request(WorldRequest::ConsoleCommand { command, tail, ticket });
                 }
-                Order::GameCommand { index: command, tail, ticket } => match &mut self.level {
-                    Some(level) => {
-                        level.request(WorldRequest::ConsoleCommand { command, tail, ticket });
-                    }
-                    None => {
-                        let output = "No map is running.".to_owned();
-                        self.reporter.answer(Report::CommandDone { ticket, output });
-                    }
-                },
             }
         }
     }
 
-    fn kick_all(&mut self, reason: &str) {
+    pub(super) fn kick_all(&mut self, reason: &str) {
         self.clients.list.iter_mut().for_each(|client| client.end(reason, true));
+        self.bots.kick_all(reason);
+    }
+
+    fn add_bots(&mut self, bots: &[NewBot]) {
+        for bot in bots.iter().filter(|bot| bot.shard == self.number) {
+            self.bots.add(bot, &self.reporter);
+            if let Some(level) = &mut self.level {
+                level.add_bot(bot.connection.slot, &bot.profile, &self.reporter);
+            }
+        }
     }
 
     /// An answer leaves after the tick's barrier, and so after every shard has done this.
@@ -79,6 +85,9 @@ impl<G: Game> Shard<G> {
         for client in &self.clients.list {
             self.reporter.publish_status(client, level.score(client.slot()));
         }
+        self.bots
+            .iter()
+            .for_each(|(slot, _)| self.reporter.publish_bot_score(slot, level.score(slot)));
         if self.number == 0 {
             self.reporter.answer(Report::ScoresPublished { spawn_count: level.spawn_count() });
         }
@@ -110,28 +119,5 @@ impl<G: Game> Shard<G> {
         for client in self.clients.list.iter_mut().filter(|client| client.state.has_settings()) {
             client.queue(|out| ServerMessage::SetPause(paused).write(out));
         }
-    }
-
-    fn start_level(&mut self, Level(level): Level) {
-        let spawned = level.downcast().expect("these shards' game made the level");
-        let mut level = RunningLevel::new(spawned, self.number, self.settings.world.clone());
-        if let Some(mut old) = self.level.take() {
-            // A level's last event is often its result, which a slow client has yet to pick up.
-            old.with_input(|mut input| {
-                let clients = self.clients.list.iter_mut();
-                clients.for_each(|client| notices::queue_addressed(client, &mut input));
-                self.reporter.stats().count_dropped_notices(input.workspace.picked.dropped);
-            });
-            level.succeed(old, &self.clients.list);
-        }
-        for client in &mut self.clients.list {
-            signon::restart(client, self.clock.now);
-            client.apply_rates(&self.settings, self.clock.tick_interval);
-            self.reporter.publish_status(client, 0);
-        }
-        if self.number == 0 {
-            self.reporter.answer(Report::LevelStarted { spawn_count: level.spawn_count() });
-        }
-        self.level = Some(level);
     }
 }

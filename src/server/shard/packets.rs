@@ -1,9 +1,11 @@
 //! Assembles a client's packets and hands them to the outbox.
 
+use std::ops::Range;
+
 use headwater_protocol::channel::{ALL_FRAGMENTS, Scratch};
 use headwater_protocol::seal::envelope::{HEADER_BYTES, OVERHEAD_BYTES};
 use headwater_protocol::time::Time;
-use headwater_protocol::wire::bits::BitWriter;
+use headwater_protocol::wire::bits::{BitReader, BitWriter};
 use headwater_protocol::wire::datagram::{MAX_PARTS, MAX_ROUTABLE, MIN_SEALED_ROUTABLE};
 use headwater_protocol::wire::message::{MAX_REASON_BYTES, NetMessage};
 
@@ -33,6 +35,13 @@ impl PacketWriter {
     #[inline]
     pub fn writer(&mut self) -> BitWriter<'_> {
         BitWriter::new(&mut self.buffer[HEADER_BYTES..][..MAX_PACKET_BYTES])
+    }
+
+    /// Some bits of the packet that has just been written.
+    pub fn written(&self, bits: Range<usize>) -> BitReader<'_> {
+        let mut reader = BitReader::with_bit_len(&self.buffer[HEADER_BYTES..], bits.end);
+        reader.skip_bits(bits.start).expect("the range runs forward");
+        reader
     }
 
     /// Sends at least one packet, and more while reliable data and the rate last.

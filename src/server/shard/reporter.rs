@@ -4,14 +4,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crossbeam_channel::Sender;
+use headwater_protocol::FAILURE_REASON;
 
 use super::client::{Client, ClientState};
+use crate::server::failure::Failure;
 use crate::server::link::Report;
 use crate::server::names::Names;
 use crate::server::roster::{ClientStatus, RosterEntry};
 use crate::server::shared::Shared;
 use crate::server::stats::ShardStats;
 use crate::world::context::HostEvent;
+use crate::world::profile::Profile;
 
 pub struct Reporter {
     shard: usize,
@@ -29,6 +32,20 @@ impl Reporter {
     #[inline]
     pub fn stats(&self) -> &ShardStats {
         &self.shared.stats.shards[self.shard]
+    }
+
+    pub fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    #[inline]
+    pub fn failure(&self) -> &Failure {
+        &self.shared.failure
+    }
+
+    /// The game's verdict. A panic is a refusal, and ends the server.
+    pub fn ask_game(&self, ask: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
+        self.failure().catch(ask).unwrap_or_else(|| Err(FAILURE_REASON.to_owned()))
     }
 
     pub fn names(&self) -> &Names {
@@ -60,7 +77,6 @@ impl Reporter {
             HostEvent::Said { who, text, is_team } => {
                 self.report(Report::Said { who, text, is_team })
             }
-            HostEvent::UndeclaredEvent(name) => self.report(Report::UndeclaredEvent(name)),
             HostEvent::Killed { killer, victim, weapon } => {
                 self.report(Report::Killed { killer, victim, weapon });
             }
@@ -90,9 +106,15 @@ impl Reporter {
         status
     }
 
-    pub fn publish_departure(&self, client: &Client, reason: String) {
-        self.shared.roster.remove(client.slot());
-        self.names().release(&client.cold.profile, None);
-        self.report(Report::Disconnected { who: Arc::clone(&client.cold.profile), reason });
+    pub fn publish_bot_score(&self, slot: u16, score: i32) {
+        self.shared
+            .roster
+            .update(slot, ClientStatus { in_game: true, score, ..ClientStatus::default() });
+    }
+
+    pub fn publish_departure(&self, slot: u16, who: &Arc<Profile>, reason: String) {
+        self.shared.roster.remove(slot);
+        self.names().release(who, None);
+        self.report(Report::Disconnected { who: Arc::clone(who), reason });
     }
 }

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::FAILURE_REASON;
 use rustc_hash::FxHashMap;
 
+use super::admissions::Admissions;
+use super::carried::CarriedPlayers;
 use super::client::Client;
 use super::reporter::Reporter;
 use super::sending::LevelInput;
 use crate::replication::view::{View, Workspace};
 use crate::server::level::Spawned;
+use crate::server::link::Report;
 use crate::server::simulation::PlayerInView;
-use crate::world::entity::Player;
 use crate::world::game::Game;
 use crate::world::input::{Entrance, WorldRequest};
 use crate::world::partition::Partition;
+use crate::world::profile::Profile;
 use crate::world::settings::WorldSettings;
 
 /// Ticks go on the wire as signed 32-bit numbers, so a level has to end well before they do.
@@ -23,37 +27,67 @@ pub struct RunningLevel<G: Game> {
     pub spawned: Arc<Spawned<G>>,
     pub partition: Partition<G>,
     workspace: Workspace,
-    /// By slot: players from the last level whose clients are still signing on to this one.
-    carried: FxHashMap<u16, Box<Player<G::Player>>>,
+    pub admissions: Admissions<G::Player>,
+    /// By slot, what the game has admitted the clients with that have yet to enter.
+    pub saved: FxHashMap<u16, Box<G::Player>>,
+    /// Players from the last level whose clients are still signing on to this one.
+    carried: CarriedPlayers<G::Player>,
 }
 
 impl<G: Game> RunningLevel<G> {
-    pub fn new(spawned: Arc<Spawned<G>>, shard: usize, settings: WorldSettings) -> Self {
+    pub fn new(
+        spawned: Arc<Spawned<G>>,
+        shard: usize,
+        settings: WorldSettings,
+        mut carried: CarriedPlayers<G::Player>,
+    ) -> Self {
+        carried.shift(spawned.plan.carry_offset.unwrap_or_default());
         Self {
             partition: Partition::new(Arc::clone(&spawned.world), shard, settings),
             workspace: Workspace::new(&spawned.world.dimensions),
-            carried: FxHashMap::default(),
+            admissions: Admissions::new(),
+            saved: FxHashMap::default(),
+            carried,
             spawned,
         }
     }
 
-    /// Takes over what outlives the `old` level.
-    pub fn succeed(&mut self, mut old: Self, clients: &[Client]) {
-        if let Some(offset) = self.spawned.plan.carry_offset {
-            for slot in clients.iter().map(Client::slot) {
-                let player = old.partition.player(slot).map(|it| Box::new(it.state.clone()));
-                if let Some(mut player) = player.or(old.carried.remove(&slot)) {
-                    player.body.origin += offset;
-                    self.carried.insert(slot, player);
-                }
+    /// Returns its players if they are to be carried on, and otherwise has the game drop them.
+    pub fn end(
+        mut self,
+        carries: bool,
+        reason: &str,
+        reporter: &mut Reporter,
+    ) -> CarriedPlayers<G::Player> {
+        let failure = reporter.failure();
+        if failure.get().is_some() || failure.catch(|| self.partition.finish()).is_none() {
+            self.abandon(FAILURE_REASON, reporter);
+        } else if carries {
+            self.pass_on_output(reporter);
+            let players = self.partition.take_players();
+            players.for_each(|(slot, profile, player)| self.carried.insert(slot, profile, player));
+            return self.carried;
+        } else {
+            self.drop_all(reason, reporter);
+        }
+        CarriedPlayers::default()
+    }
+
+    /// Has the game drop the players as the last whole tick left them.
+    pub fn abandon(mut self, reason: &str, reporter: &mut Reporter) {
+        reporter.failure().catch(|| self.partition.roll_back());
+        self.drop_all(reason, reporter);
+    }
+
+    fn drop_all(mut self, reason: &str, reporter: &mut Reporter) {
+        self.carried.leave_all(reason).into_iter().for_each(|it| self.partition.request(it));
+        // One player's panic must not cost the others their saves.
+        for _ in 0..self.partition.left_to_drop() {
+            if reporter.failure().catch(|| self.partition.drop_all(reason)).is_some() {
+                break;
             }
         }
-        // The control thread still waits for the answers to its commands.
-        for request in old.partition.take_requests() {
-            if matches!(request, WorldRequest::ConsoleCommand { .. }) {
-                self.request(request);
-            }
-        }
+        self.pass_on_output(reporter);
     }
 
     /// The last tick that has run.
@@ -70,18 +104,35 @@ impl<G: Game> RunningLevel<G> {
         self.partition.request(request);
     }
 
+    /// Whether the game has a say before the client in `slot` enters.
+    pub fn needs_admission(&self, slot: u16) -> bool {
+        self.spawned.world.rules.setup.admission.is_some() && !self.carried.has(slot)
+    }
+
     /// Gives the client a player from the next tick on, and returns its view.
-    pub fn add_player(&mut self, client: &Client) -> View {
-        let (origin, angles) = (self.spawned.plan.start_origin, self.spawned.plan.start_angles);
-        let carried = self.carried.remove(&client.slot());
-        let entrance = carried.map_or(Entrance::New { origin, angles }, Entrance::Carried);
-        self.partition.join(client.slot(), Arc::clone(&client.cold.profile), entrance);
+    pub fn add_client(&mut self, client: &Client) -> View {
+        self.add_player(client.slot(), &client.cold.profile);
         View::new(&self.spawned.world.scene.read().frame)
     }
 
-    /// The client in `slot` has left before it had a player in this level.
-    pub fn forget_carried(&mut self, slot: u16) {
-        self.carried.remove(&slot);
+    pub fn add_bot(&mut self, slot: u16, profile: &Arc<Profile>, reporter: &Reporter) {
+        self.add_player(slot, profile);
+        reporter.publish_bot_score(slot, 0);
+        reporter.report(Report::Entered(Arc::clone(profile)));
+    }
+
+    fn add_player(&mut self, slot: u16, profile: &Arc<Profile>) {
+        let (origin, angles) = (self.spawned.plan.start_origin, self.spawned.plan.start_angles);
+        let new = Entrance::New { origin, angles, saved: self.saved.remove(&slot) };
+        let entrance = self.carried.take(slot).map_or(new, Entrance::Carried);
+        self.partition.join(slot, Arc::clone(profile), entrance);
+    }
+
+    /// The client or bot in `slot` is going, whether or not it has a player.
+    pub fn leave(&mut self, slot: u16, reason: String) {
+        self.saved.remove(&slot);
+        let carried = self.carried.leave(slot, reason.clone());
+        self.request(carried.unwrap_or(WorldRequest::Leave { slot, reason }));
     }
 
     pub fn score(&self, slot: u16) -> i32 {
@@ -91,21 +142,26 @@ impl<G: Game> RunningLevel<G> {
     /// Runs a tick. Returns whether the level should end.
     pub fn simulate(&mut self, reporter: &mut Reporter) -> bool {
         self.partition.wants_distant = self.tick() < self.workspace.distant_wanted_until;
-        let (counts, stats) = (self.partition.simulate(), reporter.stats());
+        let counts = reporter.failure().catch(|| self.partition.simulate()).unwrap_or_default();
+        let stats = reporter.stats();
         stats.commands.add(counts.run as u64);
         stats.commands_skipped.add(counts.skipped as u64);
         stats.entities.set(self.partition.entity_count() as u64);
-        let dropped = self.partition.take_dropped();
+        self.pass_on_output(reporter);
+        self.partition.is_over() || self.tick() > LAST_TICK
+    }
+
+    fn pass_on_output(&mut self, reporter: &mut Reporter) {
+        let (dropped, stats) = (self.partition.take_dropped(), reporter.stats());
         stats.count_dropped_notices(dropped.notices);
         stats.effects_dropped.add(dropped.effects.into());
         stats.reports_dropped.add(dropped.log_lines.into());
         self.partition.take_host_events().for_each(|event| reporter.forward(event));
-        self.partition.is_over() || self.tick() > LAST_TICK
     }
 
     /// Lends what the tick's snapshots are made from.
     pub fn with_input(&mut self, send: impl FnOnce(LevelInput<'_>)) {
-        let (world, viewers) = (&self.spawned.world, &self.partition.viewers);
+        let (world, viewers) = (&self.spawned.world, self.partition.viewers());
         let frame = &world.scene.read().frame;
         send(LevelInput { frame, map: &world.map, viewers, workspace: &mut self.workspace });
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use headwater_physics::map::Map;
 use headwater_protocol::channel::FRAGMENT_BYTES;
 
+use super::bit_meter::BitMeter;
 use super::client::Client;
 use super::clock::ShardClock;
 use super::notices;
@@ -58,6 +59,8 @@ pub struct SendRound<'a, 'level> {
     pub level: Option<LevelInput<'level>>,
     pub packets: &'a mut PacketWriter,
     pub outbox: &'a mut dyn Outbox,
+    /// `Some` while `net_props` runs.
+    pub meter: Option<&'a mut BitMeter>,
 }
 
 impl SendRound<'_, '_> {
@@ -78,7 +81,8 @@ impl SendRound<'_, '_> {
                 break;
             }
             clients[state.cursor + 1..].first_chunk().inspect(|coming| self.prefetch(coming));
-            self.serve_client(&mut clients[state.cursor]);
+            let is_metered = self.meter.is_some() && BitMeter::samples(state.cursor, count);
+            self.serve_client(&mut clients[state.cursor], is_metered);
             state.cursor += 1;
             served += 1;
         }
@@ -109,7 +113,7 @@ impl SendRound<'_, '_> {
     }
 
     #[inline]
-    fn serve_client(&mut self, client: &mut Client) {
+    fn serve_client(&mut self, client: &mut Client, is_metered: bool) {
         let now = self.clock.now;
         let silence = self.clock.silence_since(client.channel.last_heard());
         let due = self.level.as_ref().zip(client.state.in_world()).and_then(|(level, in_world)| {
@@ -154,7 +158,7 @@ impl SendRound<'_, '_> {
                 self.packets.send_reliable(client, now, self.outbox);
             }
         }
-        self.send_snapshot(client, fragments);
+        self.send_snapshot(client, fragments, is_metered);
     }
 
     /// Queues what is addressed to a client that has long been without a snapshot.
@@ -168,7 +172,7 @@ impl SendRound<'_, '_> {
     }
 
     #[inline]
-    fn send_snapshot(&mut self, client: &mut Client, fragments: usize) {
+    fn send_snapshot(&mut self, client: &mut Client, fragments: usize, is_metered: bool) {
         let (stats, slot) = (self.stats, client.slot());
         let Some(LevelInput { frame, map, viewers, workspace }) = &mut self.level else { return };
         let Some(in_world) = client.state.in_world_mut() else { return };
@@ -194,11 +198,16 @@ impl SendRound<'_, '_> {
         let mut out = self.packets.writer();
         channel.begin_packet(self.clock.now, &mut out, fragments);
         in_world.last_snapshot = channel.last_sequence();
+        let start = out.bit_len();
         let is_full = view.write_snapshot(&input, workspace, &mut out);
+        let bits = start..out.bit_len();
         let Ok(len) = out.finish() else { return client.end("Snapshot overflowed", true) };
         stats.snapshots.add(1);
         stats.snapshots_full.add(is_full.into());
         stats.snapshots_split.add((len > channel.routable()).into());
+        if let Some(meter) = self.meter.as_mut().filter(|_| is_metered) {
+            meter.count(self.packets.written(bits), &workspace.picked.notices, view, frame);
+        }
 
         let index_of = |id| Some(view.find(id, &input)?.0);
         notices::queue(&mut workspace.picked, (&frame.notices, viewer.id), index_of, channel);

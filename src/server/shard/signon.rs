@@ -4,7 +4,7 @@
 //! |---|---|
 //! | State 2 | Server info, the tick, string tables, state 3 |
 //! | State 3 | Send tables, class info, the event list, state 4 |
-//! | State 4 | Replicated cvars, the view entity, the tick, state 5 |
+//! | State 4 | Once the game has admitted it: replicated cvars, the view entity, the tick, state 5 |
 //! | State 5 | A full update, from then on snapshots |
 //! | State 6 | Snapshots at the client's own rate |
 
@@ -101,24 +101,19 @@ pub fn advance<G: Game>(
             client.queue_transfer(&level.spawned.declarations);
         }
         (ClientState::ReadingClasses, SignonState::Prespawn) => {
-            client.state = ClientState::Spawning;
-            cvars.send_all(client);
-            let (state, spawn_count) = (SignonState::Spawn, level.spawn_count());
-            client.queue(|out| {
-                if level.partition.paused {
-                    ServerMessage::SetPause(true).write(out);
-                }
-                ServerMessage::SetView(VIEWER_INDEX).write(out);
-                Tick::new(level.tick() as i32).write(out);
-                NetMessage::SignonState { state, spawn_count }.write(out);
-            });
+            if level.needs_admission(client.slot()) {
+                client.state = ClientState::Admitting;
+                level.admissions.push(client.connection);
+            } else {
+                send_last_batch(client, level, cvars);
+            }
         }
         (ClientState::Spawning, SignonState::Spawn) => {
             client.state = ClientState::Entering(InWorld {
                 last_command: 0,
                 last_snapshot: client.channel.last_sequence(),
                 snapshot_due: 0.0,
-                view: level.add_player(client),
+                view: level.add_client(client),
             });
         }
         (ClientState::Entering(_), SignonState::Full) => {
@@ -133,12 +128,29 @@ pub fn advance<G: Game>(
     false
 }
 
+pub fn send_last_batch<G: Game>(
+    client: &mut Client,
+    level: &RunningLevel<G>,
+    cvars: &CvarMessages,
+) {
+    client.state = ClientState::Spawning;
+    cvars.send_all(client);
+    let (state, spawn_count) = (SignonState::Spawn, level.spawn_count());
+    client.queue(|out| {
+        if level.partition.paused {
+            ServerMessage::SetPause(true).write(out);
+        }
+        ServerMessage::SetView(VIEWER_INDEX).write(out);
+        Tick::new(level.tick() as i32).write(out);
+        NetMessage::SignonState { state, spawn_count }.write(out);
+    });
+}
+
 /// Has a client forget the last level and ask for the new one.
 pub fn restart(client: &mut Client, now: Time) {
-    match &mut client.state {
+    match client.state {
         // One that has been told nothing yet has nothing to forget.
-        ClientState::Connecting | ClientState::Queued => return,
-        ClientState::Ending(ending) => return ending.has_player = false,
+        ClientState::Connecting | ClientState::Queued | ClientState::Ending(_) => return,
         ClientState::InGame(_) => client.cold.signon_began = now,
         _ => {}
     }

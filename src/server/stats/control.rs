@@ -19,4 +19,6 @@ pub struct ControlStats {
     pub is_closing: Counter,
     /// Gauge: 1 once the server is ending in order to start again.
     pub is_restarting: Counter,
+    /// Gauge: `sv_savewait`, from the time that the server ends.
+    pub save_wait_millis: Counter,
 }

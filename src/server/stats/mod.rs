@@ -59,6 +59,8 @@ pub struct ShardStats {
     pub clients: Counter,
     /// Gauge: clients that are in the game.
     pub players: Counter,
+    /// Gauge.
+    pub bots: Counter,
     /// Gauge: entities that this shard owns, players included.
     pub entities: Counter,
     /// Gauge: batches that were waiting when the last tick began.

@@ -12,13 +12,12 @@ use crate::world::game::Game;
 use crate::world::groups::EVERYONE;
 use crate::world::id::EntityId;
 use crate::world::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
+use crate::world::warnings::Slip;
 
 /// What one entity may raise in one tick: notices in each lane, and lines for the log.
 const MAX_RAISED: u16 = 256;
 /// Source's limit for a line of chat.
 const MAX_CHAT_BYTES: usize = 127;
-/// Events without a declaration that a shard warns of in one level.
-const MAX_UNDECLARED: usize = 64;
 
 /// Events and messages, of at most 255 bytes each. In one tick an entity may raise 256 for each
 /// kind of audience, and more are dropped and counted. So are those that a client is too far behind
@@ -36,7 +35,7 @@ impl<G: Game> Context<'_, G> {
         let mut out = BitWriter::new(&mut payload);
         V::write(values, &mut out);
         match self.scope.world.rules.setup.event_id(event.name) {
-            None => self.warn_of_undeclared(event.name),
+            None => self.scope.world.rules.warnings.note(Slip::UndeclaredEvent(event.name)),
             Some(_) if out.overflowed() => self.count_dropped(audience.lane),
             Some(id) => {
                 let bit_len = out.bit_len();
@@ -116,17 +115,6 @@ impl<G: Game> Context<'_, G> {
         } else {
             self.actor.raised.log_lines += 1;
             self.scope.output.host_events.push(event);
-        }
-    }
-
-    #[cold]
-    fn warn_of_undeclared(&mut self, name: &'static str) {
-        let output = &mut *self.scope.output;
-        if !output.undeclared_events.contains(&name)
-            && output.undeclared_events.len() < MAX_UNDECLARED
-        {
-            output.undeclared_events.push(name);
-            output.host_events.push(HostEvent::UndeclaredEvent(name));
         }
     }
 

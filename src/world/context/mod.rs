@@ -3,10 +3,15 @@
 mod changing;
 mod events;
 mod reading;
+mod tracing;
 
 use std::sync::Arc;
+use std::time::Instant;
 
-pub use self::reading::Shot;
+use headwater_physics::map::collision::Scenery;
+use headwater_physics::movement::Neighbourhood;
+
+pub use self::tracing::Shot;
 use super::chat::Talk;
 use super::game::Game;
 use super::groups::EVERYONE;
@@ -19,6 +24,7 @@ use super::samples::EncodingTick;
 use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::spawner::Spawner;
+use super::tally::Tally;
 use super::viewers::{ForcedAngles, Pins};
 
 /// What the server keeps about the entity that game code runs as.
@@ -78,9 +84,11 @@ pub enum HostEvent {
     Said { who: Arc<Profile>, text: Arc<str>, is_team: bool },
     Killed { killer: Arc<Profile>, victim: Arc<Profile>, weapon: &'static str },
     Log(String),
-    UndeclaredEvent(&'static str),
     CommandDone { ticket: u64, output: String },
 }
+
+/// Nanoseconds in each tick, by hook and by the class, command or request that it ran for.
+pub type HookTimes = Tally<(&'static str, &'static str)>;
 
 /// What a shard's game code has written, besides entities and its part.
 pub struct TickOutput<G: Game> {
@@ -88,8 +96,10 @@ pub struct TickOutput<G: Game> {
     pub host_events: Vec<HostEvent>,
     pub level_over: bool,
     pub dropped: Dropped,
-    /// Each is reported once.
-    undeclared_events: Vec<&'static str>,
+    /// `Some` while `perf game` runs.
+    pub hook_times: Option<Box<HookTimes>>,
+    /// For entities that walk. They share it, since it never changes a result.
+    neighbourhood: Neighbourhood,
 }
 
 impl<G: Game> TickOutput<G> {
@@ -99,7 +109,8 @@ impl<G: Game> TickOutput<G> {
             host_events: Vec::with_capacity(256),
             level_over: false,
             dropped: Dropped::default(),
-            undeclared_events: Vec::new(),
+            hook_times: None,
+            neighbourhood: Neighbourhood::default(),
         }
     }
 }
@@ -124,9 +135,36 @@ pub struct TickScope<'a, G: Game> {
     pub output: &'a mut TickOutput<G>,
 }
 
-impl<G: Game> TickScope<'_, G> {
+impl<'s, G: Game> TickScope<'s, G> {
     pub fn tick(&self) -> u32 {
         self.now.tick
+    }
+
+    /// The map and the solid entities, but for the one that has the index `except`.
+    #[inline]
+    pub fn scenery(&self, except: Option<u32>) -> Scenery<'s> {
+        Scenery { map: &self.world.map, obstacles: &self.scene.obstacles, except }
+    }
+
+    /// Runs game code, and counts its time towards `hook` if that is being measured.
+    #[inline(always)]
+    pub fn timed<R>(
+        &mut self,
+        hook: (&'static str, &'static str),
+        run: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let began = self.output.hook_times.is_some().then(Instant::now);
+        let result = run(self);
+        if let Some(began) = began {
+            self.count_time(hook, began);
+        }
+        result
+    }
+
+    #[cold]
+    fn count_time(&mut self, hook: (&'static str, &'static str), began: Instant) {
+        let nanos = began.elapsed().as_nanos() as u64;
+        self.output.hook_times.iter_mut().for_each(|times| times.add(hook, nanos));
     }
 
     #[inline]

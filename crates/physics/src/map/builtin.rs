@@ -185,7 +185,7 @@ impl Draft {
         Parts {
             md5: self.digest.finalize().into(),
             bounds: self.bounds,
-            submodel_count: 0,
+            submodels: Vec::new(),
             entities: entities::parse(self.text.as_bytes(), |it| {
                 String::from_utf8_lossy(it).into()
             })

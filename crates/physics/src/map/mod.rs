@@ -12,7 +12,7 @@ mod vbsp;
 mod visibility;
 
 pub use builtin::NAMES as BUILTIN_MAPS;
-pub use collision::Trace;
+pub use collision::{Collider, Trace};
 use collision::{Collision, Hull, Solids};
 pub use entities::MapEntity;
 pub use error::MapError;
@@ -57,7 +57,7 @@ pub struct Map {
     name: String,
     md5: [u8; 16],
     bounds: (Vec3, Vec3),
-    submodel_count: usize,
+    submodels: Vec<Collision>,
     entities: Vec<MapEntity>,
     spawn_points: Vec<SpawnPoint>,
     collision: Collision,
@@ -68,7 +68,8 @@ pub struct Map {
 struct Parts {
     md5: [u8; 16],
     bounds: (Vec3, Vec3),
-    submodel_count: usize,
+    /// Each in its own space.
+    submodels: Vec<Solids>,
     entities: Vec<MapEntity>,
     solids: Solids,
     visibility: Visibility,
@@ -89,7 +90,7 @@ impl Map {
     }
 
     fn assemble(name: &str, parts: Parts) -> Result<Self, MapError> {
-        let Parts { md5, bounds, submodel_count, entities, solids, visibility } = parts;
+        let Parts { md5, bounds, submodels, entities, solids, visibility } = parts;
         let collision = Collision::new(solids);
         let mut spawn_points = free_spawn_points(&entities, &SPAWN_CLASSES, &collision);
         if spawn_points.is_empty() {
@@ -104,7 +105,7 @@ impl Map {
             name,
             md5,
             bounds,
-            submodel_count,
+            submodels: submodels.into_iter().map(Collision::new).collect(),
             entities,
             spawn_points,
             collision,
@@ -130,7 +131,11 @@ impl Map {
     /// How many brush models (`*1`, `*2`, …) there are beside the world.
     #[doc(hidden)]
     pub fn submodel_count(&self) -> usize {
-        self.submodel_count
+        self.submodels.len()
+    }
+
+    fn submodel(&self, number: u16) -> Option<&Collision> {
+        self.submodels.get(usize::from(number).checked_sub(1)?)
     }
 
     /// The entities, in the order of the map's text.

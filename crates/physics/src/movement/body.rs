@@ -4,8 +4,10 @@ use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
 
 use super::{MoveState, ON_GROUND};
-use crate::map::collision::{Collision, Hull, Neighbourhood, SKIN};
-use crate::map::{MAX_COORDINATE, Trace};
+use crate::map::collision::{
+    Aabb, Collision, FromInside, Hull, Neighbourhood, SKIN, Scenery, Sweep,
+};
+use crate::map::{MAX_COORDINATE, Map, PLAYER_HULL, Trace};
 
 /// Who rises faster than this has left the ground.
 pub(super) const MAX_GROUNDED_RISE: f32 = 140.0;
@@ -29,6 +31,8 @@ pub(super) struct Body<'a> {
     corners: (Vec3, Vec3),
     hull: Hull,
     collision: &'a Collision,
+    /// With obstacles only if any is within reach of this move.
+    scenery: Scenery<'a>,
     nearby: &'a mut Neighbourhood,
 }
 
@@ -37,7 +41,7 @@ impl<'a> Body<'a> {
     pub fn new(
         state: &MoveState,
         max_velocity: f32,
-        collision: &'a Collision,
+        map: &'a Map,
         nearby: &'a mut Neighbourhood,
     ) -> Self {
         let corners = state.hull();
@@ -47,8 +51,33 @@ impl<'a> Body<'a> {
             on_ground: state.flags & ON_GROUND != 0,
             corners,
             hull: Hull::new(corners.0, corners.1),
-            collision,
+            collision: map.collision(),
+            scenery: Scenery::of(map),
             nearby,
+        }
+    }
+
+    /// Has the move meet the obstacles of `scenery`, given that it leads no further than `reach`
+    /// along each axis. One that has moved into the player pushes it out, if there is room nearby.
+    #[inline(never)]
+    pub fn meet_obstacles(&mut self, scenery: Scenery<'a>, reach: Vec3A) {
+        let (mins, maxs) = (Vec3A::from(PLAYER_HULL.0), Vec3A::from(PLAYER_HULL.1));
+        let reach = Aabb { min: self.origin + mins, max: self.origin + maxs }.grown(reach);
+        if scenery.obstacles.touching(reach).next().is_none() {
+            return;
+        }
+        self.scenery = scenery;
+        let (hull, origin) = (self.hull, self.origin);
+        let here = hull.at(origin);
+        if scenery
+            .shorten(self.nearby.trace(self.collision, &here), &here, FromInside::Stops)
+            .1
+            .is_some()
+        {
+            self.origin = hull
+                .places_around(origin)
+                .find(|it| self.is_free(it))
+                .map_or(origin, |it| it.start);
         }
     }
 
@@ -69,7 +98,12 @@ impl<'a> Body<'a> {
     }
 
     pub fn fits(&mut self, (mins, maxs): (Vec3, Vec3), origin: Vec3A) -> bool {
-        !self.nearby.trace(self.collision, &Hull::new(mins, maxs).at(origin)).start_solid
+        self.is_free(&Hull::new(mins, maxs).at(origin))
+    }
+
+    fn is_free(&mut self, place: &Sweep) -> bool {
+        let in_map = self.nearby.trace(self.collision, place);
+        !self.scenery.shorten(in_map, place, FromInside::Stops).0.start_solid
     }
 
     /// Moves through the air, and lands if there is ground.
@@ -85,7 +119,9 @@ impl<'a> Body<'a> {
     #[inline]
     pub fn walk(&mut self, dt: f32, step_size: f32) {
         let end = self.origin + self.velocity * dt;
-        if self.nearby.is_in_clearing(self.collision, self.origin, end) {
+        if self.nearby.is_in_clearing(self.collision, self.origin, end)
+            && self.scenery.obstacles.is_empty()
+        {
             self.origin = end;
         } else {
             self.feel_the_way(dt, step_size);
@@ -198,12 +234,17 @@ impl<'a> Body<'a> {
         let inset = Vec3::new(GROUND_REACH, GROUND_REACH, 0.0);
         let slim = Hull::new(self.corners.0 + inset, self.corners.1 - inset);
         let sweep = slim.sweep(below.end.into(), Vec3A::NEG_Z * GROUND_REACH);
-        is_ground(&self.nearby.trace(self.collision, &sweep))
+        is_ground(&self.sweep(&sweep))
     }
 
     #[inline(always)]
     fn trace(&mut self, delta: Vec3A) -> Trace {
-        self.nearby.trace(self.collision, &self.hull.sweep(self.origin, delta))
+        self.sweep(&self.hull.sweep(self.origin, delta))
+    }
+
+    #[inline(always)]
+    fn sweep(&mut self, sweep: &Sweep) -> Trace {
+        self.scenery.shorten(self.nearby.trace(self.collision, sweep), sweep, FromInside::Passes).0
     }
 }
 

@@ -4,15 +4,22 @@
 //! that IEEE 754 defines to the bit, so a client that repeats it ends where the server did.
 
 mod body;
-mod heading;
+mod custom;
+mod input;
 mod settings;
+mod surroundings;
 
 use body::{Body, MAX_GROUNDED_RISE};
+pub use custom::{MAX_FIELDS, MoveField, Movement, MovementCode, Words};
 use glam::{Vec2, Vec3, Vec3A};
 use headwater_protocol::wire::usercmd::{UserCommand, buttons};
+pub use input::{eye_angles, sanitize};
 pub use settings::{MOVE_CVARS, MoveCvar, MoveSettings};
+pub use surroundings::Surroundings;
 
+use crate::heading;
 pub use crate::map::collision::Neighbourhood;
+use crate::map::collision::Scenery;
 use crate::map::{Map, PLAYER_HULL};
 
 /// In [`MoveState::flags`]: the player stands on something.
@@ -33,9 +40,11 @@ const JUMP_SPEED: f32 = 268.328_16;
 const MAX_AIR_WISH: f32 = 30.0;
 /// A longer command is cut to this: a tick at the lowest tick rate.
 const MAX_COMMAND_SECONDS: f32 = 0.1;
+/// The greatest factor on speed or gravity.
+const MAX_SCALE: f32 = 100.0;
 
 /// All that movement remembers about a player.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MoveState {
     /// The middle of the feet.
@@ -50,6 +59,27 @@ pub struct MoveState {
     /// How far into a duck the player is: from 0, upright, to 0.4 seconds.
     #[doc(hidden)]
     pub duck_time: f32,
+    /// The factor on its running speed, up to 100. It starts as 1.
+    pub speed_scale: f32,
+    /// The factor on its gravity, up to 100 either way. It starts as 1.
+    pub gravity_scale: f32,
+    /// While this is set, walking leaves it as it is, even in the air.
+    pub frozen: bool,
+}
+
+impl Default for MoveState {
+    fn default() -> Self {
+        Self {
+            origin: Vec3::ZERO,
+            velocity: Vec3::ZERO,
+            flags: 0,
+            old_buttons: 0,
+            duck_time: 0.0,
+            speed_scale: 1.0,
+            gravity_scale: 1.0,
+            frozen: false,
+        }
+    }
 }
 
 impl MoveState {
@@ -67,7 +97,7 @@ impl MoveState {
     }
 }
 
-/// Moves a player by one command that lasts `dt` seconds.
+/// Moves a player by one command that lasts `dt` seconds, in a world without solid entities.
 ///
 /// Any numbers are safe. Input that is not finite counts as none, and the rest is clamped.
 pub fn run(
@@ -78,9 +108,26 @@ pub fn run(
     map: &Map,
     nearby: &mut Neighbourhood,
 ) {
-    let settings = settings.clamped();
-    let dt = clamp(dt, 0.0, MAX_COMMAND_SECONDS);
-    let mut body = Body::new(state, settings.max_velocity, map.collision(), nearby);
+    Surroundings::new(Scenery::of(map), settings, dt, nearby).walk(state, command);
+}
+
+fn walk(state: &mut MoveState, command: &UserCommand, world: &mut Surroundings<'_>) {
+    if state.frozen {
+        return;
+    }
+    let mut settings = world.settings.clamped();
+    settings.gravity *= scale(state.gravity_scale);
+    let dt = clamp(world.interval, 0.0, MAX_COMMAND_SECONDS);
+    let (direction, speed) = wish(command, settings.max_speed);
+    let speed = speed * scale(state.speed_scale).max(0.0);
+    let mut body = Body::new(state, settings.max_velocity, world.scenery.map, world.nearby);
+    if !world.scenery.obstacles.is_empty() {
+        // Generous, since what is out of reach must make no difference.
+        let top_speed =
+            2.0 * body.velocity.length() + speed + JUMP_SPEED + settings.gravity.abs() * dt;
+        let rise = settings.step_size + PLAYER_HULL.1.z;
+        body.meet_obstacles(world.scenery, Vec3A::new(1.0, 1.0, rise) + top_speed * dt);
+    }
     // Something outside of movement, a blast say, may have thrown the player up.
     body.on_ground &= body.velocity.z <= MAX_GROUNDED_RISE;
 
@@ -93,7 +140,6 @@ pub fn run(
         body.velocity.z = JUMP_SPEED;
     }
 
-    let (direction, speed) = wish(command, settings.max_speed);
     // Half of gravity before the move and half after make the arc exact at any tick rate.
     let half_fall = 0.5 * settings.gravity * dt;
     if body.on_ground {
@@ -116,6 +162,11 @@ pub fn run(
     state.old_buttons = command.buttons & buttons::JUMP;
 }
 
+#[inline]
+fn scale(factor: f32) -> f32 {
+    if factor.is_nan() { 1.0 } else { factor.clamp(-MAX_SCALE, MAX_SCALE) }
+}
+
 /// Like [`f32::clamp`], but NaN becomes `low`.
 #[inline]
 fn clamp(value: f32, low: f32, high: f32) -> f32 {
@@ -131,7 +182,7 @@ fn wish(command: &UserCommand, max_speed: f32) -> (Vec3A, f32) {
     if !(1e-3..f32::INFINITY).contains(&length) {
         return (Vec3A::ZERO, 0.0);
     }
-    let direction = heading::from_degrees(command.angles.y).rotate(input / length);
+    let direction = heading(command.angles.y).rotate(input / length);
     (direction.extend(0.0).into(), length.min(max_speed))
 }
 

@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Aabb {
     pub min: Vec3A,
     pub max: Vec3A,

@@ -51,6 +51,10 @@ impl Hierarchy {
         self.nodes[index].after = self.nodes.len() as u32;
     }
 
+    pub fn bounds(&self) -> Aabb {
+        self.nodes[0].bounds
+    }
+
     pub fn walk(&self) -> Walk<'_> {
         Walk { nodes: &self.nodes, next: 0 }
     }

@@ -6,18 +6,24 @@
 //! same bits, which is what lets a client predict the server exactly.
 
 mod aabb;
+mod collider;
 mod faces;
 mod hierarchy;
 mod neighbourhood;
+mod obstacle;
+mod obstacles;
 mod solid;
 mod sweep;
 
 use std::hash::Hasher;
 
-pub(super) use aabb::Aabb;
+pub(crate) use aabb::Aabb;
+pub use collider::{Collider, ROTATION_SCALE};
 use glam::{Vec3, Vec3A};
 use hierarchy::Hierarchy;
 pub use neighbourhood::Neighbourhood;
+pub use obstacle::Obstacle;
+pub use obstacles::{FromInside, Obstacles, Scenery};
 pub(super) use solid::{Plane, Solids, Stops};
 use sweep::Hit;
 pub use sweep::{Hull, SKIN, Sweep, Trace};
@@ -51,14 +57,12 @@ impl Collision {
 
     /// A place at or near `origin` where `hull` fits, by preference above it.
     pub fn free_place(&self, hull: &Hull, origin: Vec3A) -> Option<Vec3A> {
-        const LEVEL: [f32; 3] = [0.0, 1.0, -1.0];
-        let ways = || {
-            let up = (0..9).map(|way| Vec3A::new(LEVEL[way % 3], LEVEL[way / 3], 1.0));
-            up.clone().chain(up.skip(1).map(|way| way.with_z(0.0))).chain([Vec3A::NEG_Z])
-        };
-        let nudges = [1.0, 8.0, 32.0].into_iter().flat_map(|by| ways().map(move |way| way * by));
-        let mut places = [origin].into_iter().chain(nudges.map(|nudge| origin + nudge));
-        places.find(|&place| !self.trace(&hull.at(place)).start_solid)
+        hull.places_around(origin).find(|place| !self.trace(place).start_solid).map(|it| it.start)
+    }
+
+    /// The box around all that is solid.
+    pub(super) fn bounds(&self) -> Aabb {
+        self.hierarchy.bounds()
     }
 
     pub(super) fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {

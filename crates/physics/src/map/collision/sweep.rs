@@ -68,16 +68,28 @@ impl Hull {
     pub fn at(&self, origin: Vec3A) -> Sweep {
         self.sweep(origin, Vec3A::ZERO)
     }
+
+    /// The hull at `origin`, and then nudged ever further, by preference up. No nudge is longer
+    /// than a player is wide, so none leads through a wall.
+    pub(crate) fn places_around(&self, origin: Vec3A) -> impl Iterator<Item = Sweep> {
+        const LEVEL: [f32; 3] = [0.0, 1.0, -1.0];
+        let ways = || {
+            let up = (0..9).map(|way| Vec3A::new(LEVEL[way % 3], LEVEL[way / 3], 1.0));
+            up.clone().chain(up.skip(1).map(|way| way.with_z(0.0))).chain([Vec3A::NEG_Z])
+        };
+        let nudges = [1.0, 8.0, 32.0].into_iter().flat_map(move |by| ways().map(move |it| it * by));
+        [origin].into_iter().chain(nudges.map(move |nudge| origin + nudge)).map(|it| self.at(it))
+    }
 }
 
 /// A hull and its straight move.
 pub struct Sweep {
-    start: Vec3A,
+    pub(crate) start: Vec3A,
     centre: Vec3A,
     pub(super) delta: Vec3A,
     extent: Vec3A,
     pub(super) bounds: Aabb,
-    kind: Stops,
+    pub(super) kind: Stops,
 }
 
 /// The nearest surface so far.
@@ -92,9 +104,16 @@ impl Hit {
     pub const NONE: Self = Self { fraction: 1.0, box_top: f32::NEG_INFINITY, normal: Vec3A::ZERO };
     pub const INSIDE: Self = Self { fraction: -1.0, ..Self::NONE };
 
+    /// What `trace` was made from.
+    #[inline]
+    pub fn of(trace: &Trace) -> Self {
+        let fraction = if trace.start_solid { Self::INSIDE.fraction } else { trace.fraction };
+        Self { fraction, box_top: trace.box_top, normal: trace.normal.into() }
+    }
+
     /// A total order. Among equals a floor comes first, so that a player beside it still stands.
     #[inline]
-    fn precedes(&self, other: &Self) -> bool {
+    pub fn precedes(&self, other: &Self) -> bool {
         let key =
             |hit: &Self| (hit.fraction, -hit.normal.z, -hit.box_top, hit.normal.x, hit.normal.y);
         key(self) < key(other)
@@ -130,9 +149,21 @@ impl Sweep {
     /// [`Self::clip`] for a solid that is known to stop this hull and to touch its bounds.
     #[inline]
     pub(super) fn clip_nearby(&self, solid: &Solid, quads: &[PlaneQuad], nearest: &mut Hit) {
+        self.clip_convex(&solid.bounds, quads.iter().copied(), nearest);
+    }
+
+    /// The same for the part of `bounds` that is behind all of `quads`.
+    #[inline(always)]
+    pub(super) fn clip_convex(
+        &self,
+        bounds: &Aabb,
+        quads: impl Iterator<Item = PlaneQuad>,
+        nearest: &mut Hit,
+    ) {
         let Self { centre, delta, extent, .. } = *self;
-        let mut span = Span::WHOLE;
+        let (mut span, mut box_top) = (Span::WHOLE, bounds.max.z);
         for quad in quads {
+            box_top = f32::NEG_INFINITY;
             let along = |v: Vec3A| quad.x * v.x + quad.y * v.y + quad.z * v.z;
             let reach = quad.x.abs() * extent.x + quad.y.abs() * extent.y + quad.z.abs() * extent.z;
             let gap = along(centre) - quad.distance - reach;
@@ -142,11 +173,10 @@ impl Sweep {
             }
         }
         // The fourth lane is a plane that the sweep stays behind.
-        let above = (centre - solid.bounds.max - extent).extend(-1.0);
-        let below = (solid.bounds.min - centre - extent).extend(-1.0);
+        let above = (centre - bounds.max - extent).extend(-1.0);
+        let below = (bounds.min - centre - extent).extend(-1.0);
         span.cross(above, delta.extend(0.0), [Vec4::X, Vec4::Y, Vec4::Z]);
         span.cross(below, -delta.extend(0.0), [Vec4::NEG_X, Vec4::NEG_Y, Vec4::NEG_Z]);
-        let box_top = if quads.is_empty() { solid.bounds.max.z } else { f32::NEG_INFINITY };
         if let Some(hit) = span.hit(nearest.fraction, box_top)
             && hit.precedes(nearest)
         {

@@ -39,12 +39,13 @@ const SOLID_CLASSES: [&str; 12] = [
     "func_tracktrain",
 ];
 
+/// Returns the solids of each submodel, in its own space.
 pub fn add(
     file: &File,
     tree: &Tree,
     entities: &[MapEntity],
     solids: &mut Solids,
-) -> Result<(), MapError> {
+) -> Result<Vec<Solids>, MapError> {
     let (brushes, sides) = (file.read(lump::BRUSHES)?, file.read(lump::BRUSH_SIDES)?);
     // Only drawing needs this lump, so a map whose copy is damaged can still be played.
     let mappings = file.read(lump::TEXTURE_INFO).ok();
@@ -54,38 +55,48 @@ pub fn add(
     };
     let mut placed_sides = 0_usize;
     let mut planes = Vec::new();
-    let mut add_model = |model: &Model, placement: Affine3A| -> Result<(), MapError> {
-        for &index in &model.brushes {
-            let brush = brushes.get(index)?;
-            placed_sides = placed_sides.saturating_add(brush.size(4).max(6));
-            check_limit("placed brush sides", placed_sides, MAX_PLACED_SIDES)?;
-            let Some(stops) = super::stops(brush.i32(8)).filter(|_| brush.size(4) > 0) else {
-                continue;
-            };
-            planes.clear();
-            let (mut shows_sky, mut shows_texture) = (false, false);
-            for side in 0..brush.i32(4) {
-                let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
-                planes.push(tree.plane(side.u16(0).into())?);
-                shows_sky |= surface_flags(side) & SKY != 0;
-                shows_texture |= surface_flags(side) & (SKY | NO_DRAW) == 0;
+    let mut add_model =
+        |model: &Model, placement: Affine3A, solids: &mut Solids| -> Result<(), MapError> {
+            for &index in &model.brushes {
+                let brush = brushes.get(index)?;
+                placed_sides = placed_sides.saturating_add(brush.size(4).max(6));
+                check_limit("placed brush sides", placed_sides, MAX_PLACED_SIDES)?;
+                let Some(stops) = super::stops(brush.i32(8)).filter(|_| brush.size(4) > 0) else {
+                    continue;
+                };
+                planes.clear();
+                let (mut shows_sky, mut shows_texture) = (false, false);
+                for side in 0..brush.i32(4) {
+                    let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
+                    planes.push(tree.plane(side.u16(0).into())?);
+                    shows_sky |= surface_flags(side) & SKY != 0;
+                    shows_texture |= surface_flags(side) & (SKY | NO_DRAW) == 0;
+                }
+                let bounds = place(&mut planes, &placement);
+                let is_drawn = super::is_visible(brush.i32(8)) && (shows_texture || !shows_sky);
+                let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
+                if is_drawn { push(solids) } else { solids.push_invisible(push) }
             }
-            let bounds = place(&mut planes, &placement);
-            let is_drawn = super::is_visible(brush.i32(8)) && (shows_texture || !shows_sky);
-            let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
-            if is_drawn { push(solids) } else { solids.push_invisible(push) }
-        }
-        Ok(())
-    };
+            Ok(())
+        };
 
-    add_model(&tree.models[0], Affine3A::IDENTITY)?;
+    add_model(&tree.models[0], Affine3A::IDENTITY, solids)?;
     for entity in entities.iter().filter(|entity| is_solid(entity)) {
         let number = entity.get("model").and_then(|model| model.strip_prefix('*')?.parse().ok());
         if let Some(number @ 1_usize..) = number {
-            add_model(tree.models.get(number).ok_or(lump::MODELS.missing())?, placement(entity))?;
+            add_model(
+                tree.models.get(number).ok_or(lump::MODELS.missing())?,
+                placement(entity),
+                solids,
+            )?;
         }
     }
-    Ok(())
+    // A damaged model that the map's own solids do not need is left empty.
+    let submodels = tree.models[1..].iter().map(|model| {
+        let mut solids = Solids::default();
+        add_model(model, Affine3A::IDENTITY, &mut solids).map(|()| solids).unwrap_or_default()
+    });
+    Ok(submodels.collect())
 }
 
 fn is_solid(entity: &MapEntity) -> bool {

@@ -24,11 +24,10 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
     let tree = Tree::read(&file)?;
     let visibility = tree.visibility(file.read(lump::VISIBILITY)?.bytes())?;
     let mut solids = Solids::default();
-    brushes::add(&file, &tree, &entities, &mut solids)?;
+    let submodels = brushes::add(&file, &tree, &entities, &mut solids)?;
     displacements::add(&file, &mut solids)?;
     let bounds = tree.models[0].bounds;
-    let submodel_count = tree.models.len() - 1;
-    Ok(Parts { md5: file.md5(), bounds, submodel_count, entities, solids, visibility })
+    Ok(Parts { md5: file.md5(), bounds, submodels, entities, solids, visibility })
 }
 
 // The contents bits of a brush or a displacement.

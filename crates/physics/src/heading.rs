@@ -3,9 +3,10 @@
 
 use glam::Vec2;
 
-/// The unit vector at `yaw` from the x axis, within 1e-6. A yaw that is absurd counts as 0.
+/// The unit vector at `yaw` degrees from the x axis, within 1e-6, and the same to the bit on every
+/// platform. A yaw that is absurd counts as 0.
 #[inline]
-pub(super) fn from_degrees(yaw: f32) -> Vec2 {
+pub fn heading(yaw: f32) -> Vec2 {
     const QUARTER_TURNS: [Vec2; 4] = [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y];
     // Adding this leaves no room for a fraction: it rounds to the integer in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
@@ -30,12 +31,9 @@ mod tests {
         for step in -20_000..20_000 {
             let yaw = step as f32 * 0.37;
             let (sin, cos) = f64::from(yaw).to_radians().sin_cos();
-            assert!(
-                from_degrees(yaw).abs_diff_eq(Vec2::new(cos as f32, sin as f32), 1e-6),
-                "{yaw}"
-            );
+            assert!(heading(yaw).abs_diff_eq(Vec2::new(cos as f32, sin as f32), 1e-6), "{yaw}");
         }
-        assert_eq!(from_degrees(-90.0), Vec2::NEG_Y);
-        assert_eq!(from_degrees(f32::NAN), Vec2::X);
+        assert_eq!(heading(-90.0), Vec2::NEG_Y);
+        assert_eq!(heading(f32::NAN), Vec2::X);
     }
 }

@@ -1,17 +1,31 @@
 //! What a game declares once: classes, events, cvars and commands.
 
+mod cvar;
+mod movement;
+mod outside;
+
 use std::sync::Arc;
 
+use crossbeam_channel::Receiver;
+use headwater_physics::movement::{DUCKING, ON_GROUND};
 use headwater_protocol::props;
+use headwater_protocol::wire::features::Features;
 use headwater_protocol::wire::game_event::MAX_EVENT_KINDS;
 use headwater_protocol::wire::prop::{FixedFloat, Scale};
 use headwater_protocol::wire::schema::MAX_CLASSES;
 
+pub use self::cvar::Cvar;
+pub use self::movement::BotCommand;
+use self::movement::GameMovement;
+use self::outside::RequestSpec;
+use super::admission::Admission;
 use super::class::{Class, MAX_QUOTA_PLACES, MAX_QUOTAS, Props};
 use super::context::Context;
+use super::counter::Counter;
 use super::entity::{Entity, Player};
 use super::event::{Event, EventValues, ValueType};
 use super::game::Game;
+use super::mailbox::Mail;
 use super::settings::{CommandSpec, CvarSpec};
 use super::spatial::Position;
 
@@ -20,61 +34,12 @@ pub const WORLD_CLASS: u16 = 0;
 pub const PLAYER_CLASS: u16 = 1;
 pub const FIRST_GAME_CLASS: u16 = 2;
 
-/// A game's console variable. Declare it as a `const`, register it with [`Setup::cvar`] and read
-/// it with [`Context::cvar`]. A name that the server already has reads the server's cvar.
-#[derive(Clone, Debug)]
-pub struct Cvar(pub(crate) CvarSpec);
-
-impl Cvar {
-    /// A cvar without flags or bounds.
-    pub const fn new(name: &'static str, default: &'static str, help: &'static str) -> Self {
-        Self(CvarSpec {
-            name,
-            default,
-            help,
-            bounds: None,
-            notify: false,
-            replicated: false,
-            cheat: false,
-            protected: false,
-        })
-    }
-
-    /// Clamps its value.
-    pub const fn bounded(mut self, min: f32, max: f32) -> Self {
-        self.0.bounds = Some((min, max));
-        self
-    }
-
-    /// Logs its changes and lists it in the server's rules.
-    pub const fn notify(mut self) -> Self {
-        self.0.notify = true;
-        self
-    }
-
-    /// Sends its value to clients.
-    pub const fn replicated(mut self) -> Self {
-        self.0.replicated = true;
-        self
-    }
-
-    /// Lets it change only under `sv_cheats`.
-    pub const fn cheat(mut self) -> Self {
-        self.0.cheat = true;
-        self
-    }
-
-    /// Keeps its value out of logs and rules.
-    pub const fn protected(mut self) -> Self {
-        self.0.protected = true;
-        self
-    }
-}
-
 /// Runs a player's command. The text is what followed the command's name.
 pub type PlayerCommand<G> = fn(&G, &mut Player<<G as Game>::Player>, &str, &mut Context<'_, G>);
 /// Runs an operator's command, and returns what the console prints.
 pub type ConsoleCommand<G> = fn(&G, &str, &mut Context<'_, G>) -> String;
+
+type AdmissionHook<G> = fn(&G, Admission<<G as Game>::Player>);
 
 pub enum CommandHandler<G: Game> {
     Player(PlayerCommand<G>),
@@ -100,6 +65,13 @@ pub struct Setup<G: Game> {
     pub(crate) commands: Vec<CommandSpec>,
     /// One for each of `commands`.
     pub(crate) handlers: Vec<CommandHandler<G>>,
+    pub(crate) requests: Vec<RequestSpec<G>>,
+    pub(crate) counters: Vec<Counter>,
+    pub(crate) admission: Option<AdmissionHook<G>>,
+    pub(crate) mail: Option<Box<Receiver<Mail<G::Effect>>>>,
+    pub(crate) movement: Option<GameMovement<G::Player>>,
+    pub(crate) bot_command: Option<BotCommand<G>>,
+    has_controls: bool,
 }
 
 impl<G: Game> Setup<G> {
@@ -111,6 +83,13 @@ impl<G: Game> Setup<G> {
             cvars: Vec::new(),
             commands: Vec::new(),
             handlers: Vec::new(),
+            requests: Vec::new(),
+            counters: Vec::new(),
+            admission: None,
+            mail: None,
+            movement: None,
+            bot_command: None,
+            has_controls: false,
         };
         game.init(&mut setup);
         let quotas = setup.classes.iter().filter_map(|class| class.view_quota);
@@ -197,6 +176,20 @@ impl<G: Game> Setup<G> {
         self.handlers.push(handler);
     }
 
+    /// What clients are told that the game has opted into.
+    pub(crate) fn features(&self) -> Features {
+        let classes = |has: fn(&Class<_>) -> bool| {
+            self.classes.iter().filter(|class| has(class)).map(|it| it.name.to_owned()).collect()
+        };
+        Features {
+            has_controls: self.has_controls,
+            movement: self.movement.as_ref().map(|it| (it.code.name.to_owned(), it.code.version)),
+            angled: classes(|class| class.has_angles),
+            solid: classes(|class| class.can_be_solid),
+            requests: self.requests.iter().map(|request| request.kind.clone()).collect(),
+        }
+    }
+
     pub(crate) fn class_count(&self) -> usize {
         usize::from(FIRST_GAME_CLASS) + self.classes.len()
     }
@@ -235,7 +228,9 @@ fn player_class<D: 'static>() -> Class<Player<D>> {
     class.add_origin(|it| it.body.origin);
     class.add_float(props::PITCH, PITCH, all, |it| it.eye_angles.x);
     class.add_float(props::YAW, YAW, all, |it| it.eye_angles.y);
-    class.add_int(props::FLAGS, (2, false), all, |it| it.body.flags.into());
+    class.add_int(props::FLAGS, (2, false), all, |it| {
+        (it.body.flags & (ON_GROUND | DUCKING)).into()
+    });
     class.add_int(props::HEALTH, (12, true), all, |it| it.health.into());
     class.add_int(props::LAST_COMMAND, (32, false), owner, |it| it.last_command.into());
     class.add_vector(props::EXACT_ORIGIN, FixedFloat::Unscaled, owner, |it| it.body.origin);

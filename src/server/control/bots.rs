@@ -1,0 +1,58 @@
+//! `bot_add` and `bot_kick`.
+
+use std::sync::Arc;
+
+use super::extension::{CommandContext, ServerConsole};
+use super::server::Server;
+use crate::console::{Call, Command, Outcome};
+use crate::server::link::{NewBot, Order};
+use crate::server::roster::RosterEntry;
+use crate::world::profile::Profile;
+
+pub(super) fn register(console: &mut ServerConsole) {
+    let help =
+        "Adds one of the game's bots, or N. Each takes a slot, and stays through level changes.";
+    console.offer_command(Command::new(
+        "bot_add [N]",
+        help,
+        |context: &mut CommandContext, call| add(&mut context.server, call),
+    ));
+    let help = "Drops every bot. `kick` drops one.";
+    console.offer_command(Command::new(
+        "bot_kick [all]",
+        help,
+        |context: &mut CommandContext, call| {
+            if call.args.get(0).is_some_and(|word| !word.eq_ignore_ascii_case("all")) {
+                return Err(call.usage());
+            }
+            context.server.order(Order::KickBots);
+            Ok(())
+        },
+    ));
+}
+
+fn add(server: &mut Server, call: &mut Call<'_>) -> Outcome {
+    let wanted: u16 = call.args.get(0).map_or(Ok(1), str::parse).map_err(|_| call.usage())?;
+    if !server.rules.has_bots() {
+        return Err(format!("{} has no bots", server.description()));
+    }
+    let shared = server.shared();
+    let claims = std::iter::from_fn(|| shared.slots.claim_for_bot()).take(wanted.into());
+    let bots = Arc::from_iter(claims.map(|claim| {
+        let profile = Arc::new(shared.names.claim(Profile::of_bot(claim.user_id)));
+        let (connection, connected_at) = (claim.connection, server.now());
+        shared.roster.insert(RosterEntry {
+            connection,
+            profile: Arc::clone(&profile),
+            connected_at,
+        });
+        NewBot { shard: claim.shard, connection, profile }
+    }));
+    let added = bots.len();
+    server.order(Order::AddBots(bots));
+    if added < wanted.into() {
+        return Err(format!("Added {added} of {wanted} bots: the server is full"));
+    }
+    call.print(format!("Added {added} {}", if added == 1 { "bot" } else { "bots" }));
+    Ok(())
+}

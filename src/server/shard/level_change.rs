@@ -1,0 +1,92 @@
+//! How a shard leaves a level and starts the next. The game's lifecycle rests on this: every player
+//! is dropped or carried on, and nothing runs on the level afterwards.
+
+use headwater_protocol::FAILURE_REASON;
+
+use super::carried::CarriedPlayers;
+use super::running_level::RunningLevel;
+use super::{Shard, notices, signon};
+use crate::server::host::Handover;
+use crate::server::level::Level;
+use crate::server::link::Report;
+use crate::server::simulation::Simulation;
+use crate::world::game::Game;
+use crate::world::input::WorldRequest;
+
+/// What waits for the next level while none runs.
+pub struct BetweenLevels<D> {
+    carried: CarriedPlayers<D>,
+    /// Each comes of an order or of a carried player.
+    requests: Vec<WorldRequest<D>>,
+}
+
+impl<D> Default for BetweenLevels<D> {
+    fn default() -> Self {
+        Self { carried: CarriedPlayers::default(), requests: Vec::new() }
+    }
+}
+
+impl<G: Game> Shard<G> {
+    /// Gives it to the running level, or to the next.
+    pub(super) fn request(&mut self, request: WorldRequest<G::Player>) {
+        match &mut self.level {
+            Some(level) => level.request(request),
+            None => self.between.requests.push(request),
+        }
+    }
+
+    /// The client or bot in `slot` is going, whether or not it has a player.
+    pub(super) fn leave_world(&mut self, slot: u16, reason: String) {
+        match &mut self.level {
+            Some(level) => level.leave(slot, reason),
+            None => self.between.requests.extend(self.between.carried.leave(slot, reason)),
+        }
+    }
+
+    pub(super) fn end_level(&mut self, handover: Handover, reason: &str) {
+        // These have reasons of their own.
+        self.remove_ending_clients();
+        if let Some(mut level) = self.level.take() {
+            // A level's last event is often its result, which a slow client has yet to pick up.
+            level.with_input(|mut input| {
+                let clients = self.clients.list.iter_mut();
+                clients.for_each(|client| notices::queue_addressed(client, &mut input));
+                self.reporter.stats().count_dropped_notices(input.workspace.picked.dropped);
+            });
+            self.between.carried =
+                level.end(handover == Handover::Carry, reason, &mut self.reporter);
+        }
+        if handover == Handover::Drop {
+            self.kick_all(reason);
+        }
+        for client in &mut self.clients.list {
+            signon::restart(client, self.clock.now);
+            client.apply_rates(&self.settings, self.clock.tick_interval);
+            self.reporter.publish_status(client, 0);
+        }
+        if self.number == 0 {
+            self.reporter.answer(Report::LevelEnded);
+        }
+    }
+
+    pub(super) fn start_level(&mut self, Level(level): Level) {
+        let spawned = level.downcast().expect("these shards' game made the level");
+        let BetweenLevels { carried, requests } = std::mem::take(&mut self.between);
+        let mut level =
+            RunningLevel::new(spawned, self.number, self.settings.world.clone(), carried);
+        requests.into_iter().for_each(|request| level.request(request));
+        self.bots.iter().for_each(|(slot, profile)| level.add_bot(slot, profile, &self.reporter));
+        if self.number == 0 {
+            self.reporter.answer(Report::LevelStarted { spawn_count: level.spawn_count() });
+        }
+        self.level = Some(level);
+    }
+
+    /// In place of the end of a tick in which the game has failed on any shard.
+    pub(super) fn stop_after_failure(&mut self) {
+        self.abandon();
+        self.kick_all(FAILURE_REASON);
+        self.remove_ending_clients();
+        self.stopped = true;
+    }
+}
