@@ -1,8 +1,10 @@
 // The page's own console commands. Any other goes to the server.
 
+import { buttonOf } from "./binds";
 import { byId } from "./dom";
 import type { Game } from "./game";
 import type { NetGraph } from "./hud/net-graph";
+import type { PropsPanel } from "./hud/props-panel";
 import { serverKey } from "./identity";
 import type { Remote } from "./net/remote";
 import type { Stopwatch } from "./stopwatch";
@@ -12,6 +14,7 @@ interface Parts {
   game: Game;
   remote: Remote;
   netGraph: NetGraph;
+  props: PropsPanel;
   /** The page's time apart from drawing: on frames, and on the worker's messages. */
   stopwatches: { frames: Stopwatch; messages: Stopwatch };
   clear: () => void;
@@ -27,7 +30,7 @@ interface Setting {
   use?: (value: number) => void;
 }
 
-function settingsOf({ game, netGraph }: Parts): Map<string, Setting> {
+function settingsOf({ game, netGraph, props }: Parts): Map<string, Setting> {
   const { input, sound, view } = game;
   return new Map<string, Setting>([
     ["name", { help: "Your name", value: "" }],
@@ -91,6 +94,15 @@ function settingsOf({ game, netGraph }: Parts): Map<string, Setting> {
       },
     ],
     [
+      "cl_showprops",
+      {
+        help: "At 1, shows your props and those of the nearest entity",
+        value: "0",
+        range: [0, 1],
+        use: (it) => (props.panel.hidden = it === 0),
+      },
+    ],
+    [
       "mat_viewportscale",
       {
         help: "The picture's resolution. At 0 it follows the frame rate",
@@ -104,12 +116,23 @@ function settingsOf({ game, netGraph }: Parts): Map<string, Setting> {
 
 export class Commands {
   private readonly settings: Map<string, Setting>;
-  private readonly actions: Map<string, [help: string, run: () => unknown]>;
+  private readonly actions: Map<string, [help: string, run: (tail: string) => unknown]>;
 
   constructor(private readonly parts: Parts) {
-    const { remote, clear } = parts;
+    const { game, remote, clear } = parts;
     this.settings = settingsOf(parts);
     this.actions = new Map([
+      [
+        "bind",
+        [
+          "KEY COMMAND has a key run a command, such as +use",
+          (it: string) => game.input.binds.run(it, false),
+        ],
+      ],
+      [
+        "unbind",
+        ["Gives a key its usual meaning back", (it: string) => game.input.binds.run(it, true)],
+      ],
       ["clear", ["Empties the console", clear]],
       ["disconnect", ["Leaves the server", () => remote.send({ type: "leave" })]],
       [
@@ -157,8 +180,10 @@ export class Commands {
     if (name === "ticket") return "A ticket goes in the link, after #ticket=";
     // As a command it would reach the server, and from there its log.
     if (/pas+w/.test(name)) return "A password goes in the menu.";
-    if (!action) this.parts.remote.send({ type: "command", text: line });
-    const output = action?.[1]();
+    const button = buttonOf(name);
+    if (button) this.parts.game.input.hold(button, name.startsWith("+"));
+    else if (!action) this.parts.remote.send({ type: "command", text: line });
+    const output = action?.[1](tail);
     return typeof output === "string" ? output : undefined;
   }
 
@@ -167,7 +192,7 @@ export class Commands {
       ...[...this.settings].map(([name, { help }]) => name.padEnd(19) + help),
       ...[...this.actions].map(([name, [help]]) => name.padEnd(19) + help),
     ];
-    return `${rows.sort().join("\n")}\nAny other command, such as kill or status, goes to the server.`;
+    return `${rows.sort().join("\n")}\n+speed holds a button, and -speed lets go of it.\nAny other command, such as kill or status, goes to the server.`;
   }
 
   private position(): string {

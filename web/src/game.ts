@@ -1,6 +1,6 @@
 // What the player sees in each frame, of any game on Headwater.
 
-import { type ClientEvent, EventKind } from "./client/client";
+import { Button, type ClientEvent, EventKind } from "./client/client";
 import type { Library, Vector } from "./client/library";
 import { LevelMap } from "./client/map";
 import { Kind, type Pose, Poses } from "./client/pose";
@@ -145,14 +145,20 @@ export class Game {
 
     view.things.begin();
     const unknown = this.deathmatch.draw(inView, now);
-    for (const { x, y, z, yaw } of unknown) view.things.crates.place([x, y, z], direction(0, yaw));
+    const solids = [];
+    for (const pose of unknown) {
+      const shape = this.detailsOf(pose)?.shape;
+      if (shape) solids.push({ pose, shape });
+      else view.things.crates.place([pose.x, pose.y, pose.z], direction(0, pose.yaw));
+    }
+    view.solids.update(solids);
     const looks = this.deathmatch.isPlayed ? DEATHMATCH_LOOKS : PLAIN_LOOKS;
     view.crowd.update(poses, looks, elapsed);
     view.effects.update(elapsed);
     view.weapon.visible = viewer.health > 0 && this.deathmatch.isPlayed;
     view.weapon.update(viewer.isOnGround ? (this.glide?.tick.speed ?? 0) : 0, elapsed);
     this.hud.setHealth(viewer.health);
-    this.hud.showScores(input.isHeld("Tab"));
+    this.hud.showScores(input.isHeld(Button.ShowScores));
     if (now >= this.panelsDue) {
       this.chooseLabels(unknown, looks);
       this.updatePanels(now, viewer, looks);
@@ -186,7 +192,7 @@ export class Game {
     const tally = this.deathmatch.tally(viewer);
     hud.setLine("crowd-size", String(crowd));
     hud.setLine("tally", tally);
-    if (this.input.isHeld("Tab")) {
+    if (this.input.isHeld(Button.ShowScores)) {
       hud.setScores(
         this.title,
         this.deathmatch.scores(),

@@ -1,5 +1,6 @@
 // Mouse and keyboard, as the command that the player means now.
 
+import { Binds, buttonOf } from "./binds";
 import { Button, type Command } from "./client/client";
 import type { Vector } from "./client/library";
 
@@ -10,22 +11,19 @@ const DEGREES_PER_COUNT = 0.022;
 const KEY_TURN_DEGREES_PER_SECOND = 160;
 const MAX_PITCH = 89;
 
-/** By the key's place and not its letter, so that they suit any layout. */
-const BUTTONS: Record<string, number> = {
-  Mouse0: Button.Attack,
-  Mouse2: Button.Attack2,
-  Space: Button.Jump,
-  KeyC: Button.Duck,
-  ControlLeft: Button.Duck,
-  KeyE: Button.Use,
-};
-const OTHER_KEYS = /^(Key[WASD]|Arrow.*|Tab)$/;
+const TURN_KEYS = ["ArrowLeft", "ArrowRight"];
 
 export class Input {
   pitch = 0;
   yaw = 0;
   sensitivity = 5;
-  private readonly held = new Set<string>();
+  readonly binds = new Binds();
+  /** Runs the command of a key that is bound to no button. */
+  run?: (command: string) => void;
+  /** The keys that are down, and the button of each, or 0. */
+  private readonly held = new Map<string, number>();
+  /** The buttons that the console holds. */
+  private typed = 0;
 
   /** `changed` gets the command when a key or a button changes, or the server turns the view. */
   constructor(
@@ -33,7 +31,11 @@ export class Input {
     private readonly changed: (command: Command) => void,
   ) {
     const press = (key: string): void => {
-      this.held.add(key);
+      if (this.held.has(key)) return;
+      const command = this.binds.commandOf(key) ?? "";
+      const button = command.startsWith("+") ? buttonOf(command) : undefined;
+      if (command && !button) this.run?.(command);
+      this.held.set(key, button ?? 0);
       this.report();
     };
     const release = (...keys: string[]): void => {
@@ -41,7 +43,8 @@ export class Input {
       this.report();
     };
     addEventListener("keydown", (event) => {
-      const isOurs = event.code in BUTTONS || OTHER_KEYS.test(event.code);
+      const isOurs =
+        this.binds.commandOf(event.code) !== undefined || TURN_KEYS.includes(event.code);
       if (!this.isCaptured || event.target instanceof HTMLInputElement || !isOurs) return;
       event.preventDefault();
       press(event.code);
@@ -57,9 +60,9 @@ export class Input {
     });
     canvas.addEventListener("contextmenu", (event) => event.preventDefault());
     // A key that is let go elsewhere sends no event here.
-    addEventListener("blur", () => release(...this.held));
+    addEventListener("blur", () => release(...this.held.keys()));
     document.addEventListener("pointerlockchange", () => {
-      release(...this.held);
+      release(...this.held.keys());
       document.body.classList.toggle("captured", this.isCaptured);
     });
     // Ducking forward is Ctrl-W, which no page can keep from closing its tab. It can only ask.
@@ -85,8 +88,14 @@ export class Input {
     }
   }
 
-  isHeld(key: string): boolean {
-    return this.held.has(key);
+  isHeld(button: number): boolean {
+    return (this.buttons & button) !== 0;
+  }
+
+  /** For the console's `+use` and `-use`. */
+  hold(button: number, isHeld: boolean): void {
+    this.typed = isHeld ? this.typed | button : this.typed & ~button;
+    this.report();
   }
 
   look(pitch: number, yaw: number): void {
@@ -103,22 +112,22 @@ export class Input {
 
   /** Call it in each frame. */
   turnByKeys(elapsed: number): void {
-    const way = this.axis(["ArrowLeft"], ["ArrowRight"]);
+    const way = Number(this.held.has("ArrowLeft")) - Number(this.held.has("ArrowRight"));
     if (way) this.look(this.pitch, this.yaw + way * KEY_TURN_DEGREES_PER_SECOND * elapsed);
   }
 
-  private axis(plus: string[], minus: string[]): number {
-    const isHeld = (key: string): boolean => this.isHeld(key);
-    return Number(plus.some(isHeld)) - Number(minus.some(isHeld));
+  private get buttons(): number {
+    return [...this.held.values()].reduce((bits, button) => bits | button, this.typed);
   }
 
   private report(): void {
+    const speed = (plus: number, minus: number): number =>
+      (Number(this.isHeld(plus)) - Number(this.isHeld(minus))) * WISH_SPEED;
     const movement: Vector = [
-      this.axis(["KeyW", "ArrowUp"], ["KeyS", "ArrowDown"]) * WISH_SPEED,
-      this.axis(["KeyD"], ["KeyA"]) * WISH_SPEED,
+      speed(Button.Forward, Button.Back),
+      speed(Button.MoveRight, Button.MoveLeft),
       0,
     ];
-    const buttons = [...this.held].reduce((bits, key) => bits | (BUTTONS[key] ?? 0), 0);
-    this.changed({ angles: this.angles, movement, buttons });
+    this.changed({ angles: this.angles, movement, buttons: this.buttons });
   }
 }

@@ -8,6 +8,7 @@ import { byId } from "./dom";
 import { Game } from "./game";
 import { NetGraph } from "./hud/net-graph";
 import { Prompts } from "./hud/prompts";
+import { PropsPanel } from "./hud/props-panel";
 import { identity, serverKey } from "./identity";
 import { Input } from "./input";
 import type { Stage, ToPage } from "./net/messages";
@@ -49,13 +50,14 @@ async function attempt<T>(work: () => T | Promise<T>, otherwise: string): Promis
   }
 }
 
-function animate(game: Game, remote: Remote, netGraph: NetGraph): void {
+function animate(game: Game, remote: Remote, netGraph: NetGraph, props: PropsPanel): void {
   const { view } = game;
   const play = (now: number, elapsed: number): void => {
     game.input.turnByKeys(elapsed);
     // The answer is for the next frame. Others are drawn in the past, so it is known already.
     remote.requestFrame(now + elapsed, game.input.angles);
     game.update(elapsed);
+    props.update(now, game.inView, game.eye);
     const { status, madeAt = 0, transport = "" } = remote.frame ?? {};
     if (status)
       netGraph.update({ time: madeAt, status, frames: stopwatches.frames.runs }, transport);
@@ -145,6 +147,7 @@ async function start(): Promise<void> {
     else if (message.type === "event") print(game.handleEvent(message.event));
     else if (message.type === "stage") showStage(message.stage);
     else if (message.type === "level") game.setLevel(message.source);
+    else if (message.type === "props") props.show(message.lists);
     else if (message.type === "serverKey") keepServerKey(message.key);
     else if (message.type === "print") print(message.text);
     else fail(`The game has met a fault: ${message.text}`);
@@ -160,16 +163,22 @@ async function start(): Promise<void> {
   game.setLevel({ name: "arena" });
 
   const typedName = byId("name", HTMLInputElement).value;
-  const [prompts, netGraph] = [new Prompts((line) => print(commands.run(line))), new NetGraph()];
+  input.run = (line) => print(commands.run(line));
+  const [prompts, netGraph, props] = [
+    new Prompts(input.run),
+    new NetGraph(),
+    new PropsPanel(remote),
+  ];
   const commands = new Commands({
     game,
     remote,
     netGraph,
+    props,
     stopwatches,
     clear: () => prompts.clear(),
   });
   wireMenus(game, remote, commands, typedName);
-  animate(game, remote, netGraph);
+  animate(game, remote, netGraph, props);
 }
 
 byId("menu").onsubmit = (event) => {

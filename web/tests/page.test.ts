@@ -90,6 +90,22 @@ async function kill(tab: Tab): Promise<void> {
   await page.keyboard.up("Tab");
 }
 
+async function tryByHand(tab: Tab): Promise<void> {
+  const { keyboard } = tab.page;
+  const ducks = (seconds: string): Promise<void> =>
+    tab.shows("#props dt:text-is('m_flDuckTime') + dd", new RegExp(`^${seconds}$`));
+  await tab.run("cl_showprops 1", 'bind G "+duck"', "bind h say bound");
+  await keyboard.down("g");
+  await ducks("0.4");
+  await keyboard.up("g");
+  await ducks("0");
+  await tab.run("+duck");
+  await ducks("0.4");
+  await keyboard.press("h");
+  await tab.shows("#chat li", "Ann: bound");
+  await tab.run("-duck", "cl_showprops 0");
+}
+
 for (const transport of ["webtransport", "websocket"]) {
   void test(`a whole visit by ${transport}`, async () => {
     const server = await startServer(
@@ -109,6 +125,7 @@ for (const transport of ["webtransport", "websocket"]) {
     await tab.shows("#net-text", transport);
     await walk(tab);
     await kill(tab);
+    if (transport === "websocket") await tryByHand(tab);
 
     await tab.say(MARKUP);
     await tab.shows("#chat li", `Ann: ${MARKUP}`);

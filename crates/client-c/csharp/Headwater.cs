@@ -71,6 +71,14 @@ namespace Headwater
     [StructLayout(LayoutKind.Sequential)]
     public struct Triangle { public Vector A, B, C; }
 
+    /// <summary>A request's value that names an entity in view, or none with the index 0.</summary>
+    public struct EntityIndex
+    {
+        public uint Index;
+
+        public EntityIndex(uint index) { Index = index; }
+    }
+
     public sealed class HeadwaterException : Exception
     {
         public readonly Error Error;
@@ -111,6 +119,25 @@ namespace Headwater
         public void Input(double now, Command command) => Native.Check(Native.hw_client_input(handle, now, ref command));
 
         public void SendCommand(string text) => Native.Check(Native.hw_client_command(handle, Native.Utf8(text)));
+
+        /// <summary>Each value is a whole number, a bool, a float or double, a Vector, a string or an EntityIndex.</summary>
+        public void SendRequest(string name, params object[] values)
+        {
+            var natives = new Native.Value[values.Length];
+            var texts = new GCHandle[values.Length];
+            try
+            {
+                for (var at = 0; at < values.Length; at++) natives[at] = Native.ValueOf(values[at], ref texts[at]);
+                Native.Check(Native.hw_client_request(handle, Native.Utf8(name), natives, Native.Size(natives)));
+            }
+            finally
+            {
+                foreach (var text in texts) if (text.IsAllocated) text.Free();
+            }
+        }
+
+        /// <summary>Only with a library that a game has built with its own movement. Call it before Connect.</summary>
+        public void AddGameMovement() => Native.Check(Native.hw_client_add_game_movement(handle));
 
         public Status Status
         {
@@ -155,6 +182,12 @@ namespace Headwater
 
         public string ClassName(uint index) => Native.Text((to, size) => Native.hw_client_class_name(handle, index, to, size));
 
+        public int SolidTriangles(uint index, Triangle[] triangles) =>
+            Native.Check(Native.hw_client_solid_triangles(handle, index, triangles, Native.Size(triangles)));
+
+        public string PropName(uint index, uint position) =>
+            Native.Text((to, size) => Native.hw_client_prop_name(handle, index, position, to, size));
+
         public int FindProp(string name) => Native.Check(Native.hw_client_find_prop(handle, Native.Utf8(name)));
 
         public int PropNumbers(uint index, int prop, double[] numbers) =>
@@ -197,6 +230,25 @@ namespace Headwater
     {
         const string Library = "headwater_c";
 
+        public enum ValueKind { Int, Float, Vector, Text, Entity }
+
+        [StructLayout(LayoutKind.Sequential)]
+        public struct Value { public double X, Y, Z; public IntPtr Text; public ValueKind Kind; }
+
+        public static Value ValueOf(object value, ref GCHandle pinned)
+        {
+            if (value is float || value is double) return new Value { Kind = ValueKind.Float, X = Convert.ToDouble(value) };
+            if (value is EntityIndex) return new Value { Kind = ValueKind.Entity, X = ((EntityIndex)value).Index };
+            if (value is Vector)
+            {
+                var vector = (Vector)value;
+                return new Value { Kind = ValueKind.Vector, X = vector.X, Y = vector.Y, Z = vector.Z };
+            }
+            if (!(value is string) && value != null) return new Value { Kind = ValueKind.Int, X = Convert.ToDouble(value) };
+            pinned = GCHandle.Alloc(Utf8((string)value), GCHandleType.Pinned);
+            return new Value { Kind = ValueKind.Text, Text = pinned.AddrOfPinnedObject() };
+        }
+
         public static int Check(int result)
         {
             if (result < 0) throw new HeadwaterException((Error)result, Text(hw_last_error));
@@ -234,6 +286,10 @@ namespace Headwater
         [DllImport(Library)] public static extern int hw_client_transmit(int client, double now, [Out] byte[] to, UIntPtr capacity);
         [DllImport(Library)] public static extern int hw_client_input(int client, double now, ref Command command);
         [DllImport(Library)] public static extern int hw_client_command(int client, byte[] text);
+        [DllImport(Library)] public static extern int hw_client_request(int client, byte[] name, Value[] values, UIntPtr count);
+        [DllImport(Library)] public static extern int hw_client_add_game_movement(int client);
+        [DllImport(Library)] public static extern int hw_client_solid_triangles(int client, uint index, [Out] Triangle[] to, UIntPtr capacity);
+        [DllImport(Library)] public static extern int hw_client_prop_name(int client, uint index, uint position, [Out] byte[] to, UIntPtr capacity);
         [DllImport(Library)] public static extern int hw_client_status(int client, out Status to);
         [DllImport(Library)] public static extern int hw_client_text(int client, Text which, [Out] byte[] to, UIntPtr capacity);
         [DllImport(Library)] public static extern int hw_client_poll_event(int client);

@@ -14,3 +14,29 @@ mod handles;
 mod session;
 mod settings;
 pub mod types;
+
+/// Makes the crate that it is in a client library with a game's own movement. That library has all
+/// of this one's functions, and one more, for the host to call on each new client:
+///
+/// ```c
+/// int32_t hw_client_add_game_movement(HwClient client);
+/// ```
+#[macro_export]
+macro_rules! export_movement {
+    ($movement:ty) => {
+        /// Lets the client predict the game's own movement, from its next connection on.
+        #[allow(unsafe_code, reason = "it exports a symbol")]
+        #[unsafe(no_mangle)]
+        pub extern "C" fn hw_client_add_game_movement(client: $crate::types::HwClient) -> i32 {
+            $crate::add_movement::<$movement>(client)
+        }
+    };
+}
+
+#[doc(hidden)]
+pub fn add_movement<M: headwater_client::Movement>(client: types::HwClient) -> i32 {
+    handles::with_client(client, |session| {
+        session.add_movement::<M>();
+        Ok(0)
+    })
+}

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use headwater_client::{
-    CannotSend, Client, Config, DistantPlayer, Entity, KeyPair, PropValue, SignonState, Time,
-    UserCommand,
+    CannotSend, Client, Config, DistantPlayer, Entity, KeyPair, Movement, PropValue, SignonState,
+    Time, UserCommand,
 };
 use headwater_protocol::props;
 
@@ -46,6 +46,10 @@ impl Session {
         }
         self.config = config;
         Ok(())
+    }
+
+    pub fn add_movement<M: Movement>(&mut self) {
+        self.config.add_movement::<M>();
     }
 
     pub fn connect(&mut self) {
@@ -203,7 +207,7 @@ pub fn time(seconds: f64) -> Result<Time> {
     span.map(|span| Time::ZERO + span).ok_or_else(wrong)
 }
 
-fn cannot_send(client: &Client) -> Error {
+pub fn cannot_send(client: &Client) -> Error {
     match client.state() {
         SignonState::None | SignonState::Challenge => {
             HwError::State.because("It is not connected.")

@@ -208,6 +208,33 @@ pub struct HwPose {
     pub flags: u16,
 }
 
+/// Which of an `HwValue`'s fields counts.
+#[repr(i32)]
+pub enum HwValueKind {
+    /// `numbers[0]`, for a key that is a whole number, or a bool as 0 or 1.
+    Int,
+    /// `numbers[0]`.
+    Float,
+    /// All of `numbers`.
+    Vector,
+    /// `text`.
+    Text,
+    /// `numbers[0]` is the index of an entity in view, or 0 for none.
+    Entity,
+}
+
+/// One value of a request.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct HwValue {
+    /// See `HwValueKind`.
+    pub numbers: [f64; 3],
+    /// The same.
+    pub text: *const std::ffi::c_char,
+    /// An `HwValueKind`.
+    pub kind: i32,
+}
+
 /// A ray through a map.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -236,6 +263,13 @@ pub struct HwTrace {
 pub struct HwTriangle {
     /// x, y and z of each corner.
     pub corners: [f32; 9],
+}
+
+impl<V: Into<[f32; 3]>> From<[V; 3]> for HwTriangle {
+    fn from(corners: [V; 3]) -> Self {
+        let corners = corners.map(Into::into);
+        Self { corners: std::array::from_fn(|at| corners[at / 3][at % 3]) }
+    }
 }
 
 #[cfg(test)]

@@ -33,6 +33,9 @@ static class Misuse
         Expect(Error.Argument, () => client.SendCommand("say a\0b"));
         Expect(Error.Argument, () => new Map("x", new byte[9]));
         Expect(Error.NotFound, () => client.Set(new string('x', 200), "1"));
+        Expect(Error.State, () => client.SendRequest("buy", 1, true, 0.5f, new Vector(), "é", new EntityIndex(1)));
+        Expect(Error.Argument, () => client.SendRequest("buy", "a", new EntityIndex(1 << 16)));
+        Expect(Error.Null, () => client.SendRequest("buy", 1, null));
         Expect(Error.Handle, () => client.Predict(null));
         client.Dispose();
         client.Dispose();

@@ -40,6 +40,9 @@ static void expect_of_connection(int32_t expected, HwClient client, HwMap map) {
     EXPECT(expected, hw_client_prop_numbers(client, 1, 1, numbers, 4));
     EXPECT(expected, hw_client_prop_text(client, 1, 1, text, sizeof text));
     EXPECT(expected, hw_client_cvar(client, "sv_gravity", text, sizeof text));
+    EXPECT(expected, hw_client_request(client, "buy", NULL, 0));
+    EXPECT(expected, hw_client_prop_name(client, 1, 0, text, sizeof text));
+    EXPECT(expected, hw_client_solid_triangles(client, 1, &triangle, 1));
     EXPECT(expected, hw_client_predict(client, map));
 }
 
@@ -94,6 +97,11 @@ static void null_pointers(HwClient client, HwMap map, HwProp prop) {
     EXPECT(HW_ERROR_NULL, hw_client_find_prop(client, NULL));
     EXPECT(HW_ERROR_NULL, hw_client_prop_numbers(client, 1, prop, NULL, 1));
     EXPECT(HW_ERROR_NULL, hw_client_cvar(client, NULL, text, 1));
+    EXPECT(HW_ERROR_NULL, hw_client_request(client, NULL, NULL, 0));
+    EXPECT(HW_ERROR_NULL, hw_client_request(client, "buy", NULL, 1));
+    EXPECT(HW_ERROR_NULL, hw_client_request(client, "buy", &(HwValue){.kind = HW_VALUE_KIND_TEXT}, 1));
+    EXPECT(HW_ERROR_NULL, hw_client_prop_name(client, 1, 0, NULL, 1));
+    EXPECT(HW_ERROR_NULL, hw_client_solid_triangles(client, 1, NULL, 1));
     EXPECT(HW_ERROR_NULL, hw_map_builtin(NULL));
     EXPECT(HW_ERROR_NULL, hw_map_load(NULL, bytes, 8));
     EXPECT(HW_ERROR_NULL, hw_map_load("x", NULL, 8));
@@ -129,6 +137,10 @@ static void wrong_values(HwClient client, HwMap map, HwProp prop) {
     EXPECT(HW_ERROR_NOT_FOUND, hw_client_prop_numbers(client, 1, hw_client_find_prop(client, "x"), numbers, 4));
     EXPECT(HW_ERROR_NOT_FOUND, hw_client_event_key(client, 4, text, sizeof text));
     EXPECT(HW_ERROR_NOT_FOUND, hw_client_cvar(client, "x", text, sizeof text));
+    EXPECT(HW_ERROR_ARGUMENT, hw_client_request(client, "buy", &(HwValue){.kind = 9}, 1));
+    EXPECT(HW_ERROR_ARGUMENT, hw_client_request(client, "buy", &(HwValue){.numbers = {NAN}}, 1));
+    EXPECT(HW_ERROR_NOT_FOUND, hw_client_request(client, "buy", NULL, 0));
+    EXPECT(HW_ERROR_NOT_FOUND, hw_client_prop_name(client, 1, 64, text, sizeof text));
     EXPECT(HW_ERROR_NOT_FOUND, hw_map_builtin("x"));
     EXPECT(HW_ERROR_NOT_FOUND, hw_client_set(client, "nmae", "x"));
     hw_last_error(text, sizeof text);
@@ -148,6 +160,8 @@ static void right_values(HwClient client, HwMap map, HwProp prop) {
     numbers[2] = -7;
     EXPECT(3, hw_client_prop_numbers(client, 1, prop, numbers, 2));
     EXPECT(1, fabs(numbers[0] - poses[0].origin[0]) < 1 && numbers[2] == -7);
+    EXPECT(11, hw_client_prop_name(client, 1, 0, text, sizeof text));
+    EXPECT(0, strcmp(text, "m_vecOrigin") | hw_client_solid_triangles(client, 1, &triangle, 1));
     EXPECT(0, hw_client_prediction(client, &prediction));
     EXPECT(64, lround(prediction.eye[2] - prediction.origin[2]));
     EXPECT(0, hw_map_trace(map, &ray, &trace));

@@ -44,7 +44,21 @@ export interface ClientEvent {
   texts: Partial<Record<string, string>>;
 }
 
-export const Button = { Attack: 1, Jump: 2, Duck: 4, Use: 32, Attack2: 2048 } as const;
+export const Button = {
+  Attack: 1,
+  Jump: 2,
+  Duck: 4,
+  Forward: 8,
+  Back: 16,
+  Use: 32,
+  MoveLeft: 512,
+  MoveRight: 1024,
+  Attack2: 2048,
+  Reload: 8192,
+  ShowScores: 65536,
+  Speed: 131072,
+  Walk: 262144,
+} as const;
 
 export interface Command {
   angles: Vector;
@@ -81,6 +95,7 @@ export class Client {
 
   constructor(readonly library: Library) {
     this.handle = library.check(library.hw.hw_client_new());
+    library.hw.hw_client_add_game_movement?.(this.handle);
   }
 
   /** Throws a `Refusal` for a wrong name or value. */
@@ -204,6 +219,22 @@ export class Client {
 
   className(index: number): string | undefined {
     return this.readText(this.library.hw.hw_client_class_name, index);
+  }
+
+  /** Around its origin and unturned. Empty unless it is solid, and the client has the map. */
+  solidTriangles(index: number): Float32Array {
+    const { library, handle } = this;
+    return library.triangles((out, capacity) =>
+      library.hw.hw_client_solid_triangles(handle, index, out, capacity),
+    );
+  }
+
+  propNames(index: number): string[] {
+    for (const names: string[] = []; ;) {
+      const name = this.readText(this.library.hw.hw_client_prop_name, index, names.length);
+      if (name === undefined) return names;
+      names.push(name);
+    }
   }
 
   /** Empty if the entity has no such prop. */

@@ -23,6 +23,8 @@ const FUNCTIONS = [
   "client_prediction",
   "client_player_name",
   "client_class_name",
+  "client_solid_triangles",
+  "client_prop_name",
   "client_find_prop",
   "client_prop_numbers",
   "client_prop_text",
@@ -34,7 +36,13 @@ const FUNCTIONS = [
   "map_trace",
 ] as const;
 
-type Exports = Record<`hw_${(typeof FUNCTIONS)[number]}`, (...args: number[]) => number>;
+type Export = (...args: number[]) => number;
+type Exports = Record<`hw_${(typeof FUNCTIONS)[number]}`, Export> & {
+  /** Only in a library that a game has built with its own movement. */
+  hw_client_add_game_movement?: Export;
+};
+
+const TRIANGLE_BYTES = 36;
 
 /** A function that fills an array, and returns how many elements there are. */
 type Filler = (out: number, capacity: number) => number;
@@ -169,6 +177,12 @@ export class Library {
     const { view, out } = this;
     while (numbers.length < length) numbers.push(view.getFloat64(out + 8 * numbers.length, true));
     return numbers;
+  }
+
+  /** Nine numbers for each triangle. Empty if there are none. */
+  triangles(fill: Filler): Float32Array {
+    const bytes = Math.max(this.fill(TRIANGLE_BYTES, fill), 0) * TRIANGLE_BYTES;
+    return new Float32Array(this.bytes(this.out, bytes).slice().buffer);
   }
 
   /** Throws for an error code. */

@@ -1,7 +1,5 @@
 import type { Library, Vector } from "./library";
 
-const TRIANGLE_BYTES = 36;
-
 export interface Trace {
   end: Vector;
   normal: Vector;
@@ -32,11 +30,9 @@ export class LevelMap {
   /** Nine numbers for each triangle. */
   triangles(): Float32Array {
     const { library } = this;
-    const count = library.fill(TRIANGLE_BYTES, (out, capacity) =>
+    return library.triangles((out, capacity) =>
       library.hw.hw_map_triangles(this.handle, out, capacity),
     );
-    const bytes = library.check(count) * TRIANGLE_BYTES;
-    return new Float32Array(library.bytes(library.out, bytes).slice().buffer);
   }
 
   trace(start: Vector, end: Vector): Trace {

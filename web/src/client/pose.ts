@@ -47,6 +47,10 @@ export class Pose {
     return this.array.view.getFloat32(this.at + 16, true);
   }
 
+  get roll(): number {
+    return this.array.view.getFloat32(this.at + 20, true);
+  }
+
   get opacity(): number {
     return this.array.view.getFloat32(this.at + 24, true);
   }

@@ -39,7 +39,11 @@ export class Prompts {
       this.console.hidden = !this.console.hidden;
       this.lines.scrollTop = this.lines.scrollHeight;
       this.input.focus();
-    } else if (CHAT_KEYS.includes(event.code) && document.pointerLockElement) {
+    } else if (
+      CHAT_KEYS.includes(event.code) &&
+      document.pointerLockElement &&
+      !event.defaultPrevented
+    ) {
       this.chat.hidden = false;
       this.chat.focus();
     } else {
@@ -51,7 +55,8 @@ export class Prompts {
   private typeInChat({ key }: KeyboardEvent): void {
     if (key !== "Enter" && key !== "Escape") return;
     const text = this.chat.value.trim();
-    if (key === "Enter" && text) this.run(`say "${text}"`);
+    // The server takes the quotes off a text that is quoted as a whole.
+    if (key === "Enter" && text) this.run(text.startsWith('"') ? `say "${text}"` : `say ${text}`);
     this.chat.value = "";
     this.chat.blur();
   }

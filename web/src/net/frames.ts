@@ -3,7 +3,7 @@
 
 import type { Client } from "../client/client";
 import { Kind, type Pose, Poses } from "../client/pose";
-import type { EntityDetails, Frame, WantedProps } from "./messages";
+import type { EntityDetails, Frame, PropList, WantedProps } from "./messages";
 
 /** For names, and props that are not urgent. */
 const REFRESH_SECONDS = 0.25;
@@ -46,7 +46,9 @@ export class FrameReader {
       if (!known || isNew) this.known.set(pose.index, (known = this.meet(pose)));
       const isDue = known.due <= time;
       if (!isDue && !isUrgentDue) continue;
-      if (this.readProps(pose.index, known.details, isDue) || isNew)
+      const hasNewShape =
+        isDue && pose.kind === Kind.Entity && this.readShape(pose.index, known.details);
+      if (this.readProps(pose.index, known.details, isDue) || isNew || hasNewShape)
         details.set(pose.index, known.details);
       if (!isDue) continue;
       known.due = time + REFRESH_SECONDS;
@@ -54,6 +56,31 @@ export class FrameReader {
       if (name !== undefined && name !== known.name) names.set(pose.userId, (known.name = name));
     }
     return { poses, details, names, status: client.status(), prediction: client.prediction() };
+  }
+
+  listProps(index: number): PropList {
+    const { client } = this;
+    const numbers = (name: string): string =>
+      client
+        .propNumbers(index, name)
+        .map((it) => String(Number(it.toFixed(2))))
+        .join(" ");
+    // A vector comes with its height.
+    const names = client
+      .propNames(index)
+      .filter((name, at, all) => name !== `${all[at - 1] ?? ""}[2]`);
+    return {
+      title: `${index} ${client.className(index) ?? ""}`,
+      props: names.map((name) => [name, client.propText(index, name) ?? numbers(name)]),
+    };
+  }
+
+  /** An entity keeps the first shape that it has. Returns whether it has just got it. */
+  private readShape(index: number, details: EntityDetails): boolean {
+    const shape = details.shape ? undefined : this.client.solidTriangles(index);
+    if (!shape?.length) return false;
+    details.shape = shape;
+    return true;
   }
 
   private meet({ kind, index, serial }: Pose): Known {

@@ -28,6 +28,14 @@ export interface EntityDetails {
   className: string;
   numbers: Partial<Record<string, number[]>>;
   texts: Partial<Record<string, string>>;
+  /** A solid entity's triangles. */
+  shape?: Float32Array;
+}
+
+/** All of one entity's props, as names and values. */
+export interface PropList {
+  title: string;
+  props: [name: string, value: string][];
 }
 
 /** The world at one moment. */
@@ -73,6 +81,7 @@ export type ToWorker =
   | { type: "set"; name: string; value: string }
   | { type: "command"; text: string }
   | { type: "input"; command: Command }
+  | { type: "props"; indices: number[] }
   | { type: "frame"; time: number; angles: Vector };
 
 export type ToPage =
@@ -81,5 +90,6 @@ export type ToPage =
   | { type: "event"; event: ClientEvent }
   | { type: "tick"; tick: Tick }
   | { type: "frame"; frame: Frame }
+  | { type: "props"; lists: PropList[] }
   | { type: "serverKey"; key: string }
   | { type: "print" | "fault"; text: string };

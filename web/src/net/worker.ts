@@ -36,6 +36,8 @@ async function start({ module, base, transport, props }: Start): Promise<Handler
   return (message) => {
     if (message.type === "frame") frames.time(() => sendFrame(message.time, message.angles));
     else if (message.type === "input") session.setInput(message.command);
+    else if (message.type === "props")
+      tell({ type: "props", lists: message.indices.map((it) => reader.listProps(it)) });
     else if (message.type === "command") client.command(message.text);
     else if (message.type === "set") client.set(message.name, message.value);
     else if (message.type === "join") session.join(message.settings);

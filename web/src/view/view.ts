@@ -19,6 +19,7 @@ import { Level } from "./level";
 import { GROUND_LIGHT, HORIZON, SKYLIGHT, SUN, SUNLIGHT } from "./palette";
 import { Resolution } from "./resolution";
 import { makeSky } from "./sky";
+import { Solids } from "./solids";
 import { Things } from "./things";
 import { Weapon } from "./weapon";
 
@@ -37,11 +38,12 @@ function hasGraphicsCard(): boolean {
 export class View {
   readonly crowd = new Crowd();
   readonly things = new Things();
+  readonly solids = new Solids();
   readonly effects = new Effects();
   readonly weapon = new Weapon();
   readonly resolution: Resolution;
   /** All that is in the level. It is hidden outside the game. */
-  private readonly actors = [this.crowd, this.things, this.effects, this.weapon];
+  private readonly actors = [this.crowd, this.things, this.solids, this.effects, this.weapon];
   private readonly camera = new PerspectiveCamera(70, 1, 4, FAR);
   private readonly scene = new Scene();
   private readonly level = new Level();
@@ -69,7 +71,7 @@ export class View {
     this.camera.add(this.weapon);
     this.scene.fog = this.fog;
     this.scene.add(makeSky(), ambient, this.sun, this.sun.target, this.level, this.camera);
-    this.scene.add(this.crowd, this.things, this.effects);
+    this.scene.add(this.crowd, this.things, this.solids, this.effects);
     addEventListener("resize", () => this.resize());
     this.resize();
   }

@@ -64,7 +64,7 @@ pub unsafe extern "C" fn hw_client_receive(
 ) -> i32 {
     with_client(client, |session| {
         // SAFETY: the module's contract.
-        let (now, datagram) = (time(now)?, unsafe { memory::bytes(datagram, length) }?);
+        let (now, datagram) = (time(now)?, unsafe { memory::array(datagram, length) }?);
         session.client()?.handle_datagram(now, datagram);
         Ok(0)
     })

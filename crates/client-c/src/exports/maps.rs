@@ -26,7 +26,7 @@ pub unsafe extern "C" fn hw_map_builtin(name: *const c_char) -> HwMap {
 pub unsafe extern "C" fn hw_map_load(name: *const c_char, file: *const u8, length: usize) -> HwMap {
     guard(|| {
         // SAFETY: the module's contract.
-        let (name, file) = unsafe { (memory::text(name)?, memory::bytes(file, length)?) };
+        let (name, file) = unsafe { (memory::text(name)?, memory::array(file, length)?) };
         MAPS.add(Map::from_bytes(name, file).map_err(|error| HwError::Argument.because(error))?)
     })
 }
@@ -56,11 +56,28 @@ pub unsafe extern "C" fn hw_map_triangles(
 ) -> i32 {
     guard(|| {
         let map = MAPS.get(map)?;
-        let triangles = map
-            .triangles()
-            .map(|it| HwTriangle { corners: std::array::from_fn(|at| it[at / 3][at % 3]) });
+        let triangles = map.triangles().map(HwTriangle::from);
         // SAFETY: the module's contract.
         unsafe { memory::write_all(triangles, out, capacity) }
+    })
+}
+
+/// The same for the solid entity `index`, around its origin and unturned. An entity that is not
+/// solid has none. It needs `hw_client_predict`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hw_client_solid_triangles(
+    client: HwClient,
+    index: u32,
+    out: *mut HwTriangle,
+    capacity: usize,
+) -> i32 {
+    with_client(client, |session| {
+        let (entity, client) = (session.entity(index)?.clone(), session.client()?);
+        let map = client.map().ok_or_else(|| HwError::State.because("The client has no map."))?;
+        let triangles =
+            client.world().collider(&entity).map(|it| it.triangles(map)).unwrap_or_default();
+        // SAFETY: the module's contract.
+        unsafe { memory::write_all(triangles.into_iter().map(HwTriangle::from), out, capacity) }
     })
 }
 

@@ -38,9 +38,9 @@ pub unsafe fn text<'a>(start: *const c_char) -> Result<&'a str> {
     text.map_err(|_| HwError::Argument.because("A text is not UTF-8."))
 }
 
-pub unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u8]> {
+pub unsafe fn array<'a, T>(start: *const T, length: usize) -> Result<&'a [T]> {
     check_array(start, length)?;
-    // SAFETY: it is not null, and by the contract it has that many bytes.
+    // SAFETY: it is aligned and not null, and by the contract it has that many.
     Ok(unsafe { slice::from_raw_parts(start, length) })
 }
 

@@ -10,6 +10,7 @@ pub mod connection;
 pub mod events;
 pub mod maps;
 mod memory;
+pub mod requests;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 pub mod world;

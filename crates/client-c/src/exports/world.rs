@@ -64,6 +64,23 @@ pub unsafe extern "C" fn hw_client_class_name(
     })
 }
 
+/// Gives the name of the prop at `position`, counted from 0, among those of the entity `index`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hw_client_prop_name(
+    client: HwClient,
+    index: u32,
+    position: u32,
+    out: *mut c_char,
+    capacity: usize,
+) -> i32 {
+    with_client(client, |session| {
+        let prop = session.entity(index)?.props().nth(position as usize);
+        let (name, _) = prop.ok_or_else(|| HwError::NotFound.because("It has no more props."))?;
+        // SAFETY: the module's contract.
+        unsafe { memory::write_text(name, out, capacity) }
+    })
+}
+
 /// Returns the number by which this client reads the prop `name`, in any class, level and
 /// connection. It can be asked before connecting.
 #[unsafe(no_mangle)]
