@@ -31,7 +31,7 @@ impl Layout {
             .map(|&spot| level.spawn(spot, Thing::Point(Point::default())).expect(ROOM));
         let points = points.collect();
         level
-            .spawn_entity(door::new(spots[POINTS / 2] + Vec3::new(128.0, -64.0, 0.0)))
+            .spawn_entity(door::new(spots[POINTS / 2] + Vec3::new(-128.0, -64.0, 0.0)))
             .expect(ROOM);
         for (place, yaw) in [(places[third - 1], 45.0), (places[count - third], 225.0)] {
             level.spawn_entity(jeep::new(place + Vec3::X * 128.0, yaw)).expect(ROOM);

@@ -38,7 +38,8 @@ fn gold_is_found_stolen_and_banked() {
     walk(&mut game, 1, coin - glam::Vec3::X * 100.0);
     let (found, own) = (game.own(0, "m_nGold"), game.own(1, "m_nGold"));
     assert!(found > 0);
-    game.press(1, buttons::ATTACK, 0.0);
+    let way = (game.origin(0) - game.origin(1)).truncate();
+    game.press(1, buttons::ATTACK, way.to_angle().to_degrees());
     game.wait(0.1);
     assert_eq!(game.game_events(0, "player_robbed")[0].int("gold"), Some(found));
     assert_eq!([0, 1].map(|n| game.own(n, "m_nGold")), [0, own + found]);

@@ -216,5 +216,8 @@ fn the_game_refuses_clients_answers_the_console_and_hears_of_level_changes() {
     game.server.command("changelevel plains");
     game.wait(1.0);
     let drops = ["drop player0 The level is over", "drop player1 The level is over"];
-    assert_eq!(probe.calls(), [&drops[..], &["shutdown arena", "init plains 4096 89", "activate"]].concat());
+    assert_eq!(
+        probe.calls(),
+        [&drops[..], &["shutdown arena", "init plains 4096 89", "activate"]].concat()
+    );
 }

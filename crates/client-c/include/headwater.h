@@ -181,6 +181,31 @@ typedef uint32_t HwButton;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Which of an `HwValue`'s fields counts.
+enum HwValueKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // `numbers[0]`, for a key that is a whole number, or a bool as 0 or 1.
+  HW_VALUE_KIND_INT,
+  // `numbers[0]`.
+  HW_VALUE_KIND_FLOAT,
+  // All of `numbers`.
+  HW_VALUE_KIND_VECTOR,
+  // `text`.
+  HW_VALUE_KIND_TEXT,
+  // `numbers[0]` is the index of an entity in view, or 0 for none.
+  HW_VALUE_KIND_ENTITY,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum HwValueKind HwValueKind;
+#else
+typedef int32_t HwValueKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // A client's handle. Always above 0.
 typedef int32_t HwClient;
 
@@ -248,6 +273,16 @@ typedef struct HwTrace {
   // The share of the way that it went: 1 if it met nothing.
   float fraction;
 } HwTrace;
+
+// One value of a request.
+typedef struct HwValue {
+  // See `HwValueKind`.
+  double numbers[3];
+  // The same.
+  const char *text;
+  // An `HwValueKind`.
+  int32_t kind;
+} HwValue;
 
 // Where to draw an entity or a distant player.
 typedef struct HwPose {
@@ -366,8 +401,21 @@ int32_t hw_client_predict(HwClient client, HwMap map);
 // Gives the surfaces of the map's solids, as many as fit, and returns how many there are.
 int32_t hw_map_triangles(HwMap map, struct HwTriangle *out, size_t capacity);
 
+// The same for the solid entity `index`, around its origin and unturned. An entity that is not
+// solid has none. It needs `hw_client_predict`.
+int32_t hw_client_solid_triangles(HwClient client,
+                                  uint32_t index,
+                                  struct HwTriangle *out,
+                                  size_t capacity);
+
 // Follows a shot through the map. Players do not stop it.
 int32_t hw_map_trace(HwMap map, const struct HwRay *ray, struct HwTrace *out);
+
+// Sends one of the game's requests, reliably, with a value for each of its keys in order.
+int32_t hw_client_request(HwClient client,
+                          const char *name,
+                          const struct HwValue *values,
+                          size_t count);
 
 // Gives the pose at `now` of each entity in view, then of each distant player from the nearest on.
 // It writes as many as fit, and returns how many there are.
@@ -381,6 +429,13 @@ int32_t hw_client_player_name(HwClient client, uint32_t user_id, char *out, size
 
 // Gives the class of the entity `index`, such as `CRocket`.
 int32_t hw_client_class_name(HwClient client, uint32_t index, char *out, size_t capacity);
+
+// Gives the name of the prop at `position`, counted from 0, among those of the entity `index`.
+int32_t hw_client_prop_name(HwClient client,
+                            uint32_t index,
+                            uint32_t position,
+                            char *out,
+                            size_t capacity);
 
 // Returns the number by which this client reads the prop `name`, in any class, level and
 // connection. It can be asked before connecting.

@@ -70,7 +70,7 @@ fn driving_in_curves_and_into_walls() {
     let route =
         [drive(450.0, 0.0), drive(450.0, 450.0), drive(450.0, -200.0), drive(-450.0, 450.0)];
     let speeds =
-        play_without_correction(&mut game, ann, &[&route[..], &[drive(450.0, 0.0); 6]].concat());
+        play_without_correction(&mut game, ann, &[&route[..], &[drive(450.0, 0.0); 12]].concat());
     assert_eq!(speeds[0], 800.0);
     assert!(speeds.iter().any(|&speed| speed < 600.0), "it never met a wall: {speeds:?}");
 }

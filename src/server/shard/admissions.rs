@@ -45,11 +45,13 @@ impl<G: Game> RunningLevel<G> {
             let Some(client) = clients.get_mut(*connection).filter(|it| !it.is_ending()) else {
                 return false;
             };
-            let answered = answered.get_or_insert_with(|| {
-                let (admission, answered) = Admission::new(Arc::clone(&client.cold.profile));
+            // The answer is read from the next tick on, so that a test need not race the game's thread.
+            let Some(answered) = answered else {
+                let (admission, receiver) = Admission::new(Arc::clone(&client.cold.profile));
                 reporter.failure().catch(|| ask(&self.spawned.world.rules.game, admission));
-                answered
-            });
+                *answered = Some(receiver);
+                return true;
+            };
             match answered.try_recv() {
                 Err(TryRecvError::Empty) => return true,
                 Err(TryRecvError::Disconnected) => client.end(UNANSWERED, true),
