@@ -17,7 +17,7 @@
 
 pub use glam::{Vec2, Vec3};
 pub use headwater_physics::heading;
-pub use headwater_physics::map::{Collider, MapEntity, Trace};
+pub use headwater_physics::map::{Collider, MapBuilder, MapEntity, Trace};
 pub use headwater_physics::movement::{
     DUCKING, MoveField, MoveState, Movement, ON_GROUND, Surroundings,
 };

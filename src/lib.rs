@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Write a game's rules | [`game`] |
+//! | Have a map's doors and triggers work | [`mechanics`] |
 //! | Test them | [`testing`] |
 //! | Run them as a program like `headwater` | [`main`] |
 //! | Run them inside another program | [`Server::builder`] |
@@ -14,6 +15,7 @@
 
 pub mod deathmatch;
 pub mod game;
+pub mod mechanics;
 pub mod testing;
 #[doc(hidden)]
 pub mod unstable;

@@ -60,11 +60,11 @@ fn exec<C>(_: &mut Registry<C>, call: &mut Call<'_>) -> Outcome {
     let name = Some(call.args.value()).filter(|name| !name.is_empty()).ok_or(call.usage())?;
     let has_extension = [".cfg", ".rc"].iter().any(|end| strip_suffix(name, end).is_some());
     let mut file = format!("cfg/{name}");
-    if !has_extension && call.dir.find(&file).is_err() {
+    if !has_extension && call.dir.search(&file).is_err() {
         file.push_str(".cfg");
     }
     // `name` is also checked without `cfg/`, which would make an absolute path look relative.
-    match call.dir.path(name).and_then(|_| call.dir.read_text(&file)) {
+    match call.dir.path(name).and_then(|_| call.dir.search_text(&file)) {
         Ok(text) => call.job.insert(Script::parse(Origin::File(file), &text), text.len()),
         Err(FileError::Missing) => {
             call.print(format!("'{name}' not present; not executing."));

@@ -296,7 +296,7 @@ impl<C> Console<C> {
                     (_, Some(completer), _) => completer(context),
                     (_, _, Some(cvar)) => cvar.choices().iter().map(|&c| c.to_owned()).collect(),
                     ("help" | "toggle" | "incrementvar", ..) => names(),
-                    ("exec", ..) => self.dir.list("cfg", ".cfg"),
+                    ("exec", ..) => self.dir.configs(),
                     _ => Vec::new(),
                 };
                 (word.trim_start(), candidates)

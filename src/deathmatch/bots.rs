@@ -63,7 +63,8 @@ fn roam(bot: &Player<Fighter>, context: &mut Cx<'_>) -> UserCommand {
     UserCommand {
         angles: Vec3::Y * (bot.eye_angles.y + turn),
         movement: Vec3::X * RUN,
-        buttons: if is_held_up { buttons::JUMP } else { 0 },
+        // What holds it up may be a ledge, a door or a breakable.
+        buttons: if is_held_up { buttons::JUMP | buttons::USE | buttons::ATTACK } else { 0 },
         ..UserCommand::default()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Cx, Effect, Fighter, events};
 use crate::game::{EntityId, Player, Vec3};
+use crate::mechanics;
 
 pub const FULL_HEALTH: i32 = 100;
 /// The tag of a dead player. A living one has 0.
@@ -9,6 +10,8 @@ const DEAD: u8 = 1;
 const RESPAWN_SECONDS: f32 = 1.0;
 /// How far below the map a player may fall.
 const ABYSS: f32 = 512.0;
+/// Nobody falls further than this.
+const WORLD_BOTTOM: f32 = -16_384.0;
 
 /// Only the victim knows whether damage killed, so of many shots in a tick exactly one scores.
 pub fn hurt(
@@ -39,6 +42,12 @@ pub fn hurt(
     context.log_kill(attacker, context.id(), weapon);
 }
 
+pub fn heal(player: &mut Player<Fighter>, amount: i32) {
+    if player.is_alive() {
+        player.health = player.health.saturating_add(amount).min(FULL_HEALTH);
+    }
+}
+
 pub fn suicide(player: &mut Player<Fighter>, context: &mut Cx<'_>) {
     hurt(player, context.id(), player.health, "world", context);
 }
@@ -46,7 +55,14 @@ pub fn suicide(player: &mut Player<Fighter>, context: &mut Cx<'_>) {
 #[inline]
 pub fn think(player: &mut Player<Fighter>, context: &mut Cx<'_>) {
     if player.is_alive() {
-        if player.body.origin.z < context.bounds().0.z - ABYSS {
+        match mechanics::touch(player, context) {
+            0 => {}
+            damage @ 1.. => {
+                hurt(player, context.id(), damage.min(player.health), "trigger_hurt", context)
+            }
+            damage => heal(player, damage.saturating_neg()),
+        }
+        if player.body.origin.z <= (context.bounds().0.z - ABYSS).max(WORLD_BOTTOM) {
             suicide(player, context);
         }
     } else if player.data.respawn_wait > 0.0 {

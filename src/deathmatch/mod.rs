@@ -1,6 +1,6 @@
 //! The built-in game: everybody against everybody, with a rifle, rockets and health kits.
 //!
-//! It uses nothing but the public [`game`](crate::game) API.
+//! It uses nothing but the public [`game`](crate::game) API, and [`mechanics`].
 
 mod bots;
 mod commands;
@@ -14,8 +14,9 @@ use self::health_kit::HealthKit;
 use self::scoreboard::Scoreboard;
 use self::weapons::Rocket;
 use crate::game::{
-    Context, Cvar, Entity, EntityId, Game, LevelSetup, Player, Setup, UserCommand, Vec3,
+    Context, Cvar, Entity, EntityId, Game, LevelSetup, Player, Setup, UserCommand, Vec3, buttons,
 };
+use crate::mechanics::{self, HasMechanics, Mechanism, Signal};
 
 const FRAG_LIMIT: Cvar = Cvar::new("mp_fraglimit", "0", "Frags that end the map; 0 is no limit.")
     .bounded(0.0, 1e6)
@@ -29,7 +30,7 @@ pub struct Deathmatch {}
 
 /// Public because [`Game`] names them, and unnameable so that they can change.
 mod state {
-    use super::{EntityId, HealthKit, Rocket, Scoreboard, Vec3};
+    use super::{EntityId, HealthKit, Mechanism, Rocket, Scoreboard, Signal, Vec3};
 
     /// Times count down rather than name a moment, so they stay right in the next level.
     #[derive(Clone, Default)]
@@ -42,6 +43,7 @@ mod state {
         pub(super) respawn_wait: f32,
         /// Lines of chat that the player has said and not yet waited for.
         pub(super) chat_debt: f32,
+        pub(super) holds_use: bool,
         /// Whom a bot is after.
         pub(super) target: Option<EntityId>,
     }
@@ -52,6 +54,7 @@ mod state {
         Rocket(Rocket),
         HealthKit(HealthKit),
         Scoreboard(Scoreboard),
+        Mechanism(Mechanism),
     }
 
     pub enum Effect {
@@ -64,6 +67,7 @@ mod state {
         /// To the attacker, from a victim who was still alive to be killed.
         Frag,
         Heal(i32),
+        Signal(Signal),
     }
 }
 use state::{Effect, Fighter, Thing};
@@ -93,6 +97,8 @@ impl Game for Deathmatch {
         Rocket::declare(setup);
         HealthKit::declare(setup);
         Scoreboard::declare(setup);
+        mechanics::declare(setup);
+        setup.ladders_and_water();
         events::declare(setup);
         commands::declare(setup);
         setup.cvar(&FRAG_LIMIT);
@@ -100,8 +106,9 @@ impl Game for Deathmatch {
     }
 
     fn level_init(&self, level: &mut LevelSetup<'_, Self>) {
-        // The scoreboard comes first, so only kits can be refused, on a map with thousands.
+        // Kits come last, so they are the first to be refused on a map with thousands of entities.
         let _ = level.spawn(Vec3::ZERO, Thing::Scoreboard(Scoreboard::default()));
+        mechanics::spawn(level);
         for origin in health_kit::places(level.map_entities()) {
             let _ = level.spawn(origin, Thing::HealthKit(HealthKit::default()));
         }
@@ -123,6 +130,10 @@ impl Game for Deathmatch {
         context: &mut Cx<'_>,
     ) {
         weapons::fire(player, command.buttons, context);
+        let uses = command.buttons & buttons::USE != 0;
+        if !std::mem::replace(&mut player.data.holds_use, uses) && uses {
+            mechanics::use_ahead(player, context);
+        }
     }
 
     fn player_think(&self, player: &mut Player<Fighter>, context: &mut Cx<'_>) {
@@ -135,6 +146,13 @@ impl Game for Deathmatch {
             Thing::Rocket(rocket) => rocket.fly(&mut entity.origin, context),
             Thing::HealthKit(kit) => kit.think(entity.origin, context),
             Thing::Scoreboard(board) => board.think(context),
+            Thing::Mechanism(_) => mechanics::think(entity, context),
+        }
+    }
+
+    fn apply(&self, entity: &mut Entity<Thing>, effect: &Effect, context: &mut Cx<'_>) {
+        if let Effect::Signal(signal) = *effect {
+            mechanics::apply(entity, signal, context);
         }
     }
 
@@ -151,10 +169,26 @@ impl Game for Deathmatch {
                     context.end_level();
                 }
             }
-            Effect::Heal(amount) if player.is_alive() => {
-                player.health = (player.health + amount).min(life::FULL_HEALTH);
-            }
-            Effect::Heal(_) => {}
+            Effect::Heal(amount) => life::heal(player, amount),
+            Effect::Signal(_) => {}
         }
+    }
+}
+
+impl HasMechanics for Deathmatch {
+    fn entity(mechanism: Mechanism) -> Thing {
+        Thing::Mechanism(mechanism)
+    }
+
+    fn mechanism(thing: &Thing) -> Option<&Mechanism> {
+        if let Thing::Mechanism(it) = thing { Some(it) } else { None }
+    }
+
+    fn mechanism_mut(thing: &mut Thing) -> Option<&mut Mechanism> {
+        if let Thing::Mechanism(it) = thing { Some(it) } else { None }
+    }
+
+    fn effect(signal: Signal) -> Effect {
+        Effect::Signal(signal)
     }
 }

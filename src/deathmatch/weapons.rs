@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::{Cx, Deathmatch, Effect, Fighter, Thing};
 use crate::game::{EntityId, Player, Setup, Vec3, buttons};
+use crate::mechanics::Signal;
 
 const RIFLE_DAMAGE: i32 = 10;
 const RIFLE_SECONDS: f32 = 0.1;
@@ -33,7 +34,11 @@ pub fn fire(player: &mut Player<Fighter>, held: u32, context: &mut Cx<'_>) {
     ) {
         let eye = player.body.eye_position();
         player.data.shots = player.data.shots.wrapping_add(1);
-        if let Some(victim) = context.shoot(eye, eye + player.aim() * RIFLE_RANGE, me).player {
+        let shot = context.shoot(eye, eye + player.aim() * RIFLE_RANGE, me);
+        if let Some(thing) = shot.entity {
+            context.send(thing, Effect::Signal(Signal::damage(RIFLE_DAMAGE)));
+        }
+        if let Some(victim) = shot.player {
             player.data.hits = player.data.hits.wrapping_add(1);
             let (amount, weapon, push) = (RIFLE_DAMAGE, "rifle", Vec3::ZERO);
             context.send(victim, Effect::Damage { attacker: me, amount, weapon, push });
@@ -91,6 +96,10 @@ impl Rocket {
 
     fn explode(&self, centre: Vec3, struck: Option<EntityId>, context: &mut Cx<'_>) {
         const CHEST: Vec3 = Vec3::new(0.0, 0.0, 36.0);
+        let near = (centre - SPLASH_RADIUS / 4.0, centre + SPLASH_RADIUS / 4.0);
+        for (thing, _) in context.entities_touching(near).take(MAX_SPLASHED) {
+            context.send(thing, Effect::Signal(Signal::damage(SPLASH_DAMAGE as i32)));
+        }
         let mut nearest = ArrayVec::<(f32, EntityId, Vec3), MAX_SPLASHED>::new();
         for (id, player) in context.players_within(centre - CHEST, SPLASH_RADIUS) {
             let chest = player.body.origin + CHEST;

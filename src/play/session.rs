@@ -211,6 +211,10 @@ impl PlayerSession {
                 Event::LevelLoading(name) => self.load_map(&name),
                 Event::InGame => {
                     self.note_missing_movement();
+                    if self.client().is_ok_and(|client| client.world().has_dynamic_brushes()) {
+                        self.map =
+                            self.map.as_ref().map(|map| Arc::clone(map.without_dynamic_brushes()));
+                    }
                     let server = self.client().ok().map(|client| client.server_addr());
                     if let Some(local) = self.local.as_mut().filter(|it| it.address() == server) {
                         local.note_joined();
@@ -251,8 +255,8 @@ impl PlayerSession {
     }
 
     fn load_map(&mut self, name: &str) {
-        let loaded =
-            load_map(&self.dir, name, |_, file| Ok(file)).map_err(|error| error.to_string());
+        let loaded = load_map((&self.dir, self.game.maps()), name, |_, file| Ok(file))
+            .map_err(|error| error.to_string());
         let checked = loaded.map(Arc::new).and_then(|map| match self.client() {
             Ok(client) => (client.predict_on(Arc::clone(&map)).then_some(map))
                 .ok_or_else(|| "the server has another version of the map".to_owned()),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use headwater_physics::movement::MovementCode;
 use headwater_protocol::channel::Transfer;
 use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::features::Features;
 use headwater_protocol::wire::message::{NetMessage, SignonState};
 
 use super::level::{Level, LevelPlan, Spawned};
@@ -21,6 +22,7 @@ use crate::world::game::Game;
 use crate::world::level::{Dimensions, Ruleset, SpawnPhase, World};
 use crate::world::saves::Saves;
 use crate::world::settings::{CommandSpec, CvarSpec};
+use crate::world::setup::MadeMap;
 
 struct GameRules<G: Game> {
     rules: Arc<Ruleset<G>>,
@@ -60,6 +62,14 @@ impl<G: Game> Rules for GameRules<G> {
 
     fn movement(&self) -> Option<MovementCode> {
         self.rules.setup.movement.as_ref().map(|movement| movement.code)
+    }
+
+    fn features(&self) -> Features {
+        self.rules.setup.features()
+    }
+
+    fn maps(&self) -> &[MadeMap] {
+        &self.rules.setup.maps
     }
 
     fn has_bots(&self) -> bool {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use headwater_physics::movement::MovementCode;
+use headwater_protocol::wire::features::Features;
 
 use super::level::{Level, LevelPlan};
 use super::link::ShardLinks;
@@ -13,6 +14,7 @@ use crate::world::counter::Counter;
 use crate::world::level::SpawnPhase;
 use crate::world::saves::Saves;
 use crate::world::settings::{CommandSpec, CvarSpec};
+use crate::world::setup::MadeMap;
 
 /// The game, for the control thread.
 pub trait Rules: Send + Sync {
@@ -23,8 +25,10 @@ pub trait Rules: Send + Sync {
     fn saves(&self) -> &Arc<Saves>;
     /// Its own, for a client to predict with.
     fn movement(&self) -> Option<MovementCode>;
+    fn features(&self) -> Features;
+    fn maps(&self) -> &[MadeMap];
     fn has_bots(&self) -> bool;
-    /// A line for each slip of the game's that is new since the last call.
+    /// A line for each slip of the game's, and each that it has printed, since the last call.
     fn take_warnings(&self) -> Vec<String>;
     /// Lets the game refuse an operator's change of level, with a reason.
     fn allow_level_change(&self, map: &str) -> Result<(), String>;

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use glam::Vec3;
-use headwater_physics::map::{Map, MapEntity, Trace};
+use headwater_physics::map::{Collider, Map, MapEntity, Trace};
+use headwater_protocol::text::plain_text;
 use headwater_protocol::wire::bits::bits_for;
 use rustc_hash::FxHashMap;
 
@@ -143,6 +144,16 @@ impl<'a, G: Game> LevelSetup<'a, G> {
     /// Sweeps a box, given by two corners relative to its origin, through the map alone.
     pub fn trace_box(&self, start: Vec3, end: Vec3, (mins, maxs): (Vec3, Vec3)) -> Trace {
         self.map.trace_box(start, end, mins, maxs)
+    }
+
+    /// The lowest and highest corner of the box around a shape, unturned. `None` if it is empty.
+    pub fn bounds_of(&self, shape: Collider) -> Option<(Vec3, Vec3)> {
+        shape.bounds(self.map)
+    }
+
+    /// Writes one line of up to 1,024 bytes to the server's console.
+    pub fn print(&self, line: &str) {
+        self.rules.warnings.print(plain_text(line, 1024));
     }
 
     /// What a [`Mailbox`](super::mailbox::Mailbox) reaches an entity of this level by.

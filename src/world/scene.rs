@@ -24,6 +24,8 @@ pub type EffectPlace = (EntityId, u32, u32);
 pub struct Scene<G: Game> {
     pub frame: Frame,
     pub obstacles: Obstacles,
+    /// Apart from those, so that movement never looks at them.
+    pub triggers: Obstacles,
     /// Of all entities that are not players, whether clients see them or not.
     pub entity_index: SpatialIndex,
     builder: IndexBuilder,
@@ -60,6 +62,7 @@ impl<G: Game> SharedScene<G> {
                 history,
                 states: shards.clone().map(|_| States::default()).collect(),
                 obstacles: Obstacles::default(),
+                triggers: Obstacles::default(),
                 entity_index: SpatialIndex::default(),
                 builder: IndexBuilder::default(),
                 older_effects: shards.clone().map(|_| Vec::with_capacity(USUAL_COUNT)).collect(),
@@ -129,7 +132,9 @@ impl<G: Game> Scene<G> {
         }
         builder.build(&mut self.entity_index);
         self.builder = builder;
-        self.obstacles.set(self.states.iter().flat_map(|states| &states.obstacles).copied());
+        let shapes = || self.states.iter().flat_map(|states| &states.obstacles).copied();
+        self.obstacles.set(shapes().filter(|it| !it.is_trigger()));
+        self.triggers.set(shapes().filter(|it| it.is_trigger()));
     }
 
     /// The older effects that go back to the entities of `shard`, in no useful order.

@@ -1,8 +1,10 @@
-//! A game's slips that show only while it runs. The console names each once.
+//! A game's slips that show only while it runs, which the console names once each, and the lines
+//! that it prints as a level starts.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// They are about constants of the game, so real ones are few. Further ones are not named.
+/// They are about constants of the game, so real ones are few. Further ones are not named, and
+/// neither are more lines than this from one level.
 const MAX_SLIPS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -11,23 +13,25 @@ pub enum Slip {
     UnregisteredCvar(&'static str),
 }
 
-/// The slips so far, and how many of them have been taken.
 #[derive(Default)]
-pub struct Warnings(Mutex<(Vec<Slip>, usize)>);
+pub struct Warnings(Mutex<Noted>);
+
+#[derive(Default)]
+struct Noted {
+    slips: Vec<Slip>,
+    /// For the console to take.
+    lines: Vec<String>,
+}
 
 impl Warnings {
     #[cold]
     pub fn note(&self, slip: Slip) {
-        let (slips, _) = &mut *self.lock();
-        if !slips.contains(&slip) && slips.len() < MAX_SLIPS {
-            slips.push(slip);
+        let Noted { slips, lines } = &mut *self.lock();
+        if slips.contains(&slip) || slips.len() == MAX_SLIPS {
+            return;
         }
-    }
-
-    /// A line for each that is new since the last call.
-    pub fn take(&self) -> Vec<String> {
-        let (slips, taken) = &mut *self.lock();
-        let line = |slip: &Slip| match slip {
+        slips.push(slip);
+        lines.push(match slip {
             Slip::UndeclaredEvent(name) => format!(
                 "Warning: the game fires the event {name}, but never declared it, so nobody gets it. \
                  Call Setup::event in Game::init."
@@ -36,11 +40,20 @@ impl Warnings {
                 "Warning: the game reads the cvar {name}, but never registered it, so gets 0. \
                  Call Setup::cvar in Game::init."
             ),
-        };
-        slips[std::mem::replace(taken, slips.len())..].iter().map(line).collect()
+        });
     }
 
-    fn lock(&self) -> MutexGuard<'_, (Vec<Slip>, usize)> {
+    pub fn print(&self, line: String) {
+        let lines = &mut self.lock().lines;
+        lines.extend((lines.len() < MAX_SLIPS).then_some(line));
+    }
+
+    /// The lines that are new since the last call.
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.lock().lines)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Noted> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -221,3 +221,36 @@ fn the_game_refuses_clients_answers_the_console_and_hears_of_level_changes() {
         [&drops[..], &["shutdown arena", "init plains 4096 89", "activate"]].concat()
     );
 }
+
+/// A name that the server has since come to use for entities' angles.
+#[test]
+fn a_class_of_64_props_with_one_named_m_ang_rotation_starts() {
+    struct Crowded;
+    impl Game for Crowded {
+        type Player = ();
+        type Entity = ();
+        type Effect = ();
+        type Level = ();
+
+        fn description(&self) -> &str {
+            "Crowded"
+        }
+
+        fn init(&self, setup: &mut Setup<Self>) {
+            // The server's own take 2 of an entity's, and 14 of a player's.
+            let thing = setup.class("CThing", |it| Some(it)).uint("m_angRotation", 8, |()| 7);
+            (3..64).fold(thing, |props, n| props.bool(&format!("m_b{n}"), |()| true));
+            let player = setup.player_props().uint("m_angRotation", 8, |_| 9);
+            (15..64).fold(player, |props, n| props.bool(&format!("m_b{n}"), |_| true));
+        }
+
+        fn level_init(&self, level: &mut LevelSetup<'_, Self>) {
+            level.spawn(Vec3::ZERO, ()).unwrap();
+        }
+    }
+    let mut game = headwater::testing::Match::builder(Crowded).start();
+    let ann = game.join("Ann");
+    let values =
+        game.client(ann).world().entities().iter().filter_map(|it| it.int("m_angRotation"));
+    assert_eq!(Vec::from_iter(values), [9, 7]);
+}

@@ -52,6 +52,10 @@ export class Game {
   private readonly labels: Labels;
   private readonly minimap = new Minimap();
   private mapProblem = "";
+  /** The map as it was loaded. `map` is this one, unless it has a handle of its own. */
+  private wholeMap: LevelMap | undefined;
+  private ownsMap = false;
+  private hasDynamicBrushes = false;
   private health = 0;
   private title = "";
   /** By entity index. */
@@ -72,11 +76,18 @@ export class Game {
 
   /** The worker has the map too, to predict on. This copy is to draw and to trace through. */
   setLevel(source: LevelSource): void {
-    this.map?.free();
-    [this.map, this.mapProblem] = [undefined, ""];
+    this.wholeMap?.free();
+    [this.wholeMap, this.mapProblem] = [undefined, ""];
     if ("problem" in source) this.mapProblem = source.problem;
-    else if (source.file) this.map = LevelMap.load(this.library, source.name, source.file);
-    else this.map = LevelMap.builtin(this.library, source.name);
+    else if (source.file) this.wholeMap = LevelMap.load(this.library, source.name, source.file);
+    else this.wholeMap = LevelMap.builtin(this.library, source.name);
+    this.showLevel();
+  }
+
+  private showLevel(): void {
+    if (this.ownsMap) this.map?.free();
+    this.ownsMap = this.hasDynamicBrushes;
+    this.map = this.ownsMap ? this.wholeMap?.withoutDynamicBrushes() : this.wholeMap;
     const triangles = this.map?.triangles() ?? PLAIN_FLOOR;
     this.view.setLevel(triangles);
     this.minimap.setLevel(triangles);
@@ -93,6 +104,12 @@ export class Game {
         this.inView = [];
         this.title = [texts.hostName, texts.map].join(" · ");
         return `Loading ${this.title}`;
+      case EventKind.InGame:
+        if (this.hasDynamicBrushes !== (numbers.dynamicBrushes?.[0] === 1)) {
+          this.hasDynamicBrushes = !this.hasDynamicBrushes;
+          this.showLevel();
+        }
+        return undefined;
       case EventKind.SetAngles:
         this.input.turn(numbers.angles ?? [], numbers.relative?.[0] === 1);
         return undefined;

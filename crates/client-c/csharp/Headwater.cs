@@ -196,6 +196,9 @@ namespace Headwater
         public string PropText(uint index, int prop) =>
             Native.Text((to, size) => Native.hw_client_prop_text(handle, index, prop, to, size));
 
+        /// <summary>Whether the map's buttons and breakables are entities.</summary>
+        public bool HasDynamicBrushes => Native.Check(Native.hw_client_has_dynamic_brushes(handle)) != 0;
+
         public string Cvar(string name) => Native.Text((to, size) => Native.hw_client_cvar(handle, Native.Utf8(name), to, size));
     }
 
@@ -206,8 +209,13 @@ namespace Headwater
         /// <summary>A built-in map.</summary>
         public Map(string name) { Handle = Native.Check(Native.hw_map_builtin(Native.Utf8(name))); }
 
-        /// <summary>The map in a .bsp or .bsp.bz2 file.</summary>
+        /// <summary>The map in a .bsp, .bsp.bz2 or .glb file.</summary>
         public Map(string name, byte[] file) { Handle = Native.Check(Native.hw_map_load(Native.Utf8(name), file, Native.Size(file))); }
+
+        Map(int handle) { Handle = Native.Check(handle); }
+
+        /// <summary>The map to draw while a client HasDynamicBrushes.</summary>
+        public Map WithoutDynamicBrushes() => new Map(Native.hw_map_without_dynamic_brushes(Handle));
 
         public void Dispose() => Native.hw_map_free(Handle);
 
@@ -308,6 +316,8 @@ namespace Headwater
         [DllImport(Library)] public static extern int hw_map_builtin(byte[] name);
         [DllImport(Library)] public static extern int hw_map_load(byte[] name, byte[] file, UIntPtr length);
         [DllImport(Library)] public static extern int hw_map_free(int map);
+        [DllImport(Library)] public static extern int hw_map_without_dynamic_brushes(int map);
+        [DllImport(Library)] public static extern int hw_client_has_dynamic_brushes(int client);
         [DllImport(Library)] public static extern int hw_map_triangles(int map, [Out] Triangle[] to, UIntPtr capacity);
         [DllImport(Library)] public static extern int hw_map_trace(int map, ref Ray ray, out Trace to);
     }

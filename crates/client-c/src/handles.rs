@@ -30,13 +30,13 @@ impl<T> Handles<T> {
         Self { kind, objects: Mutex::new(BTreeMap::new()) }
     }
 
-    pub fn add(&self, object: T) -> Result<usize> {
+    pub fn add(&self, object: impl Into<Arc<T>>) -> Result<usize> {
         let mut objects = self.lock();
         let next = |handle: i32| handle.checked_add(1).filter(|_| objects.len() < MAX_OBJECTS);
         let handle = NEXT_HANDLE.try_update(Ordering::Relaxed, Ordering::Relaxed, next);
         let handle = handle
             .map_err(|_| HwError::Full.because(format!("There are too many {}s.", self.kind)))?;
-        objects.insert(handle, Arc::new(object));
+        objects.insert(handle, object.into());
         Ok(handle as usize)
     }
 

@@ -277,7 +277,8 @@ impl Client {
         matches
     }
 
-    /// The map that [`predict_on`](Self::predict_on) was given for this level.
+    /// The map that [`predict_on`](Self::predict_on) was given for this level. Once the client is
+    /// in a game with [dynamic brushes](World::has_dynamic_brushes), it is without those.
     pub fn map(&self) -> Option<&Arc<Map>> {
         self.replica.predictor.as_ref().map(Predictor::map)
     }

@@ -53,7 +53,9 @@ pub use event::{DisconnectReason, Event};
 pub use glam::{Vec2, Vec3};
 pub use handshake::HandshakeError;
 pub use headwater_physics::heading;
-pub use headwater_physics::map::{Collider, Map, MapEntity, MapError, SpawnPoint, Trace};
+pub use headwater_physics::map::{
+    Collider, Map, MapBuilder, MapEntity, MapError, SpawnPoint, Trace,
+};
 pub use headwater_physics::movement::{
     DUCKING, MoveField, MoveState, Movement, ON_GROUND, Surroundings,
 };

@@ -141,6 +141,10 @@ impl Predictor {
 
     /// Compares the prediction with `world`'s latest snapshot.
     pub fn reconcile(&mut self, world: &World) {
+        self.settings.ladders_and_water = world.features.has_ladders_and_water;
+        if world.features.has_dynamic_brushes {
+            self.map = Arc::clone(self.map.without_dynamic_brushes());
+        }
         let Some(report) = self.read_report(world) else { return };
         let have_moved = self.read_obstacles(world);
         let Some(previous) = self.report.replace(report) else { return };

@@ -164,6 +164,12 @@ impl World {
         self.features.movement.as_ref().map(|(name, version)| (name.as_str(), *version))
     }
 
+    /// Whether the map's buttons and breakables are entities. Then draw the map
+    /// [without them](super::Map::without_dynamic_brushes).
+    pub fn has_dynamic_brushes(&self) -> bool {
+        self.features.has_dynamic_brushes
+    }
+
     /// The requests that the game takes, each as in `buy item:byte target:entity`.
     pub fn requests(&self) -> Vec<String> {
         self.features.requests.iter().map(ToString::to_string).filter(|it| !it.is_empty()).collect()

@@ -1,5 +1,6 @@
 //! The game directory, which holds `cfg/`, `maps/` and `logs/`.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,8 +9,8 @@ use headwater_protocol::text_file;
 
 /// The largest config or map cycle. A list of 250,000 bans fits.
 pub const MAX_TEXT_BYTES: u64 = 8 << 20;
-/// How a map's file may end, in the order of preference.
-pub const MAP_EXTENSIONS: [&str; 2] = [".bsp", ".bsp.bz2"];
+/// The names that one listing looks at. Symbolic links could make it endless.
+const MAX_LISTED: usize = 1 << 16;
 
 /// Why a file of the game directory cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -79,28 +80,35 @@ impl GameDir {
         }
     }
 
-    /// The file of the map `name`, if one is installed.
-    pub fn find_map(&self, name: &str) -> Option<PathBuf> {
-        // Or a name that starts with a slash would pass as one inside `maps/`.
-        self.path(name).ok()?;
-        MAP_EXTENSIONS.iter().find_map(|end| self.find(&format!("maps/{name}{end}")).ok())
+    /// Where content is looked for, in srcds's order: each folder in `custom/`, and then this one.
+    pub fn search_path(&self) -> Vec<Self> {
+        let custom = self.path("custom").unwrap_or_default();
+        let mut packs = Vec::from_iter(names_in(&custom).take(MAX_LISTED));
+        packs.sort_by_key(|name| name.to_lowercase());
+        packs.into_iter().map(|name| Self(custom.join(name))).chain([self.clone()]).collect()
+    }
+
+    /// Like [`find`](Self::find), along the [search path](Self::search_path).
+    pub fn search(&self, relative: &str) -> Result<PathBuf, FileError> {
+        let mut results = self.search_path().into_iter().map(|dir| dir.find(relative));
+        results.find(|it| !matches!(it, Err(FileError::Missing))).unwrap_or(Err(FileError::Missing))
     }
 
     /// Reads and [decodes](text_file::decode) a text file.
     pub fn read_text(&self, relative: &str) -> Result<String, FileError> {
-        let mut bytes = Vec::new();
-        File::open(self.find(relative)?)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_TEXT_BYTES {
-            return Err(FileError::TooLarge);
-        }
-        Ok(text_file::decode(&bytes))
+        read_text(&self.find(relative)?)
+    }
+
+    /// The same along the search path.
+    pub fn search_text(&self, relative: &str) -> Result<String, FileError> {
+        read_text(&self.search(relative)?)
     }
 
     /// Reads a file that a cvar names: from `cfg/`, or else from the directory itself.
     pub fn read_setting(&self, name: &str) -> Result<String, FileError> {
         self.path(name)?;
-        match self.read_text(&format!("cfg/{name}")) {
-            Err(FileError::Missing) => self.read_text(name),
+        match self.search_text(&format!("cfg/{name}")) {
+            Err(FileError::Missing) => self.search_text(name),
             read => read,
         }
     }
@@ -110,6 +118,35 @@ impl GameDir {
         let Ok(dir) = self.path(relative) else { return Vec::new() };
         names_in(&dir).filter_map(|name| Some(strip_suffix(&name, suffix)?.to_owned())).collect()
     }
+
+    /// The files in the folder `relative` and below it, as paths from there.
+    pub fn list_below(&self, relative: &str) -> Vec<String> {
+        let Ok(top) = self.path(relative) else { return Vec::new() };
+        let mut names = Vec::from_iter(names_in(&top).take(MAX_LISTED));
+        for next in 0..MAX_LISTED {
+            let Some(folder) = names.get(next).cloned() else { break };
+            let inside = names_in(&top.join(&folder)).take(MAX_LISTED - names.len());
+            names.extend(inside.map(|name| format!("{folder}/{name}")));
+        }
+        names.retain(|name| top.join(name).is_file());
+        names
+    }
+
+    /// The configs that `exec` finds, by name.
+    pub fn configs(&self) -> Vec<String> {
+        let files = self.search_path().into_iter().flat_map(|dir| dir.list_below("cfg"));
+        let names = files.filter_map(|file| Some(strip_suffix(&file, ".cfg")?.to_owned()));
+        BTreeSet::from_iter(names).into_iter().collect()
+    }
+}
+
+fn read_text(file: &Path) -> Result<String, FileError> {
+    let mut bytes = Vec::new();
+    File::open(file)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(FileError::TooLarge);
+    }
+    Ok(text_file::decode(&bytes))
 }
 
 /// `name` less `suffix`, in any letter case.

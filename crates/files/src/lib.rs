@@ -4,5 +4,6 @@
 
 mod game_dir;
 pub mod key_file;
+pub mod maps;
 
-pub use game_dir::{FileError, GameDir, MAP_EXTENSIONS, MAX_TEXT_BYTES, strip_suffix};
+pub use game_dir::{FileError, GameDir, MAX_TEXT_BYTES, strip_suffix};

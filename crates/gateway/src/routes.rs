@@ -10,6 +10,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
+use headwater_files::maps;
 use serde::Serialize;
 use tower::ServiceExt;
 use tower_http::services::{ServeDir, ServeFile};
@@ -71,9 +72,15 @@ async fn map(
     Path(name): Path<String>,
     request: Request,
 ) -> Response {
-    let find = move || gateway.game_dir.as_ref()?.find_map(&name);
+    let find = move || {
+        let file = maps::find(gateway.game_dir.as_ref()?, &name)
+            .filter(|_| maps::stem(&name).is_none())?;
+        let joined = if maps::is_whole(&file) { None } else { Some(maps::read(&file).ok()?) };
+        Some((file, joined))
+    };
     match tokio::task::spawn_blocking(find).await {
-        Ok(Some(file)) => ServeFile::new(file).oneshot(request).await.into_response(),
+        Ok(Some((_, Some(joined)))) => joined.into_response(),
+        Ok(Some((file, None))) => ServeFile::new(file).oneshot(request).await.into_response(),
         _ => StatusCode::NOT_FOUND.into_response(),
     }
 }

@@ -13,6 +13,7 @@ pub mod distant_quality;
 pub mod forge;
 #[cfg(feature = "server")]
 pub mod gate_rig;
+pub mod gltf;
 pub mod golden_route;
 #[cfg(feature = "server")]
 pub mod heavy_game;

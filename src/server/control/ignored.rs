@@ -23,7 +23,10 @@ const CVARS: &[(&str, &str)] = &[
     ("each client has entity indices of its own", "sv_lowedict_threshold=8 sv_lowedict_action=0"),
     ("the game has no teams or rounds", "mp_friendlyfire=0 mp_maxrounds=0 mp_winlimit=0"),
     ("the game has no frag limit", "mp_fraglimit=0"),
-    ("water does not affect movement", "sv_wateraccelerate=10 sv_waterfriction=1"),
+    (
+        "swimming goes by sv_accelerate and sv_friction, as in Source",
+        "sv_wateraccelerate=10 sv_waterfriction=1",
+    ),
     (
         "clients choose their own prediction, interpolation and scripts",
         "sv_client_predict=-1 sv_client_min_interp_ratio=1 sv_client_max_interp_ratio=5 \

@@ -42,7 +42,9 @@ pub(super) fn register(console: &mut ServerConsole) {
         ),
     ];
     for command in taking_a_map {
-        console.add_command(command.completing(|context| maps::installed(&context.server.dir)));
+        console.add_command(
+            command.completing(|context| maps::installed(context.server.map_sources())),
+        );
     }
     let others = [
         command(
@@ -169,7 +171,7 @@ fn load(
     permit(server, call, name)?;
     server.load(name).map_err(|error| {
         server.levels.has_failed = true;
-        let installed = maps::installed(&server.dir);
+        let installed = maps::installed(server.map_sources());
         match (&error, nearest(name, installed.iter().map(String::as_str))) {
             (LoadError::Missing(_), Some(near)) => format!("{failure}. Did you mean \"{near}\"?"),
             _ => format!("{failure}: {error}"),
@@ -190,7 +192,7 @@ fn await_level(server: &mut Server, call: &mut Call<'_>) -> Outcome {
 fn list(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let text = call.args.value().trim_matches('*').to_lowercase();
     call.print("-------------");
-    for name in maps::installed(&server.dir) {
+    for name in maps::installed(server.map_sources()) {
         if name.to_lowercase().contains(&text) {
             call.print(format!("PENDING:   (fs) {name}"));
         }

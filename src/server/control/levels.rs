@@ -152,7 +152,7 @@ impl Control {
         let levels = &mut self.context.server.levels;
         let Some(level) = levels.current.as_ref().filter(|it| it.runs_configs) else { return };
         let (cvar, dir) = (&self.console.cvars()["servercfgfile"], self.console.dir());
-        let (name, is_there) = (cvar.as_str(), |file: &str| dir.find(file).is_ok());
+        let (name, is_there) = (cvar.as_str(), |file: &str| dir.search(file).is_ok());
         // Most servers have no config at all, which is not worth a line at every map.
         let is_absent = name == cvar.default_value() && !is_there("cfg/server.cfg");
         let own = format!("{}.cfg", level.map.name());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use headwater_physics::map::{BUILTIN_MAPS, Map};
+use headwater_physics::map::Map;
 
 use super::extension::ServerConsole;
 use super::level_state::{Destination, FinalScores};
@@ -62,10 +62,8 @@ pub(super) fn announce_end(server: &mut Server, console: &mut ServerConsole) {
 
 /// The map that would follow `current` now, if it loads.
 pub(super) fn next_map(server: &Server, cvars: &Cvars, current: &str) -> String {
-    let installed = |name: &str| {
-        (server.dir.find_map(name).is_some() || BUILTIN_MAPS.contains(&name))
-            .then(|| name.to_owned())
-    };
+    let installed =
+        |name: &str| super::maps::is_installed(server.map_sources(), name).then(|| name.to_owned());
     let from_cycle = || {
         let text = read_cycle(&server.dir, cvars["mapcyclefile"].as_str()).unwrap_or_default();
         let mut cycle = server.levels.rotation.cycle.clone();
@@ -108,7 +106,7 @@ fn load_or_skip(
 fn read_cycle(dir: &GameDir, file: &str) -> Result<String, FileError> {
     match dir.read_setting(file) {
         Err(FileError::Missing) if file.eq_ignore_ascii_case("mapcycle.txt") => {
-            dir.read_text("cfg/mapcycle_default.txt")
+            dir.search_text("cfg/mapcycle_default.txt")
         }
         read => read,
     }

@@ -19,6 +19,7 @@ use crate::server::rules::Rules;
 use crate::server::settings::Settings;
 use crate::server::shared::Shared;
 use crate::world::chat::PlayerSet;
+use crate::world::setup::MadeMap;
 
 /// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
 #[derive(Default)]
@@ -141,9 +142,20 @@ impl Server {
     /// Loads a map beside the running one.
     pub(super) fn load(&mut self, name: &str) -> Result<Arc<Map>, LoadError> {
         let began = (self.stopwatch)();
-        let map = load_map(&self.dir, name, |name, file| self.rules.prepare_level(name, file))?;
+        let map =
+            load_map(self.map_sources(), name, |name, file| self.rules.prepare_level(name, file))?;
+        let map = Arc::new(map);
+        let played = if self.rules.features().has_dynamic_brushes {
+            map.without_dynamic_brushes()
+        } else {
+            &map
+        };
         self.levels.read_time = (self.stopwatch)() - began;
-        Ok(Arc::new(map))
+        Ok(Arc::clone(played))
+    }
+
+    pub(super) fn map_sources(&self) -> (&GameDir, &[MadeMap]) {
+        (&self.dir, self.rules.maps())
     }
 
     pub(super) fn set_paused(&mut self, paused: bool) {

@@ -20,7 +20,8 @@ pub(super) fn from_cvars(
     motd: &Arc<str>,
     muted: &Arc<PlayerSet>,
 ) -> Settings {
-    let mut movement = MoveSettings::default();
+    let ladders_and_water = rules.features().has_ladders_and_water;
+    let mut movement = MoveSettings { ladders_and_water, ..MoveSettings::default() };
     for cvar in MOVE_CVARS {
         movement.set(cvar.name, cvars[cvar.name].as_f32());
     }

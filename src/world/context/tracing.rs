@@ -1,12 +1,13 @@
 //! Traces, shots and walking: how game code feels its way through the level.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 use headwater_physics::map::Trace;
 use headwater_physics::map::collision::{FromInside, Hull};
 use headwater_physics::movement::{MoveState, Surroundings};
 use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::{Context, TickScope};
+use crate::world::entity::Entity;
 use crate::world::game::Game;
 use crate::world::history::first_hit;
 use crate::world::id::EntityId;
@@ -27,7 +28,7 @@ pub struct Shot {
 
 /// Traces. They meet the map, and the solid entities as the last tick left them. An entity is never
 /// in its own way.
-impl<G: Game> Context<'_, G> {
+impl<'a, G: Game> Context<'a, G> {
     /// Sweeps a box, given by two corners relative to its origin. Players do not stop it.
     pub fn trace_box(&self, start: Vec3, end: Vec3, (mins, maxs): (Vec3, Vec3)) -> Trace {
         self.trace(Hull::new(mins, maxs), start, end)
@@ -36,6 +37,19 @@ impl<G: Game> Context<'_, G> {
     /// Casts a ray. Players do not stop it.
     pub fn trace_ray(&self, start: Vec3, end: Vec3) -> Trace {
         self.trace(Hull::SHOT, start, end)
+    }
+
+    /// The entities whose shape, solid or [trigger](crate::game::Collider::trigger), overlaps the box
+    /// with these two corners. A player keeps 1/32 unit away from what is solid.
+    #[inline]
+    pub fn entities_touching(
+        &self,
+        (mins, maxs): (Vec3, Vec3),
+    ) -> impl Iterator<Item = (EntityId, &'a Entity<G::Entity>)> + use<'a, G> {
+        let (scene, map) = (self.scope.scene, &*self.scope.world.map);
+        let place = Hull::new(mins, maxs).at(Vec3A::ZERO);
+        let found = scene.triggers.keys_at(place, map).chain(scene.obstacles.keys_at(place, map));
+        found.filter_map(|index| scene.entity_at(index)).map(|record| (record.id, &record.state))
     }
 
     fn trace(&self, hull: Hull, start: Vec3, end: Vec3) -> Trace {

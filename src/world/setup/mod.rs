@@ -1,6 +1,7 @@
 //! What a game declares once: classes, events, cvars and commands.
 
 mod cvar;
+mod maps;
 mod movement;
 mod outside;
 
@@ -15,6 +16,7 @@ use headwater_protocol::wire::prop::{FixedFloat, Scale};
 use headwater_protocol::wire::schema::MAX_CLASSES;
 
 pub use self::cvar::Cvar;
+pub use self::maps::MadeMap;
 pub use self::movement::BotCommand;
 use self::movement::GameMovement;
 use self::outside::RequestSpec;
@@ -71,7 +73,10 @@ pub struct Setup<G: Game> {
     pub(crate) mail: Option<Box<Receiver<Mail<G::Effect>>>>,
     pub(crate) movement: Option<GameMovement<G::Player>>,
     pub(crate) bot_command: Option<BotCommand<G>>,
+    pub(crate) maps: Vec<MadeMap>,
     has_controls: bool,
+    has_ladders_and_water: bool,
+    has_dynamic_brushes: bool,
 }
 
 impl<G: Game> Setup<G> {
@@ -89,7 +94,10 @@ impl<G: Game> Setup<G> {
             mail: None,
             movement: None,
             bot_command: None,
+            maps: Vec::new(),
             has_controls: false,
+            has_ladders_and_water: false,
+            has_dynamic_brushes: false,
         };
         game.init(&mut setup);
         let quotas = setup.classes.iter().filter_map(|class| class.view_quota);
@@ -183,6 +191,8 @@ impl<G: Game> Setup<G> {
         };
         Features {
             has_controls: self.has_controls,
+            has_ladders_and_water: self.has_ladders_and_water,
+            has_dynamic_brushes: self.has_dynamic_brushes,
             movement: self.movement.as_ref().map(|it| (it.code.name.to_owned(), it.code.version)),
             angled: classes(|class| class.has_angles),
             solid: classes(|class| class.can_be_solid),

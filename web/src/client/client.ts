@@ -200,6 +200,10 @@ export class Client {
     return this.library.hw.hw_client_predict(this.handle, map.handle) >= 0;
   }
 
+  hasDynamicBrushes(): boolean {
+    return this.library.hw.hw_client_has_dynamic_brushes(this.handle) > 0;
+  }
+
   prediction(): Prediction | undefined {
     const { library } = this;
     const { out } = library;

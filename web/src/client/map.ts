@@ -27,6 +27,15 @@ export class LevelMap {
     return new LevelMap(library, library.check(handle));
   }
 
+  /** Another handle, to the map as a game has it whose buttons and breakables are entities. */
+  withoutDynamicBrushes(): LevelMap {
+    const { library } = this;
+    return new LevelMap(
+      library,
+      library.check(library.hw.hw_map_without_dynamic_brushes(this.handle)),
+    );
+  }
+
   /** Nine numbers for each triangle. */
   triangles(): Float32Array {
     const { library } = this;

@@ -209,6 +209,8 @@ export class Session {
         event.texts.hostName = client.text(Text.HostName);
         this.loadMap(attempt, event.texts.map ?? "");
       }
+      if (event.kind === EventKind.InGame)
+        event.numbers.dynamicBrushes = [Number(client.hasDynamicBrushes())];
       if (event.kind === EventKind.Connected) this.noteServerKey(event);
       this.surroundings.tell({ type: "event", event });
       if (event.kind === EventKind.Disconnected)

@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use headwater_client::Map;
 
@@ -21,7 +22,7 @@ pub unsafe extern "C" fn hw_map_builtin(name: *const c_char) -> HwMap {
     })
 }
 
-/// Returns the handle of the map in a `.bsp` or `.bsp.bz2` file. It keeps no pointer into `file`.
+/// Returns the handle of the map in a `.bsp`, `.bsp.bz2` or `.glb` file. It keeps no pointer into `file`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hw_map_load(name: *const c_char, file: *const u8, length: usize) -> HwMap {
     guard(|| {
@@ -29,6 +30,19 @@ pub unsafe extern "C" fn hw_map_load(name: *const c_char, file: *const u8, lengt
         let (name, file) = unsafe { (memory::text(name)?, memory::array(file, length)?) };
         MAPS.add(Map::from_bytes(name, file).map_err(|error| HwError::Argument.because(error))?)
     })
+}
+
+/// Returns a new handle: of the map without its buttons and breakables, to draw it by in a game
+/// that has those as entities.
+#[unsafe(no_mangle)]
+pub extern "C" fn hw_map_without_dynamic_brushes(map: HwMap) -> HwMap {
+    guard(|| MAPS.add(Arc::clone(MAPS.get(map)?.without_dynamic_brushes())))
+}
+
+/// Returns 1 if the client is in such a game, and otherwise 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn hw_client_has_dynamic_brushes(client: HwClient) -> i32 {
+    with_client(client, |session| Ok(session.client()?.world().has_dynamic_brushes().into()))
 }
 
 /// Frees a map's handle. A client that predicts on the map keeps it.

@@ -16,6 +16,8 @@ fn it_serves_the_page_and_maps_and_nothing_else() {
         "Maps/Yard.BSP",
         "Maps/workshop/7/pit.bsp.bz2",
         "Maps/notes.txt",
+        "custom/pack/maps/hall.glb",
+        "Maps/cube.bin",
         "cfg/server.cfg",
         "secret.bsp",
     ] {
@@ -23,7 +25,11 @@ fn it_serves_the_page_and_maps_and_nothing_else() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, file).unwrap();
     }
+    fs::write(gateway.dir.path().join("Maps/cube.gltf"), r#"{"buffers":[{"uri":"cube.bin"}]}"#)
+        .unwrap();
     for (path, body) in [
+        ("/maps/hall", "custom/pack/maps/hall.glb"),
+        ("/maps/cube", r#"{"buffers":[{"uri":"data:;base64,TWFwcy9jdWJlLmJpbg=="}]}"#),
         ("/", PAGE),
         ("/?name=Ann", PAGE),
         ("/maps/Yard", "Maps/Yard.BSP"),

@@ -185,13 +185,12 @@ impl Draft {
         Parts {
             md5: self.digest.finalize().into(),
             bounds: self.bounds,
-            submodels: Vec::new(),
             entities: entities::parse(self.text.as_bytes(), |it| {
                 String::from_utf8_lossy(it).into()
             })
             .expect("well-formed text"),
             solids: self.solids,
-            visibility: Default::default(),
+            ..Parts::default()
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Why a map was refused.
 
-/// Why a map was refused. It never quotes the file, so it is safe to print.
+/// Why a map was refused. It quotes nothing of the file but an extension's name, so it is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MapError {
     /// Some other kind of file.
-    #[error("not a compiled Source map: it does not start with VBSP")]
+    #[error("neither a compiled Source map, which starts with VBSP, nor glTF")]
     NotVbsp,
     /// A map of a later game.
     #[error("VBSP version {0} is not supported, only 19 and 20")]
@@ -13,7 +13,7 @@ pub enum MapError {
     /// The file ends inside the named part.
     #[error("the file ends inside its {0}: was the download cut short?")]
     Truncated(&'static str),
-    /// One of the limits in `docs/maps.md`.
+    /// One of the limits in `docs/limits.md`.
     #[error("too many {what}: the limit is {limit}")]
     TooLarge {
         /// What was counted.
@@ -44,8 +44,25 @@ pub enum MapError {
         expected: &'static str,
     },
     /// Nobody could play on it.
-    #[error("no spawn point (info_player_*) has room for a player")]
+    #[error("no spawn point (info_player_*) and no floor has room for a player")]
     NoSpawnPoint,
+    /// A glTF file's JSON breaks its syntax, or lacks a field.
+    #[error("line {line}, column {column} of the JSON is not valid glTF")]
+    Json {
+        /// Counted from 1.
+        line: usize,
+        /// Counted from 1.
+        column: usize,
+    },
+    /// A glTF file's geometry needs this extension.
+    #[error("the glTF extension {0} is not supported: export without it")]
+    Extension(String),
+    /// A glTF file uses something that a level may not.
+    #[error("{0}")]
+    Unsupported(&'static str),
+    /// The geometry or an entity is too far out.
+    #[error("the level reaches beyond the world, which ends 16,384 units (416 m) from the origin")]
+    BeyondWorld,
 }
 
 /// Refuses a `count` above `limit`.

@@ -1,16 +1,25 @@
-//! Maps: built-in and VBSP, with traces and visibility.
+//! Maps: built-in, VBSP, glTF and made in code, with traces and visibility.
 //!
 //! A [`Map`] never changes once loaded, so every shard shares one. Whatever its source, its
 //! geometry becomes convex solids under one hierarchy of boxes (see [`collision`]).
 
+mod builder;
 mod builtin;
 pub mod collision;
 mod entities;
 mod error;
+mod floors;
+#[cfg(feature = "vbsp")]
+mod gltf;
+mod roles;
+mod spawns;
 #[cfg(feature = "vbsp")]
 mod vbsp;
 mod visibility;
 
+use std::sync::{Arc, OnceLock};
+
+pub use builder::MapBuilder;
 pub use builtin::NAMES as BUILTIN_MAPS;
 pub use collision::{Collider, Trace};
 use collision::{Collision, Hull, Solids};
@@ -30,18 +39,6 @@ pub const PLAYER_HULL: (Vec3, Vec3) = (Vec3::new(-16.0, -16.0, 0.0), Vec3::new(1
 /// Triangles past this many are not drawn.
 const MAX_TRIANGLES: usize = 1 << 21;
 
-/// Spawn entities past this many are ignored.
-const MAX_SPAWN_POINTS: usize = 256;
-
-const SPAWN_CLASSES: [&str; 6] = [
-    "info_player_deathmatch",
-    "info_player_teamspawn",
-    "info_player_terrorist",
-    "info_player_counterterrorist",
-    "info_player_combine",
-    "info_player_rebel",
-];
-
 /// A place where a standing player fits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -57,14 +54,32 @@ pub struct Map {
     name: String,
     md5: [u8; 16],
     bounds: (Vec3, Vec3),
-    submodels: Vec<Collision>,
-    entities: Vec<MapEntity>,
+    submodels: Arc<[Collision]>,
+    entities: Arc<[MapEntity]>,
     spawn_points: Vec<SpawnPoint>,
     collision: Collision,
-    visibility: Visibility,
+    /// `None` without water and ladders.
+    pub(crate) media: Option<Arc<Media>>,
+    visibility: Arc<Visibility>,
+    /// `None` inside if it would be the same.
+    without_dynamic_brushes: OnceLock<Option<Arc<Map>>>,
+}
+
+/// Where a player does not walk.
+pub(crate) struct Media {
+    pub water: Collision,
+    /// These are among the map's solids too.
+    pub ladders: Collision,
+}
+
+#[derive(Default)]
+struct MediaSolids {
+    water: Solids,
+    ladders: Solids,
 }
 
 /// What a source of maps provides.
+#[derive(Default)]
 struct Parts {
     md5: [u8; 16],
     bounds: (Vec3, Vec3),
@@ -72,7 +87,10 @@ struct Parts {
     submodels: Vec<Solids>,
     entities: Vec<MapEntity>,
     solids: Solids,
+    media: MediaSolids,
     visibility: Visibility,
+    /// Whatever has nothing above it is outside.
+    is_sealed: bool,
 }
 
 impl Map {
@@ -83,34 +101,55 @@ impl Map {
         Some(Self::assemble(&name, parts).expect("built-in maps have spawn points"))
     }
 
-    /// Loads the contents of a `.bsp` or `.bsp.bz2` file.
+    /// Loads the contents of a `.bsp`, `.bsp.bz2` or `.glb` file, or of a `.gltf` file that holds its
+    /// own buffers.
     #[cfg(feature = "vbsp")]
     pub fn from_bytes(name: &str, file: &[u8]) -> Result<Self, MapError> {
-        Self::assemble(name, vbsp::parts(file)?)
+        Self::assemble(
+            name,
+            if gltf::is_gltf(file) { gltf::parts(file)? } else { vbsp::parts(file)? },
+        )
     }
 
     fn assemble(name: &str, parts: Parts) -> Result<Self, MapError> {
-        let Parts { md5, bounds, submodels, entities, solids, visibility } = parts;
+        let Parts { md5, bounds, submodels, entities, solids, media, visibility, is_sealed } =
+            parts;
         let collision = Collision::new(solids);
-        let mut spawn_points = free_spawn_points(&entities, &SPAWN_CLASSES, &collision);
-        if spawn_points.is_empty() {
-            // Multiplayer maps often have one of these too, in a room meant for spectators.
-            spawn_points = free_spawn_points(&entities, &["info_player_start"], &collision);
-        }
-        if spawn_points.is_empty() {
-            return Err(MapError::NoSpawnPoint);
-        }
-        let name = name.to_owned();
+        let spawn_points = spawns::named(&entities, &collision)
+            .or_else(|| floors::spawn_points(&collision, bounds, is_sealed))
+            .ok_or(MapError::NoSpawnPoint)?;
+        let [water, ladders] = [media.water, media.ladders].map(Collision::new);
+        let has_media = water.bounds().union(ladders.bounds()) != collision::Aabb::EMPTY;
         Ok(Self {
-            name,
+            name: name.to_owned(),
             md5,
             bounds,
             submodels: submodels.into_iter().map(Collision::new).collect(),
-            entities,
+            entities: entities.into(),
             spawn_points,
             collision,
-            visibility,
+            media: has_media.then(|| Arc::new(Media { water, ladders })),
+            visibility: Arc::new(visibility),
+            without_dynamic_brushes: OnceLock::new(),
         })
+    }
+
+    /// The map as a game has it whose buttons and breakables are entities. It is made once.
+    pub fn without_dynamic_brushes(self: &Arc<Self>) -> &Arc<Self> {
+        let make = || {
+            Some(Arc::new(Self {
+                collision: self.collision.without_dynamic()?,
+                name: self.name.clone(),
+                submodels: Arc::clone(&self.submodels),
+                entities: Arc::clone(&self.entities),
+                spawn_points: self.spawn_points.clone(),
+                media: self.media.clone(),
+                visibility: Arc::clone(&self.visibility),
+                without_dynamic_brushes: OnceLock::new(),
+                ..**self
+            }))
+        };
+        self.without_dynamic_brushes.get_or_init(make).as_ref().unwrap_or(self)
     }
 
     /// The name that it was loaded under.
@@ -215,23 +254,4 @@ impl std::fmt::Debug for Map {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Map").field("name", &self.name).finish_non_exhaustive()
     }
-}
-
-fn free_spawn_points(
-    entities: &[MapEntity],
-    classes: &[&str],
-    collision: &Collision,
-) -> Vec<SpawnPoint> {
-    let hull = Hull::new(PLAYER_HULL.0, PLAYER_HULL.1);
-    entities
-        .iter()
-        .filter(|entity| entity.is_any_of(classes))
-        .take(MAX_SPAWN_POINTS)
-        .filter_map(|entity| {
-            // Mappers set spawns exactly on the floor, against a wall or a little into a slope.
-            let origin = Vec3::from(collision.free_place(&hull, entity.origin().into())?);
-            let is_in_world = origin.abs().max_element() <= MAX_COORDINATE;
-            is_in_world.then(|| SpawnPoint { origin, angles: entity.angles() })
-        })
-        .collect()
 }

@@ -28,8 +28,8 @@ pub(super) struct Body<'a> {
     pub origin: Vec3A,
     pub velocity: Vec3A,
     pub on_ground: bool,
-    corners: (Vec3, Vec3),
-    hull: Hull,
+    pub corners: (Vec3, Vec3),
+    pub hull: Hull,
     collision: &'a Collision,
     /// With obstacles only if any is within reach of this move.
     scenery: Scenery<'a>,
@@ -111,6 +111,16 @@ impl<'a> Body<'a> {
         let first = self.trace(self.velocity * dt);
         self.slide(first, dt);
         if self.velocity.z <= MAX_GROUNDED_RISE {
+            self.settle(GROUND_REACH);
+        }
+    }
+
+    /// The same without weight: however slowly it rises, it leaves the ground.
+    pub fn float(&mut self, dt: f32) {
+        self.on_ground = false;
+        let first = self.trace(self.velocity * dt);
+        self.slide(first, dt);
+        if self.velocity.z <= 2.0 * PARTING_SPEED {
             self.settle(GROUND_REACH);
         }
     }
@@ -243,13 +253,13 @@ impl<'a> Body<'a> {
     }
 
     #[inline(always)]
-    fn sweep(&mut self, sweep: &Sweep) -> Trace {
+    pub fn sweep(&mut self, sweep: &Sweep) -> Trace {
         self.scenery.shorten(self.nearby.trace(self.collision, sweep), sweep, FromInside::Passes).0
     }
 }
 
 #[inline]
-fn is_ground(trace: &Trace) -> bool {
+pub(super) fn is_ground(trace: &Trace) -> bool {
     trace.normal.z >= MIN_GROUND_NORMAL_Z
 }
 

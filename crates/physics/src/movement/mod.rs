@@ -1,4 +1,5 @@
-//! Player movement in Source's manner: friction, acceleration, air strafing, jumps and ducking.
+//! Player movement in Source's manner: friction, acceleration, air strafing, jumps and ducking,
+//! and for games that want them, ladders and swimming.
 //!
 //! [`run`] is a pure function of its state, command, settings and map. It uses only arithmetic
 //! that IEEE 754 defines to the bit, so a client that repeats it ends where the server did.
@@ -6,6 +7,7 @@
 mod body;
 mod custom;
 mod input;
+mod media;
 mod settings;
 mod surroundings;
 
@@ -134,6 +136,18 @@ fn walk(state: &mut MoveState, command: &UserCommand, world: &mut Surroundings<'
     let wants_duck = command.buttons & buttons::DUCK != 0;
     if wants_duck || state.duck_time != 0.0 || state.flags & DUCKING != 0 {
         duck(state, &mut body, wants_duck, dt);
+    }
+    if settings.ladders_and_water
+        && let Some(media) = &world.scenery.map.media
+    {
+        let (scale, eye_height) =
+            (scale(state.speed_scale).max(0.0), state.eye_position().z - state.origin.z);
+        let stroke = media::Stroke { command, settings: &settings, scale, eye_height, dt };
+        if media::carry(&mut body, media, &stroke) {
+            body.store(state);
+            state.old_buttons = command.buttons & buttons::JUMP;
+            return;
+        }
     }
     if body.on_ground && command.buttons & !state.old_buttons & buttons::JUMP != 0 {
         body.on_ground = false;

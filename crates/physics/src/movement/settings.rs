@@ -21,6 +21,8 @@ macro_rules! move_settings {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct MoveSettings {
             $(#[doc = concat!("`", $name, "`. ", $help)] pub $field: f32,)*
+            /// Whether players climb and swim. The game decides that, and no cvar.
+            pub ladders_and_water: bool,
         }
 
         /// Every cvar of [`MoveSettings`].
@@ -29,7 +31,7 @@ macro_rules! move_settings {
 
         impl Default for MoveSettings {
             fn default() -> Self {
-                Self { $($field: $default,)* }
+                Self { $($field: $default,)* ladders_and_water: false }
             }
         }
 
@@ -45,7 +47,7 @@ macro_rules! move_settings {
 
             #[inline]
             pub(super) fn clamped(&self) -> Self {
-                Self { $($field: clamp(self.$field, $low, $high),)* }
+                Self { $($field: clamp(self.$field, $low, $high),)* ..*self }
             }
         }
     };

@@ -1,7 +1,9 @@
 //! What sound files load as.
 
+use std::sync::Arc;
+
 use glam::{Vec3, vec3};
-use headwater_physics::map::Map;
+use headwater_physics::map::{Map, MapBuilder, MapError};
 use headwater_testkit::vbsp::{self, Vbsp};
 
 use crate::{REAL_MAPS, load};
@@ -91,10 +93,76 @@ fn brush_entities_are_solid_by_their_class_and_keys() {
     assert!(!solid_at(&[brush, ("Solidity", "1")], inside));
     assert!(!solid_at(&[("classname", "func_door")], inside));
     assert!(!solid_at(&[("classname", "trigger_hurt")], inside));
+    for (class, passable) in [
+        ("func_tracktrain", "8"),
+        ("func_movelinear", "8"),
+        ("func_conveyor", "2"),
+        ("func_physbox", "16384"),
+        ("func_physbox_multiplayer", "16385"),
+    ] {
+        assert!(solid_at(&[("classname", class), ("spawnflags", "4")], inside), "{class}");
+        assert!(!solid_at(&[("classname", class), ("spawnflags", passable)], inside), "{class}");
+    }
+    for class in
+        ["func_wall", "func_wall_toggle", "func_conveyor", "func_breakable", "func_breakable_surf"]
+    {
+        assert!(solid_at(&[("classname", class), ("angles", "0 90 0")], inside), "{class}");
+    }
 
     assert!(!solid_at(&[brush, ("angles", "0 90 0")], inside));
     assert!(solid_at(&[brush, ("angles", "0 90 0")], vec3(490.0, 620.0, 10.0)));
     assert!(solid_at(&[brush, ("angles", "0 45 0")], vec3(570.0, 590.0, 10.0)));
     assert!(!solid_at(&[brush, ("angles", "0 45 0")], vec3(570.0, 550.0, 10.0)));
     assert!(solid_at(&[brush, ("angles", "-90 0 0")], vec3(490.0, 510.0, 120.0)), "nose up");
+}
+
+#[test]
+fn a_game_can_take_the_breakables_out_of_a_map() {
+    let mut sample = Vbsp::sample();
+    for (class, origin) in [("func_breakable", "500 500 0"), ("func_wall", "500 0 0")] {
+        sample.add_entity(&[("classname", class), ("model", "*1"), ("origin", origin)]);
+    }
+    let map = Arc::new(Map::from_bytes("sample", &sample.plain()).unwrap());
+    let solids =
+        |map: &Map| [510.0, 10.0].map(|y| map.is_solid(vec3(620.0, y, 9.0), vec3(620.0, y, 9.0)));
+    let without = map.without_dynamic_brushes();
+    assert_eq!([solids(&map), solids(without)], [[true, true], [false, true]]);
+    assert!(without.md5() == map.md5() && Arc::ptr_eq(without, without.without_dynamic_brushes()));
+}
+
+#[test]
+fn any_games_spawn_class_works_and_without_one_floors_are_found() {
+    let Some(data) = headwater_testkit::data::shared_data() else { return };
+    let file = std::fs::read(data.join("maps/test2.bsp")).unwrap();
+    let renamed = |class: &str| {
+        let (old, mut file) = (b"\"info_player_teamspawn\"", file.clone());
+        while let Some(at) = file.windows(old.len()).position(|it| it == old) {
+            file[at..at + old.len()]
+                .copy_from_slice(format!("{:23}", format!("\"{class}\"")).as_bytes());
+        }
+        Map::from_bytes("test2", &file).unwrap()
+    };
+    let usual = load("test2").unwrap();
+    for class in ["info_player_allies", "ins_spawnpoint", "info_ff_teamspawn"] {
+        assert_eq!(renamed(class).spawn_points(), usual.spawn_points());
+    }
+    let without = renamed("info_player_observer");
+    assert!(without.spawn_points().len() > 32);
+    assert!(
+        without
+            .spawn_points()
+            .iter()
+            .all(|it| without.cluster_at(it.origin + Vec3::Z * 64.0).is_some())
+    );
+}
+
+#[test]
+fn floors_are_found_in_a_room_and_not_on_its_roof() {
+    let mut room = MapBuilder::default();
+    assert_eq!(room.build("void").unwrap_err(), MapError::NoSpawnPoint);
+    for z in [0.0, 300.0] {
+        room.cuboid(vec3(0.0, 0.0, z - 16.0), vec3(1000.0, 1000.0, z));
+    }
+    let map = room.cuboid(vec3(200.0, 0.0, 0.0), vec3(216.0, 1000.0, 300.0)).build("room").unwrap();
+    assert!(map.spawn_points().iter().all(|it| it.origin.z < 1.0 && it.origin.x > 216.0));
 }

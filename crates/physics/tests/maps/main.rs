@@ -3,8 +3,10 @@
 mod crowds;
 mod damaged_files;
 mod drawing;
+mod gltf;
 mod golden;
 mod loading;
+mod media;
 mod moving;
 mod tracing;
 

@@ -3,6 +3,8 @@
 //!
 //! ```text
 //! controls                     players have the props of speed, gravity and frozen
+//! ladders-and-water            players climb and swim
+//! dynamic-brushes              the map's buttons and breakables are entities
 //! movement VERSION NAME        the game moves players by code of its own
 //! angles CLASS                 the class has m_angRotation
 //! solid CLASS                  the class has the props of a solid entity
@@ -21,6 +23,10 @@ pub const MAX_ROWS: u16 = 2048;
 pub struct Features {
     /// Whether players have the props of speed, gravity and frozen.
     pub has_controls: bool,
+    /// Whether players climb and swim.
+    pub has_ladders_and_water: bool,
+    /// Whether the map's buttons and breakables are entities.
+    pub has_dynamic_brushes: bool,
     /// The name and version of the game's own movement.
     pub movement: Option<(String, u32)>,
     /// The classes that have angles.
@@ -34,7 +40,12 @@ pub struct Features {
 impl Features {
     /// The texts of the table.
     pub fn rows(&self) -> Vec<String> {
-        let mut rows = Vec::from_iter(self.has_controls.then(|| "controls".to_owned()));
+        let switches = [
+            (self.has_controls, "controls"),
+            (self.has_ladders_and_water, "ladders-and-water"),
+            (self.has_dynamic_brushes, "dynamic-brushes"),
+        ];
+        let mut rows = Vec::from_iter(switches.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
         rows.extend(
             self.movement.iter().map(|(name, version)| format!("movement {version} {name}")),
         );
@@ -50,6 +61,8 @@ impl Features {
         for row in rows {
             match row.split_once(' ').unwrap_or((row, "")) {
                 ("controls", _) => features.has_controls = true,
+                ("ladders-and-water", _) => features.has_ladders_and_water = true,
+                ("dynamic-brushes", _) => features.has_dynamic_brushes = true,
                 ("movement", rest) => {
                     let (version, name) = rest.split_once(' ').unwrap_or(("", rest));
                     features.movement = Some((name.to_owned(), version.parse().unwrap_or(0)));

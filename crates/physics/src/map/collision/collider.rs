@@ -14,7 +14,15 @@ pub const ROTATION_SCALE: Scale = Scale::new(0.0, 360.0 - 360.0 / 65536.0, 16);
 pub struct Collider {
     pub(super) model: u16,
     pub(super) corners: (Vec3, Vec3),
-    pub(super) stops_players: bool,
+    pub(super) firmness: Firmness,
+}
+
+/// What a collider stops. The numbers are those of its prop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Firmness {
+    Nothing = 0,
+    Shots = 1,
+    Everything = 2,
 }
 
 impl Collider {
@@ -24,18 +32,23 @@ impl Collider {
             let corner = Vec3::select(corner.is_nan_mask(), Vec3::ZERO, corner);
             corner.clamp(Vec3::splat(-MAX_COORDINATE), Vec3::splat(MAX_COORDINATE))
         });
-        Self { model: 0, corners: (a.min(b), a.max(b)), stops_players: true }
+        Self { model: 0, corners: (a.min(b), a.max(b)), firmness: Firmness::Everything }
     }
 
     /// The map's submodel `*number`, which counts from 1. One that the map lacks stops nothing.
     pub fn submodel(number: u16) -> Self {
         let model = if number == 0 { u16::MAX } else { number };
-        Self { model, corners: (Vec3::ZERO, Vec3::ZERO), stops_players: true }
+        Self { model, corners: (Vec3::ZERO, Vec3::ZERO), firmness: Firmness::Everything }
     }
 
     /// Lets players through: a hit box.
     pub fn shots_only(self) -> Self {
-        Self { stops_players: false, ..self }
+        Self { firmness: Firmness::Shots, ..self }
+    }
+
+    /// Lets everything through. A game only finds out what touches it, and clients are not told of it.
+    pub fn trigger(self) -> Self {
+        Self { firmness: Firmness::Nothing, ..self }
     }
 
     /// Its surfaces, as [`Map::triangles`] gives the map's.
@@ -64,7 +77,7 @@ impl Collider {
     /// The values of its props: the solid type, the submodel and the box's corners.
     #[doc(hidden)]
     pub fn to_props(collider: Option<Self>) -> (u8, u16, (Vec3, Vec3)) {
-        let props = |it: Self| (1 + u8::from(it.stops_players), it.model, it.corners);
+        let props = |it: Self| (it.firmness as u8, it.model, it.corners);
         collider.map(props).unwrap_or_default()
     }
 
@@ -73,7 +86,7 @@ impl Collider {
     pub fn from_props(solid_type: u8, model: u16, (a, b): (Vec3, Vec3)) -> Option<Self> {
         (solid_type != 0).then(|| Self {
             model,
-            stops_players: solid_type > 1,
+            firmness: if solid_type > 1 { Firmness::Everything } else { Firmness::Shots },
             ..Self::cuboid(a, b)
         })
     }

@@ -50,6 +50,26 @@ impl Collision {
         Self { solids, hierarchy, fingerprint: hasher.finish() }
     }
 
+    /// The same without its dynamic solids, if it has any.
+    pub(super) fn without_dynamic(&self) -> Option<Self> {
+        self.solids.list.iter().any(|solid| solid.is_dynamic).then(|| {
+            let mut solids = self.solids.clone();
+            solids.list.retain(|solid| !solid.is_dynamic);
+            Self::new(solids)
+        })
+    }
+
+    /// Whether the hull at `place` is in a solid, or touches one.
+    #[inline]
+    pub(crate) fn touches(&self, place: &Sweep) -> bool {
+        let mut walk = self.hierarchy.walk();
+        let mut nearest = Hit::NONE;
+        while let Some(leaf) = walk.next_leaf(|bounds| bounds.overlaps(&place.bounds)) {
+            self.solids.list[leaf].iter().for_each(|it| place.clip(it, &self.solids, &mut nearest));
+        }
+        nearest.fraction < 0.0
+    }
+
     /// The first thing that `sweep` meets. One that is not finite starts in a solid.
     pub fn trace(&self, sweep: &Sweep) -> Trace {
         sweep.trace(if sweep.is_finite() { self.nearest(sweep) } else { Hit::INSIDE })

@@ -5,6 +5,7 @@
 
 use glam::{Vec3, Vec3A, Vec4};
 
+use super::collider::Firmness;
 use super::solid::{PlaneQuad, Stops};
 use super::{Aabb, Collider, Hit, ROTATION_SCALE, Sweep};
 use crate::heading;
@@ -58,12 +59,21 @@ impl Obstacle {
         self.bounds.centre().into()
     }
 
-    /// The first of its surfaces that `sweep` meets.
+    /// Whether it stops nothing. Keep such out of a [`Scenery`](super::Scenery).
+    pub fn is_trigger(&self) -> bool {
+        self.collider.firmness == Firmness::Nothing
+    }
+
+    /// The first of its surfaces that stops `sweep`.
     pub(super) fn nearest(&self, sweep: &Sweep, map: &Map) -> Hit {
-        let mut nearest = Hit::NONE;
-        if !self.collider.stops_players && sweep.kind == Stops::PLAYERS {
-            return nearest;
+        if self.collider.firmness == Firmness::Shots && sweep.kind == Stops::PLAYERS {
+            return Hit::NONE;
         }
+        self.first_surface(sweep, map)
+    }
+
+    pub(super) fn first_surface(&self, sweep: &Sweep, map: &Map) -> Hit {
+        let mut nearest = Hit::NONE;
         let Some(model) = map.submodel(self.collider.model) else {
             let (min, max) = self.collider.corners;
             self.clip(sweep, &Aabb { min: min.into(), max: max.into() }, &[], &mut nearest);

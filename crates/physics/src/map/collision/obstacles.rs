@@ -34,6 +34,13 @@ impl Obstacles {
         self.list.is_empty()
     }
 
+    /// The keys of those that the hull at `place` is in or touches, whatever they stop.
+    #[inline]
+    pub fn keys_at<'a>(&'a self, place: Sweep, map: &'a Map) -> impl Iterator<Item = u32> {
+        let near = self.touching(place.bounds);
+        near.filter(move |it| it.first_surface(&place, map).fraction < 0.0).map(|it| it.key)
+    }
+
     #[inline]
     pub(crate) fn touching(&self, reach: Aabb) -> impl Iterator<Item = &Obstacle> {
         let groups = self.groups.iter().zip(self.list.chunks(GROUP));

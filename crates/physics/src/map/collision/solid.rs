@@ -66,10 +66,13 @@ pub(super) struct PlaneQuad {
 }
 
 /// The part of `bounds` that is behind all of its slanted planes. Most brushes have none.
+#[derive(Clone)]
 pub(super) struct Solid {
     pub bounds: Aabb,
     pub stops: Stops,
     pub is_drawn: bool,
+    /// It belongs to a button or a breakable.
+    pub is_dynamic: bool,
     quads: std::ops::Range<u32>,
 }
 
@@ -79,7 +82,7 @@ impl Solid {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Solids {
     pub(super) list: Vec<Solid>,
     quads: Vec<PlaneQuad>,
@@ -145,6 +148,7 @@ impl Solids {
             bounds,
             stops,
             is_drawn: true,
+            is_dynamic: false,
             quads: first..self.quads.len() as u32,
         });
     }
@@ -154,6 +158,14 @@ impl Solids {
         let first = self.list.len();
         push(self);
         self.list[first..].iter_mut().for_each(|solid| solid.is_drawn = false);
+    }
+
+    /// Adds solids that a game may take out of the map, if they are `dynamic`.
+    pub fn push_placed<R>(&mut self, dynamic: bool, push: impl FnOnce(&mut Self) -> R) -> R {
+        let first = self.list.len();
+        let result = push(self);
+        self.list[first..].iter_mut().for_each(|solid| solid.is_dynamic = dynamic);
+        result
     }
 
     #[inline]

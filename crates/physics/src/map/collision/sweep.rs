@@ -83,6 +83,7 @@ impl Hull {
 }
 
 /// A hull and its straight move.
+#[derive(Clone, Copy)]
 pub struct Sweep {
     pub(crate) start: Vec3A,
     centre: Vec3A,

@@ -11,9 +11,10 @@ use glam::{Affine3A, BVec3A, EulerRot, Mat3, Vec3, Vec3A};
 use super::file::File;
 use super::lump::{self, Record};
 use super::tree::{Model, Tree};
-use crate::map::collision::{Aabb, Plane, Solids};
+use crate::map::collision::{Aabb, Plane, Solids, Stops};
 use crate::map::error::{MapError, check_limit};
-use crate::map::{MAX_COORDINATE, MapEntity};
+use crate::map::roles::{self, Role};
+use crate::map::{MAX_COORDINATE, MapEntity, MediaSolids, Parts};
 
 /// Over all brushes as placed, each counting as at least a box. Entities may share a model.
 const MAX_PLACED_SIDES: usize = 1 << 20;
@@ -22,30 +23,8 @@ const MAX_PLACED_SIDES: usize = 1 << 20;
 const SKY: i32 = 0x2 | 0x4;
 const NO_DRAW: i32 = 0x80;
 
-/// These stand still where the map puts them. Doors are not among them: nothing runs the map's
-/// logic, so a closed one would lock players in for good.
-const SOLID_CLASSES: [&str; 12] = [
-    "func_brush",
-    "func_wall",
-    "func_wall_toggle",
-    "func_lod",
-    "func_breakable",
-    "func_breakable_surf",
-    "func_physbox",
-    "func_physbox_multiplayer",
-    "func_button",
-    "func_conveyor",
-    "func_movelinear",
-    "func_tracktrain",
-];
-
-/// Returns the solids of each submodel, in its own space.
-pub fn add(
-    file: &File,
-    tree: &Tree,
-    entities: &[MapEntity],
-    solids: &mut Solids,
-) -> Result<Vec<Solids>, MapError> {
+/// Adds the world's brushes to `parts`, and those of each submodel in its own space.
+pub fn add(file: &File, tree: &Tree, parts: &mut Parts) -> Result<(), MapError> {
     let (brushes, sides) = (file.read(lump::BRUSHES)?, file.read(lump::BRUSH_SIDES)?);
     // Only drawing needs this lump, so a map whose copy is damaged can still be played.
     let mappings = file.read(lump::TEXTURE_INFO).ok();
@@ -55,65 +34,66 @@ pub fn add(
     };
     let mut placed_sides = 0_usize;
     let mut planes = Vec::new();
-    let mut add_model =
-        |model: &Model, placement: Affine3A, solids: &mut Solids| -> Result<(), MapError> {
-            for &index in &model.brushes {
-                let brush = brushes.get(index)?;
-                placed_sides = placed_sides.saturating_add(brush.size(4).max(6));
-                check_limit("placed brush sides", placed_sides, MAX_PLACED_SIDES)?;
-                let Some(stops) = super::stops(brush.i32(8)).filter(|_| brush.size(4) > 0) else {
-                    continue;
-                };
-                planes.clear();
-                let (mut shows_sky, mut shows_texture) = (false, false);
-                for side in 0..brush.i32(4) {
-                    let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
-                    planes.push(tree.plane(side.u16(0).into())?);
-                    shows_sky |= surface_flags(side) & SKY != 0;
-                    shows_texture |= surface_flags(side) & (SKY | NO_DRAW) == 0;
-                }
-                let bounds = place(&mut planes, &placement);
-                let is_drawn = super::is_visible(brush.i32(8)) && (shows_texture || !shows_sky);
-                let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
-                if is_drawn { push(solids) } else { solids.push_invisible(push) }
+    let mut add_model = |model: &Model, placement, solids: &mut Solids, media: &mut MediaSolids| {
+        for &index in &model.brushes {
+            let brush = brushes.get(index)?;
+            placed_sides = placed_sides.saturating_add(brush.size(4).max(6));
+            check_limit("placed brush sides", placed_sides, MAX_PLACED_SIDES)?;
+            let contents = brush.i32(8);
+            let stops = super::stops(contents);
+            if brush.size(4) == 0 || stops.is_none() && contents & super::LIQUID == 0 {
+                continue;
             }
-            Ok(())
-        };
+            planes.clear();
+            let (mut shows_sky, mut shows_texture) = (false, false);
+            for side in 0..brush.i32(4) {
+                let side = sides.get(i64::from(brush.i32(0)) + i64::from(side))?;
+                planes.push(tree.plane(side.u16(0).into())?);
+                shows_sky |= surface_flags(side) & SKY != 0;
+                shows_texture |= surface_flags(side) & (SKY | NO_DRAW) == 0;
+            }
+            let bounds = place(&mut planes, &placement);
+            let Some(stops) = stops else {
+                media.water.push_brush(bounds, &planes, Stops::ALL);
+                continue;
+            };
+            let is_drawn = super::is_visible(contents) && (shows_texture || !shows_sky);
+            let push = |solids: &mut Solids| solids.push_brush(bounds, &planes, stops);
+            if is_drawn {
+                push(solids)
+            } else {
+                solids.push_invisible(push)
+            }
+            if contents & super::LADDER != 0 {
+                push(&mut media.ladders);
+            }
+        }
+        Ok::<(), MapError>(())
+    };
 
-    add_model(&tree.models[0], Affine3A::IDENTITY, solids)?;
-    for entity in entities.iter().filter(|entity| is_solid(entity)) {
-        let number = entity.get("model").and_then(|model| model.strip_prefix('*')?.parse().ok());
-        if let Some(number @ 1_usize..) = number {
-            add_model(
-                tree.models.get(number).ok_or(lump::MODELS.missing())?,
-                placement(entity),
-                solids,
-            )?;
+    let Parts { entities, solids, media, submodels, .. } = parts;
+    add_model(&tree.models[0], Affine3A::IDENTITY, solids, media)?;
+    for entity in &*entities {
+        let (Some(role), Some(number)) = (roles::of(entity), entity.submodel()) else { continue };
+        let model = tree.models.get(usize::from(number)).ok_or(lump::MODELS.missing())?;
+        let mut add = |solids: &mut Solids| add_model(model, placement(entity), solids, media);
+        match role {
+            Role::Solid { dynamic } => solids.push_placed(dynamic, add)?,
+            Role::Ladder => add(solids)?,
+            Role::Water => add(&mut Solids::default())?,
         }
     }
     // A damaged model that the map's own solids do not need is left empty.
-    let submodels = tree.models[1..].iter().map(|model| {
+    submodels.extend(tree.models[1..].iter().map(|model| {
         let mut solids = Solids::default();
-        add_model(model, Affine3A::IDENTITY, &mut solids).map(|()| solids).unwrap_or_default()
-    });
-    Ok(submodels.collect())
-}
-
-fn is_solid(entity: &MapEntity) -> bool {
-    let number = |key| entity.get(key).and_then(|value| value.trim().parse().ok()).unwrap_or(0_u32);
-    match entity.classname().to_ascii_lowercase().as_str() {
-        // Solidity: 0 while enabled, 1 never, 2 always.
-        "func_brush" => matches!((number("solidity"), number("startdisabled")), (0, 0) | (2, _)),
-        // The first flag starts it switched off.
-        "func_wall_toggle" => number("spawnflags") & 1 == 0,
-        // Here, a solid of 1 means that it is not.
-        "func_lod" => number("solid") == 0,
-        _ => entity.is_any_of(&SOLID_CLASSES),
-    }
+        let added = add_model(model, Affine3A::IDENTITY, &mut solids, &mut MediaSolids::default());
+        added.map(|()| solids).unwrap_or_default()
+    }));
+    Ok(())
 }
 
 fn placement(entity: &MapEntity) -> Affine3A {
-    let [pitch, yaw, roll] = entity.angles().to_array().map(f32::to_radians);
+    let [pitch, yaw, roll] = roles::turn_of(entity).to_array().map(f32::to_radians);
     let rotation = Mat3::from_euler(EulerRot::ZYX, yaw, pitch, roll);
     // Rounding keeps a quarter turn exact, so that a box stays a box.
     let snap = |axis: Vec3| (axis * 65536.0).round() / 65536.0;

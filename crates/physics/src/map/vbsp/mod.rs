@@ -14,7 +14,7 @@ use file::{File, unpack_bzip2};
 use headwater_protocol::text_file;
 use tree::Tree;
 
-use super::collision::{Solids, Stops};
+use super::collision::Stops;
 use super::{MapError, Parts, entities};
 
 pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
@@ -23,20 +23,24 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
     let entities = entities::parse(file.read(lump::ENTITIES)?.bytes(), text_file::decode)?;
     let tree = Tree::read(&file)?;
     let visibility = tree.visibility(file.read(lump::VISIBILITY)?.bytes())?;
-    let mut solids = Solids::default();
-    let submodels = brushes::add(&file, &tree, &entities, &mut solids)?;
-    displacements::add(&file, &mut solids)?;
-    let bounds = tree.models[0].bounds;
-    Ok(Parts { md5: file.md5(), bounds, submodels, entities, solids, visibility })
+    let (md5, bounds) = (file.md5(), tree.models[0].bounds);
+    let mut parts =
+        Parts { md5, bounds, entities, visibility, is_sealed: true, ..Parts::default() };
+    brushes::add(&file, &tree, &mut parts)?;
+    displacements::add(&file, &mut parts.solids)?;
+    Ok(parts)
 }
 
 // The contents bits of a brush or a displacement.
 const SOLID: i32 = 0x1;
 const WINDOW: i32 = 0x2;
 const GRATE: i32 = 0x8;
+/// Slime and water.
+const LIQUID: i32 = 0x10 | 0x20;
 const MOVEABLE: i32 = 0x4000;
 const PLAYER_CLIP: i32 = 0x1_0000;
 const MONSTER: i32 = 0x200_0000;
+const LADDER: i32 = 0x2000_0000;
 const SHOTS: i32 = SOLID | WINDOW | MOVEABLE | MONSTER;
 
 /// What a solid with these contents keeps out.
