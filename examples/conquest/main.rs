@@ -109,15 +109,9 @@ impl Game for Conquest {
         Layout::new(level)
     }
 
-    /// It waits, dead, until the referee has given it a team.
-    fn put_in_world(&self, player: &mut Player<Soldier>, context: &mut Cx<'_>) {
-        player.health = 0;
-        context.send(context.level().referee, Effect::Enlist(context.id()));
-    }
-
     fn drop_client(&self, player: &mut Player<Soldier>, _: &str, context: &mut Cx<'_>) {
         jeep::get_out(player, context);
-        if let Some(team) = player.data.team {
+        if let Some(team) = player.data.team.filter(|_| soldier::is_enlisted(player, context)) {
             context.send(context.level().referee, Effect::Discharge(context.id(), team));
         }
         self.store.save(&player.data, context);

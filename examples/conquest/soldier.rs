@@ -1,7 +1,7 @@
 //! A player: its state, its rifle, and its life and death.
 
 use headwater::game::{
-    Audience, EVERYONE, EntityId, Event, Player, Request, Setup, UserCommand, buttons,
+    Audience, EVERYONE, EntityId, Event, Player, Recipient, Request, Setup, UserCommand, buttons,
 };
 
 use crate::movement::{Motion, Soldiering};
@@ -26,6 +26,8 @@ const RALLY: Request<(Option<EntityId>,)> = Request::new("rally", &["point"]);
 
 #[derive(Clone, Default)]
 pub struct Soldier {
+    /// Its name in the level whose referee knows of it.
+    enlisted_as: Option<Recipient>,
     pub team: Option<Team>,
     pub motion: Motion,
     pub jeep: Option<EntityId>,
@@ -58,6 +60,24 @@ pub fn declare(setup: &mut Setup<Conquest>) {
         });
     setup.event(&DEATH);
     setup.request(&RALLY, |_, player, (point,), _| player.data.rally = point);
+}
+
+pub fn is_enlisted(player: &Player<Soldier>, context: &Cx<'_>) -> bool {
+    player.data.enlisted_as == Some(context.recipient(context.id()))
+}
+
+/// It waits, dead, until the referee has given it a team. One that `changelevel2` has brought along
+/// starts anew too, since its ids and times are of the old level.
+fn enlist(player: &mut Player<Soldier>, context: &mut Cx<'_>) {
+    let (Soldier { saved_experience, new_experience, .. }, me) = (&player.data, context.id());
+    player.data = Soldier {
+        enlisted_as: Some(context.recipient(me)),
+        saved_experience: *saved_experience,
+        new_experience: *new_experience,
+        ..Soldier::default()
+    };
+    player.health = 0;
+    context.send(context.level().referee, Effect::Enlist(me));
 }
 
 pub fn assign(player: &mut Player<Soldier>, team: Team, context: &mut Cx<'_>) {
@@ -106,6 +126,9 @@ fn fire(player: &mut Player<Soldier>, context: &mut Cx<'_>) {
 }
 
 pub fn think(player: &mut Player<Soldier>, context: &mut Cx<'_>) {
+    if !is_enlisted(player, context) {
+        enlist(player, context);
+    }
     let is_cloaked = context.time() < player.data.cloaked_until;
     player.seen_by = if is_cloaked { player.groups } else { EVERYONE };
     if player.body.origin.z < context.bounds().0.z - 512.0 {

@@ -64,6 +64,11 @@ impl<C> Command<C> {
     pub fn completing(self, candidates: impl Fn(&C) -> Vec<String> + Send + 'static) -> Self {
         Self { completer: Some(Box::new(candidates)), ..self }
     }
+
+    /// The first word of its usage.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 fn most_words(usage: &str) -> usize {

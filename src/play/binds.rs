@@ -10,6 +10,7 @@ use headwater_client::buttons;
 use super::controls::InputAction;
 use super::session::PlayerSession;
 use crate::console::{Call, Command, Console, Outcome, Source};
+use crate::server::rules::Rules;
 
 /// Those that a launch line can have.
 pub const COMMANDS: [&str; 4] = ["bind", "unbind", "togglebutton", "impulse"];
@@ -38,17 +39,28 @@ const NAMED_KEYS: [&str; 7] =
 #[derive(Default)]
 pub struct Binds(BTreeMap<String, String>);
 
+pub fn is_of_game(name: &str, game: &dyn Rules) -> bool {
+    let commands = game.commands().iter().map(|it| it.name);
+    commands.chain(game.cvars().iter().map(|it| it.name)).any(|it| it.eq_ignore_ascii_case(name))
+}
+
 fn button(name: &str) -> Option<u32> {
     BUTTONS.iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
 }
 
-pub fn register(console: &mut Console<PlayerSession>) {
+/// A command that `game` has too stays the game's.
+pub fn register(console: &mut Console<PlayerSession>, game: &dyn Rules) {
+    let mut offer = |command: Command<PlayerSession>| {
+        if !is_of_game(command.name(), game) {
+            console.add_command(command);
+        }
+    };
     for (name, bit) in BUTTONS {
         for (sign, help, action) in [
             ('+', "Holds that button.", InputAction::Hold(bit)),
             ('-', "Lets go of that button.", InputAction::Release(bit)),
         ] {
-            console.add_command(Command::new(
+            offer(Command::new(
                 &format!("{sign}{name}"),
                 help,
                 move |it: &mut PlayerSession, _| {
@@ -59,14 +71,14 @@ pub fn register(console: &mut Console<PlayerSession>) {
         }
     }
     let help = "Has a key run a command, or says what it runs. Alone, it lists the bound keys.";
-    console.add_command(Command::new("bind [KEY] [COMMAND]", help, bind).with_any_arguments());
-    console.add_command(Command::new("unbind KEY", "Gives a key its usual meaning back.", unbind));
-    console.add_command(Command::new(
+    offer(Command::new("bind [KEY] [COMMAND]", help, bind).with_any_arguments());
+    offer(Command::new("unbind KEY", "Gives a key its usual meaning back.", unbind));
+    offer(Command::new(
         "togglebutton NAME",
         "Holds a button, such as speed, or lets go of it.",
         toggle,
     ));
-    console.add_command(Command::new(
+    offer(Command::new(
         "impulse NUMBER",
         "Puts 1 to 255 in the next command, for the game.",
         impulse,

@@ -89,12 +89,12 @@ fn cvars() -> [Cvar; 14] {
     ]
 }
 
-pub fn console(dir: GameDir) -> Console<PlayerSession> {
+pub fn console(dir: GameDir, game: &dyn Rules) -> Console<PlayerSession> {
     let mut console = Console::new(dir.clone());
     for (usage, help, run) in COMMANDS {
         console.add_command(Command::new(usage, help, run));
     }
-    binds::register(&mut console);
+    binds::register(&mut console, game);
     cvars().into_iter().for_each(|cvar| console.add_cvar(cvar));
     for (name, dir) in [("playdemo", dir.clone()), ("listdemo", dir)] {
         console.set_completer(name, move |_| dir.list("", ".dem"));
@@ -116,10 +116,10 @@ pub fn player_commands(game: &dyn Rules) -> impl Iterator<Item = &'static str> {
 }
 
 /// The names that this console has and a server's lacks or uses for something else.
-pub fn own_names() -> Vec<String> {
+pub fn own_names(game: &dyn Rules) -> Vec<String> {
     let commands = COMMANDS.iter().filter_map(|(usage, ..)| usage.split(' ').next());
     commands
-        .chain(binds::COMMANDS)
+        .chain(binds::COMMANDS.into_iter().filter(|name| !binds::is_of_game(name, game)))
         .map(str::to_owned)
         .chain(cvars().map(|cvar| cvar.name().to_owned()))
         .collect()

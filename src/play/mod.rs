@@ -50,7 +50,7 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
             .map_err(Error::system("handle signals"))?;
     }
     let dir = GameDir::new(launch.game_dir.clone().unwrap_or_else(|| ".".into()));
-    let mut console = commands::console(dir.clone());
+    let mut console = commands::console(dir.clone(), &*rules);
     launch.notes.iter().for_each(|note| console.print(note));
 
     let mut script = std::mem::take(&mut launch.commands);
@@ -94,7 +94,7 @@ fn play(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<(), Error> {
 /// Divides a listen server's `+` commands into the server's and the player's.
 fn split_script(script: Vec<String>, game: &dyn Rules) -> (Vec<String>, Vec<String>) {
     let named = |command: &String, names: &[&str]| names.contains(&Args::parse(command).name());
-    let mut own = commands::own_names();
+    let mut own = commands::own_names(game);
     own.extend(commands::player_commands(game).map(str::to_owned));
     let own: Vec<&str> = own.iter().map(String::as_str).collect();
     let for_server =

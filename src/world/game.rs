@@ -31,7 +31,9 @@ use super::setup::Setup;
 ///   last calls send or fire does not arrive.
 /// - The next [`level_init`](Self::level_init) follows that, and [`shutdown`](Self::shutdown) is last.
 /// - A panic ends the server in the same order, with each player as the last whole tick left it.
-///   Only a panic between the two levels of a `changelevel2` leaves players without a `drop_client`.
+///   The effects under way are then lost.
+/// - Players go without a `drop_client` only if the server ends between the two levels of a
+///   `changelevel2`: by a panic, or by a signal while the next level needs over 4 s more.
 #[allow(unused_variables)]
 pub trait Game: Sized + Send + Sync + 'static {
     /// What the game adds to each [`Player`]. Cloned every tick, so keep it off the heap.

@@ -170,7 +170,10 @@ impl<G: Game> Partition<G> {
         };
         let scene = self.world.scene.read();
         let ours = scene.kicks().filter(|(id, _)| is_ours(*id));
-        ours.map(|(id, reason)| (id.index as u16, reason.clone())).collect()
+        let mut kicks = Vec::from_iter(ours.map(|(id, reason)| (id.index as u16, reason.clone())));
+        // Or which of two reasons is given would depend on the shards.
+        kicks.sort_unstable();
+        kicks
     }
 
     /// A digest of the whole world, as of the last `index`.

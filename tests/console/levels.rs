@@ -278,3 +278,63 @@ fn commands_wait_for_stalled_shards_and_none_is_lost() {
     assert!(early < 2100, "{early}");
     assert_eq!(early + stage.pass(10).lines().count(), 5000);
 }
+
+#[test]
+fn loading_listing_and_exec_go_by_the_same_search_paths_and_names() {
+    let files = [
+        ("custom/b/cfg/note.cfg", "echo second"),
+        ("custom/A/cfg/note.cfg", "echo first"),
+        ("cfg/note.cfg", "echo last"),
+        ("download/cfg/fetched.cfg", "echo foreign"),
+        ("custom/b/cfg/mapcycle.txt", "workshop\\123\\de_a"),
+    ];
+    let mut stage = Stage::start(&files, &[]);
+    for file in
+        ["maps/workshop/123/de_a", "maps/my map", "custom/b/maps/packed", "download/maps/fetched"]
+    {
+        stage.install.save(&format!("{file}.bsp"), map_with_door_at("0 0 0"));
+    }
+    let listed = stage.run("maps *");
+    let listed =
+        Vec::from_iter(listed.lines().filter_map(|line| line.strip_prefix("PENDING:   (fs) ")));
+    assert_eq!(
+        listed,
+        ["arena", "fetched", "packed", "plains", "vetoed", "workshop/123/de_a", "yard"]
+    );
+    for (typed, name) in [
+        ("workshop\\123\\de_a", "workshop/123/de_a"),
+        ("Packed", "packed"),
+        ("fetched.bsp", "fetched"),
+    ] {
+        stage.run(&format!("changelevel {typed}"));
+        assert_eq!(stage.map(), name);
+    }
+    assert_eq!(stage.run("exec note").trim(), "first");
+    assert!(stage.run("exec fetched").contains("not present"));
+    assert!(stage.run("nextmap").contains("workshop\\123\\de_a"));
+}
+
+#[test]
+fn a_gltf_reads_its_buffer_from_its_own_folder_and_from_nowhere_else() {
+    let (mut stage, level) = (Stage::start(&[], &[]), headwater_testkit::gltf::Gltf::yard());
+    for file in ["maps/Level Data.bin", "beside.bin"] {
+        stage.install.save(file, level.buffer.clone());
+    }
+    let absolute = format!("{}/beside.bin", stage.install.as_str());
+    for uri in [
+        "../beside.bin",
+        "%2e%2e%2fbeside.bin",
+        "..\\beside.bin",
+        &absolute,
+        &format!("file://{absolute}"),
+    ] {
+        stage.install.save("maps/level.gltf", level.naming(uri));
+        assert!(
+            stage.run("changelevel level").contains("must be in the map's own folder"),
+            "{uri}"
+        );
+    }
+    stage.install.save("maps/level.gltf", level.naming("level%20data.bin"));
+    stage.run("changelevel level");
+    assert_eq!(stage.map(), "level");
+}

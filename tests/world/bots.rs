@@ -29,6 +29,7 @@ fn deathmatch_bots_roam_and_fight_and_a_client_sees_them_as_bots() {
     game.console("changelevel plains");
     game.run_until(|game| game.client(ann).is_in_game());
     assert_eq!(game.players().len(), 9);
+    assert!(game.console("bot_kick; bot_add 8").contains("Added 8 bots"));
     game.console("bot_kick");
     let bob = game.connect(Config::new("Bot 1"));
     game.run_until(|game| game.client(bob).is_in_game());

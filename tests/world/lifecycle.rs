@@ -99,6 +99,23 @@ fn every_player_is_dropped_once_and_in_order_whatever_happens() {
     assert_eq!((panics, players > 1000), (HOOKS.into(), true), "{players} players");
 }
 
+#[test]
+fn a_panic_on_one_shard_as_the_level_ends_loses_no_player_that_another_has_carried_off() {
+    for ticks in 0..12 {
+        let (mut game, [_, bob]) = probe::start(["Ann", "Bob"]);
+        game.console("alias go \"wait; wait; wait; changelevel2 arena centre\"");
+        game.game().record().panic_in = "spend";
+        game.console("wait; wait; go");
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            (0..ticks).for_each(|_| game.tick());
+            let _ = game.client(bob).send_command("spend");
+            wait(&mut game, 0.5);
+            game.quit();
+        }));
+        assert_eq!(check_contract(&game.game().record().calls, true, ticks), 2);
+    }
+}
+
 fn drops(probe: &Probe) -> Vec<(u32, String)> {
     let drop = |call: &Call| match call {
         Call::Drop { gold, reason, .. } => Some((*gold, reason.clone())),

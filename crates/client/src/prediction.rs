@@ -34,7 +34,8 @@ pub struct Prediction {
     pub eye_position: Vec3,
     /// Snapshots on this map that matched the prediction, to the bit.
     pub confirmations: u64,
-    /// Those that did not: after a lost command, a blast, a death or a respawn.
+    /// Those that did not: after a lost command, a blast, a death or a respawn. A frozen player
+    /// that the game carries along counts as neither.
     pub corrections: u64,
 }
 

@@ -165,3 +165,15 @@ fn ai_fights_and_captures_alike_on_1_2_and_8_shards() {
     }
     assert_ne!(fight(1, 8).0[0], hashes[0], "the seed makes no difference");
 }
+
+#[test]
+fn soldiers_that_are_carried_into_the_next_level_enlist_again() {
+    let (_dir, mut game, [ann, bob]) = start(["Ann", "Bob"]);
+    board(&mut game, ann);
+    game.console("changelevel2 arena centre");
+    wait(&mut game, 2.0);
+    game.client(bob).disconnect();
+    wait(&mut game, 0.1);
+    let Thing::Referee(referee) = game.entity(game.level().referee).unwrap().data else { panic!() };
+    assert_eq!((referee.sizes, game.player(ann).data.jeep), ([1, 0], None));
+}

@@ -25,10 +25,30 @@ pub(super) fn register(console: &mut ServerConsole) {
             if call.args.get(0).is_some_and(|word| !word.eq_ignore_ascii_case("all")) {
                 return Err(call.usage());
             }
-            context.server.order(Order::KickBots);
+            kick_all(&mut context.server, call);
             Ok(())
         },
     ));
+}
+
+/// What follows the command can have the bots' slots.
+fn kick_all(server: &mut Server, call: &mut Call<'_>) {
+    let bots = server.shared().roster.rows().filter(|(entry, _)| entry.profile.is_bot);
+    let bots = Vec::from_iter(bots.map(|(entry, _)| entry.connection));
+    if !bots.is_empty() {
+        server.order(Order::KickBots);
+        server.bot_kickers.push((call.suspend(), bots));
+    }
+}
+
+pub(super) fn resume_kickers(server: &mut Server, console: &mut ServerConsole) {
+    let mut kickers = std::mem::take(&mut server.bot_kickers);
+    let slots = &server.shared().slots;
+    for (job, _) in kickers.extract_if(.., |(_, bots)| !bots.iter().any(|&bot| slots.is_held(bot)))
+    {
+        console.resume(job, "");
+    }
+    server.bot_kickers = kickers;
 }
 
 fn add(server: &mut Server, call: &mut Call<'_>) -> Outcome {

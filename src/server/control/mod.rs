@@ -135,6 +135,7 @@ impl Control {
         self.count_passes(now);
         self.handle_reports();
         game::give_up_on_late_commands(&mut self.context.server, &mut self.console);
+        bots::resume_kickers(&mut self.context.server, &mut self.console);
         self.poll_extensions();
         rotation::poll(&mut self.context.server, &mut self.console);
         self.empty_timer.poll(&mut self.context.server, &mut self.console);
@@ -147,6 +148,14 @@ impl Control {
         let CommandContext { server, extensions } = &mut self.context;
         extensions.iter_mut().for_each(|extension| extension.settle(server, &mut self.console));
         server.publish(self.console.cvars());
+        self.publish_save_wait();
+    }
+
+    /// In every frame, since the game could keep this thread from reaching its end.
+    fn publish_save_wait(&self) {
+        let wait =
+            self.console.cvars().get("sv_savewait").map(Cvar::as_seconds).unwrap_or_default();
+        self.context.server.shared().stats.control.save_wait_millis.set(wait.as_millis() as u64);
     }
 
     /// Asks for the end, as `quit` does.
@@ -169,8 +178,7 @@ impl Control {
         self.context.server.set_time(now);
         self.handle_reports();
         let shared = Arc::clone(self.context.server.shared());
-        let wait = self.console.cvars().get("sv_savewait").map(Cvar::as_seconds);
-        shared.stats.control.save_wait_millis.set(wait.unwrap_or_default().as_millis() as u64);
+        self.publish_save_wait();
         // After a failure, the level has not ended by the host's steps.
         shared.failure.catch(|| self.shut_down_level());
         shared.failure.catch(|| self.context.server.rules.shutdown());

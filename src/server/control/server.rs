@@ -14,7 +14,7 @@ use super::measurements::Measurement;
 use super::shard_settings;
 use crate::console::{Cvars, GameDir, JobId};
 use crate::server::gate::GateSettings;
-use crate::server::link::{ORDER_QUEUE, Order};
+use crate::server::link::{ConnectionId, ORDER_QUEUE, Order};
 use crate::server::rules::Rules;
 use crate::server::settings::Settings;
 use crate::server::shared::Shared;
@@ -49,6 +49,8 @@ pub struct Server {
     settings_stale: bool,
     /// The settings that are no cvars.
     motd: Arc<str>,
+    /// Each job that waits in `bot_kick`, and the bots that it waits for.
+    pub(super) bot_kickers: Vec<(JobId, Vec<ConnectionId>)>,
     muted: Arc<PlayerSet>,
     gate: Arc<ArcSwap<GateSettings>>,
     gate_draft: Option<GateSettings>,
@@ -77,6 +79,7 @@ impl Server {
             settings: None,
             settings_stale: false,
             motd: Arc::default(),
+            bot_kickers: Vec::new(),
             muted: Arc::default(),
             gate,
             gate_draft: None,

@@ -87,6 +87,12 @@ impl Slots {
         self.clients_per_shard[self.shards[slot].load(Relaxed)].fetch_sub(1, Relaxed);
     }
 
+    /// Whether `connection` still has its slot.
+    pub fn is_held(&self, ConnectionId { slot, generation }: ConnectionId) -> bool {
+        let slot = usize::from(slot);
+        self.claimed.has(slot) && self.generations[slot].load(Relaxed) == generation.wrapping_add(1)
+    }
+
     pub fn prefix_of(&self, slot: u16) -> SourcePrefix {
         SourcePrefix(self.prefixes[usize::from(slot)].load(Relaxed))
     }
@@ -128,6 +134,10 @@ impl Bitmap {
     fn set(&self, index: usize) -> bool {
         let bit = 1 << (index % 64);
         self.0[index / 64].fetch_or(bit, AcqRel) & bit == 0
+    }
+
+    fn has(&self, index: usize) -> bool {
+        self.0[index / 64].load(Relaxed) >> (index % 64) & 1 != 0
     }
 
     fn clear(&self, index: usize) {

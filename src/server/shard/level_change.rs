@@ -9,20 +9,21 @@ use super::{Shard, notices, signon};
 use crate::server::host::Handover;
 use crate::server::level::Level;
 use crate::server::link::Report;
-use crate::server::simulation::Simulation;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
 
 /// What waits for the next level while none runs.
-pub struct BetweenLevels<D> {
-    carried: CarriedPlayers<D>,
+pub struct BetweenLevels<G: Game> {
+    carried: CarriedPlayers<G::Player>,
     /// Each comes of an order or of a carried player.
-    requests: Vec<WorldRequest<D>>,
+    requests: Vec<WorldRequest<G::Player>>,
+    /// The level that they are from, until it is known to have ended well on every shard.
+    pub ended: Option<RunningLevel<G>>,
 }
 
-impl<D> Default for BetweenLevels<D> {
+impl<G: Game> Default for BetweenLevels<G> {
     fn default() -> Self {
-        Self { carried: CarriedPlayers::default(), requests: Vec::new() }
+        Self { carried: CarriedPlayers::default(), requests: Vec::new(), ended: None }
     }
 }
 
@@ -53,8 +54,9 @@ impl<G: Game> Shard<G> {
                 clients.for_each(|client| notices::queue_addressed(client, &mut input));
                 self.reporter.stats().count_dropped_notices(input.workspace.picked.dropped);
             });
-            self.between.carried =
-                level.end(handover == Handover::Carry, reason, &mut self.reporter);
+            let mut ended = level.end(handover == Handover::Carry, reason, &mut self.reporter);
+            let carried = ended.as_mut().map(|level| std::mem::take(&mut level.carried));
+            (self.between.carried, self.between.ended) = (carried.unwrap_or_default(), ended);
         }
         if handover == Handover::Drop {
             self.kick_all(reason);
@@ -71,7 +73,7 @@ impl<G: Game> Shard<G> {
 
     pub(super) fn start_level(&mut self, Level(level): Level) {
         let spawned = level.downcast().expect("these shards' game made the level");
-        let BetweenLevels { carried, requests } = std::mem::take(&mut self.between);
+        let BetweenLevels { carried, requests, .. } = std::mem::take(&mut self.between);
         let mut level =
             RunningLevel::new(spawned, self.number, self.settings.world.clone(), carried);
         requests.into_iter().for_each(|request| level.request(request));
@@ -82,9 +84,21 @@ impl<G: Game> Shard<G> {
         self.level = Some(level);
     }
 
+    /// Has the game drop the players of the running level, or of one that has ended in this tick.
+    pub(super) fn abandon_level(&mut self) {
+        if let Some(mut level) = self.between.ended.take() {
+            level.carried = std::mem::take(&mut self.between.carried);
+            self.between.requests.drain(..).for_each(|request| level.request(request));
+            self.level = Some(level);
+        }
+        if let Some(level) = self.level.take() {
+            level.abandon(FAILURE_REASON, &mut self.reporter);
+        }
+    }
+
     /// In place of the end of a tick in which the game has failed on any shard.
     pub(super) fn stop_after_failure(&mut self) {
-        self.abandon();
+        self.abandon_level();
         self.kick_all(FAILURE_REASON);
         self.remove_ending_clients();
         self.stopped = true;

@@ -25,7 +25,6 @@ mod signon;
 
 use std::sync::Arc;
 
-use headwater_protocol::FAILURE_REASON;
 use headwater_protocol::channel::Scratch;
 use headwater_protocol::time::Time;
 
@@ -63,7 +62,7 @@ pub struct Shard<G: Game> {
     /// Every replicated cvar of `settings`.
     cvars: CvarMessages,
     level: Option<RunningLevel<G>>,
-    between: BetweenLevels<G::Player>,
+    between: BetweenLevels<G>,
     clients: ClientTable,
     bots: Bots,
     measuring: Measuring,
@@ -276,6 +275,7 @@ impl<G: Game> Simulation for Shard<G> {
         if self.relay.has_failed(self.clock.step) {
             return self.stop_after_failure();
         }
+        self.between.ended = None;
         self.orders = self.relay.collect(self.clock.step);
         self.level.iter_mut().for_each(|level| level.partition.index());
         self.reporter.send_answers();
@@ -310,9 +310,7 @@ impl<G: Game> Simulation for Shard<G> {
     }
 
     fn abandon(&mut self) {
-        if let Some(level) = self.level.take() {
-            level.abandon(FAILURE_REASON, &mut self.reporter);
-        }
+        self.abandon_level();
     }
 
     fn world_hash(&self) -> u64 {

@@ -31,7 +31,7 @@ pub struct RunningLevel<G: Game> {
     /// By slot, what the game has admitted the clients with that have yet to enter.
     pub saved: FxHashMap<u16, Box<G::Player>>,
     /// Players from the last level whose clients are still signing on to this one.
-    carried: CarriedPlayers<G::Player>,
+    pub carried: CarriedPlayers<G::Player>,
 }
 
 impl<G: Game> RunningLevel<G> {
@@ -52,13 +52,8 @@ impl<G: Game> RunningLevel<G> {
         }
     }
 
-    /// Returns its players if they are to be carried on, and otherwise has the game drop them.
-    pub fn end(
-        mut self,
-        carries: bool,
-        reason: &str,
-        reporter: &mut Reporter,
-    ) -> CarriedPlayers<G::Player> {
+    /// Returns itself if its players are to be carried on, and otherwise has the game drop them.
+    pub fn end(mut self, carries: bool, reason: &str, reporter: &mut Reporter) -> Option<Self> {
         let failure = reporter.failure();
         if failure.get().is_some() || failure.catch(|| self.partition.finish()).is_none() {
             self.abandon(FAILURE_REASON, reporter);
@@ -66,11 +61,11 @@ impl<G: Game> RunningLevel<G> {
             self.pass_on_output(reporter);
             let players = self.partition.take_players();
             players.for_each(|(slot, profile, player)| self.carried.insert(slot, profile, player));
-            return self.carried;
+            return Some(self);
         } else {
             self.drop_all(reason, reporter);
         }
-        CarriedPlayers::default()
+        None
     }
 
     /// Has the game drop the players as the last whole tick left them.

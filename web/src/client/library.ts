@@ -32,6 +32,8 @@ const FUNCTIONS = [
   "map_builtin",
   "map_load",
   "map_free",
+  "map_without_dynamic_brushes",
+  "client_has_dynamic_brushes",
   "map_triangles",
   "map_trace",
 ] as const;

@@ -2,7 +2,7 @@
 
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::{MoveState, Surroundings, sanitize};
+use super::{DUCKING, MoveState, ON_GROUND, Surroundings, sanitize};
 
 /// The most fields in a movement's state.
 pub const MAX_FIELDS: usize = 16;
@@ -121,5 +121,7 @@ impl MovementCode {
         world: &mut Surroundings<'_>,
     ) {
         M::step(body, state, &UserCommand { tick: 0, ..sanitize(sent) }, world);
+        // No other flag travels, so one would be corrected in every snapshot.
+        body.flags &= ON_GROUND | DUCKING;
     }
 }
