@@ -1,25 +1,25 @@
 //! The search for the most clients that a server holds: double until it does not, then bisect.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 
+use crate::commands::publish;
 use crate::display::say;
 use crate::options::{CapacityOptions, Outputs, RunOptions};
-use crate::report::{self, Capacity, Limit, Report, Results, Status};
-use crate::run::{self, Interrupt};
+use crate::report::{Capacity, Group, Limit, Report, Settings, Status};
+use crate::run::{self, Interrupt, PAUSE};
 use crate::threshold::Threshold;
 
-/// Lets the server free the last run's slots.
-const PAUSE: Duration = Duration::from_secs(1);
+/// What it means to hold a load on a perfect network, beyond losing no client.
+const LEAST_DELIVERED: f64 = 0.99;
+const MOST_TICKS: f64 = 3.0;
 
 pub fn run(options: &CapacityOptions) -> Result<Status> {
-    options.outputs.paths().try_for_each(report::check_writable)?;
+    options.outputs.check_writable()?;
     let interrupt = Interrupt::on_signals()?;
     let mut search = Search::new(options.from, options.to, options.precision);
     let (mut runs, mut failure) = (Vec::new(), None);
     while let Some(clients) = search.next() {
-        match try_load(options, clients, &interrupt) {
+        match try_load(options, clients, &runs, &interrupt) {
             _ if interrupt.is_raised() => break,
             Ok(report) => {
                 search.learn(&report);
@@ -38,14 +38,20 @@ pub fn run(options: &CapacityOptions) -> Result<Status> {
         bail!("interrupted before the first run had ended");
     }
     runs.sort_by_key(|run| run.settings.clients);
-    crate::publish(&Results { runs, capacity: Some(search.capacity()) }, &options.outputs)?;
+    publish(&Group::of_search(runs, search.capacity()).into(), &options.outputs)?;
     failure.map_or(Ok(search.status()), Err)
 }
 
-fn try_load(options: &CapacityOptions, clients: u32, interrupt: &Interrupt) -> Result<Report> {
+fn try_load(
+    options: &CapacityOptions,
+    clients: u32,
+    earlier: &[Report],
+    interrupt: &Interrupt,
+) -> Result<Report> {
     let run = RunOptions {
         clients,
         duration: options.duration,
+        repeat: 1,
         allow_rejects: false,
         start_at: None,
         record: None,
@@ -57,19 +63,58 @@ fn try_load(options: &CapacityOptions, clients: u32, interrupt: &Interrupt) -> R
     if report.raw.client_counts.joined == 0 {
         bail!("{}", report.verdict.reasons.join(". "));
     }
-    if options.load.thresholds.is_empty() && report.verdict.status != Status::Aborted {
-        report.apply(&default_thresholds(report.server.tick_ms));
+    // A server that is still busy with the last run answers late, so the quickest answer counts.
+    let hosts = earlier.iter().chain([&report]).flat_map(|run| &run.hosts);
+    let round_trip_ms = hosts.filter_map(|host| host.round_trip_ms).reduce(f64::min).unwrap_or(0.0);
+    match &options.load.thresholds[..] {
+        _ if report.verdict.status == Status::Aborted => {}
+        [] => report.apply(&default_thresholds(&report, round_trip_ms.floor())),
+        thresholds => report.apply(thresholds),
     }
     say(&format!("{}: {}", report.label, report.verdict.status.word()));
-    report.verdict.reasons.iter().for_each(|reason| say(&format!("  {reason}")));
+    report
+        .verdict
+        .reasons
+        .iter()
+        .chain(&report.verdict.notes)
+        .for_each(|line| say(&format!("  {line}")));
     say("");
     Ok(report)
 }
 
-/// What it means to hold a load, beyond losing no client.
-fn default_thresholds(tick_ms: f64) -> [Threshold; 2] {
-    ["snapshots.delivered>=99%".to_owned(), format!("p99<={:.1}ms", 3.0 * tick_ms)]
+/// The server is not blamed for the network, real or simulated, nor for rates that the clients chose.
+fn default_thresholds(report: &Report, round_trip_ms: f64) -> [Threshold; 2] {
+    let (tick_ms, mut arriving, mut most_ms) = (report.server.tick_ms, 0.0, 0.0_f64);
+    for it in report.settings_of_populations() {
+        let (share, period_ms) = (arriving_share(it), 1e3 / it.updaterate);
+        arriving += share * it.clients as f64 * it.updaterate;
+        // A command waits for k more packets if that many are lost in a row, on its way or its answer's.
+        let is_common = |&k: &i32| f64::from(k + 1) * (1.0 - share).powi(k) > 0.005;
+        let repeats_ms =
+            (1..100).take_while(is_common).count() as f64 * period_ms.max(1e3 / it.cmdrate);
+        most_ms = most_ms.max(it.delay_ms + it.jitter_ms + repeats_ms + (period_ms - tick_ms));
+    }
+    let due: f64 =
+        report.settings_of_populations().iter().map(|it| it.clients as f64 * it.updaterate).sum();
+    let percent = (LEAST_DELIVERED * arriving / due * 1e4).round() / 1e2;
+    let most_ms = MOST_TICKS * tick_ms + round_trip_ms + most_ms;
+    [format!("snapshots.delivered>={percent}%"), format!("p99<={most_ms:.1}ms")]
         .map(|rule| rule.parse().expect("the rule is well formed"))
+}
+
+/// Of the snapshots, those that the simulated network neither drops nor lets a later one overtake.
+fn arriving_share(settings: &Settings) -> f64 {
+    const STEPS: u32 = 100;
+    let period_in_jitters = 1e3 / settings.updaterate / (settings.jitter_ms / 2.0);
+    let stays_ahead = |step: u32| {
+        let lateness = (f64::from(step) + 0.5) / f64::from(STEPS);
+        let overtakes = (1..).map(|later| lateness - f64::from(later) * period_in_jitters);
+        overtakes
+            .take_while(|&it| it > 0.0)
+            .map(|it| 1.0 - it * (1.0 - settings.loss))
+            .product::<f64>()
+    };
+    (1.0 - settings.loss) * (0..STEPS).map(stays_ahead).sum::<f64>() / f64::from(STEPS)
 }
 
 struct Search {
@@ -164,10 +209,31 @@ mod tests {
     }
 
     #[test]
-    fn the_default_thresholds_bound_delivery_and_latency() {
-        assert_eq!(
-            default_thresholds(15.0).map(|rule| rule.to_string()),
-            ["snapshots.delivered>=99%", "p99<=45.0ms"]
-        );
+    fn the_default_thresholds_allow_for_the_network_and_the_rates() {
+        for (delay_ms, jitter_ms, loss, updaterate, round_trip_ms, percent, bound) in [
+            (0.0, 0.0, 0.0, 66.6667, 0.0, "99", "45.0"),
+            (60.0, 0.0, 0.0, 66.6667, 0.0, "99", "105.0"),
+            (0.0, 0.0, 0.0, 66.6667, 60.0, "99", "105.0"),
+            (80.0, 10.0, 0.01, 66.6667, 0.0, "98.01", "150.0"),
+            (0.0, 0.0, 0.0, 20.0, 0.0, "99", "80.0"),
+            // The next one overtakes in an eighth of the cases.
+            (0.0, 60.0, 0.0, 66.6667, 0.0, "86.62", "150.0"),
+        ] {
+            let mut report = Report::default();
+            report.server.tick_ms = 15.0;
+            report.settings = Settings {
+                clients: 9,
+                delay_ms,
+                jitter_ms,
+                loss,
+                updaterate,
+                cmdrate: 66.6667,
+                ..Settings::default()
+            };
+            assert_eq!(
+                default_thresholds(&report, round_trip_ms).map(|rule| rule.to_string()),
+                [format!("snapshots.delivered>={percent}%"), format!("p99<={bound}ms")]
+            );
+        }
     }
 }

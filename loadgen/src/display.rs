@@ -1,6 +1,7 @@
 //! What is shown while a run goes on: a live bar on a terminal, and plain lines anywhere else.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use headwater_protocol::text;
@@ -14,9 +15,21 @@ pub fn printable(text: &str) -> String {
     text.replace(|c| !text::printable(c), "\u{fffd}")
 }
 
+static STDOUT_IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether a report goes to standard output. Then all that is for people goes to standard error.
+pub fn set_stdout_taken(is_taken: bool) {
+    STDOUT_IS_TAKEN.store(is_taken, Ordering::Relaxed);
+}
+
 /// Prints a line. A reader that has gone away is no reason to lose the run.
 pub fn say(line: &str) {
-    writeln!(io::stdout(), "{}", printable(line)).ok();
+    let mut out: Box<dyn Write> = if STDOUT_IS_TAKEN.load(Ordering::Relaxed) {
+        Box::new(io::stderr())
+    } else {
+        Box::new(io::stdout())
+    };
+    writeln!(out, "{}", printable(line)).ok();
 }
 
 pub fn warn(line: &str) {
@@ -30,10 +43,10 @@ pub struct Display {
 
 impl Display {
     pub fn new() -> Self {
-        let target = if io::stdout().is_terminal() {
-            ProgressDrawTarget::stdout()
-        } else {
-            ProgressDrawTarget::hidden()
+        let target = match STDOUT_IS_TAKEN.load(Ordering::Relaxed) {
+            true if io::stderr().is_terminal() => ProgressDrawTarget::stderr(),
+            false if io::stdout().is_terminal() => ProgressDrawTarget::stdout(),
+            _ => ProgressDrawTarget::hidden(),
         };
         let style = ProgressStyle::with_template("{prefix:10.bold} {bar:20} {wide_msg}");
         let bar = ProgressBar::with_draw_target(Some(BAR_STEPS), target);

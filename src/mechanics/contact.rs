@@ -23,7 +23,8 @@ pub fn touch<G: HasMechanics>(player: &mut Player<G::Player>, context: &mut Cont
     let mut damage = 0;
     if player.is_alive() {
         let origin = player.body.origin;
-        context.entities_touching(reach(&player.body)).for_each(|(id, entity)| {
+        let touched = context.entities_touching(reach(&player.body));
+        touched.chain(context.triggers_crossed(&player.body)).for_each(|(id, entity)| {
             let Some(part) = G::mechanism(&entity.data).map(|it| it.part()) else { return };
             if part.minds_touch() {
                 context.send(id, G::effect(Signal(Cause::Touch(origin))));
@@ -78,9 +79,9 @@ fn act<G: HasMechanics>(
             body.velocity += way * (throw.length() - body.velocity.dot(way)).max(0.0);
         }
         Action::Hurt { per_second } => {
-            let beat = |time: f64| (time / f64::from(HURT_SECONDS)).floor();
+            let volume = context.entity(trigger).and_then(|it| G::mechanism(&it.data));
             let is_on_beat =
-                beat(context.time()) != beat(context.time() - f64::from(context.interval()));
+                volume.is_some_and(|it| it.acts_again(context.time(), context.interval()));
             let was_inside = context.player(context.id()).is_some_and(|before| {
                 context.entities_touching(reach(&before.body)).any(|(id, _)| id == trigger)
             });

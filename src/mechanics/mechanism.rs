@@ -24,6 +24,7 @@ struct State {
     outputs: Outputs,
     /// When a trigger may fire again, or a mover returns.
     due: f64,
+    switched_at: f64,
     /// The players who touch it in this tick, and who did in the last.
     touches: u32,
     last_touches: u32,
@@ -60,6 +61,12 @@ impl Mechanism {
         let way = if mover.is_reversed { 1.0 - state.travel } else { state.travel };
         let turn = if state.swings_back { -mover.turn } else { mover.turn };
         (origin + mover.slide * way, angles + turn * way, shape.filter(|_| !state.is_gone))
+    }
+
+    /// For a trigger as the last tick left it: whether it acts now on those who were in it then.
+    pub(super) fn acts_again(&self, now: f64, interval: f32) -> bool {
+        let State { last_touches, due, switched_at, .. } = self.state;
+        last_touches > 0 && now >= due || now - switched_at < 1.5 * f64::from(interval)
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -105,11 +112,15 @@ impl Turn<'_> {
         let state = &mut *self.state;
         match (cause, &self.part.kind) {
             (Cause::Input(Input::Kill), _) => state.is_gone = true,
-            (Cause::Input(Input::SwitchOn), _) => state.is_off = false,
+            (Cause::Input(Input::SwitchOn), _) if !state.is_off => {}
             (Cause::Input(Input::SwitchOff), _) => state.is_off = true,
-            (Cause::Input(Input::Switch), _) => state.is_off = !state.is_off,
+            (Cause::Input(Input::SwitchOn | Input::Switch), _) => {
+                (state.is_off, state.switched_at) = (!state.is_off, self.now);
+            }
             (Cause::Input(Input::CancelPending), _) => state.outputs.cancel(),
-            (Cause::Input(Input::Trigger), &Kind::Relay { once }) if !state.is_off => {
+            (Cause::Input(Input::Trigger), &Kind::Relay { once, overlaps })
+                if !state.is_off && (overlaps || state.outputs.is_idle()) =>
+            {
                 state.is_gone = once;
                 self.fire(Event::Triggered);
             }

@@ -44,6 +44,7 @@ impl Part {
     /// Whether players need to tell it that they touch it.
     pub fn minds_touch(&self) -> bool {
         match &self.kind {
+            Kind::Trigger { action: Some(Action::Hurt { .. }), .. } => true,
             Kind::Trigger { wait, .. } => !self.links.is_empty() || wait.is_none(),
             Kind::Mover(mover) => mover.on_touch,
             Kind::Breakable { on_touch, .. } => *on_touch,
@@ -66,6 +67,8 @@ pub enum Kind {
     },
     Relay {
         once: bool,
+        /// It fires again while outputs still wait out their delays.
+        overlaps: bool,
     },
 }
 
@@ -136,8 +139,22 @@ pub enum Event {
 impl Event {
     pub const COUNT: usize = Self::Broken as usize + 1;
 
-    /// `key` is in small letters.
-    pub fn named(key: &str) -> Option<Self> {
+    /// The event of the output `key`, in small letters, if that kind ever has it.
+    pub fn named(key: &str, kind: &Kind) -> Option<Self> {
+        Self::of_key(key).filter(|event| {
+            matches!(
+                (event, kind),
+                (Self::Triggered, Kind::Trigger { .. } | Kind::Relay { .. })
+                    | (Self::StartTouch | Self::StartTouchAll, Kind::Trigger { .. })
+                    | (Self::EndTouch | Self::EndTouchAll, Kind::Trigger { wait: Some(_), .. })
+                    | (Self::Opening | Self::Opened | Self::Closing | Self::Closed, Kind::Mover(_))
+                    | (Self::UsedWhileLocked | Self::Damaged, Kind::Mover(_))
+                    | (Self::Damaged | Self::Broken, Kind::Breakable { .. })
+            )
+        })
+    }
+
+    fn of_key(key: &str) -> Option<Self> {
         Some(match key {
             "ontrigger" | "onhurtplayer" => Self::Triggered,
             "onstarttouch" => Self::StartTouch,

@@ -13,7 +13,7 @@ pub type Source<'a> = (Part, &'a MapEntity);
 pub fn read<'a, G: Game>(level: &LevelSetup<'a, G>, report: &mut Report) -> Vec<Source<'a>> {
     let mut by_name = FxHashMap::default();
     for entity in level.map_entities() {
-        by_name.entry(name_of(entity)).or_insert(entity);
+        by_name.entry(name_of(entity)).or_insert_with(|| Named::of(entity));
     }
     by_name.remove("");
     let mut sources = Vec::new();
@@ -34,9 +34,23 @@ pub fn name_of(entity: &MapEntity) -> String {
     entity.get("targetname").unwrap_or_default().trim().to_lowercase()
 }
 
+/// What others want of an entity that they name. Thousands may name one, so it is read once.
+struct Named {
+    origin: Vec3,
+    angles: Vec3,
+    is_team_filter: bool,
+}
+
+impl Named {
+    fn of(entity: &MapEntity) -> Self {
+        let is_team_filter = entity.classname().to_ascii_lowercase().ends_with("team");
+        Self { origin: entity.origin(), angles: entity.angles(), is_team_filter }
+    }
+}
+
 struct Keys<'a> {
     entity: &'a MapEntity,
-    by_name: &'a FxHashMap<String, &'a MapEntity>,
+    by_name: &'a FxHashMap<String, Named>,
     shape: Option<Collider>,
     bounds: Option<(Vec3, Vec3)>,
 }
@@ -47,7 +61,9 @@ impl Keys<'_> {
         let (entity, is_disabled) = (self.entity, self.number("startdisabled", 0.0) != 0.0);
         let mut angles = entity.angles();
         let (kind, shape, starts_off) = match class {
-            "logic_relay" => (Kind::Relay { once: self.has(0x1) }, None, is_disabled),
+            "logic_relay" => {
+                (Kind::Relay { once: self.has(0x1), overlaps: self.has(0x2) }, None, is_disabled)
+            }
             "func_door" | "func_door_rotating" => {
                 let is_passable = self.has(0x4 | 0x8);
                 let shape = self.shape.map(|it| if is_passable { it.shots_only() } else { it });
@@ -85,9 +101,9 @@ impl Keys<'_> {
             _ => return None,
         };
         // Everyone passes a filter on the team, so that spawn rooms open. Then none may do harm.
-        let passes = self.named("filtername").is_none_or(|filter| {
-            filter.classname().to_ascii_lowercase().ends_with("team") && class != "trigger_hurt"
-        });
+        let passes = self
+            .named("filtername")
+            .is_none_or(|filter| filter.is_team_filter && class != "trigger_hurt");
         let flags = self.number("spawnflags", 1.0) as u32;
         (passes && flags & PLAYERS != 0 && flags & ONLY_IN_VEHICLES == 0)
             .then_some(Kind::Trigger { action, wait })
@@ -96,8 +112,8 @@ impl Keys<'_> {
     fn teleport(&self) -> Option<Action> {
         let destination = self.named("target")?;
         Some(match self.named("landmark") {
-            Some(landmark) => Action::Shift(destination.origin() - landmark.origin()),
-            None => Action::Teleport { to: destination.origin(), angles: destination.angles() },
+            Some(landmark) => Action::Shift(destination.origin - landmark.origin),
+            None => Action::Teleport { to: destination.origin, angles: destination.angles },
         })
     }
 
@@ -122,8 +138,8 @@ impl Keys<'_> {
             seconds: (slide + turn).length() / self.nonzero("speed", 100.0).abs(),
             wait: self.wait(4.0, 0.0).filter(|_| !self.has(0x20)),
             toggles: self.has(0x20),
-            is_reversed: self.has(0x1),
-            starts_open: self.number("spawnpos", 0.0) == 1.0,
+            is_reversed: rotates && self.has(0x1),
+            starts_open: self.number("spawnpos", 0.0) == 1.0 || !rotates && self.has(0x1),
             stands_open: false,
             on_touch: self.has(0x400),
             on_use: self.has(0x100),
@@ -179,8 +195,8 @@ impl Keys<'_> {
         (wait >= 0.0).then_some(if wait == 0.0 { if_zero } else { wait })
     }
 
-    fn named(&self, key: &str) -> Option<&MapEntity> {
-        self.by_name.get(&self.entity.get(key)?.trim().to_lowercase()).copied()
+    fn named(&self, key: &str) -> Option<&Named> {
+        self.by_name.get(&self.entity.get(key)?.trim().to_lowercase())
     }
 
     /// Whether it has any of these spawnflags.

@@ -38,9 +38,9 @@ pub fn connect(sources: Vec<Source<'_>>, report: &mut Report) -> Vec<Part> {
                 delay.parse().ok().filter(|it: &f32| it.is_finite()).unwrap_or(0.0).max(0.0);
             let times = times.parse().ok().filter(|&it| it > 0).unwrap_or(u32::MAX);
 
+            let event = Event::named(&key, &parts[index].kind);
             let link_to = |target: usize| {
-                let (event, input) =
-                    (Event::named(&key)?, Input::named(input, &parts[target].kind)?);
+                let (event, input) = (event?, Input::named(input, &parts[target].kind)?);
                 Some(Link { event, target, input, delay, times })
             };
             let targets = matching(&by_name, target).chain((target == "!self").then_some(index));
@@ -78,6 +78,18 @@ impl Reached {
         inputs.iter().any(|&input| self.0 >> input as u16 & 1 != 0)
     }
 
+    fn can_fire(self, event: Event, part: &Part) -> bool {
+        match (event, &part.kind) {
+            (Event::UsedWhileLocked, _) => true,
+            (Event::Closing | Event::Closed, Kind::Mover(it))
+                if it.wait.is_none() && !it.toggles =>
+            {
+                self.can_act(part) && self.by(&[Input::Close, Input::OpenOrClose])
+            }
+            _ => self.can_act(part),
+        }
+    }
+
     /// Whether players can set the part off, by themselves or through others.
     fn can_act(self, part: &Part) -> bool {
         let is_on = !part.starts_off || self.by(&[Input::SwitchOn, Input::Switch]);
@@ -104,10 +116,8 @@ fn open_stuck_doors(parts: &mut [Part], report: &mut Report) {
     // A part comes up again only when it gains an input, so at most once for each.
     let mut pending = Vec::from_iter(0..parts.len());
     while let Some(index) = pending.pop() {
-        let can_act = reached[index].can_act(&parts[index]);
-        for link in
-            parts[index].links.iter().filter(|it| can_act || it.event == Event::UsedWhileLocked)
-        {
+        let (inputs, part) = (reached[index], &parts[index]);
+        for link in part.links.iter().filter(|it| inputs.can_fire(it.event, part)) {
             if !reached[link.target].by(&[link.input]) {
                 reached[link.target].0 |= 1 << link.input as u16;
                 pending.push(link.target);

@@ -15,22 +15,6 @@ use crate::server::rules::Rules;
 /// Those that a launch line can have.
 pub const COMMANDS: [&str; 4] = ["bind", "unbind", "togglebutton", "impulse"];
 
-const BUTTONS: [(&str, u32); 13] = [
-    ("attack", buttons::ATTACK),
-    ("attack2", buttons::ATTACK2),
-    ("back", buttons::BACK),
-    ("duck", buttons::DUCK),
-    ("forward", buttons::FORWARD),
-    ("jump", buttons::JUMP),
-    ("moveleft", buttons::MOVE_LEFT),
-    ("moveright", buttons::MOVE_RIGHT),
-    ("reload", buttons::RELOAD),
-    ("showscores", buttons::SCORE),
-    ("speed", buttons::SPEED),
-    ("use", buttons::USE),
-    ("walk", buttons::WALK),
-];
-
 /// The keys that have a name, besides `f1` to `f12`. Any other printable ASCII key is its own name.
 const NAMED_KEYS: [&str; 7] =
     ["space", "tab", "enter", "uparrow", "downarrow", "leftarrow", "rightarrow"];
@@ -44,10 +28,6 @@ pub fn is_of_game(name: &str, game: &dyn Rules) -> bool {
     commands.chain(game.cvars().iter().map(|it| it.name)).any(|it| it.eq_ignore_ascii_case(name))
 }
 
-fn button(name: &str) -> Option<u32> {
-    BUTTONS.iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
-}
-
 /// A command that `game` has too stays the game's.
 pub fn register(console: &mut Console<PlayerSession>, game: &dyn Rules) {
     let mut offer = |command: Command<PlayerSession>| {
@@ -55,7 +35,7 @@ pub fn register(console: &mut Console<PlayerSession>, game: &dyn Rules) {
             console.add_command(command);
         }
     };
-    for (name, bit) in BUTTONS {
+    for (name, bit) in buttons::NAMES {
         for (sign, help, action) in [
             ('+', "Holds that button.", InputAction::Hold(bit)),
             ('-', "Lets go of that button.", InputAction::Release(bit)),
@@ -88,7 +68,7 @@ pub fn register(console: &mut Console<PlayerSession>, game: &dyn Rules) {
 /// Does what `key` is bound to. Returns whether it is bound.
 pub fn press(key: &str, session: &mut PlayerSession, console: &mut Console<PlayerSession>) -> bool {
     let Some(text) = session.binds.0.get(key) else { return false };
-    match text.strip_prefix('+').and_then(button) {
+    match text.strip_prefix('+').and_then(buttons::named) {
         Some(bit) => session.controls.act(InputAction::Press(bit)),
         None => _ = console.submit(text, Source::Terminal).map_err(|busy| console.print(busy)),
     }
@@ -132,8 +112,8 @@ fn unbind(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
 }
 
 fn toggle(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
-    let bit = call.args.get(0).and_then(|name| button(name.trim_start_matches('+')));
-    let unknown = || format!("The buttons are {}", BUTTONS.map(|it| it.0).join(", "));
+    let bit = call.args.get(0).and_then(|name| buttons::named(name.trim_start_matches('+')));
+    let unknown = || format!("The buttons are {}", buttons::NAMES.map(|it| it.0).join(", "));
     session.controls.act(InputAction::Toggle(bit.ok_or_else(unknown)?));
     Ok(())
 }

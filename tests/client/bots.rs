@@ -2,6 +2,7 @@
 
 use headwater::client::{Config, Encryption, MAX_DATAGRAM_BYTES, buttons};
 use headwater_client::unstable::{Bot, BotScratch};
+use headwater_protocol::channel::challenge_of;
 use headwater_testkit::allocations::allocations;
 use headwater_testkit::virtual_link::LinkConditions;
 use headwater_testkit::virtual_match::address;
@@ -63,4 +64,31 @@ fn a_light_bot_knows_and_sends_what_a_full_one_does_without_allocating() {
         "{viewer:?}"
     );
     assert_eq!(allocating_steps, 0);
+}
+
+#[test]
+fn a_light_bot_refuses_a_delta_from_a_snapshot_that_it_never_had() {
+    use headwater_testkit::forge::Forged;
+    let mut game = deathmatch(LinkConditions::PERFECT, &["map arena"]);
+    let mut config = Config::new("light");
+    config.encryption = Encryption::Off;
+    let (mut bot, mut scratch) = (Bot::light(&config), BotScratch::default());
+    let mut packet = [0; MAX_DATAGRAM_BYTES];
+    for step in 0..100 {
+        let now = game.server.now;
+        game.unclaimed.iter().for_each(|(_, it)| _ = bot.handle_datagram(now, it, &mut scratch));
+        bot.queue_command(now, roam(step));
+        if let Some(len) = bot.poll_transmit(now, &mut packet) {
+            game.uplink.send(now, address(100), packet[..len].to_vec());
+        }
+        game.tick();
+    }
+    assert!(bot.stats().snapshots > 50 && bot.stats().unusable_snapshots == 0);
+
+    let tick = [(3, 6), (9999, 32), (0, 32)];
+    let delta_from_nowhere = [(26, 6), (2, 11), (1, 1), (9998, 32), (0, 12), (1, 20), (0, 2)];
+    let forged = Forged::header(1000, 0, 0x20, 0).field(challenge_of(&packet).unwrap(), 32);
+    let forged = forged.fields(&tick).fields(&delta_from_nowhere).seal();
+    assert_eq!(bot.handle_datagram(game.server.now, &forged, &mut scratch), None);
+    assert_eq!(bot.stats().unusable_snapshots, 1);
 }

@@ -1,5 +1,7 @@
 //! loadgen's swarm against the real server on a virtual clock, where the right answers are known exactly.
 
+mod scenarios;
+
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,17 +29,16 @@ struct Moment<'a> {
 /// Plays `loadgen run WORDS`, with a warm-up that must cover the joining. Also returns the
 /// allocations that the swarm made while measuring.
 fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
-    let options = parse_run(words).unwrap();
-    let clients = options.clients as usize;
+    let plan = Plan::new(&parse_run(words).unwrap()).unwrap();
     let mut server =
         VirtualServer::start(rules_of(Deathmatch::default()), (1, 1), 1000, &["map arena"]);
-    let strangers = if options.load.scenario == Scenario::QueryFlood { 500 } else { 0 };
-    let part = &WorkerShare::divide(clients, strangers, 1)[0];
-    let mut swarm = Swarm::new(&options, part, Arc::new(Positions::new(clients)), None);
-    let start = Time::ZERO + options.load.warmup;
-    let window = Window { start, end: start + options.duration };
+    let positions = Arc::new(Positions::new(plan.options.clients as usize));
+    let mut swarm =
+        Swarms::new(&plan, &WorkerShare::divide(&plan, 500, 1)[0], &positions, &mut None);
+    let start = Time::ZERO + plan.warmup();
+    let window = Window { start, end: start + plan.options.duration };
 
-    let (mut report, mut allocated) = (Report::default(), 0);
+    let (mut tally, mut allocated) = (Tally::new(&plan), 0);
     let (mut now, mut next_tick, mut socket) = (Time::ZERO, Time::ZERO, Vec::new());
     while !swarm.has_left() {
         now += STEP;
@@ -59,8 +60,8 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
         if !generator_runs {
             continue;
         }
-        if swarm.progress().joined == options.clients {
-            swarm.meter().window = window;
+        if swarm.progress().joined == plan.first_clients() {
+            swarm.set_window(window);
         }
         let before = allocations::allocations();
         swarm.advance(now);
@@ -84,17 +85,16 @@ fn play(words: &str, script: impl Fn(&mut Moment)) -> (Report, u64) {
             );
         }
         swarm.handle_sent(now, 0);
-        while let Some((_, stats)) = swarm.poll_interval() {
-            report.raw.total.add(&stats);
+        while let Some(interval) = swarm.poll_interval() {
+            tally.take_interval(&interval);
         }
         assert!(now < window.end + Duration::from_secs(10), "stuck at {:?}", swarm.progress());
     }
     (0..3).for_each(|_| drop(server.tick()));
     assert_eq!(server.roster_entries().len(), 0, "every bot says goodbye");
 
-    let outcome = swarm.finish();
-    (report.raw.client_counts, report.server) = (outcome.client_counts, outcome.server.unwrap());
-    report.settings = settings(&options, report.server.tick_ms);
+    swarm.finish().into_iter().for_each(|result| tally.take_result(result));
+    let mut report = tally.into_report(&plan);
     report.judge();
     (report, allocated)
 }
@@ -122,8 +122,8 @@ fn on_an_instant_server_latency_is_the_wait_for_the_next_tick() {
     assert_near(figures.view.fresh, 1.0, 0.01);
     assert_near(figures.view.named, 1.0, 0.01);
     assert_near(figures.bots.mean_speed, 310.0, 15.0);
-    assert_near(Some(figures.combat.shots as f64), 150.0 * 5.0, 20.0);
-    assert!(figures.combat.hits > 0);
+    assert_near(Some(figures.combat.shots.unwrap() as f64), 150.0 * 5.0, 20.0);
+    assert!(figures.combat.hits > Some(0));
 }
 
 #[test]
@@ -169,6 +169,16 @@ fn loss_is_found_each_way() {
 }
 
 #[test]
+fn a_snapshots_size_leaves_out_the_datagrams_that_came_too_late() {
+    let (report, _) =
+        play("--clients 80 --delay 100ms --jitter 100ms --warmup 8s --duration 2s", |_| ());
+    let figures = report.figures();
+    assert!(figures.snapshots.delivered < Some(0.8), "many are overtaken");
+    let datagram = figures.down.mean_bytes.unwrap();
+    assert_near(figures.snapshots.mean_bytes, datagram, 0.02 * datagram);
+}
+
+#[test]
 fn lower_packet_rates_are_kept_and_expected() {
     let figures = figures("--clients 30 --cmdrate 30 --updaterate 20");
     assert_near(Some(figures.up.datagrams as f64), 30.0 * 300.0, 40.0);
@@ -189,8 +199,10 @@ fn bots_follow_a_level_change() {
         (report.verdict.status, report.raw.client_counts.level_change.count()),
         (Status::Passed, 30)
     );
+    let [change] = &report.raw.client_counts.levels[..] else { panic!("one change, noted once") };
+    assert_eq!((&*change.map, change.at_ms / 100), ("plains", 30));
     assert_near(report.figures().latency_ms.p99, 15.0, 1.0);
-    assert_near(Some(report.figures().combat.shots as f64), 145.0, 15.0);
+    assert_near(Some(report.figures().combat.shots.unwrap() as f64), 145.0, 15.0);
 }
 
 #[test]

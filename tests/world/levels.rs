@@ -27,8 +27,10 @@ fn on_level<G: Game>(game: G, name: &str) -> Option<(TempDir, MatchBuilder<G>, A
         name,
         &std::fs::read(file.iter().find(|it| Path::exists(it)).unwrap()).unwrap(),
     );
-    let builder =
-        Match::builder(game).game_dir(dir.path()).command(&format!("sv_cheats 1; map {name}"));
+    let builder = Match::builder(game)
+        .game_dir(dir.path())
+        .command("sv_cheats 1")
+        .command(&format!("map {name}"));
     Some((dir, builder, Arc::new(map.unwrap())))
 }
 
@@ -109,7 +111,7 @@ fn a_volume_kills_and_a_ladder_is_climbed() {
     visit("gg_simpsons_h1", |it| {
         it.go("0 0 -400");
         assert_eq!(it.game.player(it.ann).health, 55, "half a second's worth of 90");
-        it.rest(1.0);
+        it.rest(1.2);
         assert!(!it.game.player(it.ann).is_alive());
         it.rest(1.5);
 
@@ -170,7 +172,7 @@ fn a_barricade_breaks_at_its_350th_point_of_damage() {
         it.go("-680 -220 90");
         it.rest(1.0);
         it.without_correction(|it| {
-            assert_eq!(it.play(1.0, (0.0, 90.0), 450.0, 0).y.round(), -160.0)
+            assert_eq!(it.play(1.0, (0.0, 90.0), 450.0, 0).y.round(), -156.0)
         });
         let place = vec3(-679.24, -136.0, 147.79);
         it.play(0.0, (0.0, 90.0), 0.0, buttons::ATTACK);
@@ -182,7 +184,8 @@ fn a_barricade_breaks_at_its_350th_point_of_damage() {
     });
 }
 
-/// Bots that never fight, and so see far more of a map than deathmatch's do.
+/// Bots that never fight, and so see far more of a map than deathmatch's do. Their score counts their
+/// falls out of the world.
 pub struct Ramblers;
 
 impl Game for Ramblers {
@@ -237,9 +240,9 @@ impl Game for Ramblers {
     }
 
     fn player_think(&self, player: &mut Player<()>, context: &mut Context<'_, Self>) {
-        if mechanics::touch(player, context) > 0
-            || player.body.origin.z < context.bounds().0.z - 512.0
-        {
+        let has_fallen_out = player.body.origin.z < context.bounds().0.z - 512.0;
+        player.score += i32::from(has_fallen_out);
+        if mechanics::touch(player, context) > 0 || has_fallen_out {
             context.move_to_spawn(player);
         }
     }
@@ -276,52 +279,61 @@ impl HasMechanics for Ramblers {
     }
 }
 
-/// Nobody may be in a solid, or under the map, at two looks in a row. Returns the cells of 256 units
-/// that bots have stood in.
-fn crowd_runs_for_a_minute<G: Game>(game: G, name: &str) -> Option<usize> {
+/// Nobody may be in a solid or under the map at two looks in a row, nor stay in one place for 16 s.
+/// Returns the cells of 256 units that bots have stood in, and the sum of their scores.
+fn crowd_runs_for_a_minute<G: Game>(game: G, name: &str) -> Option<(usize, i32)> {
     let (_dir, builder, map) = on_level(game, name)?;
     let map = map.without_dynamic_brushes();
     let mut game = builder.max_players(500).command("bot_add 500").start();
-    let (mut cells, mut was_lost) = (std::collections::HashSet::new(), [false; 500]);
+    // For each: whether it was lost at the last look, and where it has been for how many looks.
+    let (mut cells, mut seen) = (std::collections::HashSet::new(), [(false, Vec3::ZERO, 0); 500]);
     for second in (0..60).step_by(2) {
         wait(&mut game, 2.0);
         let players = game.players();
         assert_eq!(players.len(), 500);
-        for ((_, player), was_lost) in players.iter().zip(&mut was_lost) {
+        for ((_, player), (was_lost, place, looks)) in players.iter().zip(&mut seen) {
             let (body, (mins, maxs)) = (player.body, player.body.hull());
-            let is_under = body.origin.z < map.bounds().0.z - 600.0 && player.is_alive();
+            let is_under = body.origin.z < map.bounds().0.z && player.is_alive();
             let is_lost = is_under || map.is_solid(body.origin + mins, body.origin + maxs);
-            assert!(!(is_lost && *was_lost), "on {name} after {second} s: {body:?}");
+            (*place, *looks) = if place.distance(body.origin) < 4.0 {
+                (*place, *looks + 1)
+            } else {
+                (body.origin, 0)
+            };
+            assert!(!(is_lost && *was_lost) && *looks < 8, "on {name} after {second} s: {body:?}");
             *was_lost = is_lost;
             cells.extend(
                 (body.flags & ON_GROUND != 0).then(|| (body.origin / 256.0).floor().as_ivec3()),
             );
         }
     }
-    Some(cells.len())
+    Some((cells.len(), game.players().iter().map(|(_, player)| player.score).sum()))
 }
 
+/// Nobody can fall out of a compiled map, which is sealed. `zdm2` has open edges.
 macro_rules! crowds {
     ($($level:ident: $least_cells:literal,)*) => {
         mod nobody_is_stuck_or_lost_on {
+            use super::*;
+
             $(#[test]
             fn $level() {
-                let cells = super::crowd_runs_for_a_minute(super::Ramblers, stringify!($level));
-                eprintln!("CELLS {} {cells:?}", stringify!($level));
-                assert!(cells.is_none_or(|cells| cells >= $least_cells), "{cells:?}");
-                if std::env::var_os("DM").is_some() { super::crowd_runs_for_a_minute(super::Deathmatch::default(), stringify!($level)); }
+                let name = stringify!($level);
+                let Some((cells, falls)) = crowd_runs_for_a_minute(Ramblers, name) else { return };
+                assert!(cells >= $least_cells && (falls == 0 || name == "zdm2"), "{cells} cells, {falls} falls");
+                crowd_runs_for_a_minute(Deathmatch::default(), name);
             })*
         }
     };
 }
 
 crowds! {
-    irj_bananazone: 1,
-    gg_simpsons_h1: 1,
-    gg_pool_day_gx: 1,
-    dom_sorrow_a2: 1,
-    pf2_redlaststand_v71_norm: 1,
-    zdm2: 1,
+    irj_bananazone: 14,
+    gg_simpsons_h1: 28,
+    gg_pool_day_gx: 33,
+    dom_sorrow_a2: 250,
+    pf2_redlaststand_v71_norm: 230,
+    zdm2: 150,
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn enter(level: &Gltf) -> Visit {
     std::fs::create_dir(dir.path().join("maps")).unwrap();
     std::fs::write(dir.path().join("maps/yard.glb"), level.glb()).unwrap();
     let builder = Match::builder(Deathmatch::default()).shards(2).game_dir(dir.path());
-    let mut game = builder.command("sv_cheats 1; map yard").start();
+    let mut game = builder.command("sv_cheats 1").command("map yard").start();
     let ann = game.join("Ann");
     let mut visit = Visit { game, ann };
     visit.go("0 0 1");
@@ -149,9 +149,16 @@ fn a_door_that_nothing_can_open_stands_open_and_the_console_says_what_is_ignored
     level.node(json!({"name": "logic_timer", "extras": {"OnTimer": "round,Trigger"}}));
     relay(&mut level, "round", json!({"OnTrigger": ["gate,Open", "speaker,PlaySound,,0,-1"]}));
     pad(&mut level, "trigger_multiple", 200, json!({"OnTrigger": "gate,Close"}));
+    pad(&mut level, "trigger_once", 400, json!({"OnEndTouch": "gate,Open"}));
+    level.block(
+        "func_button",
+        [-8, 600, 40],
+        [8, 608, 80],
+        json!({"wait": -1, "OnOut": "gate,Open"}),
+    );
     let mut it = enter(&level);
     assert_eq!(step_on(&mut it, 200), 100.0);
-    let line = "yard: Ignored: 1 logic_timer, 1 outputs. Doors that stand open, since nothing here opens them: 1.\n";
+    let line = "yard: Ignored: 2 outputs, 1 logic_timer. Doors that stand open, since nothing here opens them: 1.\n";
     assert!(it.game.console("").contains(line));
 }
 
@@ -182,6 +189,60 @@ fn volumes_push_heal_and_teleport_by_a_landmark() {
     assert_eq!(it.rest(0.5).round(), vec3(-490.0, -510.0, 0.0));
 }
 
+#[test]
+fn a_door_that_starts_open_is_shut_by_close() {
+    let mut level = with_gate(json!({"spawnflags": 1 + 256}));
+    pad(&mut level, "trigger_multiple", 200, json!({"OnTrigger": "gate,Close"}));
+    let mut it = enter(&level);
+    assert_eq!([400, 200].map(|y| step_on(&mut it, y)), [100.0, 0.0]);
+}
+
+#[test]
+fn a_relay_waits_for_its_last_output_unless_it_may_overlap() {
+    for (flags, height) in [(0, 100.0), (2, 0.0)] {
+        let mut level = with_gate(json!({}));
+        relay(&mut level, "slow", json!({"spawnflags": flags, "OnTrigger": "gate,Toggle,,2"}));
+        pad(&mut level, "trigger_multiple", 200, json!({"OnStartTouch": "slow,Trigger"}));
+        let mut it = enter(&level);
+        assert_eq!([200, 200].map(|y| step_on(&mut it, y)), [0.0, 0.0]);
+        it.rest(3.0);
+        assert_eq!(gate(&it).0, height, "{flags}");
+    }
+}
+
+#[test]
+fn a_volume_that_is_enabled_for_a_moment_hurts_once() {
+    let mut level = Gltf::yard();
+    pad(
+        &mut level,
+        "trigger_hurt",
+        200,
+        json!({"targetname": "spikes", "StartDisabled": 1, "damage": 20}),
+    );
+    let outputs = ["spikes,Enable,,0.3", "spikes,Disable,,0.4"];
+    pad(&mut level, "trigger_multiple", 200, json!({"OnStartTouch": outputs}));
+    let mut it = enter(&level);
+    for health in [90, 80, 70] {
+        it.go("0 200 1");
+        it.rest(0.7);
+        assert_eq!(it.game.player(it.ann).health, health);
+        it.go("0 0 1");
+    }
+}
+
+#[test]
+fn a_thin_trigger_catches_who_crosses_it_within_a_tick_but_not_who_is_teleported_past() {
+    let mut level = Gltf::yard();
+    level.block("trigger_hurt", [200, -500, 0], [201, 500, 500], json!({"damage": 20}));
+    let mut it = enter(&level);
+    it.go("400 0 1");
+    assert_eq!(it.game.player(it.ann).health, 100);
+    let body = &mut it.game.player_mut(it.ann).body;
+    (body.origin, body.velocity) = (vec3(220.0 + 3.0 * 51.0, 0.0, 300.0), Vec3::X * -3400.0);
+    assert!(it.rest(0.15).x < 0.0);
+    assert_eq!(it.game.player(it.ann).health, 90);
+}
+
 /// Each relay triggers all of them, at once and later, which would grow 400-fold in every tick.
 #[test]
 fn a_loop_of_outputs_does_not_multiply_and_the_rest_of_the_map_works_on() {
@@ -190,7 +251,7 @@ fn a_loop_of_outputs_does_not_multiply_and_the_rest_of_the_map_works_on() {
         relay(
             &mut level,
             "echo",
-            json!({"OnTrigger": ["echo,Trigger", "echo,Trigger,,0.1", "!self,Trigger,,99"]}),
+            json!({"spawnflags": 2, "OnTrigger": ["echo,Trigger", "echo,Trigger,,0.1", "!self,Trigger,,99"]}),
         );
     }
     pad(&mut level, "trigger_once", 0, json!({"OnTrigger": "echo,Trigger"}));

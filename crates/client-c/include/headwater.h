@@ -389,8 +389,17 @@ int32_t hw_client_event_text(HwClient client, const char *key, char *out, size_t
 // Returns the handle of a built-in map: `arena` or `plains`.
 HwMap hw_map_builtin(const char *name);
 
-// Returns the handle of the map in a `.bsp` or `.bsp.bz2` file. It keeps no pointer into `file`.
-HwMap hw_map_load(const char *name, const uint8_t *file, size_t length);
+// Returns the handle of the map in a `.bsp`, `.bsp.bz2` or `.glb` file. It keeps no pointer into `file`.
+HwMap hw_map_load(const char *name,
+                  const uint8_t *file,
+                  size_t length);
+
+// Returns a new handle: of the map without its buttons and breakables, to draw it by in a game
+// that has those as entities.
+HwMap hw_map_without_dynamic_brushes(HwMap map);
+
+// Returns 1 if the client is in such a game, and otherwise 0.
+int32_t hw_client_has_dynamic_brushes(HwClient client);
 
 // Frees a map's handle. A client that predicts on the map keeps it.
 int32_t hw_map_free(HwMap map);

@@ -43,6 +43,7 @@ static void expect_of_connection(int32_t expected, HwClient client, HwMap map) {
     EXPECT(expected, hw_client_request(client, "buy", NULL, 0));
     EXPECT(expected, hw_client_prop_name(client, 1, 0, text, sizeof text));
     EXPECT(expected, hw_client_solid_triangles(client, 1, &triangle, 1));
+    EXPECT(expected, hw_client_has_dynamic_brushes(client));
     EXPECT(expected, hw_client_predict(client, map));
 }
 
@@ -68,6 +69,7 @@ static void wrong_handles(HwClient live, HwMap map) {
         EXPECT(HW_ERROR_HANDLE, hw_client_event_text(client, "x", text, sizeof text));
         EXPECT(HW_ERROR_HANDLE, hw_client_find_prop(client, "x"));
         EXPECT(HW_ERROR_HANDLE, hw_client_predict(live, maps[at]));
+        EXPECT(HW_ERROR_HANDLE, hw_map_without_dynamic_brushes(maps[at]));
         EXPECT(HW_ERROR_HANDLE, hw_map_free(maps[at]));
         EXPECT(HW_ERROR_HANDLE, hw_map_triangles(maps[at], &triangle, 1));
         EXPECT(HW_ERROR_HANDLE, hw_map_trace(maps[at], &ray, &trace));
@@ -167,6 +169,8 @@ static void right_values(HwClient client, HwMap map, HwProp prop) {
     EXPECT(0, hw_map_trace(map, &ray, &trace));
     EXPECT(1, lround(trace.end[2]) == 64 && trace.normal[2] == 1);
     EXPECT(1, hw_map_triangles(map, &triangle, 1) > 100);
+    EXPECT(hw_map_triangles(map, &triangle, 1), hw_map_triangles(hw_map_without_dynamic_brushes(map), &triangle, 1));
+    EXPECT(1, hw_client_has_dynamic_brushes(client));
     EXPECT(3, hw_client_cvar(client, "SV_GRAVITY", text, sizeof text));
 }
 

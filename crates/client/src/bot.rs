@@ -10,13 +10,22 @@ use headwater_protocol::wire::usercmd::UserCommand;
 
 use super::connection::Connection;
 use super::viewer_decoder::{Classes, ViewerDecoder, ViewerObserver, ViewerState};
-use super::{Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, NetStats};
+use super::{CannotSend, Client, Config, DisconnectReason, MAX_DATAGRAM_BYTES, NetStats};
 
 /// What the light bots of one thread share: buffers, and the server's parsed send tables.
 #[derive(Debug, Default)]
 pub struct BotScratch {
     scratch: Scratch,
     classes: Arc<Classes>,
+}
+
+/// A snapshot that has arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SnapshotSize {
+    /// Its entity records.
+    pub records: u32,
+    /// The UDP payload of the datagrams that brought it.
+    pub bytes: u32,
 }
 
 /// Its methods are [`Client`]'s of the same names.
@@ -59,14 +68,14 @@ impl Bot {
         }
     }
 
-    /// Returns the record count of the snapshot that `datagram` held or completed, if any.
+    /// Returns the size of the snapshot that `datagram` held or completed, if any.
     #[inline]
     pub fn handle_datagram(
         &mut self,
         now: Time,
         datagram: &[u8],
         shared: &mut BotScratch,
-    ) -> Option<u32> {
+    ) -> Option<SnapshotSize> {
         let before = self.connection().stats();
         match &mut self.0 {
             DecodeMode::Light(connection, decoder) => {
@@ -76,7 +85,18 @@ impl Bot {
             DecodeMode::Full(client) => client.handle_datagram(now, datagram),
         }
         let after = self.connection().stats();
-        (after.snapshots != before.snapshots).then_some((after.records - before.records) as u32)
+        (after.snapshots != before.snapshots).then_some(SnapshotSize {
+            records: (after.records - before.records) as u32,
+            bytes: self.connection().last_packet_bytes,
+        })
+    }
+
+    /// See [`Client::send_command`].
+    pub fn send_command(&mut self, text: &str) -> Result<(), CannotSend> {
+        match &mut self.0 {
+            DecodeMode::Light(connection, _) => connection.send_command(text),
+            DecodeMode::Full(client) => client.send_command(text),
+        }
     }
 
     /// See [`Client::queue_command`].

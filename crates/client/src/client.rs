@@ -13,7 +13,7 @@ use headwater_protocol::wire::bits::BitReader;
 use headwater_protocol::wire::message::{ClientMessage, NetMessage, ServerMessage, SignonState};
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::connection::{BufferTooSmall, CannotSend, Connection, Observer};
+use super::connection::{BufferTooSmall, CannotSend, Connection, Observer, check_text};
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
 use super::{
@@ -177,8 +177,7 @@ impl Client {
     /// Sends a console command, such as `say hello` or `kill`, reliably. One with a zero byte is
     /// refused, since the wire would cut it there.
     pub fn send_command(&mut self, text: &str) -> Result<(), CannotSend> {
-        check_text(text)?;
-        self.connection.send_reliable(&ClientMessage::Net(NetMessage::StringCmd(text.into())))
+        self.connection.send_command(text)
     }
 
     /// Sends one of the game's [`requests`](World::requests), reliably and in order with commands.
@@ -319,8 +318,4 @@ impl Client {
         };
         self.replica.world.events.push(event);
     }
-}
-
-fn check_text(text: &str) -> Result<(), CannotSend> {
-    if text.contains('\0') { Err(CannotSend) } else { Ok(()) }
 }

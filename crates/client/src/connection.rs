@@ -13,7 +13,7 @@ use headwater_protocol::time::Time;
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader, BitWriter};
 use headwater_protocol::wire::connectionless::MAX_TEXT_BYTES;
-use headwater_protocol::wire::datagram::{Kind, MIN_ROUTABLE, MIN_SEALED_ROUTABLE};
+use headwater_protocol::wire::datagram::{Kind, MIN_ROUTABLE, MIN_SEALED_ROUTABLE, split_bytes};
 use headwater_protocol::wire::message::{
     ClientInfo, ClientMessage, EventMask, MAX_REASON_BYTES, NetMessage, ServerMessage, SignonState,
     Tick,
@@ -97,6 +97,8 @@ pub(super) struct Connection {
     timeout: Duration,
     routable: usize,
     stats: NetStats,
+    /// On the wire, with all its parts.
+    pub last_packet_bytes: u32,
     last_command: u32,
     unsent_commands: usize,
     /// The backups, then those not sent yet.
@@ -131,6 +133,7 @@ impl Connection {
             timeout: config.timeout,
             routable: config.routable(),
             stats: NetStats::default(),
+            last_packet_bytes: 0,
             last_command: 0,
             unsent_commands: 0,
             commands: ArrayVec::new(),
@@ -262,6 +265,8 @@ impl Connection {
         };
         self.stats.packets_received += 1;
         self.stats.packets_lost += u64::from(packet.lost);
+        let in_parts = |whole| split_bytes(datagram, whole, bytes - datagram.len());
+        self.last_packet_bytes = packet.joined_bytes.and_then(in_parts).unwrap_or(bytes) as u32;
         for mut reader in packet.reliable.map(BitReader::new).into_iter().chain([packet.unreliable])
         {
             while let Some(message) = ServerMessage::read(&mut reader)? {
@@ -403,6 +408,11 @@ impl Connection {
         self.send_reliable(&ClientMessage::Net(NetMessage::SetConVar(vec![cvar])))
     }
 
+    pub fn send_command(&mut self, text: &str) -> Result<(), CannotSend> {
+        check_text(text)?;
+        self.send_reliable(&ClientMessage::Net(NetMessage::StringCmd(text.into())))
+    }
+
     pub fn send_reliable(&mut self, message: &ClientMessage<'_>) -> Result<(), CannotSend> {
         let Phase::Open(channel) = &mut self.phase else { return Err(CannotSend) };
         channel.queue_reliable(|writer| message.write(writer)).map_err(|_| CannotSend)
@@ -514,6 +524,10 @@ impl Connection {
         self.state = SignonState::None;
         self.phase = Phase::Closed { reason, last_datagram };
     }
+}
+
+pub(super) fn check_text(text: &str) -> Result<(), CannotSend> {
+    if text.contains('\0') { Err(CannotSend) } else { Ok(()) }
 }
 
 /// Where in a datagram of `routable` bytes its packet goes.

@@ -90,7 +90,7 @@ pub const MAX_DATAGRAM_BYTES: usize = headwater_protocol::wire::datagram::MAX_RO
 pub mod unstable {
     pub use headwater_physics::movement::MovementCode;
 
-    pub use crate::bot::{Bot, BotScratch};
+    pub use crate::bot::{Bot, BotScratch, SnapshotSize};
     pub use crate::handshake::{Handshake, Login};
     #[cfg(feature = "udp")]
     pub use crate::udp::resolve;

@@ -1,8 +1,10 @@
 //! Follows the viewer and skips the rest of each snapshot, for load generators.
 //!
-//! It keeps no history and applies each delta to the latest state instead of the from-tick's. That is
-//! sound against this server, whose deltas hold every prop that was touched since the from-tick.
+//! It keeps no old states, and applies each delta to the latest instead of the from-tick's. That is
+//! sound against this server, whose deltas hold every prop that was touched since the from-tick. It
+//! does keep their ticks, so as to refuse a delta that a full client could not apply.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use glam::Vec3;
@@ -17,7 +19,7 @@ use headwater_protocol::wire::message::{
 use headwater_protocol::wire::prop::PropValue;
 use headwater_protocol::wire::schema::Schema;
 use headwater_protocol::wire::send_table::SendTable;
-use headwater_protocol::wire::snapshot::baseline_of;
+use headwater_protocol::wire::snapshot::{MAX_HISTORY, baseline_of};
 use headwater_protocol::wire::string_table::{BASELINE_TABLE, StringTable};
 
 use super::connection::Observer;
@@ -124,6 +126,8 @@ pub(super) struct ViewerDecoder {
     class_ids: [Option<u16>; 2],
     classes: Arc<Classes>,
     baseline_table: Option<u8>,
+    /// The snapshots that a full client would still have, oldest first.
+    ticks: VecDeque<i32>,
     pub level: Box<SignonData>,
 }
 
@@ -155,6 +159,11 @@ impl Observer for ViewerObserver<'_> {
             _ => self.observe_rare(message)?,
         }
         Ok(())
+    }
+
+    #[inline]
+    fn has_snapshot(&self, tick: i32) -> bool {
+        self.decoder.ticks.iter().any(|&kept| kept == tick)
     }
 }
 
@@ -250,6 +259,13 @@ impl ViewerDecoder {
             break;
         }
         self.viewer.tick = tick as u32;
+        // Acknowledgements only move forward, so no later delta builds on anything older.
+        while self.ticks.len() == MAX_HISTORY
+            || self.ticks.front().is_some_and(|&oldest| Some(oldest) < message.from_tick)
+        {
+            self.ticks.pop_front();
+        }
+        self.ticks.push_back(tick);
         Ok(())
     }
 }

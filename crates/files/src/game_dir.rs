@@ -84,6 +84,8 @@ impl GameDir {
     pub fn search_path(&self) -> Vec<Self> {
         let custom = self.path("custom").unwrap_or_default();
         let mut packs = Vec::from_iter(names_in(&custom).take(MAX_LISTED));
+        // One that cannot be opened, such as `lost+found`, would fail every search.
+        packs.retain(|name| fs::read_dir(custom.join(name)).is_ok());
         packs.sort_by_key(|name| name.to_lowercase());
         packs.into_iter().map(|name| Self(custom.join(name))).chain([self.clone()]).collect()
     }

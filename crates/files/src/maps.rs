@@ -8,7 +8,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use headwater_protocol::text::plain_text;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{FileError, GameDir, strip_suffix};
 
@@ -20,6 +21,20 @@ const MAX_FILE_BYTES: u64 = 512 << 20;
 /// A `.gltf` file itself, which takes many times that to parse, and the buffers that it names.
 const MAX_JSON_BYTES: u64 = 32 << 20;
 const MAX_BUFFER_BYTES: u64 = 128 << 20;
+const MAX_BUFFERS: usize = 1024;
+const MAX_URI_BYTES: usize = 1024;
+
+#[derive(Deserialize)]
+struct Gltf<'a> {
+    #[serde(borrow, default)]
+    buffers: Vec<Buffer<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Buffer<'a> {
+    #[serde(borrow)]
+    uri: Option<&'a RawValue>,
+}
 
 /// The name of a map as it was typed or listed: without its extension, and with forward slashes.
 pub fn name_of(typed: &str) -> Result<String, String> {
@@ -70,24 +85,42 @@ pub fn read(file: &Path) -> Result<Vec<u8>, String> {
         return read_up_to(file, MAX_FILE_BYTES);
     }
     let text = headwater_protocol::text_file::decode(&read_up_to(file, MAX_JSON_BYTES)?);
-    let mut json: Value =
-        serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))?;
+    let Gltf { buffers } = serde_json::from_str(&text)
+        .map_err(|error| plain_text(&format!("it is not glTF: {error}"), 200))?;
+    if buffers.len() > MAX_BUFFERS {
+        return Err(format!("it has more than {MAX_BUFFERS} buffers"));
+    }
     let (folder, mut room) = (GameDir::new(file.parent().unwrap_or(file)), MAX_BUFFER_BYTES);
-    let buffers = json.get_mut("buffers").and_then(Value::as_array_mut).into_iter().flatten();
-    for uri in buffers.filter_map(|buffer| buffer.get_mut("uri")) {
-        let Some(name) = uri.as_str().filter(|it| !it.starts_with("data:")) else { continue };
-        let name = percent_decode_str(name).decode_utf8_lossy();
-        let found = folder.find(&name).map_err(|error| match error {
-            FileError::Outside => "it must be in the map's own folder, or below".to_owned(),
-            other => other.to_string(),
-        });
-        let bytes = found
-            .and_then(|path| read_up_to(&path, room))
+    // The rest of the text stays as it is, so that a later error names the right line.
+    let (mut joined, mut copied) = (String::new(), 0);
+    for uri in buffers.iter().filter_map(|buffer| Some(buffer.uri?.get())) {
+        let name = serde_json::from_str::<String>(uri).ok();
+        let Some(name) = name.filter(|it| !it.starts_with("data:")) else { continue };
+        let name = percent_decode_str(&name).decode_utf8_lossy();
+        let bytes = read_buffer(&folder, &name, room)
             .map_err(|cause| format!("its buffer {}: {cause}", plain_text(&name, 128)))?;
         room -= bytes.len() as u64;
-        *uri = format!("data:;base64,{}", BASE64_STANDARD.encode(bytes)).into();
+        let start = uri.as_ptr().addr() - text.as_ptr().addr();
+        joined.extend([
+            &text[copied..start],
+            "\"data:;base64,",
+            &BASE64_STANDARD.encode(bytes),
+            "\"",
+        ]);
+        copied = start + uri.len();
     }
-    Ok(json.to_string().into_bytes())
+    Ok((joined + &text[copied..]).into_bytes())
+}
+
+fn read_buffer(folder: &GameDir, name: &str, limit: u64) -> Result<Vec<u8>, String> {
+    if name.len() > MAX_URI_BYTES {
+        return Err(format!("its name is longer than {MAX_URI_BYTES} bytes"));
+    }
+    match folder.find(name) {
+        Ok(path) => read_up_to(&path, limit),
+        Err(FileError::Outside) => Err("it must be in the map's own folder, or below".into()),
+        Err(other) => Err(other.to_string()),
+    }
 }
 
 fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>, String> {

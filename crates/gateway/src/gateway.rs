@@ -9,6 +9,7 @@ use arc_swap::ArcSwap;
 use headwater_files::GameDir;
 
 use crate::certificate::Certificate;
+use crate::joined_maps::JoinedMaps;
 use crate::limits::{Limit, Permit};
 use crate::metrics::{Metrics, Refusal};
 use crate::options::Options;
@@ -18,6 +19,7 @@ pub struct Gateway {
     pub server: SocketAddr,
     pub server_state: ArcSwap<ServerState>,
     pub game_dir: Option<GameDir>,
+    pub joined_maps: Arc<JoinedMaps>,
     pub certificate: Arc<Certificate>,
     pub sessions: Limit,
     /// QUIC connections that have yet to ask for a session.
@@ -41,6 +43,7 @@ impl Gateway {
             server: options.server,
             server_state: ArcSwap::from_pointee(ServerState::Silent),
             game_dir: options.game.as_ref().map(GameDir::new),
+            joined_maps: Arc::default(),
             certificate: Arc::new(Certificate::new(files, SystemTime::now())?),
             sessions: options.session_limit(),
             handshakes: options.connection_limit(),

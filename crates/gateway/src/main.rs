@@ -10,6 +10,7 @@
 mod certificate;
 mod gateway;
 mod http;
+mod joined_maps;
 mod limits;
 mod metrics;
 mod options;

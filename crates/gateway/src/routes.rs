@@ -72,15 +72,13 @@ async fn map(
     Path(name): Path<String>,
     request: Request,
 ) -> Response {
-    let find = move || {
-        let file = maps::find(gateway.game_dir.as_ref()?, &name)
-            .filter(|_| maps::stem(&name).is_none())?;
-        let joined = if maps::is_whole(&file) { None } else { Some(maps::read(&file).ok()?) };
-        Some((file, joined))
-    };
+    let (game_dir, joined_maps) = (gateway.game_dir.clone(), Arc::clone(&gateway.joined_maps));
+    let find = move || maps::find(&game_dir?, &name).filter(|_| maps::stem(&name).is_none());
     match tokio::task::spawn_blocking(find).await {
-        Ok(Some((_, Some(joined)))) => joined.into_response(),
-        Ok(Some((file, None))) => ServeFile::new(file).oneshot(request).await.into_response(),
+        Ok(Some(file)) if maps::is_whole(&file) => {
+            ServeFile::new(file).oneshot(request).await.into_response()
+        }
+        Ok(Some(file)) => joined_maps.get(file).await.ok_or(StatusCode::NOT_FOUND).into_response(),
         _ => StatusCode::NOT_FOUND.into_response(),
     }
 }

@@ -1,6 +1,7 @@
-//! The rules, on a virtual clock. Only `server` needs sockets.
+//! The rules, on a virtual clock. Only `load` and `server` need sockets.
 
 mod experience;
+mod load;
 mod prediction;
 mod rules;
 mod server;

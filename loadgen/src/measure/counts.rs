@@ -28,6 +28,10 @@ macro_rules! counters {
 
 counters! {
     snapshots,
+    /// Deltas on a snapshot that the client did not have.
+    snapshots_unusable,
+    /// Those of a game that does not tell a player of its shots.
+    snapshots_without_combat,
     snapshot_bytes,
     entity_records,
     datagrams_down,
@@ -114,7 +118,7 @@ impl<T: Ord + Clone> Counts<T> {
         Some(value.clone())
     }
 
-    fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         other.0.iter().for_each(|(value, &times)| self.count(value.clone(), times));
     }
 }
@@ -146,6 +150,12 @@ pub struct ClientCounts {
     pub sign_on: Durations,
     pub first_snapshot: Durations,
     pub level_change: Durations,
+    /// Those inside the window, in order.
+    pub levels: Vec<LevelChange>,
+    /// What bots typed, what their connections had no room for, and how often they pressed a button.
+    pub commands_typed: u64,
+    pub commands_unsent: u64,
+    pub presses: u64,
     /// Time in the game inside the window, summed over clients.
     pub playing_us: u64,
     /// Clients by the thousandths of their due snapshots that arrived.
@@ -164,8 +174,58 @@ impl ClientCounts {
         self.sign_on.add(&other.sign_on);
         self.first_snapshot.add(&other.first_snapshot);
         self.level_change.add(&other.level_change);
+        other.levels.iter().for_each(|change| self.note_level_change(change.clone()));
+        self.commands_typed = self.commands_typed.saturating_add(other.commands_typed);
+        self.commands_unsent = self.commands_unsent.saturating_add(other.commands_unsent);
+        self.presses = self.presses.saturating_add(other.presses);
         self.playing_us = self.playing_us.saturating_add(other.playing_us);
         self.delivery.add(&other.delivery);
+    }
+
+    /// Every client tells of it, and the first to hear of it gives the time.
+    pub fn note_level_change(&mut self, change: LevelChange) {
+        const MAX_LEVELS: usize = 256;
+        if let Some(known) = self.levels.iter_mut().find(|it| it.level == change.level) {
+            known.at_ms = known.at_ms.min(change.at_ms);
+        } else if self.levels.len() < MAX_LEVELS {
+            self.levels.push(change);
+        }
+        self.levels.sort_by_key(|it| it.at_ms);
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LevelChange {
+    /// From the start of the window.
+    pub at_ms: u64,
+    /// The server's spawn count.
+    pub level: i32,
+    pub map: String,
+}
+
+/// The mean of the clients in an interval, and their datagrams.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Traffic {
+    pub clients: u64,
+    pub datagrams_up: u64,
+    pub lost_up: u64,
+    pub datagrams_down: u64,
+    pub lost_down: u64,
+}
+
+impl Traffic {
+    pub fn of(clients: u32, counters: &Counters) -> Self {
+        let Counters { datagrams_up, lost_up, datagrams_down, lost_down, .. } = *counters;
+        Self { clients: clients.into(), datagrams_up, lost_up, datagrams_down, lost_down }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.clients = self.clients.saturating_add(other.clients);
+        self.datagrams_up = self.datagrams_up.saturating_add(other.datagrams_up);
+        self.lost_up = self.lost_up.saturating_add(other.lost_up);
+        self.datagrams_down = self.datagrams_down.saturating_add(other.datagrams_down);
+        self.lost_down = self.lost_down.saturating_add(other.lost_down);
     }
 }
 
@@ -178,13 +238,22 @@ pub struct Measurements {
     pub total: WindowStats,
     /// Command latency in each interval of the window, by when the command was acknowledged.
     pub intervals: Vec<Durations>,
+    /// For the same intervals. Empty in reports that do not say.
+    pub traffic: Vec<Traffic>,
 }
 
 impl Measurements {
-    pub fn add_interval(&mut self, index: usize, latency: &Durations) {
-        if self.intervals.len() <= index {
-            self.intervals.resize_with(index + 1, Durations::default);
-        }
-        self.intervals[index].add(latency);
+    pub fn add_latency(&mut self, interval: usize, latency: &Durations) {
+        entry(&mut self.intervals, interval).add(latency);
     }
+
+    pub fn add_traffic(&mut self, interval: usize, traffic: &Traffic) {
+        entry(&mut self.traffic, interval).add(traffic);
+    }
+}
+
+/// The list grows as far as it must.
+pub(super) fn entry<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    list.resize_with(list.len().max(index + 1), T::default);
+    &mut list[index]
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use headwater_protocol::DEFAULT_PORT;
 use headwater_protocol::wire::connectionless::Request;
+use headwater_protocol::wire::datagram::MAX_ROUTABLE;
 
 use super::open::AddressPlan;
 
@@ -35,24 +36,35 @@ pub fn resolve(text: &str) -> Result<SocketAddr> {
 }
 
 /// Asks for a challenge until anything comes back. The socket is connected, since only then is a
-/// closed port reported.
-pub fn await_answer(plan: &AddressPlan) -> Result<()> {
+/// closed port reported. Returns the round trip.
+pub fn await_answer(plan: &AddressPlan) -> Result<Duration> {
     let server = plan.server;
     let unreachable = || format!("cannot reach {server}");
     let socket = UdpSocket::bind(plan.own_address(0)).with_context(unreachable)?;
     socket.connect(server).with_context(unreachable)?;
     socket.set_read_timeout(Some(RETRY))?;
-    let mut request = Vec::new();
-    Request::Challenge { client_challenge: fastrand::u32(..) }.write(&mut request);
 
     let (start, mut closed) = (Instant::now(), false);
+    // The answer to a request may come after the next has been sent, so each has its own number.
+    let (first, mut sent_at, mut answer) = (fastrand::u32(..), Vec::new(), [0; MAX_ROUTABLE]);
+    let number = |index: usize| first.wrapping_add(index as u32);
     while start.elapsed() < ANSWER_TIMEOUT {
+        let mut request = Vec::new();
+        Request::Challenge { client_challenge: number(sent_at.len()) }.write(&mut request);
+        sent_at.push(Instant::now());
         match socket
             .send(&request)
-            .and_then(|_| socket.recv(&mut [0]))
+            .and_then(|_| socket.recv(&mut answer))
             .map_err(|error| (error.kind(), error))
         {
-            Ok(_) => return Ok(()),
+            Ok(length) => {
+                let echoes = |&index: &usize| {
+                    answer[..length].windows(4).any(|it| it == number(index).to_le_bytes())
+                };
+                return Ok(
+                    sent_at[(0..sent_at.len()).find(echoes).unwrap_or(sent_at.len() - 1)].elapsed()
+                );
+            }
             Err((ErrorKind::WouldBlock | ErrorKind::Interrupted, _)) => {}
             Err((ErrorKind::ConnectionRefused, _)) => {
                 closed = true;

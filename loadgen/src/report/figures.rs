@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
-use super::model::Report;
-use crate::measure::{Counts, Durations};
+use super::model::{Report, Settings};
+use super::server::ServerFigures;
+use crate::measure::{Counts, Durations, Measurements};
 
 /// A figure is `None`, and `null` in JSON, where there was nothing to measure.
-type Figure = Option<f64>;
+pub type Figure = Option<f64>;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Figures {
@@ -26,9 +28,14 @@ pub struct Figures {
     pub view: ViewFigures,
     pub bots: Bots,
     pub combat: Combat,
+    pub script: Script,
     pub queries: Queries,
     pub generator_lag_ms: Percentiles,
     pub generator: Generator,
+    pub server: ServerFigures,
+    /// The same for each, but for what is the generator's or the server's.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub populations: BTreeMap<String, Value>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -65,6 +72,7 @@ pub struct Snapshots {
     pub per_client_hz: Figure,
     pub mean_bytes: Figure,
     pub mean_entities: Figure,
+    pub unusable: u64,
 }
 
 /// The spread of `snapshots.delivered` over clients.
@@ -109,9 +117,16 @@ pub struct Bots {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Combat {
-    pub shots: u64,
-    pub hits: u64,
-    pub deaths: u64,
+    pub shots: Option<u64>,
+    pub hits: Option<u64>,
+    pub deaths: Option<u64>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Script {
+    pub typed: u64,
+    pub unsent: u64,
+    pub presses: u64,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -129,7 +144,7 @@ pub struct Generator {
 }
 
 impl Figures {
-    pub fn to_json(&self) -> serde_json::Value {
+    pub fn to_json(&self) -> Value {
         serde_json::to_value(self).expect("all keys are strings")
     }
 }
@@ -140,6 +155,15 @@ impl Report {
         let n = &total.counters;
         let window_us = self.window.length().as_micros() as f64;
         let playing_s = client_counts.playing_us as f64 / 1e6;
+        let has_combat = n.snapshots == 0 || n.snapshots_without_combat < n.snapshots;
+        let [shots, hits, deaths] = [n.shots, n.hits, n.deaths].map(|it| has_combat.then_some(it));
+        let of_population = |report: Self| {
+            let mut json = report.figures().to_json();
+            json.as_object_mut()
+                .into_iter()
+                .for_each(|it| it.retain(|key, _| key != "generator" && key != "server"));
+            (report.label, json)
+        };
         let direction = |datagrams, bytes, loss| Direction {
             datagrams,
             mean_bytes: ratio(bytes, datagrams as f64),
@@ -154,8 +178,9 @@ impl Report {
                 rejected: client_counts.rejects.total(),
                 timed_out: client_counts.timeouts.total(),
                 rejoins: client_counts.join.count().saturating_sub(client_counts.joined),
-                all_joined_ms: ratio(client_counts.last_join_us, 1e3)
-                    .filter(|_| client_counts.joined == self.settings.clients),
+                all_joined_ms: ratio(client_counts.last_join_us, 1e3).filter(|_| {
+                    client_counts.joined == self.settings.clients && self.settings.stages.is_empty()
+                }),
             },
             rejects: client_counts.rejects.0.clone(),
             latency_ms: Percentiles::of(&total.latency),
@@ -169,11 +194,11 @@ impl Report {
             snapshots: Snapshots {
                 received: n.snapshots,
                 // A window can hold part of a tick more than its length suggests.
-                delivered: ratio(n.snapshots, playing_s * self.settings.updaterate)
-                    .map(|share| share.min(1.0)),
+                delivered: ratio(n.snapshots, self.snapshots_due()).map(|share| share.min(1.0)),
                 per_client_hz: ratio(n.snapshots, playing_s),
                 mean_bytes: ratio(n.snapshot_bytes, n.snapshots as f64),
                 mean_entities: ratio(n.entity_records, n.snapshots as f64),
+                unusable: n.snapshots_unusable,
             },
             snapshot_gap_ms: Percentiles::of(&total.snapshot_gaps),
             fairness: Fairness::of(&client_counts.delivery),
@@ -199,7 +224,12 @@ impl Report {
                 mean_speed: ratio(n.stride_speeds, n.strides as f64),
                 at_spot: self.settings.spot.and(ratio(n.strides_at_spot, n.strides as f64)),
             },
-            combat: Combat { shots: n.shots, hits: n.hits, deaths: n.deaths },
+            combat: Combat { shots, hits, deaths },
+            script: Script {
+                typed: client_counts.commands_typed,
+                unsent: client_counts.commands_unsent,
+                presses: client_counts.presses,
+            },
             queries: Queries { sent: n.queries_sent, answered: n.queries_answered },
             generator_lag_ms: Percentiles::of(&total.generator_lag),
             generator: Generator {
@@ -211,7 +241,41 @@ impl Report {
                     playing_s * 1e3 / self.server.tick_ms,
                 ),
             },
+            server: self.server_figures(),
+            populations: self.of_populations().map(of_population).collect(),
         }
+    }
+
+    fn snapshots_due(&self) -> f64 {
+        let due = |raw: &Measurements, settings: &Settings| {
+            raw.client_counts.playing_us as f64 / 1e6 * settings.updaterate
+        };
+        match &self.populations[..] {
+            [] => due(&self.raw, &self.settings),
+            several => several.iter().map(|it| due(&it.raw, &it.settings)).sum(),
+        }
+    }
+
+    /// Any percentile of the figure at `pointer`, which is one that holds [`Percentiles`].
+    pub fn quantile(&self, pointer: &str, share: f64) -> Figure {
+        let (client_counts, total) = (&self.raw.client_counts, &self.raw.total);
+        let durations = match pointer {
+            "/latency_ms" => &total.latency,
+            "/join_ms" => &client_counts.join,
+            "/join_phases_ms/handshake" => &client_counts.handshake,
+            "/join_phases_ms/sign_on" => &client_counts.sign_on,
+            "/join_phases_ms/first_snapshot" => &client_counts.first_snapshot,
+            "/level_change_ms" => &client_counts.level_change,
+            "/snapshot_gap_ms" => &total.snapshot_gaps,
+            "/generator_lag_ms" => &total.generator_lag,
+            "/view/distant/age_ms" => &total.distant_ages,
+            "/view/distant/error" => return total.distant_errors.quantile(share).map(f64::from),
+            "/fairness" => return Some(f64::from(client_counts.delivery.quantile(share)?) / 1e3),
+            "/server/tick_ms" => return self.metrics.as_ref()?.total.ticks.quantile_ms(share),
+            "/server/lateness_ms" => return self.metrics.as_ref()?.lateness.quantile_ms(share),
+            _ => return None,
+        };
+        durations.quantile_ms(share)
     }
 }
 
@@ -220,7 +284,7 @@ impl Percentiles {
         Self::by(|share| durations.quantile_ms(share))
     }
 
-    fn by(quantile: impl Fn(f64) -> Figure) -> Self {
+    pub(super) fn by(quantile: impl Fn(f64) -> Figure) -> Self {
         let [p50, p90, p99, p999, max] = [0.5, 0.9, 0.99, 0.999, 1.0].map(quantile);
         Self { p50, p90, p99, p999, max }
     }
@@ -235,6 +299,6 @@ impl Fairness {
 }
 
 /// Rounded to six places, which keeps the JSON readable.
-fn ratio(count: u64, whole: f64) -> Figure {
+pub(super) fn ratio(count: u64, whole: f64) -> Figure {
     Some((count as f64 / whole * 1e6).round() / 1e6).filter(|ratio| ratio.is_finite())
 }

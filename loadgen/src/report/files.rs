@@ -3,27 +3,36 @@
 //! ```text
 //! one run       { "schema": 1, <the figures>, <the fields of a Report> }
 //! several runs  { "schema": 1, "capacity": {…} or null, "runs": [ <one run>, … ] }
+//! repeats       several runs, and <the figures' medians>, "spread", "repeats" and "verdict"
+//! several files several runs, and "groups", which says how many of the runs each file had
 //! ```
 //!
 //! The figures are written for scripts and never read back. The schema number changes only if a
 //! key changes its meaning, and then [`load`] learns to convert the old form.
 
 use std::fs::{self, File};
-use std::io::Read;
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::IntervalLogWriterBuilder;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::baseline::Comparison;
 use super::figures::Figures;
-use super::model::{Capacity, Report, Results};
-use super::{html, plot};
-use crate::options::Outputs;
+use super::model::{Capacity, Report};
+use super::results::{Group, GroupKind, Results, Values, combined};
+use super::verdict::Verdict;
+use super::{html, plot, timeline};
+use crate::options::{Outputs, STANDARD_OUTPUT};
+use crate::text_file;
 
 const SCHEMA: u64 = 1;
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_MIB: u64 = 256;
+/// Of one report, merged or not.
+const MAX_POPULATIONS: usize = 256;
 /// Intervals in one report, merged or not.
 pub const MAX_INTERVALS: usize = 4096;
 /// The year 9999, beyond which a date cannot be printed.
@@ -38,18 +47,53 @@ struct SavedRun<'a> {
     report: &'a Report,
 }
 
-#[derive(Serialize, Deserialize)]
-struct SavedRuns<Run> {
+#[derive(Serialize)]
+struct SavedRuns<'a> {
     schema: u64,
+    #[serde(flatten)]
+    summary: Value,
+    capacity: Option<&'a Capacity>,
+    runs: Vec<SavedRun<'a>>,
+}
+
+#[derive(Serialize)]
+struct Compared<'a, Saved> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comparison: Option<&'a Comparison>,
+    #[serde(flatten)]
+    saved: Saved,
+}
+
+/// What a file says of runs that belong together. One that has a single group says it at its top.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct GroupHeader {
+    label: String,
+    run_count: Option<usize>,
     capacity: Option<Capacity>,
-    runs: Vec<Run>,
+    /// That of repeats.
+    verdict: Option<Verdict>,
+}
+
+impl GroupHeader {
+    fn of(group: &Group) -> Self {
+        Self {
+            label: group.label.clone(),
+            run_count: Some(group.runs.len()),
+            capacity: if let GroupKind::Search(it) = &group.kind { Some(it.clone()) } else { None },
+            verdict: group.is_repeated().then(|| group.verdict().clone()),
+        }
+    }
+
+    fn with(self, runs: Vec<Report>) -> Group {
+        let kind = self.capacity.map(GroupKind::Search).or(self.verdict.map(GroupKind::Repeats));
+        Group { label: self.label, runs, kind: kind.unwrap_or(GroupKind::Runs) }
+    }
 }
 
 impl Outputs {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        [&self.json, &self.hdr, &self.html, &self.svg]
-            .into_iter()
-            .filter_map(|path| path.as_deref())
+    pub fn check_writable(&self) -> Result<()> {
+        self.paths().filter(|path| *path != Path::new(STANDARD_OUTPUT)).try_for_each(check_writable)
     }
 }
 
@@ -67,34 +111,46 @@ pub fn check_writable(path: &Path) -> Result<()> {
 impl Results {
     /// Writes every file that was asked for, even if one of them fails.
     pub fn save(&self, outputs: &Outputs) -> Result<()> {
-        let write = |path: &Option<std::path::PathBuf>, render: fn(&Self) -> Result<String>| {
+        let write = |path: &Option<PathBuf>, render: fn(&Self) -> Result<String>| {
             let Some(path) = path else { return Ok(()) };
-            let written = render(self).and_then(|text| Ok(fs::write(path, text)?));
+            let written = render(self).and_then(|text| match path == Path::new(STANDARD_OUTPUT) {
+                true => Ok(std::io::stdout().write_all(text.as_bytes())?),
+                false => Ok(fs::write(path, text)?),
+            });
             written.with_context(|| format!("cannot write {}", path.display()))
         };
         write(&outputs.json, Self::to_json)
             .and(write(&outputs.hdr, Self::to_interval_log))
             .and(write(&outputs.html, html::page))
             .and(write(&outputs.svg, plot::main))
+            .and(write(&outputs.csv, timeline::csv))
     }
 
+    /// A comparison is saved with the report that it judges, which can then be the next baseline.
     fn to_json(&self) -> Result<String> {
-        let runs = self.runs.iter();
-        let runs: Vec<_> = runs
-            .map(|report| SavedRun { schema: SCHEMA, figures: report.figures(), report })
-            .collect();
-        let text = match (&runs[..], self.capacity.clone()) {
-            ([run], None) => serde_json::to_string_pretty(run),
-            (_, capacity) => {
-                serde_json::to_string_pretty(&SavedRuns { schema: SCHEMA, capacity, runs })
+        let comparison = self.comparison.as_ref();
+        let groups = &self.groups[usize::from(comparison.is_some())..];
+        let runs = groups.iter().flat_map(|group| &group.runs);
+        let runs = Vec::from_iter(runs.map(|report| SavedRun {
+            schema: SCHEMA,
+            figures: report.figures(),
+            report,
+        }));
+        let (summary, capacity) = match (groups, &runs[..]) {
+            ([Group { kind: GroupKind::Runs, .. }], [saved]) => {
+                return Ok(serde_json::to_string_pretty(&Compared { comparison, saved })? + "\n");
             }
+            ([Group { kind: GroupKind::Search(capacity), .. }], _) => (json!({}), Some(capacity)),
+            ([group], _) if group.is_repeated() => (summary_of_repeats(group), None),
+            _ => (json!({"groups": Vec::from_iter(groups.iter().map(GroupHeader::of))}), None),
         };
-        Ok(text? + "\n")
+        let saved = SavedRuns { schema: SCHEMA, summary, capacity, runs };
+        Ok(serde_json::to_string_pretty(&Compared { comparison, saved })? + "\n")
     }
 
     /// Values are nanoseconds and the maximum column is milliseconds, as other readers assume.
     fn to_interval_log(&self) -> Result<String> {
-        let mut runs: Vec<_> = self.runs.iter().collect();
+        let mut runs: Vec<_> = self.runs().collect();
         runs.sort_by_key(|run| run.window.start_unix_ms);
         let base = runs.first().context("there is no run")?.window.start();
         let (mut text, mut serializer) = (Vec::new(), V2DeflateSerializer::new());
@@ -115,48 +171,86 @@ impl Results {
     }
 }
 
-/// Opens what `--json` saved, in this release or an earlier one.
-pub fn load(path: &Path) -> Result<Results> {
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is over {} MiB", MAX_FILE_BYTES >> 20);
-        parse(&headwater_protocol::text_file::decode(&bytes))
-    };
-    let mut results = read().with_context(|| format!("cannot read {}", path.display()))?;
-    let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let several = results.runs.len() > 1 || results.capacity.is_some();
-    for run in &mut results.runs {
-        run.label =
-            if several { format!("{} clients", run.settings.clients) } else { name.to_string() };
-    }
-    Ok(results)
+fn summary_of_repeats(group: &Group) -> Value {
+    let figures = group.figures();
+    let figures = Vec::from_iter(&figures);
+    let mut summary = combined(&figures, |values| Some(values.median()));
+    summary["spread"] = combined(&figures, Values::spread);
+    summary["repeats"] = figures.len().into();
+    summary["verdict"] = json!(group.verdict());
+    summary["settings"] = json!(group.typical_run().settings);
+    summary
 }
 
-fn parse(text: &str) -> Result<Results> {
+/// Opens what `--json` saved, in this release or an earlier one: the groups of each file. They are
+/// named for their files, with the folders where the names alone are alike.
+pub fn load_all(paths: &[&Path]) -> Result<Vec<Vec<Group>>> {
+    let load = |&path: &&Path| {
+        let text = text_file::read(path, MAX_FILE_MIB).map_err(|message| anyhow!(message))?;
+        let mut groups = parse(&text).with_context(|| format!("cannot read {}", path.display()))?;
+        let has_namesake =
+            paths.iter().any(|&other| other != path && other.file_stem() == path.file_stem());
+        let name =
+            if has_namesake { path.as_os_str() } else { path.file_stem().unwrap_or_default() };
+        for group in &mut groups {
+            if group.label.is_empty() {
+                group.label = name.to_string_lossy().into();
+            }
+            group.label_runs();
+        }
+        Ok(groups)
+    };
+    paths.iter().map(load).collect()
+}
+
+fn parse(text: &str) -> Result<Vec<Group>> {
     const FOREIGN: &str = "it is not a report that loadgen saved with --json";
-    let json: serde_json::Value = serde_json::from_str(text).context(FOREIGN)?;
-    match json.get("schema").and_then(serde_json::Value::as_u64) {
+    let mut json: Value = serde_json::from_str(text).context(FOREIGN)?;
+    make_whole_numbers_integers(&mut json);
+    match json.get("schema").and_then(Value::as_u64) {
         Some(SCHEMA) => {}
         Some(newer) if newer > SCHEMA => {
             bail!("it has schema {newer}, which needs a newer loadgen")
         }
-        _ => bail!(FOREIGN),
+        _ => bail!("{FOREIGN}: it has no \"schema\": {SCHEMA}"),
     }
-    let results = if json.get("runs").is_some() {
-        let SavedRuns { capacity, runs, .. } = SavedRuns::deserialize(json)?;
-        Results { runs, capacity }
-    } else {
-        Report::deserialize(json)?.into()
+    let (mut runs, headers) = match (json.get("runs"), json.get("groups")) {
+        (None, _) => (vec![Report::deserialize(&json)?], vec![GroupHeader::default()]),
+        (Some(runs), None) => (Vec::deserialize(runs)?, vec![GroupHeader::deserialize(&json)?]),
+        (Some(runs), Some(groups)) => (Vec::deserialize(runs)?, Vec::deserialize(groups)?),
     };
-    ensure!(!results.runs.is_empty(), "it holds no run");
-    for run in &results.runs {
-        let (window, intervals) = (run.window, run.raw.intervals.len());
-        let is_sound = window.start_unix_ms <= window.end_unix_ms
-            && window.end_unix_ms <= MAX_UNIX_MS
-            && window.interval_ms > 0
-            && intervals <= MAX_INTERVALS;
-        ensure!(is_sound, "its window is damaged");
+    ensure!(!runs.is_empty(), "it holds no run");
+    ensure!(runs.iter().all(is_sound), "its window is damaged");
+    let mut groups = Vec::new();
+    for header in headers {
+        let count = header.run_count.unwrap_or(runs.len());
+        ensure!((1..=runs.len()).contains(&count), "its groups do not fit its runs");
+        groups.push(header.with(runs.drain(..count).collect()));
     }
-    Ok(results)
+    ensure!(runs.is_empty(), "its groups do not fit its runs");
+    Ok(groups)
+}
+
+/// Some programs that rewrite JSON have only floats, and write 1 as 1.0.
+fn make_whole_numbers_integers(json: &mut Value) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 1e18) {
+                *number = (whole as i64).into();
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_sound(Report { window, raw, populations, metrics, .. }: &Report) -> bool {
+    let mut raws = populations.iter().map(|it| &it.raw).chain([raw]);
+    window.start_unix_ms <= window.end_unix_ms
+        && window.end_unix_ms <= MAX_UNIX_MS
+        && window.interval_ms > 0
+        && populations.len() <= MAX_POPULATIONS
+        && raws.all(|it| it.intervals.len().max(it.traffic.len()) <= MAX_INTERVALS)
+        && metrics.as_ref().is_none_or(|it| it.intervals.len() <= MAX_INTERVALS)
 }

@@ -2,31 +2,44 @@
 
 use anyhow::Result;
 
-use super::model::Results;
 use super::plot;
-use super::rows::Table;
+use super::results::{Group, Layout, Results};
+use super::tables::Table;
 use super::text::conclusion;
 use crate::display::printable;
 
 const STYLE: &str = include_str!("page.css");
 
 pub fn page(results: &Results) -> Result<String> {
-    let title = escape(&match (&results.capacity, &results.runs[..]) {
-        (Some(_), _) => "Capacity".to_owned(),
-        (None, [run]) => run.headline(),
-        (None, runs) => format!("{} runs", runs.len()),
-    });
-    let worst = results.runs.iter().map(|run| run.verdict.status).max();
-    let verdict_class = worst.filter(|_| results.capacity.is_none()).unwrap_or_default().word();
-    let conclusion =
-        conclusion(results).iter().map(|line| escape(line)).collect::<Vec<_>>().join("\n");
-    let main_plot = plot::main(results)?;
-    let second_plot = match results.capacity {
-        Some(_) => plot::spectrum(&results.runs)?,
-        None => plot::timeline(&results.runs)?,
+    let (first, worst) = (&results.groups[0], results.groups.iter().map(Group::status).max());
+    let (title, status) = match results.layout() {
+        Layout::Searches => ("Capacity".to_owned(), None),
+        Layout::One(run) => (run.headline(), worst),
+        Layout::Comparison(it) => (
+            format!("{} against {}", results.groups[1].label, first.label),
+            Some(it.verdict.status),
+        ),
+        Layout::Medians if results.groups.len() == 1 => {
+            (format!("{}, {} times", first.typical_run().headline(), first.runs.len()), worst)
+        }
+        Layout::Medians | Layout::SideBySide => (format!("{} runs", results.runs().count()), worst),
     };
-    let figures: String = results.figure_tables().iter().map(table).collect();
-    let settings = table(&results.settings_table());
+    let (title, verdict_class) = (escape(&title), status.unwrap_or_default().word());
+    let conclusion = conclusion(results)
+        .iter()
+        .map(|line| {
+            format!(
+                "<p{}>{}</p>",
+                if line.starts_with(' ') { " class=\"detail\"" } else { "" },
+                escape(line.trim())
+            )
+        })
+        .collect::<String>();
+    let main_plot = plot::main(results)?;
+    let second_plot =
+        if results.are_searches() { plot::spectrum(results)? } else { plot::over_time(results)? };
+    let [figures, settings] = [results.figure_tables(), results.settings_tables()]
+        .map(|tables| String::from_iter(tables.iter().map(table)));
     Ok(format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -37,7 +50,7 @@ pub fn page(results: &Results) -> Result<String> {
 <title>loadgen: {title}</title>
 <style>{STYLE}</style>
 <h1>{title}</h1>
-<p class="verdict {verdict_class}">{conclusion}</p>
+<div class="verdict {verdict_class}">{conclusion}</div>
 <figure>{main_plot}<figcaption>Command latency runs from a command's planned send time to the
 first snapshot that includes its effect, so it holds every wait on the way.</figcaption></figure>
 <figure>{second_plot}</figure>

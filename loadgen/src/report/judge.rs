@@ -2,7 +2,7 @@
 
 use super::figures::Figures;
 use super::model::Report;
-use super::verdict::{Status, ThresholdResult};
+use super::verdict::Status;
 use crate::threshold::Threshold;
 
 /// The share of datagrams that the generator's own sockets may drop: a tenth of what a server may
@@ -19,23 +19,20 @@ impl Report {
         if !self.settings.allow_rejects {
             verdict.fail_for_each(&client_counts.rejects, "were refused");
         }
+        let (unusable, unsent) =
+            (self.raw.total.counters.snapshots_unusable, client_counts.commands_unsent);
+        verdict.notes.extend((unusable > 0).then(|| {
+            format!("{unusable} deltas built on a snapshot that the client did not have, and cost it a full update.")
+        }));
+        verdict.notes.extend((unsent > 0).then(|| {
+            format!("{unsent} typed commands were not sent, since earlier ones were still waiting.")
+        }));
     }
 
     /// Holds the run to the user's rules.
     pub fn apply(&mut self, thresholds: &[Threshold]) {
-        let figures = self.figures();
         for threshold in thresholds {
-            let (value, passed) = threshold.check(&figures);
-            if !passed {
-                let found = value.map_or("it was not measured".into(), |v| format!("it is {v}"));
-                let reason = format!("Threshold {threshold} failed: {found}");
-                self.verdict.add_reason(Status::Failed, reason);
-            }
-            self.verdict.thresholds.push(ThresholdResult {
-                rule: threshold.to_string(),
-                value,
-                passed,
-            });
+            self.verdict.apply(threshold, threshold.value(self));
         }
     }
 

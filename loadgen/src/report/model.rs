@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
-use crate::measure::Measurements;
+use crate::measure::{Measurements, ServerMeasurements};
+use crate::plan::Stages;
 
 /// One run. Saved reports must open for ever: a new field needs a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,10 +17,46 @@ pub struct Report {
     pub verdict: Verdict,
     pub window: WallWindow,
     pub settings: Settings,
+    /// It is saved among the figures.
+    #[serde(skip_serializing)]
     pub server: ServerDescription,
     /// One for each generator that took part.
     pub hosts: Vec<Host>,
     pub raw: Measurements,
+    /// Empty if all clients are alike.
+    #[serde(default, rename = "raw_populations", skip_serializing_if = "Vec::is_empty")]
+    pub populations: Vec<PopulationReport>,
+    #[serde(default, rename = "raw_metrics", skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<ServerMeasurements>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PopulationReport {
+    pub name: String,
+    pub settings: Settings,
+    pub raw: Measurements,
+}
+
+impl Report {
+    /// Each population as a run of its own, with its name as the label.
+    pub fn of_populations(&self) -> impl Iterator<Item = Self> {
+        self.populations.iter().map(|it| Self {
+            label: it.name.clone(),
+            window: self.window,
+            settings: Settings { stages: self.settings.stages.clone(), ..it.settings.clone() },
+            server: self.server.clone(),
+            raw: it.raw.clone(),
+            ..Self::default()
+        })
+    }
+
+    /// The run's own, if it has only one.
+    pub fn settings_of_populations(&self) -> Vec<&Settings> {
+        match &self.populations[..] {
+            [] => vec![&self.settings],
+            several => several.iter().map(|it| &it.settings).collect(),
+        }
+    }
 }
 
 /// When the measuring took place.
@@ -59,6 +96,13 @@ pub struct Settings {
     pub updaterate: f64,
     pub distant: bool,
     pub encrypt: bool,
+    pub tickets: bool,
+    /// Whether a game's own code was there to steer bots.
+    pub own_bots: bool,
+    pub on_join: Vec<String>,
+    pub every: Vec<String>,
+    pub press: Vec<String>,
+    pub stages: Stages,
     pub warmup_ms: f64,
     pub seed: u64,
     pub delay_ms: f64,
@@ -75,12 +119,13 @@ pub struct Settings {
 }
 
 /// What the server said about itself. Its texts are not to be trusted.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "super::server::SavedServer")]
 pub struct ServerDescription {
     pub address: String,
     pub name: String,
     pub map: String,
+    /// From one tick to the next.
     pub tick_ms: f64,
 }
 
@@ -98,6 +143,9 @@ pub struct Host {
     /// Its transport. Empty in reports that do not say.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub io: String,
+    /// To the server and back, before any client joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round_trip_ms: Option<f64>,
 }
 
 /// What a capacity search found.
@@ -117,17 +165,4 @@ pub enum Limit {
     Admission,
     /// The search reached `--to`, or was interrupted.
     Search,
-}
-
-/// What one command shows and saves: a run, several side by side, or a capacity search.
-#[derive(Clone, Debug, Default)]
-pub struct Results {
-    pub runs: Vec<Report>,
-    pub capacity: Option<Capacity>,
-}
-
-impl From<Report> for Results {
-    fn from(report: Report) -> Self {
-        Self { runs: vec![report], capacity: None }
-    }
 }

@@ -1,158 +1,210 @@
-//! Plots of command latency, as SVG.
+//! What the report's plots show.
+
+use std::borrow::Cow;
 
 use anyhow::Result;
-use plotters::prelude::*;
 
-use super::model::{Report, Results};
-use crate::display::printable;
+use super::chart::{Axis, Chart, Mark, Panel, Series, Style, plain};
+use super::figures::Figure;
+use super::model::Report;
+use super::results::{Layout, Results};
+use super::timeline::Moment;
+use super::verdict::Status;
 use crate::measure::Durations;
+use crate::threshold::Threshold;
 
-const SIZE: (u32, u32) = (880, 400);
-const FONT: &str = "sans-serif";
-const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
-const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
-/// From Okabe and Ito's palette, which the colour-blind can tell apart.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0x00, 0x72, 0xb2),
-    RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0xd5, 0x5e, 0x00),
-    RGBColor(0x00, 0x9e, 0x73),
-    RGBColor(0xcc, 0x79, 0xa7),
-    RGBColor(0x56, 0xb4, 0xe9),
-];
+const TALL: i32 = 290;
+const LOW: i32 = 110;
 const PERCENTILE_LABELS: [&str; 7] = ["0%", "90%", "99%", "99.9%", "99.99%", "99.999%", "99.9999%"];
 const POINTS_PER_NINE: usize = 40;
 
-struct Series {
+/// A run or a population that gets a line of its own.
+struct Subject<'a> {
+    /// Repeats share a colour, and only the first has a label.
     label: String,
-    /// The second coordinate is in milliseconds.
-    points: Vec<(f64, f64)>,
+    colour: usize,
+    report: Cow<'a, Report>,
 }
 
-struct Axis<'a> {
-    title: &'a str,
-    ticks: usize,
-    label: &'a dyn Fn(&f64) -> String,
-}
-
-/// Latency against load for a capacity search, and otherwise the percentile spectrum.
-pub fn main(results: &Results) -> Result<String> {
-    match results.capacity {
-        Some(_) => against_load(&results.runs),
-        None => spectrum(&results.runs),
+/// Empty if there is just one run, with one population.
+fn subjects(results: &Results) -> Vec<Subject<'_>> {
+    let mut all = Vec::new();
+    if let Layout::One(run) = results.layout() {
+        for (colour, it) in run.of_populations().enumerate() {
+            all.push(Subject { label: it.label.clone(), colour, report: Cow::Owned(it) });
+        }
+        return all;
     }
+    for (index, group) in results.groups.iter().enumerate() {
+        for (number, run) in group.runs.iter().enumerate() {
+            let (label, colour) = match results.groups.len() > 1
+                && results.groups.iter().all(|it| it.is_one_load())
+            {
+                true => (if number == 0 { group.label.clone() } else { String::new() }, index),
+                false => (results.label(group, run), all.len()),
+            };
+            all.push(Subject { label, colour, report: Cow::Borrowed(run) });
+        }
+    }
+    all
+}
+
+/// Latency against load for capacity searches, and otherwise the percentile spectrum.
+pub fn main(results: &Results) -> Result<String> {
+    if results.are_searches() { against_load(results) } else { spectrum(results) }
 }
 
 /// Each step to the right is one more nine, so that the tail gets the room.
-pub fn spectrum(runs: &[Report]) -> Result<String> {
-    let samples = runs.iter().map(|run| run.raw.total.latency.count()).max().unwrap_or(0);
+pub fn spectrum(results: &Results) -> Result<String> {
+    let samples = results.runs().map(|run| run.raw.total.latency.count()).max().unwrap_or(0);
     let nines = (samples.max(10).ilog10() as usize).min(PERCENTILE_LABELS.len() - 1);
-    let series = |label: &str, durations: &Durations| Series {
+    let line = |label: &str, colour, durations: &Durations| Series {
         label: label.to_owned(),
+        colour,
+        style: Style::Line,
         points: (0..=nines * POINTS_PER_NINE)
             .map(|step| step as f64 / POINTS_PER_NINE as f64)
-            .filter_map(|x| Some((x, durations.quantile_ms(1.0 - 0.1_f64.powf(x))?)))
+            .map(|x| (x, durations.quantile_ms(1.0 - 0.1_f64.powf(x))))
             .collect(),
     };
-    let (title, all_series) = match runs {
-        [run] => (
-            format!("Command latency: {}", run.headline()),
-            vec![
-                series("command latency", &run.raw.total.latency),
-                series("the generator's own lag, included", &run.raw.total.generator_lag),
-            ],
-        ),
-        _ => (
-            "Command latency by percentile".to_owned(),
-            runs.iter().map(|run| series(&run.label, &run.raw.total.latency)).collect(),
-        ),
-    };
-    let label = |x: &f64| PERCENTILE_LABELS[(x.round() as usize).min(nines)].to_owned();
-    draw(&title, &Axis { title: "percentile", ticks: nines + 1, label: &label }, &all_series)
-}
-
-pub fn timeline(runs: &[Report]) -> Result<String> {
-    let series = |label: String, run: &Report, share: f64| {
-        let steps = run.raw.intervals.iter().enumerate().filter_map(|(index, latency)| {
-            let (start, length) = run.window.interval(index);
-            let ms = latency.quantile_ms(share)?;
-            Some([(start.as_secs_f64(), ms), ((start + length).as_secs_f64(), ms)])
-        });
-        Series { label, points: steps.flatten().collect() }
-    };
-    let all_series: Vec<_> = match runs {
-        [run] => [("p50", 0.5), ("p99", 0.99), ("max", 1.0)]
-            .map(|(label, share)| series(label.to_owned(), run, share))
-            .into(),
-        _ => runs.iter().map(|run| series(format!("{}, p99", run.label), run, 0.99)).collect(),
-    };
-    draw(
-        "Command latency over time",
-        &Axis { title: "seconds", ticks: 11, label: &plain },
-        &all_series,
-    )
-}
-
-fn against_load(runs: &[Report]) -> Result<String> {
-    let all_series = [("p50", 0.5), ("p99", 0.99)].map(|(label, share)| {
-        let point = |run: &Report| {
-            Some((run.settings.clients as f64, run.raw.total.latency.quantile_ms(share)?))
-        };
-        Series { label: label.to_owned(), points: runs.iter().filter_map(point).collect() }
-    });
-    draw(
-        "Command latency against load",
-        &Axis { title: "clients", ticks: 11, label: &plain },
-        &all_series,
-    )
-}
-
-fn plain(value: &f64) -> String {
-    ((value * 1e3).round() / 1e3).to_string()
-}
-
-fn draw(title: &str, axis: &Axis, all_series: &[Series]) -> Result<String> {
-    let points = all_series.iter().flat_map(|series| &series.points);
-    let (right, top) = points.fold((1.0, 1.0), |(right, top), &(x, y)| (x.max(right), y.max(top)));
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        area.fill(&WHITE)?;
-        let mut chart = ChartBuilder::on(&area)
-            .caption(printable(title), (FONT, 21, &INK))
-            .margin(12)
-            .margin_right(36)
-            .x_label_area_size(46)
-            .y_label_area_size(60)
-            // The room above the lines is for the legend.
-            .build_cartesian_2d(0.0..right, 0.0..top * 1.3)?;
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .label_style((FONT, 16, &INK))
-            .x_desc(axis.title)
-            .x_labels(axis.ticks)
-            .x_label_formatter(axis.label)
-            .y_desc("milliseconds")
-            .y_labels(8)
-            .y_label_formatter(&plain)
-            .draw()?;
-        let colours = [1.0, 0.4].map(|opacity| COLOURS.map(|colour| colour.mix(opacity)));
-        for (series, colour) in all_series.iter().zip(colours.as_flattened().iter().cycle()) {
-            let style = colour.stroke_width(2);
-            chart
-                .draw_series(LineSeries::new(series.points.iter().copied(), style))?
-                .label(printable(&series.label))
-                .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
-        }
-        chart
-            .configure_series_labels()
-            .position(SeriesLabelPosition::UpperLeft)
-            .label_font((FONT, 16, &INK))
-            .background_style(WHITE.mix(0.85))
-            .draw()?;
-        area.present()?;
+    let mut series = Vec::from_iter(
+        subjects(results).iter().map(|it| line(&it.label, it.colour, &it.report.raw.total.latency)),
+    );
+    let mut title = "Command latency by percentile".to_owned();
+    if let Layout::One(run) = results.layout() {
+        title = format!("Command latency: {}", run.headline());
+        series
+            .extend(series.is_empty().then(|| line("command latency", 0, &run.raw.total.latency)));
+        series.push(line(
+            "the generator's own lag, included",
+            series.len(),
+            &run.raw.total.generator_lag,
+        ));
     }
-    Ok(svg)
+    let label = |x: &f64| PERCENTILE_LABELS[(x.round() as usize).min(nines)].to_owned();
+    let axis = Axis { title: "percentile", ticks: nines + 1, label: &label };
+    Chart {
+        title,
+        axis,
+        panels: vec![Panel { title: "Milliseconds", series }],
+        height: TALL,
+        marks: Vec::new(),
+    }
+    .svg()
+}
+
+/// A figure of each interval, and what the legend calls it.
+type Reading = (&'static str, fn(&Moment) -> Figure);
+
+/// Each has its title for one run, its title for several, and its readings. Several runs show the first only.
+const PANELS: [([&str; 2], &[Reading]); 4] = [
+    (["Clients", "Clients"], &[("", |it| Some(it.clients? as f64))]),
+    (
+        ["Latency, ms", "Latency p99, ms"],
+        &[
+            ("p99", |it| it.latency_p99_ms),
+            ("p50", |it| it.latency_p50_ms),
+            ("max", |it| it.latency_max_ms),
+        ],
+    ),
+    (
+        ["Loss, %", "Loss down, %"],
+        &[("down", |it| Some(it.loss_down? * 100.0)), ("up", |it| Some(it.loss_up? * 100.0))],
+    ),
+    (
+        ["Server tick, ms", "Server tick, mean ms"],
+        &[("mean", |it| it.server_tick_mean_ms), ("p99", |it| it.server_tick_p99_ms)],
+    ),
+];
+
+pub fn over_time(results: &Results) -> Result<String> {
+    let steps = |label: &str, colour, report: &Report, read: fn(&Moment) -> Figure| Series {
+        label: label.to_owned(),
+        colour,
+        style: Style::Line,
+        points: report
+            .moments()
+            .flat_map(|it| [(it.start_s, read(&it)), (it.end_s, read(&it))])
+            .collect(),
+    };
+    let has_points = |it: &Series| it.points.iter().any(|point| point.1.is_some());
+    let (subjects, last) =
+        (subjects(results), results.groups[results.groups.len() - 1].typical_run());
+    let panel = |&([alone, together], readings): &([&'static str; 2], &[Reading])| {
+        let each = subjects.iter().map(|it| steps(&it.label, it.colour, &it.report, readings[0].1));
+        let own = readings
+            .iter()
+            .enumerate()
+            .map(|(colour, &(label, read))| steps(label, colour, last, read));
+        // Populations have no server of their own, so there the run's own readings are shown.
+        [
+            (together, Vec::from_iter(each.filter(has_points))),
+            (alone, own.filter(has_points).collect()),
+        ]
+        .into_iter()
+        .find(|(_, series)| !series.is_empty())
+        .map(|(title, series)| Panel { title, series })
+    };
+    let stages = last.settings.stages.timed();
+    let stages = stages.map(|(at, it)| Mark {
+        at: at.as_secs_f64(),
+        label: it.name.clone(),
+        is_dashed: false,
+    });
+    let levels = last.raw.client_counts.levels.iter();
+    let levels = levels.map(|it| Mark {
+        at: it.at_ms as f64 / 1e3,
+        label: format!("level: {}", it.map),
+        is_dashed: true,
+    });
+    Chart {
+        title: "Over time".into(),
+        axis: Axis { title: "seconds", ticks: 11, label: &plain },
+        panels: PANELS.iter().filter_map(panel).collect(),
+        height: LOW,
+        marks: stages.chain(levels).collect(),
+    }
+    .svg()
+}
+
+fn against_load(results: &Results) -> Result<String> {
+    let mut series = Vec::new();
+    let most = results.runs().map(|run| run.settings.clients).max().unwrap_or(0) as f64 * 1.03;
+    for (colour, group) in results.groups.iter().enumerate() {
+        let mut add = |name: &str, style, points: Vec<_>| {
+            let label = match (results.groups.len(), style) {
+                (2.., Style::Line) => format!("{}: {name}", group.label),
+                _ => name.to_owned(),
+            };
+            series.extend((!points.is_empty()).then_some(Series { label, colour, style, points }));
+        };
+        let points = |share, wanted: &dyn Fn(bool) -> bool| {
+            let runs = group.runs.iter().filter(|run| wanted(run.verdict.status == Status::Passed));
+            runs.filter_map(|run| {
+                Some((run.settings.clients as f64, Some(run.raw.total.latency.quantile_ms(share)?)))
+            })
+            .collect()
+        };
+        add("p99", Style::Line, points(0.99, &|_| true));
+        add("p50", Style::Thin, points(0.5, &|_| true));
+        add("held", Style::Dots, points(0.99, &|held| held));
+        add("not held", Style::Crosses, points(0.99, &|held| !held));
+        let rules = group
+            .typical_run()
+            .verdict
+            .thresholds
+            .iter()
+            .filter_map(|it| it.rule.parse::<Threshold>().ok());
+        for (rule, ms) in rules.filter_map(|it| Some((it.to_string(), it.latency_ms()?))) {
+            add(&rule, Style::Dashed, vec![(0.0, Some(ms)), (most, Some(ms))]);
+        }
+    }
+    Chart {
+        title: "Command latency against load".into(),
+        axis: Axis { title: "clients", ticks: 11, label: &plain },
+        panels: vec![Panel { title: "Milliseconds", series }],
+        height: TALL,
+        marks: Vec::new(),
+    }
+    .svg()
 }

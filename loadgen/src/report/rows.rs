@@ -1,91 +1,13 @@
-//! A report as labelled rows, which the terminal and the page both show.
+//! One run as labelled values, which the terminal and the page both show.
 
 use super::figures::{Direction, Percentiles};
-use super::model::{Capacity, Host, Limit, Report, Results};
+use super::model::{Host, Report};
+use super::server::MetricsFigures;
 
-const UNMEASURED: &str = "-";
-const PERCENTILES: [&str; 5] = ["p50", "p90", "p99", "p99.9", "max"];
-
-/// Rows of cells. The first cell of a row is its label.
-pub struct Table {
-    pub heading: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-    /// Whether the cells are numbers, which line up on the right.
-    pub numeric: bool,
-}
+pub const UNMEASURED: &str = "-";
 
 /// Every run has the same labels in the same order. `None` is what does not apply to this one.
-type LabelledValues = Vec<(&'static str, Option<String>)>;
-
-impl Results {
-    /// The figures: the curve of a search, the whole of one run, or several runs side by side.
-    pub fn figure_tables(&self) -> Vec<Table> {
-        match (&self.capacity, &self.runs[..]) {
-            (Some(_), _) => vec![self.curve()],
-            (None, [run]) => vec![distributions(run), self.side_by_side("Figures", figures)],
-            (None, _) => {
-                vec![self.side_by_side("Times", times), self.side_by_side("Figures", figures)]
-            }
-        }
-    }
-
-    pub fn settings_table(&self) -> Table {
-        match (&self.capacity, self.runs.last()) {
-            (Some(_), Some(last)) => Self::from(last.clone()).side_by_side("Last run", settings),
-            _ => self.side_by_side("Settings", settings),
-        }
-    }
-
-    fn side_by_side(&self, title: &str, values: fn(&Report) -> LabelledValues) -> Table {
-        let columns: Vec<LabelledValues> = self.runs.iter().map(values).collect();
-        let mut rows = Vec::new();
-        for (index, (label, _)) in columns.first().into_iter().flatten().enumerate() {
-            let cells = columns.iter().map(|column| column[index].1.as_deref());
-            if cells.clone().any(|cell| cell.is_some()) {
-                rows.push(row(label, cells.map(|cell| cell.unwrap_or(UNMEASURED))));
-            }
-        }
-        let labels =
-            self.runs.iter().map(|run| if columns.len() > 1 { &run.label[..] } else { "" });
-        Table { heading: row(title, labels), rows, numeric: false }
-    }
-
-    fn curve(&self) -> Table {
-        let rows = self.runs.iter().map(|run| {
-            let figures = run.figures();
-            let (latency, lag) = (figures.latency_ms, figures.generator_lag_ms);
-            let times = [latency.p50, latency.p99, latency.max, lag.p99].map(milliseconds);
-            let rest = [
-                percent(figures.snapshots.delivered),
-                figures.clients.lost.to_string(),
-                run.verdict.status.word().to_owned(),
-            ];
-            row(&run.settings.clients.to_string(), times.into_iter().chain(rest))
-        });
-        let columns = ["p50 ms", "p99 ms", "max ms", "own lag p99", "snapshots", "lost", "verdict"];
-        Table { heading: row("Clients", columns), rows: rows.collect(), numeric: true }
-    }
-}
-
-impl Capacity {
-    pub fn sentence(&self) -> String {
-        let clients = self.clients;
-        match self.limited_by {
-            Limit::Server => {
-                format!("The server holds {clients} clients. The server gave out first.")
-            }
-            Limit::Generator => {
-                format!(
-                    "The server holds at least {clients} clients. The generator gave out first."
-                )
-            }
-            Limit::Admission => format!("The server holds {clients} clients, and admits no more."),
-            Limit::Search => {
-                format!("The server holds at least {clients} clients. No more were tried.")
-            }
-        }
-    }
-}
+pub type LabelledValues = Vec<(&'static str, Option<String>)>;
 
 impl Report {
     pub fn headline(&self) -> String {
@@ -96,31 +18,7 @@ impl Report {
     }
 }
 
-fn row(label: &str, cells: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
-    std::iter::once(label.to_owned()).chain(cells.into_iter().map(Into::into)).collect()
-}
-
-fn distributions(run: &Report) -> Table {
-    let figures = run.figures();
-    let phases = &figures.join_phases_ms;
-    let rows = [
-        ("Command latency", figures.latency_ms),
-        ("Snapshot gap", figures.snapshot_gap_ms),
-        ("Join", figures.join_ms),
-        ("  handshake", phases.handshake),
-        ("  sign-on", phases.sign_on),
-        ("  first snapshot", phases.first_snapshot),
-        ("Level change", figures.level_change_ms),
-        ("Generator lag", figures.generator_lag_ms),
-    ];
-    let rows = rows.into_iter().filter(|(_, times)| times.max.is_some());
-    let rows = rows.map(|(label, Percentiles { p50, p90, p99, p999, max })| {
-        row(label, [p50, p90, p99, p999, max].map(milliseconds))
-    });
-    Table { heading: row("Milliseconds", PERCENTILES), rows: rows.collect(), numeric: true }
-}
-
-fn times(run: &Report) -> LabelledValues {
+pub fn times(run: &Report) -> LabelledValues {
     let figures = run.figures();
     let times = [
         ("Command latency p50", figures.latency_ms.p50),
@@ -137,7 +35,7 @@ fn times(run: &Report) -> LabelledValues {
     times.map(|(label, ms)| (label, ms.map(|ms| format!("{ms:.2} ms")))).into()
 }
 
-fn figures(run: &Report) -> LabelledValues {
+pub fn figures(run: &Report) -> LabelledValues {
     let f = run.figures();
     let (clients, snapshots, view, combat) = (&f.clients, &f.snapshots, &f.view, &f.combat);
     let distant = &view.distant;
@@ -168,7 +66,7 @@ fn figures(run: &Report) -> LabelledValues {
         ))
     };
     let drops = f.generator.receive_drops.saturating_add(f.generator.send_failures);
-    let measured = snapshots.received > 0;
+    let (measured, is_population) = (snapshots.received > 0, run.hosts.is_empty());
     vec![
         (
             "Clients",
@@ -183,6 +81,7 @@ fn figures(run: &Report) -> LabelledValues {
         ("Snapshots", rate()),
         ("  by client", fairness()),
         ("  mean size", size()),
+        ("  unusable", (snapshots.unusable > 0).then(|| snapshots.unusable.to_string())),
         ("Up", traffic(&f.up)),
         ("Down", traffic(&f.down)),
         ("Views", view.mean_players.map(|players| format!("{players:.1} players"))),
@@ -205,26 +104,67 @@ fn figures(run: &Report) -> LabelledValues {
         ("  at the spot", f.bots.at_spot.map(|share| percent(Some(share)))),
         (
             "Combat",
-            measured.then(|| {
-                format!("{} shots, {} hits, {} deaths", combat.shots, combat.hits, combat.deaths)
+            measured.then(|| match (combat.shots, combat.hits, combat.deaths) {
+                (Some(shots), Some(hits), Some(deaths)) => {
+                    format!("{shots} shots, {hits} hits, {deaths} deaths")
+                }
+                _ => "not measured: the game has no m_iShots".into(),
             }),
         ),
+        ("Typed", (f.script.typed > 0).then(|| format!("{} commands", f.script.typed))),
+        ("Pressed", (f.script.presses > 0).then(|| format!("{} times", f.script.presses))),
         (
             "Queries",
             (f.queries.sent > 0)
                 .then(|| format!("{} sent, {} answered", f.queries.sent, f.queries.answered)),
         ),
-        ("Generator", cpu()),
-        ("  socket drops", measured.then(|| drops.to_string())),
+        ("Generator", cpu().filter(|_| !is_population)),
+        ("  socket drops", (measured && !is_population).then(|| drops.to_string())),
     ]
 }
 
-fn settings(run: &Report) -> LabelledValues {
-    let Report { settings: s, server, window, hosts, .. } = run;
-    let of_hosts = |describe: fn(&Host) -> String| {
-        let descriptions: std::collections::BTreeSet<_> = hosts.iter().map(describe).collect();
-        Some(Vec::from_iter(descriptions).join("; "))
+pub fn server(run: &Report) -> LabelledValues {
+    let figures = run.metrics_figures();
+    let row = |show: &dyn Fn(&MetricsFigures) -> Option<String>| figures.as_ref().and_then(show);
+    let phases = |it: &MetricsFigures| {
+        let shares = it
+            .phases
+            .iter()
+            .filter_map(|(phase, share)| Some((phase, share.filter(|&it| it >= 0.005)?)));
+        Vec::from_iter(shares.map(|(phase, share)| format!("{phase} {:.0}%", share * 100.0)))
+            .join(", ")
     };
+    vec![
+        ("Build", row(&|it| Some(format!("{}, on {}", it.version, it.backend)))),
+        ("Shards", row(&|it| Some(it.shards.to_string()))),
+        (
+            "CPU",
+            row(&|it| {
+                Some(format!(
+                    "{:.2} cores, {:.2} µs a client-tick",
+                    it.cores?, it.cpu_us_per_client_tick?
+                ))
+            }),
+        ),
+        (
+            "Tick",
+            row(&|it| {
+                Some(format!(
+                    "mean {:.2} ms, p50 {:.2}, p99 {:.2}",
+                    it.mean_tick_ms?, it.tick_ms.p50?, it.tick_ms.p99?
+                ))
+            }),
+        ),
+        ("  spent in", row(&|it| Some(phases(it)))),
+        ("  skipped", row(&|it| Some(it.ticks_skipped.to_string()))),
+        ("Snapshots shed", row(&|it| Some(it.snapshots_shed.to_string()))),
+        ("Datagrams dropped", row(&|it| Some(it.datagrams_dropped.to_string()))),
+    ]
+}
+
+/// Those that a population can have for itself.
+pub fn behaviour(run: &Report) -> LabelledValues {
+    let s = &run.settings;
     let impaired = s.delay_ms > 0.0 || s.jitter_ms > 0.0 || s.loss > 0.0;
     let network = format!(
         "{} ms delay, {} ms jitter, {} loss",
@@ -232,17 +172,47 @@ fn settings(run: &Report) -> LabelledValues {
         s.jitter_ms,
         percent(Some(s.loss))
     );
+    let list = |items: &[String]| (!items.is_empty()).then(|| items.join("; "));
     vec![
-        ("Load", Some(run.headline())),
-        ("Server", Some(format!("{} ({})", server.name, server.address))),
-        ("Tick", Some(format!("{:.2} ms", server.tick_ms))),
+        ("Bots", Some(format!("{}, {}", s.clients, s.scenario))),
         ("Packets a second", Some(format!("{:.2} up, {:.2} down", s.cmdrate, s.updaterate))),
         ("Distant layer", s.distant.then(|| "asked for".to_owned())),
-        ("Joins a second", s.join_rate.map(|rate| rate.to_string())),
+        ("Sealed", s.encrypt.then(|| if s.tickets { "with tickets" } else { "yes" }.to_owned())),
         ("Spot", s.spot.map(|[x, y]| format!("{x}, {y}"))),
         ("Churn a second", s.churn.map(|share| percent(Some(share)))),
         ("Queries a second", s.query_rate.map(|rate| rate.to_string())),
         ("Simulated network", impaired.then_some(network)),
+        ("Typed on joining", list(&s.on_join)),
+        ("Typed every", list(&s.every)),
+        ("Pressed", list(&s.press)),
+    ]
+}
+
+pub fn settings(run: &Report) -> LabelledValues {
+    let Report { settings: s, server, window, hosts, .. } = run;
+    let of_hosts = |describe: fn(&Host) -> String| {
+        let descriptions: std::collections::BTreeSet<_> = hosts.iter().map(describe).collect();
+        Some(Vec::from_iter(descriptions).join("; "))
+    };
+    let stages = Vec::from_iter(
+        s.stages
+            .0
+            .iter()
+            .map(|it| format!("{}: {} clients, {:?}", it.name, it.clients, it.duration())),
+    );
+    let common = behaviour(run)
+        .into_iter()
+        .skip(1)
+        .map(|(label, it)| (label, it.filter(|_| run.populations.is_empty())));
+    let mut values = vec![
+        ("Load", Some(run.headline())),
+        ("Server", Some(format!("{} ({})", server.name, server.address))),
+        ("Tick", Some(format!("{:.2} ms", server.tick_ms))),
+        ("Stages", (!stages.is_empty()).then(|| stages.join("; "))),
+        ("Joins a second", s.join_rate.map(|rate| rate.to_string())),
+    ];
+    values.extend(common);
+    values.extend([
         ("Measured from", Some(humantime::format_rfc3339_seconds(window.start()).to_string())),
         ("Warm-up", Some(format!("{} s", s.warmup_ms / 1e3))),
         ("Seed", Some(s.seed.to_string())),
@@ -261,13 +231,10 @@ fn settings(run: &Report) -> LabelledValues {
             "  machine",
             of_hosts(|host| format!("{} × {}, Linux {}", host.cpus, host.cpu, host.kernel)),
         ),
-    ]
+    ]);
+    values
 }
 
-fn milliseconds(ms: Option<f64>) -> String {
-    ms.map_or(UNMEASURED.into(), |ms| format!("{ms:.2}"))
-}
-
-fn percent(share: Option<f64>) -> String {
+pub fn percent(share: Option<f64>) -> String {
     share.map_or(UNMEASURED.into(), |share| format!("{:.2}%", share * 100.0))
 }

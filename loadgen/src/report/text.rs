@@ -1,40 +1,69 @@
 //! The closing tables on the terminal.
 
-use super::model::{Report, Results};
-use super::rows::Table;
+use super::model::{Capacity, Limit};
+use super::results::{Group, GroupKind, Layout, Results};
+use super::tables::Table;
 
 /// The lines to print.
 pub fn summary(results: &Results) -> Vec<String> {
-    let mut paragraphs = Vec::new();
-    match (&results.capacity, &results.runs[..]) {
-        (Some(_), _) => {}
-        (None, [run]) => paragraphs.push(vec![run.headline()]),
-        (None, runs) => paragraphs
-            .push(runs.iter().map(|run| format!("{}: {}", run.label, run.headline())).collect()),
-    }
-    let tables = results.figure_tables();
-    paragraphs.extend(tables.iter().filter(|table| !table.rows.is_empty()).map(lay_out));
+    let headlines = match results.layout() {
+        _ if results.are_searches() => Vec::new(),
+        Layout::SideBySide => results
+            .each_run()
+            .iter()
+            .map(|(label, run)| format!("{label}: {}", run.headline()))
+            .collect(),
+        _ => results
+            .groups
+            .iter()
+            .map(|group| prefix(results, group) + &group.typical_run().headline())
+            .collect(),
+    };
+    let mut paragraphs = Vec::from_iter(Some(headlines).filter(|it| !it.is_empty()));
+    paragraphs.extend(results.figure_tables().iter().map(lay_out));
     paragraphs.push(conclusion(results));
     paragraphs.join(&String::new())
 }
 
-/// The verdict of each run with its reasons, or what a search found.
-pub fn conclusion(results: &Results) -> Vec<String> {
-    match (&results.capacity, &results.runs[..]) {
-        (Some(capacity), _) => vec![capacity.sentence()],
-        (None, [run]) => verdict(run, ""),
-        (None, runs) => {
-            runs.iter().flat_map(|run| verdict(run, &format!("{}: ", run.label))).collect()
-        }
+/// The verdicts with their reasons, or what each search found.
+pub(super) fn conclusion(results: &Results) -> Vec<String> {
+    let of_group = |group: &Group| match &group.kind {
+        GroupKind::Search(capacity) => vec![prefix(results, group) + &capacity.sentence()],
+        _ => group.verdict().lines(&prefix(results, group)),
+    };
+    match results.layout() {
+        Layout::Comparison(comparison) => comparison.verdict.lines(""),
+        Layout::SideBySide => results
+            .each_run()
+            .iter()
+            .flat_map(|(label, run)| run.verdict.lines(&format!("{label}: ")))
+            .collect(),
+        _ => results.groups.iter().flat_map(of_group).collect(),
     }
 }
 
-fn verdict(run: &Report, prefix: &str) -> Vec<String> {
-    let verdict = &run.verdict;
-    let met = verdict.thresholds.iter().filter(|threshold| threshold.passed);
-    let met = met.map(|threshold| format!("  Threshold {} passed", threshold.rule));
-    let reasons = verdict.reasons.iter().map(|reason| format!("  {reason}"));
-    [format!("{prefix}{}", verdict.status.word())].into_iter().chain(reasons).chain(met).collect()
+fn prefix(results: &Results, group: &Group) -> String {
+    if results.groups.len() > 1 { format!("{}: ", group.label) } else { String::new() }
+}
+
+impl Capacity {
+    fn sentence(&self) -> String {
+        let clients = self.clients;
+        match self.limited_by {
+            Limit::Server => {
+                format!("The server holds {clients} clients. The server gave out first.")
+            }
+            Limit::Generator => {
+                format!(
+                    "The server holds at least {clients} clients. The generator gave out first."
+                )
+            }
+            Limit::Admission => format!("The server holds {clients} clients, and admits no more."),
+            Limit::Search => {
+                format!("The server holds at least {clients} clients. No more were tried.")
+            }
+        }
+    }
 }
 
 fn lay_out(table: &Table) -> Vec<String> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::measure::Counts;
+use crate::threshold::Threshold;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,6 +44,8 @@ pub struct Verdict {
     /// Why the run did not pass, in sentences.
     pub reasons: Vec<String>,
     pub thresholds: Vec<ThresholdResult>,
+    /// What else there is to know, such as where the time went. It does not bear on the status.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,6 +59,35 @@ impl Verdict {
     pub fn add_reason(&mut self, status: Status, reason: String) {
         self.status = self.status.max(status);
         self.reasons.push(reason);
+    }
+
+    pub(super) fn apply(&mut self, threshold: &Threshold, value: Option<f64>) {
+        let passed = threshold.allows(value);
+        if !passed {
+            let found = value.map_or("it was not measured".into(), |it| format!("it is {it}"));
+            self.add_reason(Status::Failed, format!("Threshold {threshold} failed: {found}"));
+        }
+        self.thresholds.push(ThresholdResult { rule: threshold.to_string(), value, passed });
+    }
+
+    /// Takes on the status of `part`, which is called `label`, if that did not pass.
+    pub(super) fn inherit(&mut self, label: &str, part: &Self) {
+        if part.status != Status::Passed {
+            self.add_reason(part.status, format!("{label}: {}", part.reasons.join(". ")));
+        }
+    }
+
+    /// Its status after `prefix`, and indented below that all else.
+    pub(super) fn lines(&self, prefix: &str) -> Vec<String> {
+        let met = self
+            .thresholds
+            .iter()
+            .filter(|it| it.passed)
+            .map(|it| format!("Threshold {} passed", it.rule));
+        let details = self.reasons.iter().cloned().chain(met).chain(self.notes.iter().cloned());
+        std::iter::once(format!("{prefix}{}", self.status.word()))
+            .chain(details.map(|it| format!("  {it}")))
+            .collect()
     }
 
     pub(super) fn fail_for_each(&mut self, counts: &Counts<String>, fate: &str) {

@@ -9,11 +9,13 @@ use headwater_udp::clock::{Clock, process_cpu_time};
 
 use super::describe;
 use super::interrupt::Interrupt;
+use super::tally::Tally;
 use super::worker::{WorkerChannels, WorkerMessage};
 use crate::display::Display;
 use crate::measure::{Meter, Window};
-use crate::options::RunOptions;
-use crate::report::{Report, Status};
+use crate::metrics::MetricsReader;
+use crate::plan::Plan;
+use crate::report::Report;
 use crate::swarm::Progress;
 
 /// How often the coordinator wakes. It shares a CPU with a worker, so no more often than it must.
@@ -22,15 +24,14 @@ const STEP: Duration = Duration::from_millis(50);
 const REFUSAL_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Coordinator<'a> {
-    options: &'a RunOptions,
+    plan: &'a Plan,
     clock: Clock,
     interrupt: &'a Interrupt,
     /// Whether the server sees several clients at one address.
     shares_addresses: bool,
     display: Display,
     workers: Vec<WorkerHandle>,
-    report: Report,
-    faults: Vec<String>,
+    tally: Tally,
     /// The newest interval that any worker has finished.
     latest_interval: Option<usize>,
 }
@@ -43,20 +44,19 @@ struct WorkerHandle {
 
 impl<'a> Coordinator<'a> {
     pub fn new(
-        options: &'a RunOptions,
+        plan: &'a Plan,
         clock: Clock,
         interrupt: &'a Interrupt,
         shares_addresses: bool,
     ) -> Self {
         Self {
-            options,
+            plan,
             clock,
             interrupt,
             shares_addresses,
             display: Display::new(),
             workers: Vec::new(),
-            report: Report::default(),
-            faults: Vec::new(),
+            tally: Tally::new(plan),
             latest_interval: None,
         }
     }
@@ -92,16 +92,16 @@ impl<'a> Coordinator<'a> {
 
     /// Waits until every client is in or has given up. Returns whether the run should go on.
     fn join(&mut self) -> bool {
-        let (clients, mut deadline) = (self.options.clients, None);
+        let (clients, mut deadline) = (self.plan.first_clients(), None);
         loop {
             let now = self.clock.now();
             let Some(Progress { joined, refused, timed_out, .. }) = self.step(now + STEP) else {
                 return false;
             };
             let turned_away = refused > 0 || (timed_out > 0 && self.shares_addresses);
-            let must_abort = turned_away && !self.options.allow_rejects;
+            let must_abort = turned_away && !self.plan.options.allow_rejects;
             if joined + refused + timed_out == clients {
-                return joined > 0 && !must_abort;
+                return (joined > 0 || clients == 0) && !must_abort;
             }
             if must_abort && now >= *deadline.get_or_insert(now + REFUSAL_GRACE) {
                 return false;
@@ -113,7 +113,7 @@ impl<'a> Coordinator<'a> {
 
     /// Warms up and measures. Returns whether anything was measured.
     fn measure(&mut self) -> bool {
-        let (warmup, duration) = (self.options.load.warmup, self.options.duration);
+        let (warmup, duration) = (self.plan.warmup(), self.plan.options.duration);
         let start = self.clock.now() + warmup;
         let mut window = Window { start, end: start + duration };
         self.set_window(window);
@@ -124,19 +124,37 @@ impl<'a> Coordinator<'a> {
 
         let cpu_before = process_cpu_time();
         let wall_start = SystemTime::now() - (self.clock.now() - window.start);
+        let interval = Meter::interval_for(duration);
+        let metrics = self.plan.options.load.metrics.clone();
+        let metrics = metrics.map(|url| MetricsReader::start(url, self.clock, window, interval));
         self.announce(&format!("Measuring for {duration:?}"));
-        if !self.play_until(window.end, duration, "Measuring") {
+        if !self.play_stages(window) {
+            metrics.iter().for_each(MetricsReader::stop);
             // A moment ahead, so that no worker has passed the end before it gets the new window.
             window.end = window.end.min(self.clock.now() + STEP);
             self.set_window(window);
             self.clock.sleep_until(window.end);
         }
-        self.report.raw.total.counters.generator_cpu_us =
+        self.tally.report.raw.total.counters.generator_cpu_us =
             (process_cpu_time() - cpu_before).as_micros() as u64;
         let length = window.end - window.start;
         self.announce(&format!("Measured {:.3} s", length.as_secs_f64()));
-        self.report.window = describe::window(wall_start, length, Meter::interval_for(duration));
+        self.tally.report.window = describe::window(wall_start, length, interval);
+        self.tally.report.metrics = metrics.map(MetricsReader::finish);
         true
+    }
+
+    /// Returns false if the window was cut short.
+    fn play_stages(&mut self, window: Window) -> bool {
+        let plan = self.plan;
+        for (start, stage) in plan.stages.timed() {
+            let length = stage.duration();
+            self.announce(&format!("Stage {}: {} clients, {length:?}", stage.name, stage.clients));
+            if !self.play_until(window.start + start + length, length, "Measuring") {
+                return false;
+            }
+        }
+        self.play_until(window.end, plan.options.duration, "Measuring")
     }
 
     /// Shows a phase of this `length` until its `end`. Returns false if it was cut short.
@@ -149,7 +167,8 @@ impl<'a> Coordinator<'a> {
             let Some(progress) = self.step(end.min(now + STEP)) else {
                 return self.clock.now() >= end;
             };
-            if progress.lost >= progress.joined {
+            let has_failures = progress.lost + progress.refused + progress.timed_out > 0;
+            if has_failures && progress.playing == 0 && progress.lost >= progress.joined {
                 return false;
             }
             let done = 1.0 - (end - self.clock.now()).div_duration_f64(length);
@@ -159,7 +178,7 @@ impl<'a> Coordinator<'a> {
 
     fn status_line(&self, progress: Progress) -> String {
         let mut line = format!("{} playing, {} lost", progress.playing, progress.lost);
-        let latest = self.latest_interval.map(|index| &self.report.raw.intervals[index]);
+        let latest = self.latest_interval.map(|index| &self.tally.report.raw.intervals[index]);
         if let Some((p50, p99)) = latest.and_then(|l| l.quantile_ms(0.5).zip(l.quantile_ms(0.99))) {
             line += &format!(", latency p50 {p50:.1} ms, p99 {p99:.1} ms");
         }
@@ -186,20 +205,14 @@ impl<'a> Coordinator<'a> {
     }
 
     fn handle(&mut self, worker: usize, message: WorkerMessage) {
-        let raw = &mut self.report.raw;
         match message {
             WorkerMessage::Progress(progress) => self.workers[worker].progress = progress,
-            WorkerMessage::Interval(index, stats) => {
-                raw.total.add(&stats);
-                raw.add_interval(index, &stats.latency);
-                self.latest_interval = self.latest_interval.max(Some(index));
+            WorkerMessage::Interval(interval) => {
+                self.tally.take_interval(&interval);
+                self.latest_interval = self.latest_interval.max(Some(interval.index));
             }
-            WorkerMessage::Finished(outcome) => {
-                raw.client_counts.add(&outcome.client_counts);
-                self.faults.extend(outcome.faults);
-                if let Some(server) = outcome.server {
-                    self.report.server = server;
-                }
+            WorkerMessage::Finished(results) => {
+                results.into_iter().for_each(|it| self.tally.take_result(it))
             }
         }
     }
@@ -211,11 +224,9 @@ impl<'a> Coordinator<'a> {
     }
 
     fn into_report(self, is_measured: bool) -> Report {
-        let mut report = self.report;
-        report.settings = describe::settings(self.options, report.server.tick_ms);
-        if is_measured {
+        let mut report = self.tally.into_report(self.plan);
+        if is_measured && report.raw.client_counts.joined > 0 {
             report.judge();
-            report.apply(&self.options.load.thresholds);
         } else {
             report.window = describe::window(
                 SystemTime::now(),
@@ -224,7 +235,6 @@ impl<'a> Coordinator<'a> {
             );
             describe::early_end(&mut report, self.shares_addresses, self.interrupt.is_raised());
         }
-        self.faults.into_iter().for_each(|fault| report.verdict.add_reason(Status::Aborted, fault));
         report
     }
 }

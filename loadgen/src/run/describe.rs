@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use headwater_protocol::wire::connectionless::RejectToken;
 
-use crate::options::{RunOptions, Scenario};
+use crate::options::Load;
+use crate::plan::{Plan, Population, Scenario, Stages};
 use crate::report::{Host, Report, Settings, Status, WallWindow};
 
 /// At high tick rates, an ordinary scheduler's hiccups would void every run.
@@ -12,7 +13,7 @@ const MIN_DEFAULT_MAX_LAG_MS: f64 = 15.0;
 const TRUST_REMEDY: &str = "The clients share addresses, and the server limits each address. \
     Add them to sv_trusted_addresses, or give --source-range an address for each client";
 
-pub fn host(workers: &[Option<usize>], sockets: usize, io: &str) -> Host {
+pub fn host(workers: &[Option<usize>], sockets: usize, io: &str, round_trip: Duration) -> Host {
     let cpu_info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let values = |key| {
         let lines = cpu_info.lines().filter(move |line| line.starts_with(key));
@@ -27,6 +28,7 @@ pub fn host(workers: &[Option<usize>], sockets: usize, io: &str) -> Host {
         pinned_to: workers.iter().flatten().copied().collect(),
         sockets,
         io: io.to_owned(),
+        round_trip_ms: Some(ms(round_trip)),
     }
 }
 
@@ -37,36 +39,64 @@ pub fn window(start: SystemTime, length: Duration, interval: Duration) -> WallWi
     WallWindow { start_unix_ms, end_unix_ms, interval_ms: interval.as_millis() as u32 }
 }
 
-/// `tick_ms` is zero if the server never told it.
-pub fn settings(options: &RunOptions, tick_ms: f64) -> Settings {
-    let load = &options.load;
-    let ms = |time: Duration| time.as_micros() as f64 / 1e3;
+fn ms(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
+}
+
+/// Those of the only population, or else the command line's. `tick_ms` is zero if the server never
+/// told it.
+pub fn settings(plan: &Plan, tick_ms: f64) -> Settings {
+    let common = match &plan.populations[..] {
+        [only] => population_settings(plan, only, tick_ms),
+        _ => load_settings(plan, &plan.options.load, Scenario::Spread, tick_ms),
+    };
+    Settings { scenario: plan.name.clone(), stages: plan.stages.clone(), ..common }
+}
+
+pub fn population_settings(plan: &Plan, population: &Population, tick_ms: f64) -> Settings {
+    Settings {
+        clients: population.members.len() as u64,
+        sample: population.members.iter().filter(|it| it.is_sampled).count() as u32,
+        ..load_settings(plan, &population.load, population.scenario, tick_ms)
+    }
+}
+
+fn load_settings(plan: &Plan, load: &Load, scenario: Scenario, tick_ms: f64) -> Settings {
+    fn texts(list: &[impl ToString]) -> Vec<String> {
+        list.iter().map(ToString::to_string).collect()
+    }
+    let options = &plan.options;
     let rate = |requested| {
         let period = crate::swarm::packet_period(Duration::from_secs_f64(tick_ms / 1e3), requested);
         if period.is_zero() { 0.0 } else { (1e4 / period.as_secs_f64()).round() / 1e4 }
     };
-    let only_in = |scenario| (load.scenario == scenario).then_some(());
+    let only_in = |wanted| (scenario == wanted).then_some(());
     Settings {
-        scenario: load.scenario.name(),
+        scenario: scenario.name(),
         clients: options.clients.into(),
         cmdrate: rate(load.cmdrate),
         updaterate: rate(load.updaterate),
-        warmup_ms: ms(load.warmup),
+        warmup_ms: ms(plan.warmup()),
         seed: load.seed,
         delay_ms: ms(load.delay),
         jitter_ms: ms(load.jitter),
         loss: load.loss,
         sample: load.sample.min(options.clients),
         distant: load.distant,
-        encrypt: load.encrypt,
+        encrypt: load.encrypt || load.tickets.is_some(),
+        tickets: load.tickets.is_some(),
+        own_bots: load.bots.is_some(),
+        on_join: texts(&load.on_join),
+        every: texts(&load.every),
+        press: texts(&load.press),
+        stages: Stages::default(),
         max_lag_ms: load.max_lag.map_or(tick_ms.max(MIN_DEFAULT_MAX_LAG_MS), ms),
         allow_rejects: options.allow_rejects,
-        join_rate: (load.scenario != Scenario::JoinStorm).then_some(load.join_rate),
+        join_rate: (scenario != Scenario::JoinStorm && plan.first_clients() > 0)
+            .then_some(load.join_rate),
         spot: only_in(Scenario::Crowd).map(|()| load.spot.to_array()),
         churn: only_in(Scenario::Churn).map(|()| load.churn),
-        query_rate: only_in(Scenario::QueryFlood)
-            .or(only_in(Scenario::HandshakeFlood))
-            .map(|()| load.query_rate),
+        query_rate: scenario.has_strangers().then_some(load.query_rate),
     }
 }
 
@@ -110,5 +140,7 @@ fn remedy(reason: &str) -> Option<&'static str> {
         (RejectToken::OldVersion, VERSION),
         (RejectToken::NewVersion, VERSION),
     ];
-    remedies.iter().find(|(token, _)| token.sentence() == reason).map(|&(_, remedy)| remedy)
+    let known =
+        remedies.iter().find(|(token, _)| token.sentence() == reason).map(|&(_, remedy)| remedy);
+    known.or(reason.contains("ticket").then_some("Give each bot a valid one with --tickets"))
 }

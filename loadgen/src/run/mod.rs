@@ -2,8 +2,9 @@
 //! report.
 
 mod coordinator;
-pub mod describe;
+mod describe;
 mod interrupt;
+mod tally;
 mod worker;
 
 use std::fs::File;
@@ -16,13 +17,16 @@ use coordinator::Coordinator;
 use headwater_udp::clock::Clock;
 use headwater_udp::cpus::CpuList;
 pub use interrupt::Interrupt;
+pub use tally::Tally;
 use worker::Worker;
 
 use crate::display::{say, warn};
+use crate::metrics::Page;
 use crate::net::{self, AddressPlan, Sockets, Transport};
-use crate::options::{Io, RunOptions, Scenario};
+use crate::options::{Io, RunOptions};
+use crate::plan::Plan;
 use crate::report::Report;
-use crate::swarm::{Positions, Swarm, WorkerShare};
+use crate::swarm::{Positions, Swarms, WorkerShare};
 
 /// What one worker drives with room to spare.
 const CLIENTS_PER_WORKER: u32 = 1500;
@@ -31,63 +35,62 @@ const STRANGERS: usize = 4096;
 /// The same where each takes a socket.
 const STRANGERS_WITH_SOCKETS: usize = 16;
 
-/// An error means that no client was started. Whatever happens after that is in the report.
+/// Between two runs, for the server to free the slots.
+pub const PAUSE: Duration = Duration::from_secs(1);
+
+/// An error means that no client was started. Whatever happens after that is in the report, to which
+/// no threshold has been applied.
 pub fn run(options: &RunOptions, interrupt: &Interrupt) -> Result<Report> {
-    let load = &options.load;
+    let plan = Plan::new(options)?;
+    let (options, load) = (&plan.options, &plan.options.load);
     let server = net::resolve(&load.server)?;
     let cpus = choose_cpus(load.cpus.as_ref(), options.clients)?;
     let clients = options.clients as usize;
 
-    let mut plan = AddressPlan::new(server, load.source_range, load.socket_per_client);
+    let mut addresses = AddressPlan::new(server, load.source_range, load.socket_per_client);
     match (load.io, load.interface.as_deref()) {
-        (Io::Xdp, interface) => plan = plan.with_xdp(interface)?,
+        (Io::Xdp, interface) => addresses = addresses.with_xdp(interface)?,
         (Io::Mmsg, Some(_)) => warn("--interface is only for --io xdp, so is ignored"),
         (Io::Mmsg, None) => {}
     }
-    let strangers = match load.scenario {
-        Scenario::QueryFlood | Scenario::HandshakeFlood
-            if plan.can_share_sockets(clients + STRANGERS) =>
-        {
-            STRANGERS
-        }
-        Scenario::QueryFlood | Scenario::HandshakeFlood => STRANGERS_WITH_SOCKETS,
-        _ => 0,
-    };
-    let shares = WorkerShare::divide(clients, strangers, cpus.len());
+    let floods = plan.populations.iter().filter(|it| it.scenario.has_strangers()).count();
+    let has_addresses = addresses.can_share_sockets(clients + floods * STRANGERS);
+    let strangers = if has_addresses { STRANGERS } else { STRANGERS_WITH_SOCKETS };
+    let shares = WorkerShare::divide(&plan, strangers, cpus.len());
     let (sockets, device) =
-        plan.open(&shares.iter().map(WorkerShare::endpoints).collect::<Vec<_>>())?;
+        addresses.open(&shares.iter().map(WorkerShare::endpoints).collect::<Vec<_>>())?;
     let io = device.as_ref().map_or("mmsg".to_owned(), |device| format!("AF_XDP ({device})"));
-    let host = describe::host(&cpus, sockets.iter().map(Sockets::count).sum(), &io);
 
     if let Some(start) = options.start_at {
         wait_until(start, interrupt)?;
     }
-    net::await_answer(&plan)?;
+    let round_trip = net::await_answer(&addresses)?;
+    load.metrics.as_ref().map(Page::fetch).transpose()?;
+    let host = describe::host(&cpus, sockets.iter().map(Sockets::count).sum(), &io, round_trip);
     let positions = Arc::new(Positions::new(clients));
     let create = |path: &PathBuf| {
         File::create(path).with_context(|| format!("cannot write {}", path.display()))
     };
     let mut demo = options.record.as_ref().map(create).transpose()?;
-    let swarms: Vec<_> = shares
-        .iter()
-        .map(|share| Swarm::new(options, share, positions.clone(), demo.take()))
-        .collect();
+    let swarms =
+        Vec::from_iter(shares.iter().map(|share| Swarms::new(&plan, share, &positions, &mut demo)));
 
     let clock = Clock::start();
     let mut coordinator =
-        Coordinator::new(options, clock, interrupt, !plan.has_addresses_for(clients));
+        Coordinator::new(&plan, clock, interrupt, !addresses.has_addresses_for(clients));
     coordinator.announce(&format!("Joining {server} with {clients} clients, by {io}"));
     let mut report = std::thread::scope(|scope| {
-        for ((swarm, sockets), &cpu) in swarms.into_iter().zip(sockets).zip(&cpus) {
+        for ((swarms, sockets), &cpu) in swarms.into_iter().zip(sockets).zip(&cpus) {
             let channels = coordinator.connect();
             scope.spawn(move || {
-                Worker { swarm, transport: Transport::new(sockets), clock, channels }.run(cpu)
+                Worker { swarms, transport: Transport::new(sockets), clock, channels }.run(cpu)
             });
         }
         coordinator.run()
     });
     report.server.address = server.to_string();
     report.hosts.push(host);
+    report.explain();
     Ok(report)
 }
 

@@ -8,10 +8,12 @@ use headwater_client::{DisconnectReason, HandshakeError, SignonState};
 use headwater_protocol::time::Time;
 
 use super::freshness::SeenName;
+use super::input::Input;
 use super::play::PlaySession;
 use super::schedule::{SendTurn, packet_period};
 use super::shared::SharedState;
-use super::steering::Steering;
+use crate::measure::LevelChange;
+use crate::plan::{Member, Ticket};
 
 /// How long a join or a level change may take, even if the server keeps sending.
 const SIGN_ON_LIMIT: Duration = Duration::from_secs(60);
@@ -19,13 +21,12 @@ const SIGN_ON_LIMIT: Duration = Duration::from_secs(60);
 const SNAPSHOT_SILENCE: Duration = Duration::from_secs(5);
 
 pub struct SwarmClient {
-    /// Among all the run's bots, and among this worker's.
-    id: usize,
     endpoint: usize,
+    ticket: Option<Box<Ticket>>,
     is_sampled: bool,
     has_joined: bool,
     state: ClientState,
-    steering: Steering,
+    input: Input,
     /// Inside the window, over all its connections: its time in the game, and the snapshots that it
     /// got.
     time_played: Duration,
@@ -48,23 +49,32 @@ enum ClientState {
 }
 
 impl SwarmClient {
-    pub fn new(id: usize, endpoint: usize, is_sampled: bool, random: Rng) -> Self {
+    pub fn new(member: &Member, endpoint: usize, random: Rng) -> Self {
         Self {
-            id,
             endpoint,
-            is_sampled,
+            ticket: member.ticket.clone().map(Box::new),
+            is_sampled: member.is_sampled,
             has_joined: false,
             state: ClientState::Absent,
-            steering: Steering::new(random),
+            input: Input::new(member.id, random),
             time_played: Duration::ZERO,
             snapshots: 0,
             bot: None,
         }
     }
 
+    /// Its number among all the run's bots.
+    pub fn id(&self) -> usize {
+        self.input.id
+    }
+
     pub fn join(&mut self, now: Time, planned: Time, shared: &mut SharedState) {
-        let (config, demo) = (shared.config(SeenName::for_bot(self.id)), shared.demo.take());
-        let bot = if self.is_sampled || demo.is_some() {
+        let mut config = shared.config(SeenName::for_bot(self.id()), self.ticket.as_deref());
+        self.input.custom =
+            shared.load.bots.as_ref().and_then(|make| make(self.id(), &shared.population));
+        self.input.custom.iter_mut().for_each(|custom| custom.configure(&mut config));
+        let demo = shared.demo.take_if(|_| self.id() == 0);
+        let bot = if self.is_sampled || demo.is_some() || self.input.custom.is_some() {
             Bot::full(&config)
         } else {
             Bot::light(&config)
@@ -92,7 +102,7 @@ impl SwarmClient {
                     let reason = format!("No snapshot for {SNAPSHOT_SILENCE:?}.");
                     return self.fail(now, reason, true, shared);
                 }
-                play.send_commands(now, turn, bot, &mut self.steering, shared);
+                play.send_commands(now, turn, bot, &mut self.input, shared);
             }
             ClientState::Joining { since, .. } | ClientState::ChangingLevel { since }
                 if now - *since > SIGN_ON_LIMIT =>
@@ -121,20 +131,23 @@ impl SwarmClient {
         shared: &mut SharedState,
     ) {
         let Some(bot) = &mut self.bot else { return };
-        let records = bot.handle_datagram(arrival, datagram, &mut shared.scratch);
-        if let Some(client) = bot.client_mut() {
-            while client.poll_event().is_some() {}
+        let unusable_before = bot.stats().unusable_snapshots;
+        let snapshot = bot.handle_datagram(arrival, datagram, &mut shared.scratch);
+        while let Some(event) = bot.client_mut().and_then(|client| client.poll_event()) {
+            if let Some(custom) = &mut self.input.custom {
+                custom.handle_event(event);
+            }
         }
         if let Some(stats) = shared.meter.at(arrival) {
             stats.counters.datagrams_down += 1;
             stats.counters.bytes_down += datagram.len() as u64;
+            stats.counters.snapshots_unusable += bot.stats().unusable_snapshots - unusable_before;
         }
         match &mut self.state {
             ClientState::Playing(play) if bot.state() == SignonState::Full => {
-                play.count_bytes(datagram.len());
-                if let Some(records) = records {
+                if let Some(size) = snapshot {
                     self.snapshots += u64::from(shared.meter.window.contains(arrival));
-                    play.take_snapshot(arrival, records, bot, &mut self.steering, shared);
+                    play.take_snapshot(arrival, size, bot, &mut self.input.steering, shared);
                 }
             }
             _ => self.sync_state(now, arrival, shared),
@@ -178,9 +191,16 @@ impl SwarmClient {
                 client_counts.first_snapshot.record(time - signed_on);
             }
             ClientState::ChangingLevel { since } if signon == SignonState::Full => {
-                client_counts.level_change.record(time - *since)
+                client_counts.level_change.record(time - *since);
+                if shared.meter.window.contains(*since) {
+                    let (info, at) = (bot.server_info(), *since - shared.meter.window.start);
+                    let (at_ms, level, map) =
+                        (at.as_millis() as u64, info.spawn_count, info.map.clone());
+                    client_counts.note_level_change(LevelChange { at_ms, level, map });
+                }
             }
             ClientState::Playing(_) => {
+                end_demo(bot, Some("at the level change, since a demo holds one level"), shared);
                 return self.stop_playing(time, ClientState::ChangingLevel { since: time }, shared);
             }
             _ => return,
@@ -192,8 +212,12 @@ impl SwarmClient {
             shared.progress.joined += 1;
         }
         shared.progress.playing += 1;
-        self.steering.forget_position();
-        self.state = ClientState::Playing(PlaySession::new(self.id, time, bot, self.is_sampled));
+        if matches!(self.state, ClientState::Joining { .. }) {
+            self.input.type_on_join(bot, shared);
+        }
+        self.input.steering.forget_position();
+        self.state =
+            ClientState::Playing(PlaySession::new(self.input.id, time, bot, self.is_sampled));
     }
 
     fn stop_playing(&mut self, time: Time, next: ClientState, shared: &mut SharedState) {
@@ -235,10 +259,23 @@ impl SwarmClient {
     pub fn leave(&mut self, now: Time, shared: &mut SharedState) {
         self.stop_playing(now, ClientState::Absent, shared);
         let Some(mut bot) = self.bot.take() else { return };
-        if let Some(Err(error)) = bot.client_mut().and_then(|client| client.stop_recording()) {
-            shared.faults.push(format!("The demo could not be written: {error}"));
-        }
+        end_demo(&mut bot, (now < shared.meter.window.end).then_some("when bot0 left"), shared);
         bot.disconnect();
         shared.outbox.collect(now, self.endpoint, &mut bot, &mut shared.meter);
+    }
+}
+
+/// `early` says why, if the run goes on.
+fn end_demo(bot: &mut Bot, early: Option<&str>, shared: &mut SharedState) {
+    match (bot.client_mut().and_then(|client| client.stop_recording()), early) {
+        (Some(Err(error)), _) => {
+            shared.faults.push(format!("The demo could not be written: {error}"))
+        }
+        (Some(Ok(length)), Some(why)) => {
+            shared
+                .notes
+                .push(format!("The demo ended after {:.1} s, {why}.", length.as_secs_f64()));
+        }
+        _ => {}
     }
 }

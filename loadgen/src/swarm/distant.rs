@@ -68,11 +68,17 @@ impl Knowledge {
         let mut others: Vec<_> = others
             .filter_map(|(bot, origin, ticks_off)| Some((settled_id(bot)?, origin, ticks_off)))
             .collect();
-        if others.len() > NEAREST {
+        // Players who are not ours are known only from the client itself. They take places too.
+        let ours = HashSet::<u32>::from_iter(positions.user_ids());
+        let distant = self.distant.iter().filter(|(id, _)| !ours.contains(id));
+        others.extend(distant.map(|(&id, &(_, origin))| (id, origin, 0)));
+        let places = NEAREST.saturating_sub(self.in_view.difference(&ours).count());
+        if others.len() > places {
             let distance = |origin: Vec3| origin.distance_squared(self.origin).to_bits();
-            others.select_nth_unstable_by_key(NEAREST, |&(_, origin, _)| distance(origin));
-            others.truncate(NEAREST);
+            others.select_nth_unstable_by_key(places, |&(_, origin, _)| distance(origin));
+            others.truncate(places);
         }
+        others.retain(|(id, ..)| ours.contains(id));
         for (user_id, origin, ticks_off) in others {
             let distant = self.distant.get(&user_id);
             stats.counters.reachable += 1;
@@ -105,7 +111,7 @@ mod tests {
             let age = Duration::from_millis(if bot > 1001 { 1900 } else { 200 });
             (1 + bot, (age, place(bot) + Vec3::Y * 12.0))
         };
-        let knowledge = Knowledge {
+        let mut knowledge = Knowledge {
             tick: 100,
             origin: place(0),
             in_view: (1..=11).collect(),
@@ -117,5 +123,12 @@ mod tests {
         assert_eq!((stats.counters.reachable_known, stats.counters.reachable), (990, 1000));
         assert_eq!(stats.distant_ages.quantile_ms(1.0).map(f64::round), Some(200.0));
         assert_eq!(stats.distant_errors.0, [(12, 981)].into());
+
+        knowledge
+            .distant
+            .extend((5000..5400).map(|stranger| (stranger, (Duration::ZERO, Vec3::Y))));
+        let mut stats = WindowStats::default();
+        knowledge.check(0, &positions, surveys, &mut stats);
+        assert_eq!((stats.counters.reachable_known, stats.counters.reachable), (590, 600));
     }
 }

@@ -5,7 +5,7 @@ use headwater_protocol::wire::connectionless::{Reply, Request};
 use headwater_protocol::wire::query::{Answer, NO_CHALLENGE, Query, Topic};
 
 use super::handshake_flood::Handshakes;
-use crate::options::Scenario;
+use crate::plan::Scenario;
 
 /// Requests at one go. What a stall leaves beyond that is skipped.
 const MAX_BURST: u64 = 2048;

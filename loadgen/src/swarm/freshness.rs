@@ -2,6 +2,9 @@
 //!
 //! In each survey, every sampled bot keeps a copy of its view. One survey later, when all bots have
 //! noted where they were, it is checked by brute force.
+//!
+//! Other players than this generator's are known only from the view itself. They are never missed,
+//! but they take their places among the nearest.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -22,6 +25,10 @@ const NEAR_WITHIN: Duration = Duration::from_secs(2);
 const TOLERANCE: f32 = 2.0;
 /// How far a position from another tick may be off, in units a second.
 const TOP_SPEED: f32 = 400.0;
+/// Every generator has a `bot7`. One that is seen farther than this from ours is another's.
+const NAMESAKE_DISTANCE: f32 = 64.0;
+/// Stands for any player that is not one of ours.
+const STRANGER: usize = usize::MAX;
 
 /// Another player, as a client sees it.
 #[derive(Clone, Copy)]
@@ -74,8 +81,10 @@ pub struct ViewChecker {
     view: Vec<SeenPlayer>,
     nearest: Vec<Neighbour>,
     previous: Vec<Neighbour>,
-    /// Every other bot in the tick that is being checked.
+    /// Every other bot in the tick that is being checked, and the strangers in view.
     others: Vec<Neighbour>,
+    /// Which bot each player in `view` is, or [`STRANGER`].
+    members: Vec<usize>,
     /// By bot: the last tick in which it was among the [`NEAR_RANK`] nearest.
     last_near: HashMap<usize, u32>,
     first_checked: Option<u32>,
@@ -97,11 +106,22 @@ impl ViewChecker {
         counters: &mut Counters,
     ) {
         let Some((tick, origin)) = self.kept.take() else { return };
-        self.find_nearest(
-            tick,
-            origin,
-            positions.around(surveys, tick).filter(|other| other.0 != own),
-        );
+        let neighbour = |(bot, at, ticks_off): (usize, Vec3, u16)| Neighbour {
+            bot,
+            origin: at,
+            ticks_off,
+            distance_squared: origin.distance_squared(at),
+            since: tick,
+        };
+        self.others.clear();
+        self.others
+            .extend(positions.around(surveys, tick).filter(|other| other.0 != own).map(neighbour));
+        self.members.clear();
+        self.members.extend(self.view.iter().map(|seen| identify(seen, &self.others, surveys)));
+        let strangers = self.view.iter().zip(&self.members).filter(|&(_, &bot)| bot == STRANGER);
+        self.others.extend(strangers.map(|(seen, _)| neighbour((STRANGER, seen.origin, 0))));
+
+        self.find_nearest(tick);
         self.check_members(tick, surveys, counters);
         counters.views += 1;
         counters.players_in_views += self.view.len() as u64;
@@ -122,48 +142,45 @@ impl ViewChecker {
         }
     }
 
-    fn find_nearest(
-        &mut self,
-        tick: u32,
-        centre: Vec3,
-        others: impl Iterator<Item = (usize, Vec3, u16)>,
-    ) {
-        self.others.clear();
-        self.others.extend(others.map(|(bot, origin, ticks_off)| {
-            let distance_squared = centre.distance_squared(origin);
-            Neighbour { bot, origin, ticks_off, distance_squared, since: tick }
-        }));
+    fn find_nearest(&mut self, tick: u32) {
         let near = bring_forward(&mut self.others, NEAR_RANK);
         self.last_near.extend(near.iter().map(|other| (other.bot, tick)));
 
         std::mem::swap(&mut self.nearest, &mut self.previous);
         self.nearest.clear();
-        for other in bring_forward(near, NEAREST) {
+        for other in bring_forward(near, NEAREST).iter().filter(|it| it.bot != STRANGER) {
             let before = self.previous.iter().find(|old| old.bot == other.bot);
             self.nearest.push(Neighbour { since: before.map_or(tick, |it| it.since), ..*other });
         }
     }
 
-    /// Counts the members that are bots of ours, and those of them that have lately been near.
+    /// Counts the members, and those of them that have lately been near. With a stranger in view
+    /// there may be more beyond it, so that nobody's rank is known.
     fn check_members(&mut self, tick: u32, surveys: SurveySchedule, counters: &mut Counters) {
         let is_recent = |then: u32| surveys.tick * tick.wrapping_sub(then) <= NEAR_WITHIN;
         self.last_near.retain(|_, &mut then| is_recent(then));
-        if is_recent(*self.first_checked.get_or_insert(tick)) {
+        if is_recent(*self.first_checked.get_or_insert(tick)) || self.members.contains(&STRANGER) {
             return;
         }
-        for seen in &self.view {
-            let bot = match seen.name {
-                SeenName::Bot(bot) => Some(bot),
-                SeenName::NotYet => {
-                    self.others.iter().find(|other| other.is_at(seen, surveys)).map(|it| it.bot)
-                }
-                SeenName::Other => None,
-            };
-            counters.members += u64::from(bot.is_some());
-            counters.members_near +=
-                u64::from(bot.is_some_and(|it| self.last_near.contains_key(&it)));
-        }
+        counters.members += self.members.len() as u64;
+        counters.members_near +=
+            self.members.iter().filter(|it| self.last_near.contains_key(it)).count() as u64;
     }
+}
+
+/// Which of `bots`, which are in order, `seen` is.
+fn identify(seen: &SeenPlayer, bots: &[Neighbour], surveys: SurveySchedule) -> usize {
+    let found = match seen.name {
+        SeenName::Bot(number) => {
+            let namesake = bots.binary_search_by_key(&number, |it| it.bot).ok().map(|at| &bots[at]);
+            namesake.filter(|it| {
+                it.is_at(seen, surveys) || it.origin.distance(seen.origin) <= NAMESAKE_DISTANCE
+            })
+        }
+        SeenName::NotYet => bots.iter().find(|it| it.is_at(seen, surveys)),
+        SeenName::Other => None,
+    };
+    found.map_or(STRANGER, |it| it.bot)
 }
 
 /// Moves the nearest `count` to the front, and returns them.
@@ -217,6 +234,30 @@ mod tests {
             near.push((counters.members_near, counters.members));
         }
         assert_eq!([near[20], near[59], near[99], near[100]], [(0, 0), (2, 3), (2, 3), (1, 3)]);
+    }
+
+    #[test]
+    fn another_generators_bots_take_their_places_among_the_nearest() {
+        let (surveys, positions) =
+            (SurveySchedule::new(Duration::from_millis(50)), Positions::new(20));
+        let (mut checker, mut counters) = (ViewChecker::default(), Counters::default());
+        let seen = |bot, origin| SeenPlayer { origin, name: SeenName::Bot(bot) };
+        // The view of 20 has the nearest 2 of ours, and 18 namesakes that are nearer than our third.
+        let place = |bot: usize| Vec3::X * bot as f32 * 500.0;
+        let namesakes = (1..=18).map(|bot| seen(bot, Vec3::Y * (1000.0 + bot as f32)));
+        for tick in 1..=60 {
+            (0..20).for_each(|bot| positions.note(surveys.survey(tick), bot, tick, place(bot)));
+            checker.keep(
+                tick,
+                place(0),
+                namesakes.clone().chain([1, 2].map(|bot| seen(bot, place(bot)))),
+            );
+            checker.check(0, &positions, surveys, &mut counters);
+        }
+        assert_eq!(
+            (counters.neighbours_in_view, counters.neighbours, counters.members),
+            (110, 110, 0)
+        );
     }
 
     #[test]

@@ -1,7 +1,5 @@
-//! One worker's clients and all that they measure, free of I/O.
-//!
-//! Call [`Swarm::advance`] when [`Swarm::due`] says, and [`Swarm::handle_datagram`] with whatever
-//! arrives. After either, send [`Swarm::outgoing`] and confirm with [`Swarm::handle_sent`].
+//! The clients and all that they measure, free of I/O. A [`Swarm`] is those of one population on
+//! one worker, and [`Swarms`] are all of a worker's.
 
 mod client;
 mod distant;
@@ -9,16 +7,17 @@ mod flood;
 mod freshness;
 mod handshake_flood;
 mod impairment;
+mod input;
 mod outbox;
 mod play;
 mod schedule;
 mod shared;
 mod steering;
 mod survey;
+mod swarms;
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,9 +35,11 @@ use shared::SharedState;
 use steering::SteeringSettings;
 pub use survey::Positions;
 use survey::SurveySchedule;
+use swarms::PopulationShare;
+pub use swarms::{Swarms, WorkerShare};
 
 use crate::measure::{ClientCounts, Meter, WindowStats};
-use crate::options::{RunOptions, Scenario};
+use crate::plan::{Plan, Scenario, Stages};
 use crate::report::ServerDescription;
 
 /// The tick interval that paces joins until the server's is known.
@@ -50,77 +51,74 @@ const ABSENCE: Duration = Duration::from_millis(250);
 /// Delayed datagrams wake a worker no more often than this.
 const MIN_NAP: Duration = Duration::from_micros(250);
 
-/// A worker's share of a run. Its endpoints are its bots and then its strangers.
-pub struct WorkerShare {
-    bots: Range<usize>,
-    strangers: usize,
-}
-
-impl WorkerShare {
-    pub fn divide(bots: usize, strangers: usize, workers: usize) -> Vec<Self> {
-        let part = |worker| Self {
-            bots: bots * worker / workers..bots * (worker + 1) / workers,
-            strangers: strangers.div_ceil(workers),
-        };
-        (0..workers).map(part).collect()
-    }
-
-    pub fn endpoints(&self) -> usize {
-        self.bots.len() + self.strangers
-    }
+/// One interval of a swarm's measurements.
+pub struct Interval {
+    pub population: usize,
+    pub index: usize,
+    /// The mean of the clients in the game.
+    pub playing: u32,
+    pub stats: WindowStats,
 }
 
 pub struct SwarmResult {
+    pub population: usize,
+    pub has_first_bot: bool,
     pub client_counts: ClientCounts,
     /// Known once any bot has started to sign on.
     pub server: Option<ServerDescription>,
     /// What went wrong in the generator itself.
     pub faults: Vec<String>,
+    pub notes: Vec<String>,
 }
 
-pub struct Swarm {
+struct Swarm {
+    population: usize,
+    /// By number.
     clients: Vec<SwarmClient>,
+    stages: Stages,
+    /// The clients before this one are wanted in the game.
+    wanted: usize,
     shared: SharedState,
     /// Who is yet to join, and when. In order.
     joins: VecDeque<(Time, usize)>,
-    /// The time between two departures in `churn`, and the next one's.
-    churn: Option<(Duration, Time)>,
+    /// When the last departure of `churn` was due.
+    last_churn: Time,
     flood: Option<Flood>,
     inbound: Option<DelayLine>,
     random: Rng,
     /// Once the window has ended: the slots whose clients have yet to disconnect.
     slots_to_leave: Option<usize>,
+    /// In this interval: the sum over its turns of the clients in the game, and the turns.
+    playing: (u64, u64),
 }
 
 impl Swarm {
     /// A swarm whose run starts at time zero.
-    pub fn new(
-        options: &RunOptions,
-        part: &WorkerShare,
+    fn new(
+        plan: &Plan,
+        part: &PopulationShare,
         positions: Arc<Positions>,
         demo: Option<File>,
     ) -> Self {
-        let load = &options.load;
-        let mut random = Rng::with_seed(load.seed.rotate_left(32) ^ part.bots.start as u64);
-        let share = part.bots.len() as f64 / f64::from(options.clients);
-        let join_rate = if load.scenario == Scenario::JoinStorm {
-            f64::INFINITY
-        } else {
-            load.join_rate * share
+        let (population, members) = (&plan.populations[part.population], &part.members);
+        let (load, scenario) = (&population.load, population.scenario);
+        let mut random = Rng::with_seed(load.seed.rotate_left(32) ^ members[0].id as u64);
+        let share = members.len() as f64 / population.members.len() as f64;
+        let join_rate =
+            if scenario == Scenario::JoinStorm { f64::INFINITY } else { load.join_rate };
+        let join = |index: usize| {
+            (Time::ZERO + Duration::from_secs_f64(members[index].id as f64 / join_rate), index)
         };
-        let join = |index| (Time::ZERO + Duration::from_secs_f64(index as f64 / join_rate), index);
-        let churn = Duration::try_from_secs_f64((load.churn * part.bots.len() as f64).recip()).ok();
-
-        let sample_step = (options.clients / load.sample.max(1)).max(1) as usize;
-        let is_sampled =
-            |id: usize| id.is_multiple_of(sample_step) && id / sample_step < load.sample as usize;
-        let clients = part.bots.clone().enumerate();
+        let wanted = members.partition_point(|it| it.id < plan.first_clients() as usize);
+        let clients = members.iter().enumerate();
         let clients = clients
-            .map(|(endpoint, id)| SwarmClient::new(id, endpoint, is_sampled(id), random.fork()))
+            .map(|(endpoint, member)| SwarmClient::new(member, endpoint, random.fork()))
             .collect();
 
         let impairment = Impairment { delay: load.delay, jitter: load.jitter, loss: load.loss };
         let shared = SharedState {
+            population: population.name.clone(),
+            scenario,
             load: load.clone(),
             received_until: Time::ZERO,
             server: None,
@@ -130,37 +128,31 @@ impl Swarm {
             positions,
             scratch: BotScratch::default(),
             outbox: Outbox::new(DelayLine::new(impairment, random.fork())),
-            meter: Meter::new(options.duration),
+            meter: Meter::new(plan.options.duration),
             client_counts: ClientCounts::default(),
             progress: Progress::default(),
             demo,
             faults: Vec::new(),
+            notes: Vec::new(),
         };
         Self {
+            population: part.population,
             clients,
+            stages: plan.stages.clone(),
+            wanted,
             shared,
-            joins: (0..part.bots.len()).map(join).collect(),
-            churn: churn
-                .filter(|_| load.scenario == Scenario::Churn)
-                .map(|pause| (pause, Time::ZERO)),
+            joins: (0..wanted).map(join).collect(),
+            last_churn: Time::ZERO,
             flood: (part.strangers > 0)
-                .then(|| Flood::new(load.query_rate * share, part.strangers, load.scenario)),
+                .then(|| Flood::new(load.query_rate * share, part.strangers, scenario)),
             inbound: DelayLine::new(impairment, random.fork()),
             random,
             slots_to_leave: None,
+            playing: (0, 0),
         }
     }
 
-    pub fn meter(&mut self) -> &mut Meter {
-        &mut self.shared.meter
-    }
-
-    pub fn progress(&self) -> Progress {
-        self.shared.progress
-    }
-
-    /// When to call [`Self::advance`] next.
-    pub fn due(&self, now: Time) -> Time {
+    fn due(&self, now: Time) -> Time {
         let delayed =
             [self.shared.outbox.next_due(), self.inbound.as_ref().and_then(DelayLine::next_due)];
         delayed
@@ -170,7 +162,7 @@ impl Swarm {
     }
 
     /// Does what is due, but one slot's turn at most, so that receiving gets its share of the time.
-    pub fn advance(&mut self, now: Time) {
+    fn advance(&mut self, now: Time) {
         if let Some(mut inbound) = self.inbound.take() {
             inbound.release(now, |held| self.deliver(now, held.endpoint, &held.bytes, held.due));
             self.inbound = Some(inbound);
@@ -184,22 +176,48 @@ impl Swarm {
             *slots_to_leave = slots_to_leave.saturating_sub(1);
         } else {
             clients.for_each(|client| client.take_turn(now, turn, &mut self.shared));
+            if self.shared.meter.window.contains(now) {
+                self.playing =
+                    (self.playing.0 + u64::from(self.shared.progress.playing), self.playing.1 + 1);
+                self.follow_stages(now);
+            }
             self.churn(now);
             self.start_joins(now);
             self.flood(now);
         }
     }
 
+    fn follow_stages(&mut self, now: Time) {
+        if self.stages.is_empty() {
+            return;
+        }
+        let total = self.stages.clients_at(now - self.shared.meter.window.start) as usize;
+        let wanted = self.clients.partition_point(|client| client.id() < total);
+        let before = std::mem::replace(&mut self.wanted, wanted);
+        for index in before..wanted {
+            self.joins.insert(self.joins.partition_point(|join| join.0 <= now), (now, index));
+        }
+        if wanted < before {
+            self.joins.retain(|&(_, index)| index < wanted);
+            self.clients[wanted..before].iter_mut().for_each(|it| it.leave(now, &mut self.shared));
+        }
+    }
+
     /// Churn starts with the warm-up, when everybody is in.
     fn churn(&mut self, now: Time) {
-        let Some((pause, next)) = &mut self.churn else { return };
-        if !self.shared.meter.window.is_set() {
-            *next = now;
+        if self.shared.scenario != Scenario::Churn {
+            return;
         }
-        while *next < now {
-            *next += *pause;
-            let first = self.random.usize(..self.clients.len());
-            let mut candidates = (first..self.clients.len()).chain(0..first);
+        let pause =
+            Duration::try_from_secs_f64((self.shared.load.churn * self.wanted as f64).recip());
+        let Some(pause) = pause.ok().filter(|_| self.shared.meter.window.is_set()) else {
+            self.last_churn = now;
+            return;
+        };
+        while now - self.last_churn > pause {
+            self.last_churn += pause;
+            let first = self.random.usize(..self.wanted);
+            let mut candidates = (first..self.wanted).chain(0..first);
             if let Some(index) = candidates.find(|&index| self.clients[index].may_churn()) {
                 self.clients[index].leave(now, &mut self.shared);
                 self.joins.push_back((now + ABSENCE, index));
@@ -226,10 +244,8 @@ impl Swarm {
         }
     }
 
-    /// Takes a datagram that reached `endpoint` at `arrival`.
     #[inline]
-    pub fn handle_datagram(&mut self, now: Time, endpoint: usize, datagram: &[u8], arrival: Time) {
-        self.handle_drained(arrival);
+    fn handle_datagram(&mut self, now: Time, endpoint: usize, datagram: &[u8], arrival: Time) {
         match &mut self.inbound {
             Some(line) if endpoint < self.clients.len() => line.push(arrival, endpoint, datagram),
             _ => self.deliver(now, endpoint, datagram, arrival),
@@ -248,40 +264,31 @@ impl Swarm {
         }
     }
 
-    /// Everything that arrived before `time` has been handed over. Silence is judged by this, so
-    /// that a generator that stalls does not blame the server.
-    #[inline]
-    pub fn handle_drained(&mut self, time: Time) {
-        self.shared.received_until = self.shared.received_until.max(time);
-    }
-
-    /// What is to be sent, with its endpoints.
-    pub fn outgoing(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        self.shared.outbox.datagrams()
-    }
-
-    /// [`Self::outgoing`] had left by `now`, but for those that the kernel `refused`.
-    pub fn handle_sent(&mut self, now: Time, refused: u64) {
-        self.shared.outbox.confirm(now, refused, &mut self.shared.meter);
-    }
-
-    /// The next interval whose measurements are complete.
-    pub fn poll_interval(&mut self) -> Option<(usize, WindowStats)> {
+    fn poll_interval(&mut self) -> Option<Interval> {
         let shared = &mut self.shared;
         let end = shared.meter.window.end;
         if shared.received_until >= end && self.slots_to_leave.is_none() {
             self.clients.iter_mut().for_each(|client| client.finish_measuring(end, shared));
             self.slots_to_leave = Some(shared.schedule.slots());
         }
-        shared.meter.poll_interval(shared.received_until)
+        let (index, stats) = shared.meter.poll_interval(shared.received_until)?;
+        let (sum, turns) = std::mem::take(&mut self.playing);
+        let playing = (sum + turns / 2)
+            .checked_div(turns)
+            .map_or(shared.progress.playing, |mean| mean as u32);
+        Some(Interval { population: self.population, index, playing, stats })
     }
 
-    pub fn has_left(&self) -> bool {
-        self.slots_to_leave == Some(0)
-    }
-
-    pub fn finish(self) -> SwarmResult {
-        let SharedState { client_counts, server, faults, .. } = self.shared;
-        SwarmResult { client_counts, server, faults }
+    fn finish(self) -> SwarmResult {
+        let SharedState { client_counts, server, faults, notes, .. } = self.shared;
+        let has_first_bot = self.clients[0].id() == 0;
+        SwarmResult {
+            population: self.population,
+            has_first_bot,
+            client_counts,
+            server,
+            faults,
+            notes,
+        }
     }
 }

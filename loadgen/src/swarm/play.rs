@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use headwater_client::unstable::{Bot, ViewerState};
+use headwater_client::unstable::{Bot, SnapshotSize, ViewerState};
 use headwater_protocol::time::Time;
 
 use super::distant::Knowledge;
 use super::freshness::{SeenName, SeenPlayer, ViewChecker};
+use super::input::Input;
 use super::schedule::{OpenCommands, SendTurn};
 use super::shared::SharedState;
 use super::steering::Steering;
@@ -31,8 +32,6 @@ pub struct PlaySession {
     viewer: ViewerState,
     packets_lost: u64,
     survey: u32,
-    /// Bytes received since the last snapshot. A large snapshot comes in parts.
-    bytes: u32,
     checker: Option<Box<ViewChecker>>,
     /// Whether the surveys have its user id.
     is_introduced: bool,
@@ -51,7 +50,6 @@ impl PlaySession {
             viewer: bot.viewer(),
             packets_lost: bot.stats().packets_lost,
             survey: 0,
-            bytes: 0,
             checker: is_sampled.then(Box::default),
             is_introduced: false,
         }
@@ -73,26 +71,22 @@ impl PlaySession {
         now: Time,
         turn: SendTurn,
         bot: &mut Bot,
-        steering: &mut Steering,
+        input: &mut Input,
         shared: &mut SharedState,
     ) {
-        for planned in self.commands.open(&shared.schedule, turn) {
-            let command = steering.next_command(&shared.steering_settings);
+        let schedule = shared.schedule;
+        for planned in self.commands.open(&schedule, turn) {
+            let command = input.next_command(bot, shared);
             self.newest = bot.queue_command(now, command).unwrap_or(self.newest);
             shared.outbox.note_command(planned);
         }
     }
 
     #[inline]
-    pub fn count_bytes(&mut self, bytes: usize) {
-        self.bytes = self.bytes.saturating_add(bytes as u32);
-    }
-
-    #[inline]
     pub fn take_snapshot(
         &mut self,
         arrival: Time,
-        records: u32,
+        size: SnapshotSize,
         bot: &Bot,
         steering: &mut Steering,
         shared: &mut SharedState,
@@ -126,8 +120,9 @@ impl PlaySession {
             stats.snapshot_gaps.record(arrival - self.last_snapshot);
             let counters = &mut stats.counters;
             counters.snapshots += 1;
-            counters.snapshot_bytes += u64::from(self.bytes);
-            counters.entity_records += u64::from(records);
+            counters.snapshot_bytes += u64::from(size.bytes);
+            counters.entity_records += u64::from(size.records);
+            counters.snapshots_without_combat += u64::from(viewer.shots.is_none());
             counters.lost_down += packets_lost - self.packets_lost;
             count_changes(counters, &self.viewer, &viewer);
             if let Some(sample) = sample {
@@ -136,8 +131,7 @@ impl PlaySession {
                 counters.strides_at_spot += u64::from(sample.at_spot);
             }
         }
-        (self.last_snapshot, self.viewer, self.packets_lost, self.bytes) =
-            (arrival, viewer, packets_lost, 0);
+        (self.last_snapshot, self.viewer, self.packets_lost) = (arrival, viewer, packets_lost);
     }
 
     /// A sampled bot checks the view that it kept in the last survey, and keeps the present one.

@@ -21,6 +21,7 @@ pub fn packet_period(tick: Duration, rate: Option<f64>) -> Duration {
     period.filter(|&period| period > tick.mul_f64(1.02)).unwrap_or(tick)
 }
 
+#[derive(Clone, Copy)]
 pub struct Schedule {
     origin: Time,
     period_ns: u64,

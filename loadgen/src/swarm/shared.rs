@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headwater_client::unstable::BotScratch;
-use headwater_client::{Config, Encryption};
+use headwater_client::{Config, Encryption, KeyPair};
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::message::ServerInfo;
 
@@ -15,7 +15,8 @@ use super::schedule::{Schedule, packet_period};
 use super::steering::SteeringSettings;
 use super::survey::{Positions, SurveySchedule};
 use crate::measure::{ClientCounts, Meter};
-use crate::options::{Load, Scenario};
+use crate::options::Load;
+use crate::plan::{Scenario, Ticket};
 use crate::report::ServerDescription;
 
 /// The `rate` that bots ask for: a full datagram a thousand times a second, and to spare.
@@ -48,6 +49,8 @@ impl Add for Progress {
 }
 
 pub(super) struct SharedState {
+    pub population: String,
+    pub scenario: Scenario,
     pub load: Load,
     /// The time up to which everything that has arrived has been read.
     pub received_until: Time,
@@ -61,9 +64,10 @@ pub(super) struct SharedState {
     pub meter: Meter,
     pub client_counts: ClientCounts,
     pub progress: Progress,
-    /// For the first bot, until it starts to record.
+    /// For bot 0, until it starts to record.
     pub demo: Option<File>,
     pub faults: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl SharedState {
@@ -71,10 +75,10 @@ impl SharedState {
     #[cold]
     pub fn set_server(&mut self, now: Time, info: &ServerInfo) {
         let tick = Duration::from_micros((info.tick_interval * 1e6).round() as u64);
-        let spot = (self.load.scenario == Scenario::Crowd).then_some(self.load.spot);
+        let spot = (self.scenario == Scenario::Crowd).then_some(self.load.spot);
         self.schedule = Schedule::new(now, tick, packet_period(tick, self.load.cmdrate));
         self.steering_settings = SteeringSettings::new(tick, spot);
-        self.steering_settings.fire_rockets = self.load.scenario == Scenario::Rockets;
+        self.steering_settings.fire_rockets = self.scenario == Scenario::Rockets;
         self.surveys = SurveySchedule::new(tick);
         self.server = Some(ServerDescription {
             address: String::new(),
@@ -84,7 +88,7 @@ impl SharedState {
         });
     }
 
-    pub fn config(&self, name: String) -> Config {
+    pub fn config(&self, name: String, ticket: Option<&Ticket>) -> Config {
         let mut config = Config::new(name);
         // A run that a restart has cut in two measures nothing.
         config.follows_restarts = false;
@@ -93,6 +97,10 @@ impl SharedState {
         config.command_rate = self.load.cmdrate.map_or(config.command_rate, |rate| rate as f32);
         config.distant = self.load.distant;
         config.encryption = if self.load.encrypt { Encryption::Required } else { Encryption::Off };
+        if let Some(ticket) = ticket {
+            config.ticket = ticket.text.to_string();
+            config.key_pair = Some(KeyPair::from_secret(ticket.secret));
+        }
         config.rate = BYTES_PER_SECOND;
         config.timeout = SIGN_ON_SILENCE;
         config

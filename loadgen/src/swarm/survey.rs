@@ -71,6 +71,11 @@ impl Positions {
         (entry != 0).then_some(((entry >> 32) as u32, entry as u32))
     }
 
+    /// Of all the bots that have been introduced.
+    pub fn user_ids(&self) -> impl Iterator<Item = u32> {
+        (0..self.identities.len()).filter_map(|bot| Some(self.identity(bot)?.0))
+    }
+
     pub fn forget(&self, bot: usize) {
         self.rows.iter().chain([&self.identities]).for_each(|row| row[bot].store(0, Relaxed));
     }

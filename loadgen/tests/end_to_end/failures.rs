@@ -51,8 +51,10 @@ fn mistakes_are_found_before_any_client_starts() {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     for (words, code, cause) in [
         ("--clients many", 2, "--clients"),
-        ("--threshold p98<1ms", 2, "no figure"),
+        ("--threshold p101<1ms", 2, "no figure"),
         ("--html missing/page.html", 1, "cannot write missing/page.html"),
+        ("--scenario none.toml", 2, "cannot read none.toml"),
+        ("--tickets /dev/null", 2, "has 0 tickets"),
         ("--cpus 1023", 1, "CPU 1023"),
         ("--source-range ::1", 1, "both be IPv4"),
     ] {

@@ -4,6 +4,8 @@
 //! figures are checked on a virtual clock, in the server's `tests/generator`.
 
 mod failures;
+mod games;
+mod judging;
 mod networks;
 mod reports;
 mod runs;

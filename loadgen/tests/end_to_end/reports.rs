@@ -14,7 +14,7 @@ use crate::{BRIEF, Ended, Generator};
 const SAVED: &str = include_str!("../fixtures/report-0.1.0.json");
 
 /// Runs `loadgen report WORDS` where there are these files.
-fn report(files: &[(&str, &[u8])], words: &str, code: i32) -> Ended {
+pub fn report(files: &[(&str, &[u8])], words: &str, code: i32) -> Ended {
     let dir = TempDir::new().unwrap();
     let mut command = headwater_testkit::process::loadgen(["report"]);
     for (name, bytes) in files {
@@ -39,6 +39,29 @@ fn assert_holds_all_of(new: &Value, old: &Value, path: &str) {
     }
 }
 
+fn with_floats_only(json: Value) -> Value {
+    match json {
+        Value::Number(number) => number.as_f64().into(),
+        Value::Array(items) => items.into_iter().map(with_floats_only).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, it)| (key, with_floats_only(it))).collect()
+        }
+        other => other,
+    }
+}
+
+#[test]
+fn a_report_goes_to_standard_output_alone() {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/report-0.1.0.json");
+    let output =
+        headwater_testkit::process::loadgen(["report", fixture, "--json", "-"]).output().unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["latency_ms"],
+        saved()["latency_ms"]
+    );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("Command latency"));
+}
+
 #[test]
 fn a_report_of_the_first_release_gives_the_same_figures_however_it_was_saved() {
     let windows = format!("\u{feff}{}", SAVED.replace('\n', "\r\n"));
@@ -46,14 +69,18 @@ fn a_report_of_the_first_release_gives_the_same_figures_however_it_was_saved() {
     // The same histogram can be encoded in more than one way.
     let mut expected = saved();
     expected.as_object_mut().unwrap().remove("raw");
-    for bytes in [SAVED.as_bytes(), windows.as_bytes(), &utf_16] {
+    let floats = with_floats_only(saved()).to_string();
+    for bytes in [SAVED.as_bytes(), windows.as_bytes(), &utf_16, floats.as_bytes()] {
         assert_holds_all_of(&report(&[("old.json", bytes)], "", 0).json(), &expected, "");
     }
 }
 
 #[test]
 fn reports_are_compared_merged_and_judged() {
-    let two = [("before.json", SAVED.as_bytes()), ("after.json", SAVED.as_bytes())];
+    let mut other = saved();
+    other["raw"]["total"]["counters"]["bytes_down"] = 1.into();
+    let other = other.to_string();
+    let two = [("before.json", SAVED.as_bytes()), ("after.json", other.as_bytes())];
     let compared = report(&two, "", 0);
     assert!(
         compared.text.lines().any(|line| line.split_whitespace().eq(["Times", "before", "after"]))
@@ -66,6 +93,10 @@ fn reports_are_compared_merged_and_judged() {
     );
     assert_eq!(merged.json()["latency_ms"]["p99"], saved()["latency_ms"]["p99"]);
     report(&two, "--merge --threshold p99<1us", 3).says(&["Threshold p99<1us failed"]);
+
+    let twice = report(&[two[0], two[0]], "--merge", 0);
+    twice.says(&["the same run"]);
+    assert_eq!(twice.json()["clients"], saved()["clients"]);
 }
 
 #[test]

@@ -152,6 +152,19 @@ fn capacity_stops_where_the_server_admits_no_more() {
         Generator::start(&format!("report {}", search.path("report.json"))).exits_with(0);
     assert!(search.text.ends_with(&reopened.text), "{}", reopened.text);
     assert_eq!(reopened.figure("capacity.clients"), 12.0);
+
+    let saved = std::fs::read(search.path("report.json")).unwrap();
+    let both =
+        crate::reports::report(&[("old.json", &saved), ("new.json", &saved)], "--svg plot.svg", 0);
+    both.says(&["Clients, old", "Clients, new", "new: The server holds 12 clients"]);
+    let plot = std::fs::read_to_string(both.path("plot.svg")).unwrap();
+    assert!(
+        ["old: p99", "new: p99", "<circle", "p99&lt;60s"].iter().all(|it| plot.contains(it)),
+        "{plot}"
+    );
+    Generator::start(&format!("report {}", both.path("report.json")))
+        .exits_with(0)
+        .says(&["Clients, new"]);
 }
 
 #[test]

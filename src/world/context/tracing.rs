@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec3A};
 use headwater_physics::map::Trace;
-use headwater_physics::map::collision::{FromInside, Hull};
+use headwater_physics::map::collision::{FromInside, Hull, Sweep};
 use headwater_physics::movement::{MoveState, Surroundings};
 use headwater_protocol::wire::usercmd::UserCommand;
 
@@ -50,6 +50,37 @@ impl<'a, G: Game> Context<'a, G> {
         let place = Hull::new(mins, maxs).at(Vec3A::ZERO);
         let found = scene.triggers.keys_at(place, map).chain(scene.obstacles.keys_at(place, map));
         found.filter_map(|index| scene.entity_at(index)).map(|record| (record.id, &record.state))
+    }
+
+    /// The triggers that this player, whose body is now `body`, has gone into and out of again since
+    /// the last tick. A fast fall does that, and so does a run whose commands arrive together.
+    #[inline]
+    pub fn triggers_crossed(
+        &self,
+        body: &MoveState,
+    ) -> impl Iterator<Item = (EntityId, &'a Entity<G::Entity>)> + use<'a, G> {
+        let scene = self.scope.scene;
+        let way = if scene.triggers.is_empty() { None } else { self.long_way_to(body) };
+        let map = &*self.scope.world.map;
+        let keys =
+            way.into_iter().flat_map(|(sweep, end)| scene.triggers.keys_crossed(sweep, end, map));
+        keys.filter_map(|index| scene.entity_at(index)).map(|record| (record.id, &record.state))
+    }
+
+    /// This player's sweep since the last tick, and its hull at the end of that.
+    fn long_way_to(&self, body: &MoveState) -> Option<(Sweep, Sweep)> {
+        /// A shorter way cannot take a player right through anything.
+        const LEAST_DISTANCE: f32 = 32.0;
+        /// The most play that one tick can hold. Who has come farther than in that was teleported.
+        const MOST_SECONDS: f32 = 0.5;
+
+        let before = &self.player(self.actor.id).filter(|it| it.is_alive())?.body;
+        let way = body.origin - before.origin;
+        let speed = before.velocity.length().max(body.velocity.length());
+        (LEAST_DISTANCE..speed * MOST_SECONDS).contains(&way.length()).then(|| {
+            let hull = Hull::new(body.hull().0, body.hull().1);
+            (hull.sweep(before.origin.into(), way.into()), hull.at(body.origin.into()))
+        })
     }
 
     fn trace(&self, hull: Hull, start: Vec3, end: Vec3) -> Trace {

@@ -1,6 +1,6 @@
 //! Why a map was refused.
 
-/// Why a map was refused. It quotes nothing of the file but an extension's name, so it is safe to print.
+/// Why a map was refused. What it quotes of the file is short and plain, so it is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MapError {
@@ -47,13 +47,8 @@ pub enum MapError {
     #[error("no spawn point (info_player_*) and no floor has room for a player")]
     NoSpawnPoint,
     /// A glTF file's JSON breaks its syntax, or lacks a field.
-    #[error("line {line}, column {column} of the JSON is not valid glTF")]
-    Json {
-        /// Counted from 1.
-        line: usize,
-        /// Counted from 1.
-        column: usize,
-    },
+    #[error("the JSON is not valid glTF: {0}")]
+    Json(String),
     /// A glTF file's geometry needs this extension.
     #[error("the glTF extension {0} is not supported: export without it")]
     Extension(String),

@@ -91,6 +91,8 @@ struct Parts {
     visibility: Visibility,
     /// Whatever has nothing above it is outside.
     is_sealed: bool,
+    /// Triangles whose front is below. Who stands on one is inside a block, or above a ceiling.
+    undersides: Vec<[Vec3; 3]>,
 }
 
 impl Map {
@@ -112,11 +114,20 @@ impl Map {
     }
 
     fn assemble(name: &str, parts: Parts) -> Result<Self, MapError> {
-        let Parts { md5, bounds, submodels, entities, solids, media, visibility, is_sealed } =
-            parts;
+        let Parts {
+            md5,
+            bounds,
+            submodels,
+            entities,
+            solids,
+            media,
+            visibility,
+            is_sealed,
+            undersides,
+        } = parts;
         let collision = Collision::new(solids);
         let spawn_points = spawns::named(&entities, &collision)
-            .or_else(|| floors::spawn_points(&collision, bounds, is_sealed))
+            .or_else(|| floors::spawn_points(&collision, bounds, is_sealed, &undersides))
             .ok_or(MapError::NoSpawnPoint)?;
         let [water, ladders] = [media.water, media.ladders].map(Collision::new);
         let has_media = water.bounds().union(ladders.bounds()) != collision::Aabb::EMPTY;

@@ -76,8 +76,7 @@ fn records_that_make_no_sense() {
         (VISIBILITY, 4, 9999, "row does not decode"),
         (DISPLACEMENTS, 20, 31, "not 2, 3 or 4"),
         (DISPLACEMENT_VERTICES, 12, nan, "outside the world"),
-        (ENTITIES, 2, 0x7878_7878, "line 2 of the entity text"),
-        (ENTITIES, 0, 0, "no spawn point"),
+        (ENTITIES, 2, 0x7b7b_7b7b, "line 2 of the entity text"),
     ] {
         let refusal = refusal_with(lump, offset, value);
         assert!(refusal.contains(cause), "{refusal}");

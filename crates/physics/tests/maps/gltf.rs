@@ -115,6 +115,31 @@ fn strips_and_fans_are_solid_and_lines_are_not() {
 }
 
 #[test]
+fn found_floors_are_in_a_low_room_and_not_inside_the_ground() {
+    let heights = |blocks: &[(i32, i32)]| {
+        let mut level = Gltf::empty();
+        for &(low, high) in blocks {
+            level.block("Slab", [-400, -400, low], [400, 400, high], Value::Null);
+        }
+        let map = load(&level).unwrap();
+        std::collections::BTreeSet::from_iter(
+            map.spawn_points().iter().map(|it| it.origin.z as i32),
+        )
+    };
+    assert_eq!(heights(&[(-120, 0)]), [0].into());
+    assert_eq!(heights(&[(-8, 0), (84, 96)]), [0].into());
+}
+
+#[test]
+fn parts_that_a_level_does_not_need_cannot_spoil_it() {
+    let mut level = Gltf::yard();
+    level.json["scenes"].as_array_mut().unwrap().push(json!({"name": "Scene.001"}));
+    level.json["animations"] =
+        json!([{"channels": [{"sampler": 0, "target": {"path": "pointer"}}]}]);
+    assert_eq!(load(&level).unwrap().md5(), load(&Gltf::yard()).unwrap().md5());
+}
+
+#[test]
 fn what_cannot_be_played_is_refused_by_its_cause() {
     let refusal = |pointer: &str, key: &str, value: Value| {
         let mut level = Gltf::yard();
@@ -134,13 +159,19 @@ fn what_cannot_be_played_is_refused_by_its_cause() {
             json!(["EXT_mesh_gpu_instancing"]),
             "extension EXT_mesh_gpu_instancing is",
         ),
-        ("", "nodes", json!(7), "of the JSON is not valid"),
+        ("", "nodes", json!(7), "expected a sequence at line 1"),
         ("", "scenes", json!([]), "no scene"),
         ("", "extras", json!(vec![0; 1 << 20]), "too many JSON values"),
         ("/asset", "version", json!("1.0"), "version 2"),
         ("/nodes/0", "translation", json!([400, 0, 0]), "beyond the world"),
         ("/nodes/0", "rotation", json!([0, 0, 0, 0]), "beyond the world"),
         ("/nodes/0", "children", json!([0]), "its own ancestor"),
+        (
+            "/nodes/1",
+            "extras",
+            json!({"k".repeat(1 << 20): vec![""; 200_000]}),
+            "bytes of entity keys",
+        ),
         ("/nodes/0", "mesh", json!(5), "leads nowhere"),
         ("/accessors/1", "count", json!(u64::MAX), "too many triangles"),
         ("/accessors/1", "count", json!(39), "corner is missing"),

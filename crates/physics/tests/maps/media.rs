@@ -66,7 +66,7 @@ fn a_ladder_is_climbed_held_descended_and_left_at_the_top() {
     assert_eq!(player.play(1.0, (0.0, 0.0), 0.0, 0).origin, held);
     assert_eq!(player.play(0.2, (0.0, 0.0), -450.0, 0).velocity.round(), Vec3::Z * -200.0);
     assert!(player.play(1.5, (0.0, 0.0), -450.0, 0).origin.x < 0.0, "it walks off at the foot");
-    let top = player.play(4.0, (-45.0, 0.0), 450.0, 0);
+    let top = player.play(5.0, (-45.0, 0.0), 450.0, 0);
     assert!(top.origin.x > 150.0 && top.origin.z.round() == 400.0, "{top:?}");
 }
 

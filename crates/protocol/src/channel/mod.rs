@@ -109,6 +109,8 @@ pub struct Packet<'a> {
     pub reliable: Option<&'a [u8]>,
     /// The messages that follow the reliable region.
     pub unreliable: BitReader<'a>,
+    /// Its length before it was split, if it came in parts.
+    pub joined_bytes: Option<usize>,
 }
 
 /// Working memory that all the channels of one thread share.
@@ -210,8 +212,10 @@ impl Channel {
         scratch: &'a mut Scratch,
     ) -> Result<Packet<'a>, DropReason> {
         let Scratch { joined, inflated, packed, transfer, .. } = scratch;
+        let mut joined_bytes = None;
         if Kind::of(datagram) != Some(Kind::Channel) {
-            datagram = self.cold.unwrap_datagram(now, datagram, joined, inflated)?;
+            (datagram, joined_bytes) =
+                self.cold.unwrap_datagram(now, datagram, joined, inflated)?;
         }
         let (header, body) = Header::parse(datagram)?;
         let lost = self.accept(now, &header)?;
@@ -224,7 +228,7 @@ impl Channel {
             self.receive_bits ^= 1 << region.subchannel;
             reliable = region.completed;
         }
-        Ok(Packet { lost, reliable, unreliable })
+        Ok(Packet { lost, reliable, unreliable, joined_bytes })
     }
 
     /// Applies a header, or refuses it and changes nothing. Returns the number of lost packets.
@@ -454,17 +458,19 @@ impl Cold {
         mut datagram: &'a [u8],
         joined: &'a mut Vec<u8>,
         inflated: &'a mut Vec<u8>,
-    ) -> Result<&'a [u8], DropReason> {
+    ) -> Result<(&'a [u8], Option<usize>), DropReason> {
+        let mut joined_bytes = None;
         if Kind::of(datagram) == Some(Kind::Split) {
             let whole = self.parts.insert(now, datagram).map_err(|_| DropReason::Malformed)?;
             whole.ok_or(DropReason::Incomplete)?.clone_into(joined);
-            datagram = joined;
+            (joined_bytes, datagram) = (Some(joined.len()), joined);
         }
         if let Some(block) = datagram.strip_prefix(&COMPRESSED_HEADER) {
             let result = compression::decompress(block, self.limits.datagram, inflated);
             result.map_err(|_| DropReason::Malformed)?;
             datagram = inflated;
         }
-        (Kind::of(datagram) == Some(Kind::Channel)).then_some(datagram).ok_or(DropReason::Malformed)
+        let is_packet = Kind::of(datagram) == Some(Kind::Channel);
+        is_packet.then_some((datagram, joined_bytes)).ok_or(DropReason::Malformed)
     }
 }

@@ -184,6 +184,12 @@ impl Reassembler {
     }
 }
 
+/// What a datagram of `whole` bytes took on the wire, if `part` is one of its parts and each had an
+/// envelope of that size.
+pub fn split_bytes(part: &[u8], whole: usize, envelope: usize) -> Option<usize> {
+    parse_part(part).map(|(shape, ..)| whole + shape.count * (SPLIT_HEADER_BYTES + envelope))
+}
+
 fn parse_part(part: &[u8]) -> Option<(Shape, usize, &[u8])> {
     let (header, payload) = part.strip_prefix(&SPLIT_MARKER)?.split_first_chunk()?;
     let [id @ .., count, index, size_low, size_high]: [u8; 8] = *header;

@@ -18,7 +18,7 @@ use super::schema::{Class, Schema};
 use super::string_table::StringTable;
 
 /// The most snapshots kept. Beyond it the oldest is dropped.
-const MAX_HISTORY: usize = 256;
+pub const MAX_HISTORY: usize = 256;
 /// The most prop values in a snapshot. A few bits can copy a large baseline, so memory needs a bound
 /// of its own.
 const MAX_SNAPSHOT_WEIGHT: usize = 1 << 20;

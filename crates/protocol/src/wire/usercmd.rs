@@ -48,6 +48,30 @@ pub mod buttons {
     pub const SPEED: u32 = 1 << 17;
     /// Walk.
     pub const WALK: u32 = 1 << 18;
+
+    /// Each by the name of its console command, without the `+`.
+    #[doc(hidden)]
+    pub const NAMES: [(&str, u32); 13] = [
+        ("attack", ATTACK),
+        ("attack2", ATTACK2),
+        ("back", BACK),
+        ("duck", DUCK),
+        ("forward", FORWARD),
+        ("jump", JUMP),
+        ("moveleft", MOVE_LEFT),
+        ("moveright", MOVE_RIGHT),
+        ("reload", RELOAD),
+        ("showscores", SCORE),
+        ("speed", SPEED),
+        ("use", USE),
+        ("walk", WALK),
+    ];
+
+    /// The button of that name, in any letter case.
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<u32> {
+        NAMES.iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
+    }
 }
 
 /// One tick of a player's input.

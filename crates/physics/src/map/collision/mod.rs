@@ -72,7 +72,12 @@ impl Collision {
 
     /// The first thing that `sweep` meets. One that is not finite starts in a solid.
     pub fn trace(&self, sweep: &Sweep) -> Trace {
-        sweep.trace(if sweep.is_finite() { self.nearest(sweep) } else { Hit::INSIDE })
+        sweep.trace(if sweep.is_finite() { self.nearest(sweep, |_| ()) } else { Hit::INSIDE })
+    }
+
+    /// The same for a finite sweep, which adds the solids that it has tried to `work`.
+    pub(super) fn trace_counting(&self, sweep: &Sweep, work: &mut u64) -> Trace {
+        sweep.trace(self.nearest(sweep, |solids| *work += solids as u64))
     }
 
     /// A place at or near `origin` where `hull` fits, by preference above it.
@@ -89,11 +94,12 @@ impl Collision {
         faces::triangles(&self.solids)
     }
 
-    fn nearest(&self, sweep: &Sweep) -> Hit {
+    fn nearest(&self, sweep: &Sweep, mut count: impl FnMut(usize)) -> Hit {
         let line = sweep.line();
         let mut nearest = Hit::NONE;
         let mut walk = self.hierarchy.walk();
         while let Some(leaf) = walk.next_leaf(|bounds| line.reaches(bounds, nearest.fraction)) {
+            count(leaf.len());
             for solid in &self.solids.list[leaf] {
                 sweep.clip(solid, &self.solids, &mut nearest);
             }

@@ -41,6 +41,20 @@ impl Obstacles {
         near.filter(move |it| it.first_surface(&place, map).fraction < 0.0).map(|it| it.key)
     }
 
+    /// The keys of those that `sweep` enters, and has left again at its `end`.
+    pub fn keys_crossed<'a>(
+        &'a self,
+        sweep: Sweep,
+        end: Sweep,
+        map: &'a Map,
+    ) -> impl Iterator<Item = u32> {
+        let is_crossed = move |it: &&Obstacle| {
+            (0.0..1.0).contains(&it.first_surface(&sweep, map).fraction)
+                && it.first_surface(&end, map).fraction >= 0.0
+        };
+        self.touching(sweep.bounds).filter(is_crossed).map(|it| it.key)
+    }
+
     #[inline]
     pub(crate) fn touching(&self, reach: Aabb) -> impl Iterator<Item = &Obstacle> {
         let groups = self.groups.iter().zip(self.list.chunks(GROUP));

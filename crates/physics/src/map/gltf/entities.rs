@@ -4,8 +4,10 @@
 use glam::{DVec3, Vec3};
 use gltf::json::{Node, Value, deserialize};
 
-use crate::map::MapEntity;
 use crate::map::builder::text_of;
+use crate::map::entities::MAX_KEYS;
+use crate::map::error::check_limit;
+use crate::map::{MapEntity, MapError};
 
 /// A node whose name starts like this has that name as its class.
 const CLASS_PREFIXES: [&str; 8] = [
@@ -19,38 +21,63 @@ const CLASS_PREFIXES: [&str; 8] = [
     "info_landmark",
 ];
 
-/// It faces along `ahead`, which is the node's own x axis.
-pub fn of(node: &Node, ahead: DVec3) -> Option<MapEntity> {
+/// What the keys of all entities may take, as in a compiled map. A list repeats its key, so they can
+/// be far larger than the file.
+const MAX_KEY_BYTES: usize = 8 << 20;
+/// What a key takes besides its texts.
+const PAIR_BYTES: usize = MAX_KEY_BYTES / MAX_KEYS;
+
+/// What an entity makes of its meshes.
+#[derive(Clone, Copy)]
+pub enum MeshUse {
+    Volume,
+    Shape,
+    /// They only mark it in the editor.
+    Marker,
+}
+
+/// It faces along `ahead`, which is the node's own x axis. `key_bytes` counts over all entities.
+pub fn of(node: &Node, ahead: DVec3, key_bytes: &mut usize) -> Result<Option<MapEntity>, MapError> {
     let extras =
         node.extras.as_ref().and_then(|raw| deserialize::from_str::<Value>(raw.get()).ok());
-    let mut entity = MapEntity::default();
-    for (key, value) in extras.iter().filter_map(Value::as_object).flatten() {
-        let key = without_copy_number(key);
-        entity.pairs.extend(texts_of(value).into_iter().map(|text| (key.into(), text.into())));
-    }
+    let extras = extras.iter().filter_map(Value::as_object).flatten();
+    let extras = extras.map(|(key, value)| (without_copy_number(key), value));
     let name = node.name.as_deref().unwrap_or_default();
     let class = without_copy_number(name).trim().to_ascii_lowercase();
-    if entity.get("classname").is_none() {
-        CLASS_PREFIXES.iter().find(|prefix| class.starts_with(**prefix))?;
-        entity.pairs.push(("classname".into(), class.into()));
+    if !CLASS_PREFIXES.iter().any(|prefix| class.starts_with(*prefix))
+        && !extras
+            .clone()
+            .any(|(key, value)| key.eq_ignore_ascii_case("classname") && value.is_string())
+    {
+        return Ok(None);
+    }
+
+    let mut entity = MapEntity::default();
+    for (key, value) in extras {
+        for text in texts_of(value) {
+            *key_bytes += key.len() + text.len() + PAIR_BYTES;
+            check_limit("bytes of entity keys", *key_bytes, MAX_KEY_BYTES)?;
+            entity.pairs.push((key.into(), text.into()));
+        }
     }
     let yaw = ahead.truncate().to_angle().to_degrees() as f32;
-    for (key, value) in [("targetname", name), ("angles", &text_of(Vec3::Y * yaw + 0.0))] {
+    for (key, value) in
+        [("classname", &class[..]), ("targetname", name), ("angles", &text_of(Vec3::Y * yaw + 0.0))]
+    {
         if entity.get(key).is_none() {
             entity.pairs.push((key.into(), value.into()));
         }
     }
-    Some(entity)
+    Ok(Some(entity))
 }
 
-/// The mesh of any other entity only marks it in the editor.
-pub fn has_shape(entity: &MapEntity) -> bool {
-    entity.classname().to_ascii_lowercase().starts_with("func_")
-}
-
-pub fn is_volume(entity: &MapEntity) -> bool {
-    entity.classname().to_ascii_lowercase().starts_with("trigger_")
-        || entity.is_any_of(&["func_water", "func_water_analog", "func_ladder"])
+pub fn mesh_use(entity: &MapEntity) -> MeshUse {
+    match &entity.classname().to_ascii_lowercase()[..] {
+        "func_water" | "func_water_analog" | "func_ladder" => MeshUse::Volume,
+        class if class.starts_with("trigger_") => MeshUse::Volume,
+        class if class.starts_with("func_") => MeshUse::Shape,
+        _ => MeshUse::Marker,
+    }
 }
 
 /// Blender keeps names apart by adding `.001`.

@@ -9,7 +9,9 @@ use gltf::Glb;
 use gltf::json::accessor::{ComponentType, GenericComponentType, Type};
 use gltf::json::mesh::{Mode, Primitive, Semantic};
 use gltf::json::validation::Checked::Valid;
-use gltf::json::{Accessor, Buffer, Index, Root};
+use gltf::json::{Accessor, Asset, Buffer, Index, Mesh, Node, buffer, deserialize};
+use headwater_protocol::text::plain_text;
+use serde::Deserialize;
 
 use crate::map::builder::MAX_SHAPES;
 use crate::map::error::check_limit;
@@ -22,6 +24,29 @@ const COSMETIC: [&str; 5] =
     ["KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "EXT_lights_"];
 /// A file may call this optional, but a level without its copies has holes.
 const INSTANCING: &str = "EXT_mesh_gpu_instancing";
+
+/// The parts of a file that a level needs. The crate's own root refuses valid files for what is in
+/// their other parts, such as an empty scene or a newer kind of animation.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Root {
+    asset: Option<Asset>,
+    extensions_used: Vec<String>,
+    extensions_required: Vec<String>,
+    buffers: Vec<Buffer>,
+    buffer_views: Vec<buffer::View>,
+    accessors: Vec<Accessor>,
+    pub meshes: Vec<Mesh>,
+    pub nodes: Vec<Node>,
+    pub scenes: Vec<Scene>,
+    pub scene: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Scene {
+    #[serde(default)]
+    pub nodes: Vec<Index<Node>>,
+}
 
 pub struct File<'a> {
     pub root: Root,
@@ -47,9 +72,9 @@ impl<'a> File<'a> {
         let (json, mut chunk) = split(bytes)?;
         let values = json.iter().filter(|byte| matches!(byte, b'{' | b'[' | b',')).count();
         check_limit("JSON values", values, MAX_JSON_VALUES)?;
-        let root = Root::from_slice(without_mark(&json))
-            .map_err(|error| MapError::Json { line: error.line(), column: error.column() })?;
-        if !root.asset.version.starts_with("2.") {
+        let root: Root = deserialize::from_slice(without_mark(&json))
+            .map_err(|error| MapError::Json(plain_text(&error.to_string(), 200)))?;
+        if !root.asset.as_ref().is_some_and(|asset| asset.version.starts_with("2.")) {
             return Err(MapError::Unsupported("only version 2 of glTF is supported"));
         }
         check_extensions(&root)?;
@@ -105,7 +130,7 @@ impl<'a> File<'a> {
         };
         for face in 0..count {
             let at = match mode {
-                Mode::TriangleStrip => [face, face + 1, face + 2],
+                Mode::TriangleStrip => [face, face + 1 + face % 2, face + 2 - face % 2],
                 Mode::TriangleFan => [0, face + 1, face + 2],
                 _ => [3 * face, 3 * face + 1, 3 * face + 2],
             };

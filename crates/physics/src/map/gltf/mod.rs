@@ -6,6 +6,7 @@
 mod entities;
 mod file;
 
+use entities::MeshUse;
 use file::{File, get};
 use glam::{DAffine3, DMat4, DQuat, DVec3, Vec3};
 use gltf::json::Node;
@@ -24,13 +25,14 @@ pub(super) fn is_gltf(bytes: &[u8]) -> bool {
 pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
     let file = File::open(bytes)?;
     let root = &file.root;
-    let scene = root.scenes.get(root.scene.map_or(0, |it| it.value()));
+    let scene = root.scenes.get(root.scene);
     let scene = scene.ok_or(MapError::Unsupported("the file has no scene"))?;
     // Y up becomes z up, as it was in Blender.
     let to_world = DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO)
         * DAffine3::from_scale(DVec3::splat(UNITS_PER_METRE));
 
     let (mut builder, mut triangles) = (MapBuilder::default(), 0);
+    let (mut key_bytes, mut undersides) = (0, Vec::new());
     let mut visited = vec![false; root.nodes.len()];
     // A node, its parent's place, and the entity that its mesh belongs to.
     let mut pending = Vec::from_iter(scene.nodes.iter().rev().map(|&it| (it, to_world, None)));
@@ -40,8 +42,8 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
             return Err(file::damaged("a node is in the scene twice, or is its own ancestor"));
         }
         let place = parent * own_transform(node);
-        if let Some(entity) = entities::of(node, place.x_axis) {
-            owner = Some(builder.entities.len());
+        if let Some(entity) = entities::of(node, place.x_axis, &mut key_bytes)? {
+            owner = Some((builder.entities.len(), entities::mesh_use(&entity)));
             let origin = point(&place, Vec3::ZERO);
             builder.entities.push(Placed { origin, entity, shapes: Vec::new() });
         }
@@ -56,17 +58,24 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Parts, MapError> {
             triangles += (faces.len() - before).max(1);
             check_limit("triangles and boxes", triangles, MAX_SHAPES)?;
         }
-        let placed = faces.iter().map(|face| Shape::Triangle(face.map(|it| point(&place, it))));
-        match owner.map(|it| &mut builder.entities[it]) {
-            None => builder.world.extend(placed),
-            Some(it) if entities::is_volume(&it.entity) => {
-                it.shapes.extend(box_around(&faces, &place))
+        let placed = faces.iter().map(|face| face.map(|it| point(&place, it)));
+        match owner.map(|(index, mesh_use)| (&mut builder.entities[index].shapes, mesh_use)) {
+            None => {
+                undersides.extend(placed.clone().filter(|face| faces_down(face, &place)));
+                builder.world.extend(placed.map(Shape::Triangle));
             }
-            Some(it) if entities::has_shape(&it.entity) => it.shapes.extend(placed),
-            Some(_) => {}
+            Some((shapes, MeshUse::Volume)) => shapes.extend(box_around(&faces, &place)),
+            Some((shapes, MeshUse::Shape)) => shapes.extend(placed.map(Shape::Triangle)),
+            Some((_, MeshUse::Marker)) => {}
         }
     }
-    builder.parts()
+    Ok(Parts { undersides, ..builder.parts()? })
+}
+
+/// From its front a triangle's corners run anticlockwise, unless its node is mirrored.
+fn faces_down(&[a, b, c]: &[Vec3; 3], place: &DAffine3) -> bool {
+    let front = (b - a).cross(c - a) * place.matrix3.determinant().signum() as f32;
+    front.normalize_or_zero().z < -0.5
 }
 
 fn own_transform(node: &Node) -> DAffine3 {

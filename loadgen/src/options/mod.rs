@@ -1,22 +1,31 @@
 //! The command line.
 
-use std::path::PathBuf;
+pub mod values;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use clap::builder::TypedValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
 use glam::Vec2;
-use headwater_physics::map::MAX_COORDINATE;
 use headwater_udp::cpus::CpuList;
+use values::{
+    MAX_CLIENTS, clients, delay, growth, measured_time, moment, packet_rate, password, rate, share,
+    spot, time,
+};
 
+use crate::bot::BotMaker;
+use crate::metrics::MetricsUrl;
 use crate::net::AddressRange;
+use crate::plan::{CommandText, Every, Press, ScenarioChoice, Tickets};
 use crate::threshold::Threshold;
 
-/// The most players that a server can have.
-const MAX_CLIENTS: u32 = 65_535;
-const MAX_DURATION: Duration = Duration::from_secs(24 * 3600);
-/// Beyond this a client would count as lost.
-const MAX_DELAY: Duration = Duration::from_secs(2);
+/// Stands for standard output, as the name of a file to write.
+pub const STANDARD_OUTPUT: &str = "-";
+const MAX_REPEATS: i64 = 100;
 
 /// An open-loop load generator and latency benchmark for Headwater servers.
 #[derive(Parser)]
@@ -24,7 +33,7 @@ const MAX_DELAY: Duration = Duration::from_secs(2);
     name = "loadgen",
     version,
     after_help = "Exits with 0 on a pass, 1 if the run was not possible, 2 for a wrong command line, \
-    3 for a missed threshold or lost clients, and 4 if loadgen was too slow for its figures to count."
+    3 for a missed threshold, a regression or lost clients, and 4 if loadgen was too slow for its figures to count."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -37,7 +46,7 @@ pub enum Command {
     Run(RunOptions),
     /// Search for the most clients that a server holds
     Capacity(CapacityOptions),
-    /// Show saved reports side by side, or merge them
+    /// Show saved reports side by side, merge them, or judge one against a baseline
     Report(ReportOptions),
 }
 
@@ -49,6 +58,9 @@ pub struct RunOptions {
     /// Measured time
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = measured_time)]
     pub duration: Duration,
+    /// Run this many times, and report medians and their spread
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=MAX_REPEATS))]
+    pub repeat: u32,
     /// Measure with the clients that got in, even if the server refused others
     #[arg(long)]
     pub allow_rejects: bool,
@@ -92,6 +104,12 @@ pub struct ReportOptions {
     /// Add the reports up, as those of generators that ran together
     #[arg(long)]
     pub merge: bool,
+    /// Give the differences from this earlier report
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Fail if p99 latency, or the server's CPU for a client-tick, is this much worse
+    #[arg(long, value_name = "N%", value_parser = growth, requires = "baseline")]
+    pub max_regression: Option<f64>,
     /// Judge the reports by this rule, and exit by the verdict; repeatable
     #[arg(long = "threshold", value_name = "RULE")]
     pub thresholds: Vec<Threshold>,
@@ -105,9 +123,13 @@ pub struct Load {
     /// The server
     #[arg(value_name = "HOST:PORT", default_value = "127.0.0.1:27015")]
     pub server: String,
-    /// What the clients do
-    #[arg(long, value_name = "NAME", default_value = "spread")]
-    pub scenario: Scenario,
+    /// What the clients do: spread, crowd, rockets, join-storm, churn, query-flood,
+    /// handshake-flood, or the stages and populations of a scenario file
+    #[arg(long, value_name = "NAME|FILE.toml", default_value = "spread")]
+    pub scenario: ScenarioChoice,
+    /// The server's /metrics page, for its side of the report
+    #[arg(long, value_name = "URL")]
+    pub metrics: Option<MetricsUrl>,
     /// Time between the last join and the start of measuring
     #[arg(long, value_name = "TIME", default_value = "2s", value_parser = time)]
     pub warmup: Duration,
@@ -136,6 +158,22 @@ pub struct Load {
     /// Fail unless this holds, as in 'p99<45ms' or 'snapshots.delivered>=99%'; repeatable
     #[arg(long = "threshold", value_name = "RULE")]
     pub thresholds: Vec<Threshold>,
+
+    /// What each bot types once it is in the game; {n} is its number; repeatable
+    #[arg(long, value_name = "COMMAND", help_heading = "Your own game")]
+    pub on_join: Vec<CommandText>,
+    /// What each bot types at an interval, as in '5s:say hello'; repeatable
+    #[arg(long, value_name = "TIME:COMMAND", help_heading = "Your own game")]
+    pub every: Vec<Every>,
+    /// What each bot presses at an interval, as in use:2s, or holds, as in speed:10s:3s; repeatable
+    #[arg(long, value_name = "BUTTON:TIME[:HOLD]", help_heading = "Your own game")]
+    pub press: Vec<Press>,
+    /// A ticket for each bot, one to a line
+    #[arg(long, value_name = "FILE", help_heading = "Your own game")]
+    #[arg(value_parser = |path: &str| Tickets::read(Path::new(path)))]
+    pub tickets: Option<Arc<Tickets>>,
+    #[arg(skip)]
+    pub bots: Option<BotMaker>,
 
     /// crowd: where the bots gather
     #[arg(long, value_name = "X,Y", default_value = "0,0", value_parser = spot)]
@@ -187,24 +225,6 @@ pub struct Load {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Scenario {
-    /// Bots run, turn and shoot all over the map
-    Spread,
-    /// The same within 512 units of one spot
-    Crowd,
-    /// All clients connect at once
-    JoinStorm,
-    /// A steady share of the clients leaves and joins again
-    Churn,
-    /// Challenge and browser requests arrive during play
-    QueryFlood,
-    /// Strangers also begin sealed handshakes, and never finish them
-    HandshakeFlood,
-    /// As spread, and every bot fires a rocket each second
-    Rockets,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Io {
     /// The kernel's sockets, with recvmmsg and sendmmsg
     Mmsg,
@@ -212,16 +232,10 @@ pub enum Io {
     Xdp,
 }
 
-impl Scenario {
-    pub fn name(self) -> String {
-        self.to_possible_value().expect("none is skipped").get_name().to_owned()
-    }
-}
-
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Outputs {
-    /// Save the report, for scripts and for `loadgen report`
+    /// Save the report, for scripts and for `loadgen report`. Any one FILE may be - for standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
     /// Write command latency as an HdrHistogram interval log
@@ -233,78 +247,70 @@ pub struct Outputs {
     /// Write that page's main plot alone
     #[arg(long, value_name = "FILE")]
     pub svg: Option<PathBuf>,
+    /// Write clients, latency, loss and the server's tick time for each second
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
 }
 
-fn clients() -> impl TypedValueParser<Value = u32> {
-    value_parser!(u32).range(1..=i64::from(MAX_CLIENTS))
-}
+impl Outputs {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let all = [&self.json, &self.hdr, &self.html, &self.svg, &self.csv];
+        all.into_iter().filter_map(|path| path.as_deref())
+    }
 
-fn time(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(time) if time <= MAX_DURATION => Ok(time),
-        Ok(_) => Err("the most is 24h".into()),
-        Err(_) => Err("expected a time with its unit, such as 40ms, 10s or 5m".into()),
+    pub fn on_standard_output(&self) -> usize {
+        self.paths().filter(|path| *path == Path::new(STANDARD_OUTPUT)).count()
     }
 }
 
-fn measured_time(text: &str) -> Result<Duration, String> {
-    Some(time(text)?).filter(|time| !time.is_zero()).ok_or("nothing would be measured".into())
-}
-
-fn delay(text: &str) -> Result<Duration, String> {
-    Some(time(text)?).filter(|&time| time <= MAX_DELAY).ok_or("the most is 2s".into())
-}
-
-fn number_within(text: &str, least: f64, most: f64) -> Result<f64, String> {
-    let number = text.trim().parse().ok().filter(|number| (least..=most).contains(number));
-    number.ok_or(format!("expected a number from {least} to {most}"))
-}
-
-fn rate(text: &str) -> Result<f64, String> {
-    number_within(text, 0.1, 1e6)
-}
-
-fn packet_rate(text: &str) -> Result<f64, String> {
-    number_within(text, 1.0, 1000.0)
-}
-
-/// The sign is needed, since 0.5 could mean half, or half a percent.
-fn share(text: &str) -> Result<f64, String> {
-    match text.strip_suffix('%') {
-        Some(percent) => Ok(number_within(percent, 0.0, 100.0)? / 100.0),
-        None if text == "0" => Ok(0.0),
-        None => Err("expected a percentage with its sign, such as 2%".into()),
+impl Command {
+    /// `words` start with the program's name.
+    pub fn parse(
+        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let matches = Cli::command().try_get_matches_from(words)?;
+        let command = Cli::from_arg_matches(&matches)?.command;
+        let was_typed = |id| {
+            matches
+                .subcommand()
+                .is_some_and(|(_, it)| it.value_source(id) == Some(ValueSource::CommandLine))
+        };
+        let conflict = match &command {
+            _ if command.outputs().on_standard_output() > 1 => {
+                "only one output can go to standard output"
+            }
+            Self::Run(it)
+                if it.load.scenario.has_stages()
+                    && (was_typed("clients") || was_typed("duration")) =>
+            {
+                "the scenario's stages set the clients and the duration, so leave out --clients and --duration"
+            }
+            Self::Run(it) if it.repeat > 1 && it.record.is_some() => {
+                "--record is for one run, so leave out --repeat"
+            }
+            Self::Capacity(it) if it.load.scenario.has_stages() => {
+                "a search sets the number of clients itself, so its scenario can have no stages"
+            }
+            Self::Report(it) if it.baseline.is_some() && it.files.len() > 1 && !it.merge => {
+                "--baseline takes one report to judge, or several with --merge"
+            }
+            _ => return Ok(command),
+        };
+        Err(clap::Error::raw(ErrorKind::ArgumentConflict, format!("{conflict}\n")))
     }
-}
 
-fn spot(text: &str) -> Result<Vec2, String> {
-    let (x, y) = text.split_once(',').ok_or("expected two coordinates, such as 512,-300")?;
-    let edge = f64::from(MAX_COORDINATE);
-    let coordinate = |text| number_within(text, -edge, edge).map(|value| value as f32);
-    Ok(Vec2::new(coordinate(x)?, coordinate(y)?))
-}
-
-fn password(text: &str) -> Result<String, String> {
-    use headwater_protocol::wire::connectionless::MAX_TEXT_BYTES;
-    let fits = text.len() <= MAX_TEXT_BYTES;
-    fits.then(|| text.to_owned()).ok_or(format!("the protocol carries {MAX_TEXT_BYTES} bytes"))
-}
-
-fn moment(text: &str) -> Result<SystemTime, String> {
-    let since_1970 = number_within(text, 0.0, 1e11)
-        .map(|seconds| SystemTime::UNIX_EPOCH + Duration::from_secs_f64(seconds));
-    let moment = since_1970.or_else(|_| humantime::parse_rfc3339(text)).map_err(
-        |_| "expected a time in UTC, such as 2031-05-01T12:00:00Z, or seconds since 1970",
-    )?;
-    let too_far = moment > SystemTime::now() + MAX_DURATION;
-    if too_far { Err("that is more than 24h from now".into()) } else { Ok(moment) }
+    pub fn outputs(&self) -> &Outputs {
+        match self {
+            Self::Run(options) => &options.outputs,
+            Self::Capacity(options) => &options.outputs,
+            Self::Report(options) => &options.outputs,
+        }
+    }
 }
 
 /// The options of `loadgen run WORDS`.
 pub fn parse_run(words: &str) -> Result<RunOptions, clap::Error> {
-    match Cli::try_parse_from(["loadgen", "run"].into_iter().chain(words.split_whitespace()))?
-        .command
-    {
+    match Command::parse(["loadgen", "run"].into_iter().chain(words.split_whitespace()))? {
         Command::Run(options) => Ok(options),
         _ => unreachable!("the first word is run"),
     }
@@ -333,6 +339,14 @@ mod tests {
             ("--cmdrate NaN", "from 1 to 1000"),
             ("--start-at 99999999999", "24h"),
             ("--scenario croud", "crowd"),
+            ("--every say", "5s:say"),
+            ("--every 0s:say", "at least 10ms"),
+            ("--every 5s:", "empty"),
+            ("--press usee:2s", "use, walk"),
+            ("--press use", "use:2s"),
+            ("--metrics https://host/metrics", "http://"),
+            ("--json - --csv -", "only one"),
+            ("--repeat 2 --record a.dem", "one run"),
         ] {
             let error = parse_run(words).err().unwrap();
             assert_eq!(error.exit_code(), 2);
