@@ -6,17 +6,20 @@ use headwater_physics::map::Map;
 use headwater_physics::movement::MoveSettings;
 use headwater_testkit::runner::Runner;
 
-const REAL_MAP: &str = "koth_zythesnow_a10";
+const REAL_MAPS: [&str; 2] = ["maps/koth_zythesnow_a10.bsp", "levels/zdm2.glb"];
 const PLAYERS: u64 = 1000;
 
 pub fn bench(criterion: &mut Criterion) {
     play(criterion, &Map::builtin("arena").unwrap());
     let Some(data) = headwater_testkit::data::shared_data() else { return };
-    let file = std::fs::read(data.join(format!("maps/{REAL_MAP}.bsp"))).unwrap();
-    let load = || Map::from_bytes(REAL_MAP, &file).unwrap();
-    play(criterion, &load());
-    let mut group = criterion.benchmark_group("map load");
-    group.sample_size(10).bench_function(REAL_MAP, |bencher| bencher.iter(load));
+    for path in REAL_MAPS {
+        let (name, file) =
+            (path.split(['/', '.']).nth(1).unwrap(), std::fs::read(data.join(path)).unwrap());
+        let load = || Map::from_bytes(name, &file).unwrap();
+        play(criterion, &load());
+        let mut group = criterion.benchmark_group("map load");
+        group.sample_size(10).bench_function(name, |bencher| bencher.iter(load));
+    }
 }
 
 fn play(criterion: &mut Criterion, map: &Map) {

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use crate::commands::publish;
 use crate::display::say;
 use crate::options::{CapacityOptions, Outputs, RunOptions};
+use crate::plan::{Plan, UsageError};
 use crate::report::{Capacity, Group, Limit, Report, Settings, Status};
 use crate::run::{self, Interrupt, PAUSE};
 use crate::threshold::Threshold;
@@ -16,7 +17,7 @@ const MOST_TICKS: f64 = 3.0;
 pub fn run(options: &CapacityOptions) -> Result<Status> {
     options.outputs.check_writable()?;
     let interrupt = Interrupt::on_signals()?;
-    let mut search = Search::new(options.from, options.to, options.precision);
+    let mut search = Search::new(options.from, most_clients(options), options.precision);
     let (mut runs, mut failure) = (Vec::new(), None);
     while let Some(clients) = search.next() {
         match try_load(options, clients, &runs, &interrupt) {
@@ -26,6 +27,8 @@ pub fn run(options: &CapacityOptions) -> Result<Status> {
                 runs.push(report);
             }
             Err(error) if runs.is_empty() => return Err(error),
+            // So few clients cannot fill every population.
+            Err(error) if error.is::<UsageError>() => break,
             // If the server died under the load, the earlier runs are still reported.
             Err(error) => {
                 failure = Some(error);
@@ -42,13 +45,8 @@ pub fn run(options: &CapacityOptions) -> Result<Status> {
     failure.map_or(Ok(search.status()), Err)
 }
 
-fn try_load(
-    options: &CapacityOptions,
-    clients: u32,
-    earlier: &[Report],
-    interrupt: &Interrupt,
-) -> Result<Report> {
-    let run = RunOptions {
+fn run_options(options: &CapacityOptions, clients: u32) -> RunOptions {
+    RunOptions {
         clients,
         duration: options.duration,
         repeat: 1,
@@ -57,8 +55,24 @@ fn try_load(
         record: None,
         load: options.load.clone(),
         outputs: Outputs::default(),
-    };
-    let mut report = run::run(&run, interrupt)?;
+    }
+}
+
+/// `--to`, or as many as there are tickets for.
+fn most_clients(options: &CapacityOptions) -> u32 {
+    let beyond_first = Vec::from_iter(options.from.min(options.to) + 1..=options.to);
+    let possible =
+        beyond_first.partition_point(|&clients| Plan::new(&run_options(options, clients)).is_ok());
+    options.from.min(options.to) + possible as u32
+}
+
+fn try_load(
+    options: &CapacityOptions,
+    clients: u32,
+    earlier: &[Report],
+    interrupt: &Interrupt,
+) -> Result<Report> {
+    let mut report = run::run(&run_options(options, clients), interrupt)?;
     report.label = format!("{clients} clients");
     if report.raw.client_counts.joined == 0 {
         bail!("{}", report.verdict.reasons.join(". "));

@@ -56,6 +56,10 @@ impl Threshold {
         value.is_some_and(|value| (self.holds)(&value, &self.bound))
     }
 
+    pub fn population(&self) -> Option<&str> {
+        self.population.as_deref()
+    }
+
     /// Its bound, if it is on command latency.
     pub fn latency_ms(&self) -> Option<f64> {
         matches!(&self.figure, Figure::Percentile(pointer, _) if pointer == "/latency_ms")

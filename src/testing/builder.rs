@@ -68,6 +68,7 @@ impl<G: Game> MatchBuilder<G> {
     }
 
     /// Adds a command for start-up, such as `map plains` or `sv_cheats 1`.
+    /// It is one command, so `;` does not start another.
     pub fn command(mut self, command: &str) -> Self {
         self.commands.push(command.to_owned());
         self

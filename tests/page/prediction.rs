@@ -44,8 +44,12 @@ fn the_wasm_client_predicts_the_golden_route_to_the_bit_and_is_never_corrected()
         answer
     };
     assert!((0..200).any(|_| tick("", None)["isPlaying"] == true));
+    // The route starts off the ground. The server lets a player hang there for half a second after a command.
+    tick("setpos 0 -700 300", None);
+    (0..10).for_each(|_| _ = tick("", Some(UserCommand::default())));
+    (0..10).for_each(|_| _ = tick("", None));
     tick(&format!("setpos {} {} {}", START.x, START.y, START.z), None);
-    let before = (0..40).map(|_| tick("", None)).fold(Value::Null, |_, last| last);
+    let before = (0..15).map(|_| tick("", None)).fold(Value::Null, |_, last| last);
 
     let states = walk();
     for (number, (command, state)) in route().zip(&states).enumerate() {

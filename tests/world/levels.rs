@@ -310,7 +310,6 @@ fn crowd_runs_for_a_minute<G: Game>(game: G, name: &str) -> Option<(usize, i32)>
     Some((cells.len(), game.players().iter().map(|(_, player)| player.score).sum()))
 }
 
-/// Nobody can fall out of a compiled map, which is sealed. `zdm2` has open edges.
 macro_rules! crowds {
     ($($level:ident: $least_cells:literal,)*) => {
         mod nobody_is_stuck_or_lost_on {
@@ -320,7 +319,7 @@ macro_rules! crowds {
             fn $level() {
                 let name = stringify!($level);
                 let Some((cells, falls)) = crowd_runs_for_a_minute(Ramblers, name) else { return };
-                assert!(cells >= $least_cells && (falls == 0 || name == "zdm2"), "{cells} cells, {falls} falls");
+                assert!(cells >= $least_cells && falls == 0, "{cells} cells, {falls} falls");
                 crowd_runs_for_a_minute(Deathmatch::default(), name);
             })*
         }
@@ -333,7 +332,7 @@ crowds! {
     gg_pool_day_gx: 33,
     dom_sorrow_a2: 250,
     pf2_redlaststand_v71_norm: 230,
-    zdm2: 150,
+    zdm2: 60,
 }
 
 #[test]

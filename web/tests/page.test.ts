@@ -93,7 +93,7 @@ async function kill(tab: Tab): Promise<void> {
 async function tryByHand(tab: Tab): Promise<void> {
   const { keyboard } = tab.page;
   const ducks = (seconds: string): Promise<void> =>
-    tab.shows("#props dt:text-is('m_flDuckTime') + dd", new RegExp(`^${seconds}$`));
+    tab.shows("#props dt:has-text('m_flDuckTime') + dd", new RegExp(`^${seconds}$`));
   await tab.run("cl_showprops 1", 'bind G "+duck"', "bind h say bound");
   await keyboard.down("g");
   await ducks("0.4");

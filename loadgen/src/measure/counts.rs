@@ -144,6 +144,8 @@ pub struct ClientCounts {
     pub rejects: Counts<String>,
     pub timeouts: Counts<String>,
     pub losses: Counts<String>,
+    /// Joins that were under way when their stage ended. They are in `join`.
+    pub joins_cut_short: u64,
     /// A whole join, and its phases.
     pub join: Durations,
     pub handshake: Durations,
@@ -169,6 +171,7 @@ impl ClientCounts {
         self.rejects.add(&other.rejects);
         self.timeouts.add(&other.timeouts);
         self.losses.add(&other.losses);
+        self.joins_cut_short = self.joins_cut_short.saturating_add(other.joins_cut_short);
         self.join.add(&other.join);
         self.handshake.add(&other.handshake);
         self.sign_on.add(&other.sign_on);

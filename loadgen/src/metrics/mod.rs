@@ -73,9 +73,14 @@ impl Readings {
         let growth = Growth(before, &page);
         let ticks = growth.of("tick_duration_seconds_count")
             / page.count("tick_duration_seconds_count") as f64;
+        let client_ticks = match page.count("client_ticks_total") {
+            // An older server, for which this is right only while the players stay the same.
+            0 => before.sum("players").midpoint(page.sum("players")) * ticks,
+            _ => growth.of("client_ticks_total"),
+        };
         let measured = ServerInterval {
             cpu_us: growth.of("process_cpu_seconds_total") * 1e6,
-            client_ticks: before.sum("players").midpoint(page.sum("players")) * ticks,
+            client_ticks,
             ticks: growth.buckets("tick_duration_seconds_bucket"),
             tick_us: growth.of("tick_duration_seconds_sum") * 1e6,
         };

@@ -27,8 +27,16 @@ impl FromStr for MetricsUrl {
         if host.is_empty() || rest.contains("://") || rest.contains(char::is_whitespace) {
             return Err("expected plain HTTP, as in http://127.0.0.1:9100/metrics");
         }
-        let port = host.trim_start_matches(':').parse::<u16>();
-        let host = port.map_or(host.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let host = match host.rsplit_once(':').unwrap_or(("", host)) {
+            (name, _) if name.contains([':', '[']) => {
+                return Err("give an IPv6 server by its host name");
+            }
+            (_, port) if port.parse::<u16>().is_err() => {
+                return Err("expected a port, as in 127.0.0.1:9100");
+            }
+            ("", port) => format!("127.0.0.1:{port}"),
+            _ => host.to_owned(),
+        };
         Ok(Self(format!("http://{host}/{}", if path.is_empty() { "metrics" } else { path })))
     }
 }

@@ -345,6 +345,8 @@ mod tests {
             ("--press usee:2s", "use, walk"),
             ("--press use", "use:2s"),
             ("--metrics https://host/metrics", "http://"),
+            ("--metrics host:99999", "a port"),
+            ("--metrics [::1]:9100", "host name"),
             ("--json - --csv -", "only one"),
             ("--repeat 2 --record a.dem", "one run"),
         ] {

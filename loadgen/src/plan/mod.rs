@@ -84,6 +84,16 @@ impl Plan {
         if !stages.is_empty() {
             (options.clients, options.duration) = (stages.most_clients(), stages.duration());
         }
+        let is_known = |name: &&str| {
+            populations.len() > 1 && populations.iter().any(|it| it.name.eq_ignore_ascii_case(name))
+        };
+        if let Some(name) =
+            options.load.thresholds.iter().filter_map(|it| it.population()).find(|it| !is_known(it))
+        {
+            return Err(UsageError(format!(
+                "a threshold can name one of several populations, and there is no population {name} among others"
+            )));
+        }
         add_members(&mut populations, &shares, options.clients)?;
         populations.iter_mut().for_each(|it| it.choose_sample(options.clients));
         Ok(Self { options, name, populations, stages })

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::key_figures::{CAPACITY, KeyFigure, LATENCY_P99, SERVER_CPU, key_figures};
+use super::model::Limit;
 use super::results::{Group, GroupKind, Values};
 use super::verdict::{Status, Verdict};
 
@@ -50,7 +51,16 @@ impl Comparison {
             ),
         };
         let (mut verdict, mut differences) = (Verdict::default(), Vec::new());
-        if new.is_one_load() {
+        if let (GroupKind::Search(before), GroupKind::Search(after)) = (&baseline.kind, &new.kind) {
+            let is_lower_bound = matches!(after.limited_by, Limit::Generator | Limit::Search);
+            if before.clients == 0 {
+                verdict.add_reason(Status::Void, "The baseline held no clients".into());
+            } else if after.clients < before.clients && is_lower_bound {
+                let reason =
+                    format!("{} ended before the server gave out, so it may hold more", new.label);
+                verdict.add_reason(Status::Void, reason);
+            }
+        } else {
             verdict.inherit(&new.label, new.verdict());
             if baseline.status() >= Status::Void {
                 verdict.add_reason(
@@ -165,6 +175,7 @@ fn circumstances(group: &Group) -> BTreeMap<String, Value> {
             "backend": metrics.map(|it| &it.backend),
             "shards": metrics.map(|it| it.shards),
         },
+        "thresholds": (!group.is_one_load()).then(|| Vec::from_iter(run.verdict.thresholds.iter().map(|it| &it.rule))),
         "generators": run.hosts.len(),
         "host": run.hosts.first(),
     });
@@ -218,6 +229,24 @@ mod tests {
             (repeats(&[100]), Status::Void),
         ] {
             assert_eq!(Comparison::new(&baseline, &new, Some(0.1)).unwrap().verdict.status, status);
+        }
+    }
+
+    #[test]
+    fn a_search_is_worse_only_if_the_server_gave_out() {
+        let search = |clients, limited_by| {
+            Group::of_search(repeats(&[1]).runs, crate::report::Capacity { clients, limited_by })
+        };
+        for (before, after, limit, status) in [
+            (3000, 2900, Limit::Server, Status::Passed),
+            (3000, 2000, Limit::Server, Status::Failed),
+            (3000, 2000, Limit::Generator, Status::Void),
+            (3000, 4000, Limit::Search, Status::Passed),
+            (0, 0, Limit::Server, Status::Void),
+        ] {
+            let comparison =
+                Comparison::new(&search(before, Limit::Server), &search(after, limit), Some(0.1));
+            assert_eq!(comparison.unwrap().verdict.status, status, "{before} to {after}");
         }
     }
 

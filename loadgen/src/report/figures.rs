@@ -46,6 +46,7 @@ pub struct Clients {
     pub rejected: u64,
     pub timed_out: u64,
     pub rejoins: u64,
+    pub cut_short: u64,
     pub all_joined_ms: Figure,
 }
 
@@ -177,7 +178,12 @@ impl Report {
                 lost: client_counts.losses.total(),
                 rejected: client_counts.rejects.total(),
                 timed_out: client_counts.timeouts.total(),
-                rejoins: client_counts.join.count().saturating_sub(client_counts.joined),
+                rejoins: client_counts
+                    .join
+                    .count()
+                    .saturating_sub(client_counts.joined)
+                    .saturating_sub(client_counts.joins_cut_short),
+                cut_short: client_counts.joins_cut_short,
                 all_joined_ms: ratio(client_counts.last_join_us, 1e3).filter(|_| {
                     client_counts.joined == self.settings.clients && self.settings.stages.is_empty()
                 }),

@@ -31,8 +31,9 @@ use crate::text_file;
 
 const SCHEMA: u64 = 1;
 const MAX_FILE_MIB: u64 = 256;
-/// Of one report, merged or not.
-const MAX_POPULATIONS: usize = 256;
+/// In one report, merged or not.
+pub const MAX_POPULATIONS: usize = 256;
+const MAX_RUNS: usize = 1024;
 /// Intervals in one report, merged or not.
 pub const MAX_INTERVALS: usize = 4096;
 /// The year 9999, beyond which a date cannot be printed.
@@ -214,13 +215,14 @@ fn parse(text: &str) -> Result<Vec<Group>> {
         }
         _ => bail!("{FOREIGN}: it has no \"schema\": {SCHEMA}"),
     }
+    ensure!(json["runs"].get(MAX_RUNS).is_none(), "it has over {MAX_RUNS} runs");
     let (mut runs, headers) = match (json.get("runs"), json.get("groups")) {
         (None, _) => (vec![Report::deserialize(&json)?], vec![GroupHeader::default()]),
         (Some(runs), None) => (Vec::deserialize(runs)?, vec![GroupHeader::deserialize(&json)?]),
         (Some(runs), Some(groups)) => (Vec::deserialize(runs)?, Vec::deserialize(groups)?),
     };
     ensure!(!runs.is_empty(), "it holds no run");
-    ensure!(runs.iter().all(is_sound), "its window is damaged");
+    ensure!(runs.iter().all(is_sound), "its window, intervals or populations are damaged");
     let mut groups = Vec::new();
     for header in headers {
         let count = header.run_count.unwrap_or(runs.len());

@@ -21,6 +21,12 @@ impl Report {
         }
         let (unusable, unsent) =
             (self.raw.total.counters.snapshots_unusable, client_counts.commands_unsent);
+        let cut_short = client_counts.joins_cut_short;
+        verdict
+            .notes
+            .extend((cut_short > 0).then(|| {
+                format!("{cut_short} clients were still joining when their stage ended.")
+            }));
         verdict.notes.extend((unusable > 0).then(|| {
             format!("{unusable} deltas built on a snapshot that the client did not have, and cost it a full update.")
         }));

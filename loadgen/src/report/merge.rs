@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::files::MAX_INTERVALS;
+use super::files::{MAX_INTERVALS, MAX_POPULATIONS};
 use super::model::{PopulationReport, Report, Settings, WallWindow};
 use super::verdict::Verdict;
 use crate::measure::{LevelChange, Measurements, ServerInterval};
@@ -39,6 +39,10 @@ pub fn merge(given: Vec<Report>) -> Result<(Report, Vec<String>)> {
             report.label
         );
         sum.add(report);
+        ensure!(
+            sum.populations.len() <= MAX_POPULATIONS,
+            "together they have over {MAX_POPULATIONS} populations"
+        );
     }
     // One generator's failure may not show in the summed figures.
     reports.iter().for_each(|report| sum.verdict.inherit(&report.label, &report.verdict));

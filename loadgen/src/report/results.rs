@@ -1,5 +1,7 @@
 //! What one command shows and saves.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::baseline::Comparison;
@@ -100,6 +102,10 @@ impl Group {
             (Verdict::default(), 2 * group.sound_runs().len() > group.runs.len());
         for run in &group.runs {
             if run.verdict.status == Status::Void && few_are_void {
+                verdict.fail_for_each(
+                    &run.raw.client_counts.losses,
+                    &format!("of {} were lost", run.label),
+                );
                 verdict.notes.push(format!(
                     "Left out as void, {}: {}.",
                     run.label,
@@ -227,19 +233,34 @@ impl Values {
     }
 }
 
-/// The shape of the first of `runs`, with each number replaced by `combine` of that one in all.
+/// The figures of `runs`, with each number replaced by `combine` of that one in all.
 pub(super) fn combined(runs: &[&Value], combine: fn(&Values) -> Option<f64>) -> Value {
-    if let Some(values) = Values::new(runs.iter().filter_map(|it| it.as_f64()).collect()) {
-        let whole = |it: f64| {
-            if it.fract() == 0.0 && it.abs() < 1e15 { (it as i64).into() } else { it.into() }
+    let keys =
+        BTreeSet::from_iter(runs.iter().filter_map(|it| it.as_object()).flat_map(|it| it.keys()));
+    if !keys.is_empty() {
+        let inner = |key: &str| match Vec::from_iter(runs.iter().filter_map(|it| it.get(key))) {
+            counts if key == "drops" || key == "rejects" => {
+                combined(&Vec::from_iter(&with_zeros(&counts)), combine)
+            }
+            other => combined(&other, combine),
         };
-        return combine(&values).map_or(Value::Null, whole);
+        return keys.into_iter().map(|key| (key.clone(), inner(key))).collect();
     }
-    let Some(Value::Object(first)) = runs.first() else {
-        return runs.first().map_or(Value::Null, |&it| it.clone());
+    let whole =
+        |it: f64| if it.fract() == 0.0 && it.abs() < 1e15 { (it as i64).into() } else { it.into() };
+    match Values::new(runs.iter().filter_map(|it| it.as_f64()).collect()) {
+        Some(values) => combine(&values).map_or(Value::Null, whole),
+        None => runs.first().map_or(Value::Null, |&it| it.clone()),
+    }
+}
+
+/// Counts by reason, each with the reasons of all.
+fn with_zeros(runs: &[&Value]) -> Vec<Value> {
+    let reasons = runs.iter().filter_map(|it| it.as_object()).flat_map(|it| it.keys());
+    let filled = |run: &&Value| {
+        reasons.clone().map(|it| (it.clone(), run.get(it).cloned().unwrap_or(0.into()))).collect()
     };
-    let inner = |key: &String| Vec::from_iter(runs.iter().filter_map(|it| it.get(key)));
-    first.keys().map(|key| (key.clone(), combined(&inner(key), combine))).collect()
+    runs.iter().map(filled).collect()
 }
 
 #[cfg(test)]
@@ -277,6 +298,13 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn clients_that_a_void_run_has_lost_still_fail_the_series() {
+        let mut runs = repeats(&[0, 10, 12]).runs;
+        runs[0].raw.client_counts.losses.count("Kicked.".into(), 1);
+        assert_eq!(Group::of_repeats(runs).status(), Status::Failed);
+    }
+
+    #[test]
     fn every_number_gets_its_median_and_spread() {
         use serde_json::json;
         let runs = [1, 4, 2].map(|it| json!({"a": {"b": it}, "map": "arena", "none": null}));
@@ -286,5 +314,15 @@ pub(super) mod tests {
             json!({"a": {"b": 2}, "map": "arena", "none": null})
         );
         assert_eq!(of(Values::spread)["a"]["b"], 1.5);
+
+        let runs = [
+            json!({"drops": {"kernel": 500}, "a": 15}),
+            json!({"drops": {}, "a": {"b": 1}}),
+            json!({"drops": {}}),
+        ];
+        assert_eq!(
+            combined(&runs.each_ref(), |it| Some(it.median())),
+            json!({"drops": {"kernel": 0}, "a": {"b": 1}})
+        );
     }
 }

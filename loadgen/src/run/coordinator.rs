@@ -34,6 +34,7 @@ pub struct Coordinator<'a> {
     tally: Tally,
     /// The newest interval that any worker has finished.
     latest_interval: Option<usize>,
+    deserted_since: Option<Time>,
 }
 
 struct WorkerHandle {
@@ -58,6 +59,7 @@ impl<'a> Coordinator<'a> {
             workers: Vec::new(),
             tally: Tally::new(plan),
             latest_interval: None,
+            deserted_since: None,
         }
     }
 
@@ -167,13 +169,25 @@ impl<'a> Coordinator<'a> {
             let Some(progress) = self.step(end.min(now + STEP)) else {
                 return self.clock.now() >= end;
             };
-            let has_failures = progress.lost + progress.refused + progress.timed_out > 0;
-            if has_failures && progress.playing == 0 && progress.lost >= progress.joined {
+            if self.is_hopeless(progress, now) {
                 return false;
             }
             let done = 1.0 - (end - self.clock.now()).div_duration_f64(length);
             self.display.progress(phase, done, self.status_line(progress));
         }
+    }
+
+    /// Whether nobody plays, and nobody is going to.
+    fn is_hopeless(&mut self, progress: Progress, now: Time) -> bool {
+        let (options, failed) =
+            (&self.plan.options, progress.lost + progress.refused + progress.timed_out);
+        if failed == 0 || progress.joined > progress.lost {
+            self.deserted_since = None;
+            return false;
+        }
+        // In a run with stages, others may be on their way.
+        let deserted_for = now - *self.deserted_since.get_or_insert(now);
+        failed >= options.clients || (!options.allow_rejects && deserted_for >= REFUSAL_GRACE)
     }
 
     fn status_line(&self, progress: Progress) -> String {

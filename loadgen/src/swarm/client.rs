@@ -25,6 +25,8 @@ pub struct SwarmClient {
     ticket: Option<Box<Ticket>>,
     is_sampled: bool,
     has_joined: bool,
+    /// It was refused, gave up or was lost, and does not try again.
+    has_failed: bool,
     state: ClientState,
     input: Input,
     /// Inside the window, over all its connections: its time in the game, and the snapshots that it
@@ -55,6 +57,7 @@ impl SwarmClient {
             ticket: member.ticket.clone().map(Box::new),
             is_sampled: member.is_sampled,
             has_joined: false,
+            has_failed: false,
             state: ClientState::Absent,
             input: Input::new(member.id, random),
             time_played: Duration::ZERO,
@@ -69,6 +72,9 @@ impl SwarmClient {
     }
 
     pub fn join(&mut self, now: Time, planned: Time, shared: &mut SharedState) {
+        if self.has_failed {
+            return;
+        }
         let mut config = shared.config(SeenName::for_bot(self.id()), self.ticket.as_deref());
         self.input.custom =
             shared.load.bots.as_ref().and_then(|make| make(self.id(), &shared.population));
@@ -238,8 +244,18 @@ impl SwarmClient {
         if !matches!(self.state, ClientState::Absent) {
             reasons.count_reason(reason);
             *count += 1;
+            self.has_failed = true;
         }
         self.leave(now, shared);
+    }
+
+    /// Its stage ends at `time`. A join that is under way counts with the time that it has waited, or
+    /// the slowest would be the ones left out.
+    pub fn cut_join_short(&self, time: Time, shared: &mut SharedState) {
+        if let ClientState::Joining { since, .. } = self.state {
+            shared.client_counts.join.record(time - since);
+            shared.client_counts.joins_cut_short += 1;
+        }
     }
 
     /// Records the totals at the `end` of the window. The connection stays until [`Self::leave`].

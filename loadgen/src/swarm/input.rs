@@ -47,15 +47,22 @@ impl Input {
     fn follow_schedules(&mut self, bot: &mut Bot, shared: &mut SharedState) -> u32 {
         let (SharedState { load, surveys, client_counts, .. }, mut held) = (shared, 0);
         self.ticks += 1;
+        let tick = surveys.tick;
         for (index, every) in load.every.iter().enumerate() {
-            if self.phase(index, every.interval, surveys.tick) < surveys.tick {
+            let mut ago = self.phase(index, every.interval, tick);
+            while ago < tick {
                 self.type_command(&every.command, bot, client_counts);
+                ago += every.interval;
             }
         }
         for (index, press) in load.press.iter().enumerate() {
-            let phase = self.phase(load.every.len() + index, press.interval, surveys.tick);
-            client_counts.presses += u64::from(phase < surveys.tick);
-            if phase < press.hold.max(surveys.tick) {
+            // Two presses need a tick between them in which the button is up.
+            let (interval, hold) = (press.interval.max(2 * tick), press.hold.max(tick));
+            let hold =
+                if press.hold == press.interval { interval } else { hold.min(interval - tick) };
+            let phase = self.phase(load.every.len() + index, interval, tick);
+            client_counts.presses += u64::from(phase < tick);
+            if phase < hold {
                 held |= press.button;
             }
         }

@@ -199,7 +199,10 @@ impl Swarm {
         }
         if wanted < before {
             self.joins.retain(|&(_, index)| index < wanted);
-            self.clients[wanted..before].iter_mut().for_each(|it| it.leave(now, &mut self.shared));
+            for client in &mut self.clients[wanted..before] {
+                client.cut_join_short(now, &mut self.shared);
+                client.leave(now, &mut self.shared);
+            }
         }
     }
 
@@ -268,6 +271,9 @@ impl Swarm {
         let shared = &mut self.shared;
         let end = shared.meter.window.end;
         if shared.received_until >= end && self.slots_to_leave.is_none() {
+            if !self.stages.is_empty() && end > shared.meter.window.start {
+                self.clients.iter().for_each(|client| client.cut_join_short(end, shared));
+            }
             self.clients.iter_mut().for_each(|client| client.finish_measuring(end, shared));
             self.slots_to_leave = Some(shared.schedule.slots());
         }

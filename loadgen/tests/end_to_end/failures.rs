@@ -38,6 +38,25 @@ fn a_full_server_ends_the_run_unless_rejects_are_allowed() {
 }
 
 #[test]
+fn stages_go_on_past_a_full_server_and_count_each_client_once() {
+    let (server, dir) = (ServerProcess::start(&["-maxplayers", "2"]), tempfile::tempdir().unwrap());
+    let stages =
+        "{kind = 'spike', clients = 5, duration = '1s'}, {kind = 'hold', duration = '200ms'},"
+            .repeat(2);
+    let text = format!(
+        "version = 1\nstage = [{{kind = 'hold', clients = 2, duration = '1ms'}}, {stages}]"
+    );
+    std::fs::write(dir.path().join("a.toml"), text).unwrap();
+    let words = format!("--warmup 0s --max-lag 1m --scenario {}/a.toml", dir.path().display());
+    let run = Generator::run(&server, &words).exits_with(3);
+    assert!((1.0..=3.0).contains(&run.figure("clients.rejected")));
+    assert_eq!(run.figure("window.end_unix_ms") - run.figure("window.start_unix_ms"), 2401.0);
+    Generator::run(&server, &format!("{words} --threshold populations.x.p99<1s"))
+        .exits_with(2)
+        .says(&["no population x"]);
+}
+
+#[test]
 fn per_address_limits_name_their_cure_and_it_works() {
     let mut server = ServerProcess::start(&["+sv_max_clients_per_address", "4"]);
     let words = format!("{BRIEF} --clients 10 --source-range 127.0.0.9");

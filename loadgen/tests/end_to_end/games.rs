@@ -29,6 +29,13 @@ fn tickets_from_a_file_serve_run_after_run() {
         .exits_with(0);
     assert_eq!(run.figure("clients.joined"), 3.0);
     assert!(!run.json().to_string().contains(&tickets[0]), "no ticket is saved");
+
+    let search = format!(
+        "capacity {} {BRIEF} --from 2 --threshold p99<60s --tickets {}",
+        server.address,
+        file.display()
+    );
+    Generator::start(&search).exits_with(0).says(&["holds at least 3 clients"]);
 }
 
 /// Stands still, and passes on what it hears.

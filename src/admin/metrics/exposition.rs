@@ -198,6 +198,11 @@ fn shards(page: &mut Page<'_>, stats: &Stats) -> fmt::Result {
         "Not sent to a client that is silent or far behind",
         each(|it| &it.snapshots_withheld),
     )?;
+    page.counter(
+        "client_ticks",
+        "Clients in the game, summed over ticks",
+        each(|it| &it.client_ticks),
+    )?;
     page.counter("commands", "User commands run", each(|it| &it.commands))?;
     page.counter("commands_skipped", "Beyond a player's budget", each(|it| &it.commands_skipped))?;
     page.counter(

@@ -300,6 +300,7 @@ impl<G: Game> Simulation for Shard<G> {
         stats.clients.set(clients.list.len() as u64);
         let players = level.as_ref().map_or(0, |it| it.partition.player_count());
         stats.players.set(players.saturating_sub(bots.len()) as u64);
+        stats.client_ticks.add(stats.players.get());
         stats.bots.set(bots.len() as u64);
         stats.ticks.add(1);
         measuring.end_tick(reporter);

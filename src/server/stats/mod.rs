@@ -79,6 +79,8 @@ pub struct ShardStats {
     pub snapshots_shed: Counter,
     /// Not sent because the client is silent, or far behind with its acks.
     pub snapshots_withheld: Counter,
+    /// The sum of `players` over all ticks.
+    pub client_ticks: Counter,
     pub commands: Counter,
     /// Beyond a player's budget.
     pub commands_skipped: Counter,

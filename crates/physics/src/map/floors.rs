@@ -1,7 +1,8 @@
 //! Spawn points for a map that names none.
 //!
 //! A player fits on roofs and inside hollow blocks too. So a grid of places to stand is joined up
-//! by walking, and the spawn points are spread over the largest piece.
+//! by walking, and the spawn points are spread over the largest piece. One from which a player can walk
+//! off the edge of the world counts for less, since it may be only the outside of the level.
 
 use std::ops::Range;
 
@@ -18,6 +19,8 @@ const PROBES: f32 = 256.0;
 const MIN_STEP: f32 = 8.0;
 /// Sweeps, and solids that they try. The search ends here, with the places that it has.
 const MAX_WORK: u64 = 1 << 26;
+/// How many times larger a piece with such an edge has to be.
+const OPEN_HANDICAP: u32 = 16;
 const SPAWN_POINTS: usize = 64;
 
 struct Place {
@@ -60,7 +63,7 @@ pub(super) fn spawn_points(
             search.join(&columns[column], &columns[neighbour], spacing);
         }
     }
-    search.spread_over_best_piece()
+    search.spread_over_best_piece(spacing, low.z)
 }
 
 impl Search<'_> {
@@ -108,11 +111,19 @@ impl Search<'_> {
         }
     }
 
-    fn spread_over_best_piece(mut self) -> Option<Vec<SpawnPoint>> {
+    fn spread_over_best_piece(mut self, spacing: f32, bottom: f32) -> Option<Vec<SpawnPoint>> {
         let pieces = Vec::from_iter((0..self.places.len()).map(|place| self.piece_of(place)));
         let mut worth = vec![0; pieces.len()];
         self.places.iter().zip(&pieces).for_each(|(it, &piece)| worth[piece] += it.worth);
-        let best = (0..worth.len()).max_by_key(|&piece| worth[piece])?;
+        let mut is_open = vec![false; pieces.len()];
+        for (place, &piece) in pieces.iter().enumerate() {
+            is_open[piece] =
+                is_open[piece] || self.is_at_edge(self.places[place].origin, spacing, bottom);
+        }
+        let score = |&piece: &usize| {
+            u64::from(worth[piece]) * u64::from(if is_open[piece] { 1 } else { OPEN_HANDICAP })
+        };
+        let best = (0..worth.len()).max_by_key(score)?;
         let members = self.places.iter().zip(&pieces).filter(|&(_, &piece)| piece == best);
         let stride = members.clone().count().div_ceil(SPAWN_POINTS);
         let point = |(number, (place, _)): (usize, (&Place, _))| SpawnPoint {
@@ -120,6 +131,16 @@ impl Search<'_> {
             angles: Vec3::Y * (number * 135 % 360) as f32,
         };
         Some(members.step_by(stride).enumerate().map(point).collect())
+    }
+
+    /// Whether a walk from `origin` to beyond the next column ends over nothing.
+    fn is_at_edge(&mut self, origin: Vec3, spacing: f32, bottom: f32) -> bool {
+        let from = origin + Vec3::Z;
+        self.work < MAX_WORK
+            && [Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y].into_iter().any(|way| {
+                let end = self.sweep(from, from + way * (spacing + MIN_SPACING)).end;
+                self.sweep(end, end.with_z(bottom - 1.0)).fraction == 1.0
+            })
     }
 
     fn piece_of(&mut self, mut place: usize) -> usize {

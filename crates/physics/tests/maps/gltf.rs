@@ -26,6 +26,7 @@ fn a_level_from_blender_stands_upright_and_gets_floors_to_spawn_on() {
         let (mins, maxs) = headwater_physics::map::PLAYER_HULL;
         let below = map.trace_box(point.origin, point.origin - Vec3::Z, mins, maxs);
         assert!(below.normal.z >= 0.7, "{point:?}");
+        assert!(point.origin.z < 300.0, "in the yards and halls, and not on the ground above them");
     }
 }
 
