@@ -133,6 +133,18 @@ fn an_added_delay_moves_the_median_by_as_much() {
 }
 
 #[test]
+fn no_snapshot_is_due_while_the_first_is_being_acknowledged() {
+    let changed = std::cell::Cell::new(false);
+    let (report, _) = play("--clients 20 --delay 200ms --warmup 4s --duration 4s", |now| {
+        if !changed.replace(true) {
+            now.server.command("changelevel plains");
+        }
+    });
+    assert_eq!(report.raw.client_counts.level_change.count(), 20);
+    assert_near(report.figures().snapshots.delivered, 1.0, 0.008);
+}
+
+#[test]
 fn a_server_that_stops_for_one_second_in_ten_has_a_p99_of_900_ms() {
     // The second stall outlasts the window, so its commands are never answered.
     for stall in [4000..5000, 9000..20_000] {

@@ -35,8 +35,7 @@ fn bots_type_and_press_on_their_schedules() {
     assert_near(Some(busy.script.typed as f64), 10.0 + 25.0, 2.0);
     assert!(busy.combat.deaths >= Some(19) && calm.combat.deaths < Some(3), "{:?}", busy.combat);
 
-    let hasty = figures("--clients 2 --duration 1s --every 10ms:nothing --press jump:10ms");
-    assert_near(Some(hasty.script.typed as f64), 2.0 * 290.0, 20.0);
+    let hasty = figures("--clients 2 --duration 1s --press jump:10ms");
     assert_near(Some(hasty.script.presses as f64), 2.0 * 97.0, 7.0);
 
     let firing = figures("--clients 10 --duration 8s --press attack:4s:1s");

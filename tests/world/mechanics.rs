@@ -12,9 +12,13 @@ use crate::levels::Visit;
 const EAST: (f32, f32) = (0.0, 0.0);
 
 fn enter(level: &Gltf) -> Visit {
+    enter_file(&level.glb())
+}
+
+fn enter_file(glb: &[u8]) -> Visit {
     let dir = tempfile::tempdir().unwrap();
     std::fs::create_dir(dir.path().join("maps")).unwrap();
-    std::fs::write(dir.path().join("maps/yard.glb"), level.glb()).unwrap();
+    std::fs::write(dir.path().join("maps/yard.glb"), glb).unwrap();
     let builder = Match::builder(Deathmatch::default()).shards(2).game_dir(dir.path());
     let mut game = builder.command("sv_cheats 1").command("map yard").start();
     let ann = game.join("Ann");
@@ -241,6 +245,17 @@ fn a_thin_trigger_catches_who_crosses_it_within_a_tick_but_not_who_is_teleported
     (body.origin, body.velocity) = (vec3(220.0 + 3.0 * 51.0, 0.0, 300.0), Vec3::X * -3400.0);
     assert!(it.rest(0.15).x < 0.0);
     assert_eq!(it.game.player(it.ann).health, 90);
+}
+
+/// Exported by Blender 3.4 as `docs/maps.md` says. It has a door that opens at a touch 5 m east, a
+/// teleport behind that, and its destination 5 m west and 12 m north, facing north.
+#[test]
+fn a_level_from_blender_plays_as_it_was_modelled() {
+    let mut it = enter_file(include_bytes!("fixtures/blender-3.4.glb"));
+    assert_eq!(it.play(0.7, EAST, 450.0, 0).x.round(), (4.9_f32 / 0.0254 - 16.0).round());
+    it.game.run_until(|game| game.player(it.ann).body.origin.y != 0.0);
+    assert!((it.origin() * 0.0254).abs_diff_eq(vec3(-5.0, 12.0, 0.1), 0.001), "{}", it.origin());
+    assert_eq!(it.game.player(it.ann).eye_angles.y, 90.0);
 }
 
 /// Each relay triggers all of them, at once and later, which would grow 400-fold in every tick.

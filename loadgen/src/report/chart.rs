@@ -184,7 +184,7 @@ impl Panel {
         let width = |text: &str| text.chars().count().min(200) as i32 * LETTER_WIDTH;
         let labelled = self.series.iter().filter(|it| !it.label.is_empty());
         labelled.scan((MARGIN_LEFT + width(self.title) + 32, 0), move |(x, row), series| {
-            let needed = width(&series.label) + 44;
+            let needed = width(&series.label) + 52;
             if *x + needed > WIDTH {
                 (*x, *row) = (MARGIN_LEFT, *row + 1);
             }

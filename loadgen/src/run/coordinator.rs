@@ -119,7 +119,9 @@ impl<'a> Coordinator<'a> {
         let start = self.clock.now() + warmup;
         let mut window = Window { start, end: start + duration };
         self.set_window(window);
-        self.announce(&format!("Warming up for {warmup:?}"));
+        if !warmup.is_zero() {
+            self.announce(&format!("Warming up for {warmup:?}"));
+        }
         if !self.play_until(window.start, warmup, "Warming up") {
             return false;
         }

@@ -48,6 +48,8 @@ enum ClientState {
     ChangingLevel {
         since: Time,
     },
+    /// It ends its handshake only to say goodbye, since the server may have given it a slot.
+    Leaving,
 }
 
 impl SwarmClient {
@@ -165,6 +167,9 @@ impl SwarmClient {
     #[cold]
     fn sync_state(&mut self, now: Time, time: Time, shared: &mut SharedState) {
         let Some(bot) = &mut self.bot else { return };
+        if matches!(self.state, ClientState::Leaving) && bot.state() != SignonState::Challenge {
+            return self.leave(now, shared);
+        }
         if let Some(reason) = bot.disconnect_reason() {
             let is_silence = matches!(
                 reason,
@@ -255,6 +260,15 @@ impl SwarmClient {
         if let ClientState::Joining { since, .. } = self.state {
             shared.client_counts.join.record(time - since);
             shared.client_counts.joins_cut_short += 1;
+        }
+    }
+
+    /// The stages no longer want it.
+    pub fn withdraw(&mut self, now: Time, shared: &mut SharedState) {
+        self.cut_join_short(now, shared);
+        match &self.bot {
+            Some(bot) if bot.state() == SignonState::Challenge => self.state = ClientState::Leaving,
+            _ => self.leave(now, shared),
         }
     }
 

@@ -49,9 +49,9 @@ impl SeenName {
         format!("bot{bot}")
     }
 
-    /// A server may put something in front of a name that is taken.
+    /// A server puts something before or after a name that is taken.
     pub fn read(name: Option<&str>) -> Self {
-        let bot = |name: &str| name.rsplit_once("bot")?.1.parse().ok();
+        let bot = |name: &str| name.rsplit_once("bot")?.1.split(' ').next()?.parse().ok();
         name.map_or(Self::NotYet, |name| bot(name).map_or(Self::Other, Self::Bot))
     }
 }
@@ -258,6 +258,14 @@ mod tests {
             (counters.neighbours_in_view, counters.neighbours, counters.members),
             (110, 110, 0)
         );
+    }
+
+    #[test]
+    fn a_bot_is_known_by_a_name_that_the_server_has_changed() {
+        for name in ["bot7", "(1)bot7", "bot7 (22)"] {
+            assert!(SeenName::read(Some(name)) == SeenName::Bot(7), "{name}");
+        }
+        assert!(SeenName::read(Some("Bot 7")) == SeenName::Other);
     }
 
     #[test]

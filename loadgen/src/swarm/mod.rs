@@ -200,8 +200,7 @@ impl Swarm {
         if wanted < before {
             self.joins.retain(|&(_, index)| index < wanted);
             for client in &mut self.clients[wanted..before] {
-                client.cut_join_short(now, &mut self.shared);
-                client.leave(now, &mut self.shared);
+                client.withdraw(now, &mut self.shared);
             }
         }
     }

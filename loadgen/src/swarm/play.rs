@@ -20,7 +20,9 @@ const SURVEYS_PER_DISTANT_CHECK: usize = 4;
 
 pub struct PlaySession {
     id: usize,
+    /// Since when snapshots are due.
     since: Time,
+    has_delta: bool,
     commands: OpenCommands,
     /// The number of the last command sent.
     newest: u32,
@@ -42,6 +44,7 @@ impl PlaySession {
         Self {
             id,
             since,
+            has_delta: false,
             commands: OpenCommands::default(),
             newest: 0,
             last_snapshot: since,
@@ -92,6 +95,10 @@ impl PlaySession {
         shared: &mut SharedState,
     ) {
         let (viewer, packets_lost) = (bot.viewer(), bot.stats().packets_lost);
+        if !std::mem::replace(&mut self.has_delta, true) {
+            // A server can send no delta until it has heard that the full update has arrived.
+            self.since = arrival.min(self.since + bot.stats().ping + shared.surveys.tick);
+        }
         let in_flight = self.newest.saturating_sub(viewer.last_command);
         for planned in self.commands.close(&shared.schedule, in_flight) {
             record_latency(&mut shared.meter, planned, arrival);

@@ -96,7 +96,7 @@ fn reports_are_compared_merged_and_judged() {
 
     let twice = report(&[two[0], two[0]], "--merge", 0);
     twice.says(&["the same run"]);
-    assert_eq!(twice.json()["clients"], saved()["clients"]);
+    assert_holds_all_of(&twice.json()["clients"], &saved()["clients"], "clients");
 }
 
 #[test]

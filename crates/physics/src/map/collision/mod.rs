@@ -62,12 +62,18 @@ impl Collision {
     /// Whether the hull at `place` is in a solid, or touches one.
     #[inline]
     pub(crate) fn touches(&self, place: &Sweep) -> bool {
+        self.nearest_in_bounds(place).fraction < 0.0
+    }
+
+    /// For a short sweep, whose box rules out more than its line does, and sooner.
+    #[inline]
+    fn nearest_in_bounds(&self, sweep: &Sweep) -> Hit {
         let mut walk = self.hierarchy.walk();
         let mut nearest = Hit::NONE;
-        while let Some(leaf) = walk.next_leaf(|bounds| bounds.overlaps(&place.bounds)) {
-            self.solids.list[leaf].iter().for_each(|it| place.clip(it, &self.solids, &mut nearest));
+        while let Some(leaf) = walk.next_leaf(|bounds| bounds.overlaps(&sweep.bounds)) {
+            self.solids.list[leaf].iter().for_each(|it| sweep.clip(it, &self.solids, &mut nearest));
         }
-        nearest.fraction < 0.0
+        nearest
     }
 
     /// The first thing that `sweep` meets. One that is not finite starts in a solid.

@@ -96,7 +96,7 @@ impl Neighbourhood {
             self.move_to(collision, sweep);
         }
         if self.crowded {
-            return collision.nearest(sweep, |_| ());
+            return collision.nearest_in_bounds(sweep);
         }
         // A mask first, since a branch for each solid would often be mispredicted.
         let solids = &collision.solids;
