@@ -8,7 +8,7 @@ use headwater_protocol::time::Time;
 use super::distant::Knowledge;
 use super::freshness::{SeenName, SeenPlayer, ViewChecker};
 use super::input::Input;
-use super::schedule::{OpenCommands, SendTurn};
+use super::schedule::{OpenCommands, SendTurn, packet_period};
 use super::shared::SharedState;
 use super::steering::Steering;
 use crate::measure::{Counters, Meter};
@@ -97,7 +97,10 @@ impl PlaySession {
         let (viewer, packets_lost) = (bot.viewer(), bot.stats().packets_lost);
         if !std::mem::replace(&mut self.has_delta, true) {
             // A server can send no delta until it has heard that the full update has arrived.
-            self.since = arrival.min(self.since + bot.stats().ping + shared.surveys.tick);
+            // Half a period before this one, the count of those due is right on average.
+            let (tick, waited) = (shared.surveys.tick, arrival - self.since);
+            let half_period = packet_period(tick, shared.load.updaterate) / 2;
+            self.since += waited.saturating_sub(half_period).min(bot.stats().ping + tick);
         }
         let in_flight = self.newest.saturating_sub(viewer.last_command);
         for planned in self.commands.close(&shared.schedule, in_flight) {

@@ -75,6 +75,19 @@ fn a_report_of_the_first_release_gives_the_same_figures_however_it_was_saved() {
     }
 }
 
+/// Never regenerate its file either.
+#[test]
+fn saved_repeats_with_stages_populations_and_metrics_give_the_same_figures() {
+    let text = include_str!("../fixtures/report-repeats.json");
+    let mut expected: Value = serde_json::from_str(text).unwrap();
+    expected.as_object_mut().unwrap().remove("runs");
+    let reopened = report(&[("old.json", text.as_bytes())], "--csv time.csv", 0);
+    assert_holds_all_of(&reopened.json(), &expected, "");
+    assert!(
+        fs::read_to_string(reopened.path("time.csv")).unwrap().contains("\nrun 2,mobile,1.0,2.0,")
+    );
+}
+
 #[test]
 fn reports_are_compared_merged_and_judged() {
     let mut other = saved();
