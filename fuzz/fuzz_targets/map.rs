@@ -39,6 +39,17 @@ fn seeds() -> Vec<Vec<u8>> {
     let mut level = Gltf::yard();
     level.block("func_water", [-99, -99, 0], [99, 99, 99], Default::default());
     level.block("func_ladder", [40, -9, 0], [42, 9, 99], Default::default());
-    level.block("Door", [200, -9, 0], [208, 9, 99], [("classname", "func_door")].into_iter().collect());
-    vec![sample.plain(), sample.packed(), bzip2(&sample.plain()), level.glb(), level.embedded().into()]
+    level.block(
+        "Door",
+        [200, -9, 0],
+        [208, 9, 99],
+        [("classname", "func_door")].into_iter().collect(),
+    );
+    vec![
+        sample.plain(),
+        sample.packed(),
+        bzip2(&sample.plain()),
+        level.glb(),
+        level.embedded().into(),
+    ]
 }
