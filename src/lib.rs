@@ -35,6 +35,8 @@ mod server;
 mod service;
 mod sync;
 #[allow(missing_docs)]
+mod tv;
+#[allow(missing_docs)]
 mod world;
 
 pub use entry::main;

@@ -43,6 +43,7 @@ pub mod server {
     pub use crate::server::outbox::Outbox;
     pub use crate::server::roster::{Roster, RosterEntry};
     pub use crate::server::rules::Rules;
+    pub use crate::server::shard::Shard;
     pub use crate::server::shared::Shared;
     pub use crate::server::stats::{
         Bottleneck, Counter, Dropped, GateStats, Refusal, ShardStats, Stats, Traffic,
@@ -57,4 +58,13 @@ pub mod world {
     pub use crate::world::partition::Partition;
     pub use crate::world::profile::Profile;
     pub use crate::world::settings::WorldSettings;
+}
+
+pub mod tv {
+    pub use crate::server::captures::Captured;
+    pub use crate::tv::match_frame::MatchFrame;
+    pub use crate::tv::record::{Record, RecordKind, StreamError, preamble};
+    pub use crate::tv::recording::Recording;
+    pub use crate::tv::replay::{FrameSender, ReplaySource};
+    pub use crate::tv::stream::Encoder;
 }

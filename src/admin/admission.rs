@@ -54,7 +54,7 @@ pub fn apply(cvars: &Cvars, gate: &mut GateSettings) {
             window: cvar("window").as_seconds(),
         }
     };
-    gate.password = join_password(cvars).unwrap_or_default().to_owned();
+    gate.password = cvars["sv_password"].as_password().unwrap_or_default().to_owned();
     gate.version = cvars["sv_version"].as_str().to_owned();
     gate.lan_only = cvars["sv_lan"].as_bool();
     gate.refuse_when_overloaded = cvars["sv_refuse_when_overloaded"].as_bool();
@@ -67,11 +67,6 @@ pub fn apply(cvars: &Cvars, gate: &mut GateSettings) {
     gate.max_routable = cvars["net_maxroutable"].as_u32() as usize;
     gate.connects = limit("connects");
     gate.queries = limit("queries");
-}
-
-pub fn join_password(cvars: &Cvars) -> Option<&str> {
-    let password = cvars["sv_password"].as_str();
-    (!password.is_empty() && !password.eq_ignore_ascii_case("none")).then_some(password)
 }
 
 /// The value of a cvar that [`check_addresses`] guards.

@@ -7,7 +7,6 @@ use std::time::Duration;
 use headwater_protocol::time::Time;
 use headwater_protocol::wire::query::Player;
 
-use super::admission;
 use crate::console::{Cvar, Cvars, Flags};
 use crate::server::control::{ControlEvent, Extension, Registrar, Server};
 use crate::server::gate::{Description, QueryReplies};
@@ -73,7 +72,10 @@ fn describe(server: &Server, cvars: &Cvars, port: u16) -> Option<Description> {
         "" => fallback.to_owned(),
         text => text.to_owned(),
     };
-    let mut rows: Vec<_> = server.shared().roster.rows().collect();
+    // On a relay, whoever comes from a browser is a spectator.
+    let (roster, is_replay) = (&server.shared().roster, server.replay().is_some());
+    let mut rows: Vec<_> =
+        if is_replay { roster.rows().collect() } else { roster.players().collect() };
     rows.sort_by_key(|(_, status)| Reverse(status.score));
     let players = rows.iter().take(u8::MAX.into()).map(|(player, status)| Player {
         name: player.profile.name.clone(),
@@ -90,7 +92,9 @@ fn describe(server: &Server, cvars: &Cvars, port: u16) -> Option<Description> {
         app_id: cvars["sv_appid"].as_u32(),
         port: Some(port),
         dedicated: server.shared().dedicated,
-        password: admission::join_password(cvars).is_some(),
+        password: cvars[if is_replay { "tv_password" } else { "sv_password" }]
+            .as_password()
+            .is_some(),
         tags: tags(cvars),
         player_count: rows.len(),
         bot_count: rows.iter().filter(|(player, _)| player.profile.is_bot).count(),
@@ -102,6 +106,7 @@ fn describe(server: &Server, cvars: &Cvars, port: u16) -> Option<Description> {
 
 fn advertised_slots(server: &Server, cvars: &Cvars) -> usize {
     match cvars["sv_visiblemaxplayers"].as_u32() {
+        _ if server.replay().is_some() => cvars["tv_maxclients"].as_u32() as usize,
         0 => server.shared().max_players,
         visible => visible as usize,
     }

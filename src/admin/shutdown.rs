@@ -98,8 +98,13 @@ impl Admin {
             Some(PendingEnd::WhenEmpty { asked }) => {
                 let timeout = cvars["sv_shutdown_timeout_minutes"].as_seconds() * 60;
                 let overdue = !timeout.is_zero() && server.now() - *asked >= timeout;
-                if overdue || server.shared().roster.rows().all(|(player, _)| player.profile.is_bot)
-                {
+                // A game waits for its players, and a relay for its spectators.
+                let roster = &server.shared().roster;
+                let is_empty = match server.replay() {
+                    Some(_) => roster.rows().next().is_none(),
+                    None => roster.players().all(|(player, _)| player.profile.is_bot),
+                };
+                if overdue || is_empty {
                     server.quit();
                 }
             }

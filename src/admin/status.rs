@@ -35,7 +35,8 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
     let most = if for_player { MAX_ROWS_FOR_PLAYERS } else { usize::MAX };
     let (text, mut rows) = (call.args.value(), Vec::from_iter(shared.roster.rows()));
     let bots = rows.iter().filter(|(player, _)| player.profile.is_bot).count();
-    let humans = rows.len() - bots;
+    let spectators = rows.iter().filter(|(it, _)| shared.roster.is_spectator(it)).count();
+    let humans = rows.len() - bots - spectators;
     // Bots come last, so that they cannot crowd the humans out of a player's few rows.
     rows.sort_by_key(|(player, _)| player.profile.is_bot);
     if !text.is_empty() {
@@ -58,10 +59,17 @@ fn status(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcom
         call.print(format!("tags    : {tags}"));
     }
     call.print(format!("players : {humans} humans, {bots} bots ({} max)", shared.max_players));
+    if spectators > 0 {
+        call.print(format!(
+            "watching: {spectators} ({} max)",
+            call.cvars["tv_maxclients"].as_u32()
+        ));
+    }
     let heading = "# userid name                uniqueid            connected ping loss state";
     call.print(if for_player { heading.to_owned() } else { format!("{heading}  adr") });
     for (player, status) in rows.iter().take(most) {
-        let row = row(&player.profile, server.now() - player.connected_at, status);
+        let state = if shared.roster.is_spectator(player) { "watching" } else { "active" };
+        let row = row(&player.profile, server.now() - player.connected_at, status, state);
         call.print(if for_player || player.profile.is_bot {
             row
         } else {
@@ -112,7 +120,7 @@ fn build_number() -> u64 {
 }
 
 /// A row of `status` without the address, which players may not see.
-fn row(profile: &Profile, connected: Duration, status: &ClientStatus) -> String {
+fn row(profile: &Profile, connected: Duration, status: &ClientStatus, state: &str) -> String {
     let ClientStatus { in_game, ping_ms, loss_percent, .. } = *status;
     let (name, id) = (format!("\"{}\"", profile.name), profile.id_text());
     if profile.is_bot {
@@ -123,7 +131,7 @@ fn row(profile: &Profile, connected: Duration, status: &ClientStatus) -> String 
         0 => format!("{minutes:02}:{seconds:02}"),
         hours => format!("{hours:>2}:{:02}:{seconds:02}", minutes % 60),
     };
-    let (user_id, state) = (profile.user_id, if in_game { "active" } else { "spawning" });
+    let (user_id, state) = (profile.user_id, if in_game { state } else { "spawning" });
     format!("# {user_id:>6} {name:<19} {id:<19} {time:<9} {ping_ms:>4} {loss_percent:>4} {state}")
 }
 
@@ -150,7 +158,7 @@ fn stats(admin: &mut Admin, server: &mut Server, call: &mut Call<'_>) -> Outcome
     let outward = rate((new.bytes_sent - old.bytes_sent) as f64) / 1024.0;
     let fps = rate((new.ticks - old.ticks) as f64);
     let uptime = (new.time - admin.stats_history.started.unwrap_or(new.time)).as_secs() / 60;
-    let (changes, players) = (server.map_changes(), server.shared().roster.rows().count());
+    let (changes, players) = (server.map_changes(), server.shared().roster.players().count());
     let connects: u64 = server.shared().stats.gates.iter().map(|gate| gate.joins.get()).sum();
     call.print("CPU    In_(KB/s)  Out_(KB/s)  Uptime  Map_changes  FPS      Players  Connects");
     call.print(format!(
@@ -169,11 +177,11 @@ mod tests {
         let profile = Profile::new("Al\"\nice", 4247, 100_000_001, ([203, 0, 113, 5], 1).into());
         let status = ClientStatus { in_game: true, ping_ms: 74, loss_percent: 3, score: 0 };
         assert_eq!(
-            row(&profile, Duration::from_secs(3309), &status),
+            row(&profile, Duration::from_secs(3309), &status, "active"),
             "#   4247 \"Al'ice\"            [U:1:100000001]     55:09       74    3 active"
         );
         assert_eq!(
-            row(&profile, Duration::from_secs(4878), &ClientStatus::default()),
+            row(&profile, Duration::from_secs(4878), &ClientStatus::default(), "active"),
             "#   4247 \"Al'ice\"            [U:1:100000001]      1:21:18     0    0 spawning"
         );
     }

@@ -113,12 +113,17 @@ impl Cvar {
         &self.text
     }
 
+    /// The value of a password: `None` if it is empty or `none`.
+    pub fn as_password(&self) -> Option<&str> {
+        Some(self.as_str()).filter(|text| !text.is_empty() && !text.eq_ignore_ascii_case("none"))
+    }
+
     /// The value for logs and server browsers: a protected one shows only whether it is set.
     pub fn public_value(&self) -> &str {
-        match self.text.as_str() {
-            text if !self.flags.contains(Flags::PROTECTED) => text,
-            text if text.is_empty() || text.eq_ignore_ascii_case("none") => "0",
-            _ => "1",
+        match self.as_password() {
+            _ if !self.flags.contains(Flags::PROTECTED) => &self.text,
+            None => "0",
+            Some(_) => "1",
         }
     }
 

@@ -23,10 +23,15 @@ const RCON_TIMEOUT: Duration = Duration::from_secs(10);
 
 type SessionCommand = fn(&mut PlayerSession, &mut Call<'_>) -> Outcome;
 
-const COMMANDS: [(&str, &str, SessionCommand); 15] = [
+const COMMANDS: [(&str, &str, SessionCommand); 16] = [
     ("connect HOST[:PORT] [SOURCE-TAG]", "Joins a server.", connect),
     ("disconnect", "Leaves the server, or ends the demo.", disconnect),
     ("retry", "Joins the last server again.", retry),
+    (
+        "spectate [NAME]",
+        "Watches in place of playing. Then it follows that player, or flies.",
+        spectate,
+    ),
     (
         "forgetserver HOST[:PORT]",
         "Forgets a server's key, so that its next one is taken.",
@@ -51,7 +56,7 @@ const COMMANDS: [(&str, &str, SessionCommand); 15] = [
     ("exit", "The same as `quit`.", quit),
 ];
 
-fn cvars() -> [Cvar; 14] {
+fn cvars() -> [Cvar; 15] {
     let defaults = Config::new("player");
     [
         Cvar::text("name", &defaults.name, "The player's name."),
@@ -66,6 +71,11 @@ fn cvars() -> [Cvar; 14] {
             .at_least(1),
         Cvar::number("cl_interp", 0.1, "Seconds in the past to show others.").within(0..=1),
         Cvar::number("cl_distant", 1, "1 asks for the players beyond the view.").within(0..=1),
+        Cvar::switch(
+            "cl_spectate",
+            false,
+            "1 joins as a spectator, whose `password` is the server's tv_password.",
+        ),
         Cvar::number(
             "net_maxroutable",
             defaults.datagram_bytes as u32,
@@ -89,9 +99,17 @@ fn cvars() -> [Cvar; 14] {
     ]
 }
 
+/// A game may have a `spectate` of its own.
+fn commands(
+    game: &dyn Rules,
+) -> impl Iterator<Item = (&'static str, &'static str, SessionCommand)> {
+    let has_own = binds::is_of_game("spectate", game);
+    COMMANDS.into_iter().filter(move |(usage, ..)| !(has_own && usage.starts_with("spectate")))
+}
+
 pub fn console(dir: GameDir, game: &dyn Rules) -> Console<PlayerSession> {
     let mut console = Console::new(dir.clone());
-    for (usage, help, run) in COMMANDS {
+    for (usage, help, run) in commands(game) {
         console.add_command(Command::new(usage, help, run));
     }
     binds::register(&mut console, game);
@@ -109,16 +127,27 @@ pub fn player_commands(game: &dyn Rules) -> impl Iterator<Item = &'static str> {
     let is_for_console = |name| game.commands().iter().any(|it| it.name == name && !it.for_players);
     let own = game.commands().iter().map(|it| it.name).filter(move |&name| !is_for_console(name));
     own.chain(
-        ["say", "kill", "setpos", "setang", "request"]
-            .into_iter()
-            .filter(move |&it| !is_for_console(it)),
+        [
+            "say",
+            "kill",
+            "setpos",
+            "setang",
+            "request",
+            "spec_player",
+            "spec_next",
+            "spec_prev",
+            "spec_fly",
+            "spec_overview",
+        ]
+        .into_iter()
+        .filter(move |&it| !is_for_console(it)),
     )
 }
 
 /// The names that this console has and a server's lacks or uses for something else.
 pub fn own_names(game: &dyn Rules) -> Vec<String> {
-    let commands = COMMANDS.iter().filter_map(|(usage, ..)| usage.split(' ').next());
-    commands
+    commands(game)
+        .filter_map(|(usage, ..)| usage.split(' ').next())
         .chain(binds::COMMANDS.into_iter().filter(|name| !binds::is_of_game(name, game)))
         .map(str::to_owned)
         .chain(cvars().map(|cvar| cvar.name().to_owned()))
@@ -160,6 +189,25 @@ fn retry(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
     join(session, call, target, tag)
 }
 
+/// A spectator has a slot of another kind, so a player has to join again.
+fn spectate(session: &mut PlayerSession, call: &mut Call<'_>) -> Outcome {
+    let name = call.args.value();
+    let is_watching =
+        session.has_asked_to_watch || session.world().is_some_and(|it| it.spectating().is_some());
+    let is_online = session.client().is_ok();
+    call.cvars.set("cl_spectate", "1")?;
+    if !is_online {
+        call.print("The next connection will watch. To play again: cl_spectate 0");
+        return Ok(());
+    }
+    if !is_watching {
+        retry(session, call)?;
+    }
+    // One who has yet to arrive gets the overview first.
+    let has_arrived = session.client()?.is_in_game();
+    if has_arrived || !name.is_empty() { session.send(format!("spectate {name}")) } else { Ok(()) }
+}
+
 fn join(
     session: &mut PlayerSession,
     call: &mut Call<'_>,
@@ -189,6 +237,8 @@ fn join(
     config.update_rate = cvars["cl_updaterate"].as_f32();
     config.interpolation = cvars["cl_interp"].as_seconds();
     config.distant = cvars["cl_distant"].as_bool();
+    config.spectate = cvars["cl_spectate"].as_bool();
+    session.has_asked_to_watch = config.spectate;
     config.timeout = cvars["cl_timeout"].as_seconds();
     config.datagram_bytes = cvars["net_maxroutable"].as_u32() as usize;
     config.source_tag.clone_from(&source_tag);

@@ -1,6 +1,6 @@
 //! What the console says of a client's events.
 
-use headwater_client::{Event, GameEvent, World};
+use headwater_client::{Event, GameEvent, Spectating, World};
 use headwater_protocol::text::plain_text;
 
 /// With more players in view, only the viewer's kills and deaths are printed, so that the chat
@@ -15,6 +15,9 @@ pub fn narrate(event: &Event, world: &World) -> Option<String> {
         Event::Chat { name, text, is_team: true, .. } => format!("(team) {name}: {text}"),
         Event::Chat { name, text, .. } => format!("{name}: {text}"),
         Event::LevelLoading(map) => format!("Loading {map}..."),
+        Event::InGame if world.spectating().is_some() => {
+            format!("Watching {} on {}", world.map(), world.host_name())
+        }
         Event::InGame => format!("Playing {} on {}", world.map(), world.host_name()),
         Event::Disconnected(reason) => format!("Disconnected: {reason}"),
         Event::Game(event) if event.name() == "player_death" => death(event, world)?,
@@ -25,8 +28,11 @@ pub fn narrate(event: &Event, world: &World) -> Option<String> {
 
 fn death(event: &GameEvent, world: &World) -> Option<String> {
     let (victim, attacker) = (event.int("userid")?, event.int("attacker").unwrap_or(0));
-    let own = world.viewer().and_then(|viewer| world.player(viewer.index()));
-    let is_own = own.is_some_and(|own| [victim, attacker].contains(&own.user_id.into()));
+    let own = match world.spectating() {
+        Some(Spectating::Following(user_id)) => Some(user_id),
+        _ => world.viewer().and_then(|viewer| world.player(viewer.index())).map(|it| it.user_id),
+    };
+    let is_own = own.is_some_and(|own| [victim, attacker].contains(&own.into()));
     if !is_own && world.players().count() > MAX_PLAYERS_FOR_ALL_KILLS {
         return None;
     }

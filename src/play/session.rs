@@ -56,6 +56,8 @@ pub struct PlayerSession {
     pub new_server: Option<String>,
     /// Whether this server is held to a remembered key.
     pub is_server_known: bool,
+    /// Whether this connection was made with `cl_spectate 1`.
+    pub has_asked_to_watch: bool,
     pub background: BackgroundJobs,
     pub wants_quit: bool,
     dir: GameDir,
@@ -77,6 +79,7 @@ impl PlayerSession {
             keys: None,
             new_server: None,
             is_server_known: false,
+            has_asked_to_watch: false,
             background: BackgroundJobs::default(),
             wants_quit: false,
             dir,
@@ -219,6 +222,12 @@ impl PlayerSession {
                     if let Some(local) = self.local.as_mut().filter(|it| it.address() == server) {
                         local.note_joined();
                     }
+                }
+                // The map is seen from above, so a camera flies level.
+                Event::SetAngles { angles, .. }
+                    if self.world().is_some_and(|it| it.spectating().is_some()) =>
+                {
+                    self.controls.look(angles.with_x(0.0));
                 }
                 Event::SetAngles { angles, relative: false, .. } => self.controls.look(angles),
                 Event::SetAngles { angles, .. } => {

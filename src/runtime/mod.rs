@@ -5,6 +5,7 @@
 //! | [`reactor`] | one for each socket | for a datagram when quiet; else after a nap, or for a tick |
 //! | shard | one for each `Simulation` | for each tick |
 //! | [`handshakes`] | one | for a sealed connect, or when one of its clients comes or goes |
+//! | encoder | one | for each frame of a recording or a feed |
 //! | supervisor, in [`threads`] | one | every 15 ms, to nudge the reactors and check that every thread makes progress |
 //!
 //! With no clients and a quiet console they all wake only once in a [`DOZE`], or for a datagram.
@@ -83,6 +84,7 @@ pub struct Runtime {
     gap: SharedGap,
     lifecycle: AtomicU8,
     may_doze: AtomicBool,
+    is_hurried: AtomicBool,
     running_shards: AtomicUsize,
     failure: Mutex<Option<Error>>,
 }
@@ -113,6 +115,7 @@ impl Runtime {
             gap: SharedGap::default(),
             lifecycle: AtomicU8::new(Lifecycle::Starting as u8),
             may_doze: AtomicBool::new(false),
+            is_hurried: AtomicBool::new(false),
             running_shards: AtomicUsize::new(0),
             failure: Mutex::default(),
             shared,
@@ -128,6 +131,16 @@ impl Runtime {
     /// Moves on to `lifecycle`, unless the server is further along.
     pub fn reach(&self, lifecycle: Lifecycle) {
         self.lifecycle.fetch_max(lifecycle as u8, SeqCst);
+    }
+
+    /// Ends the server, as a signal does. If it is ending already, it no longer stays for its relays.
+    pub fn interrupt(&self) {
+        self.is_hurried.store(self.lifecycle() >= Lifecycle::Stopping, SeqCst);
+        self.reach(Lifecycle::Stopping);
+    }
+
+    pub fn is_hurried(&self) -> bool {
+        self.is_hurried.load(SeqCst)
     }
 
     /// Ends the server without a word to its clients. The first error is the one that is reported.
@@ -147,6 +160,15 @@ impl Runtime {
     /// Clients, also those that are signing on.
     pub fn clients(&self) -> u64 {
         self.shared.stats.shards.iter().map(|shard| shard.clients.get()).sum()
+    }
+
+    /// Those of them that are no spectators.
+    pub fn players(&self) -> u64 {
+        self.clients().saturating_sub(self.spectators())
+    }
+
+    fn spectators(&self) -> u64 {
+        self.shared.stats.shards.iter().map(|shard| shard.spectators.get()).sum()
     }
 
     /// Whether any shard may still call the game.

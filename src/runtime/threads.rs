@@ -24,6 +24,7 @@ const QUOTA_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A thread's place in [`Threads::threads`], and how it ended.
 type Exit = (usize, Result<(), Error>);
+type LastWork = Box<dyn FnOnce(&Runtime) + Send>;
 
 /// A server's threads.
 pub struct Threads {
@@ -31,11 +32,17 @@ pub struct Threads {
     threads: Vec<Option<JoinHandle<()>>>,
     /// Each thread sends once, so this needs no bound.
     exits: (Sender<Exit>, Receiver<Exit>),
+    last_work: Option<LastWork>,
 }
 
 impl Threads {
     pub fn new(runtime: &Arc<Runtime>) -> Self {
-        Self { runtime: Arc::clone(runtime), threads: Vec::new(), exits: unbounded() }
+        Self {
+            runtime: Arc::clone(runtime),
+            threads: Vec::new(),
+            exits: unbounded(),
+            last_work: None,
+        }
     }
 
     /// Starts the supervisor, which has `start_threads` start the other threads and then watches over them.
@@ -131,6 +138,11 @@ impl Threads {
         });
     }
 
+    /// Has the supervisor do `work` once the other threads have ended, however long it takes.
+    pub fn at_the_end(&mut self, work: impl FnOnce(&Runtime) + Send + 'static) {
+        self.last_work = Some(Box::new(work));
+    }
+
     /// Nudges the reactors and checks for progress until every thread has ended, or has had its grace.
     fn watch(mut self) -> Result<(), Error> {
         let runtime = &*self.runtime;
@@ -168,6 +180,7 @@ impl Threads {
         }
         let limit = Duration::from_millis(runtime.shared.stats.control.save_wait_millis.get());
         let unsaved = Some(runtime.shared.saves.wait(limit)).filter(|&count| count > 0);
+        self.last_work.take().into_iter().for_each(|work| work(runtime));
         let panic = runtime.shared.failure.get().cloned().map(Error::panicked);
         panic.or(runtime.take_failure()).or(unsaved.map(Error::SavesUnfinished)).map_or(Ok(()), Err)
     }

@@ -67,7 +67,8 @@ pub fn assemble(rules: Arc<dyn Rules>, settings: FixedSettings) -> ServerParts {
         saves: Arc::clone(rules.saves()),
         ..Shared::new(max_players, tick_interval, (gates, shards), key.pair.public())
     });
-    let (gate_links, shard_links, control_links) = link::connect(gates, shards, max_players);
+    let (gate_links, shard_links, control_links) =
+        link::connect(gates, shards, shared.slot_count());
     let (gates, handshaker, gate_settings) = gate::open(&shared, gate_links, secret, key);
     let shards = rules.shards(&shared, shard_links);
     let dir = GameDir::new(game_dir);

@@ -4,12 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use headwater_physics::movement::MovementCode;
-use headwater_protocol::channel::Transfer;
 use headwater_protocol::wire::bits::BitBuffer;
 use headwater_protocol::wire::features::Features;
-use headwater_protocol::wire::message::{NetMessage, SignonState};
 
-use super::level::{Level, LevelPlan, Spawned};
+use super::level::{Level, LevelContent, LevelOffer, LevelPlan, Spawned};
 use super::link::ShardLinks;
 use super::relay::OrderRelay;
 use super::rules::Rules;
@@ -17,6 +15,7 @@ use super::shard::Shard;
 use super::shared::Shared;
 use super::simulation::Simulation;
 use crate::replication::tables;
+use crate::tv::header::LevelHeader;
 use crate::world::counter::Counter;
 use crate::world::game::Game;
 use crate::world::level::{Dimensions, Ruleset, SpawnPhase, World};
@@ -102,18 +101,14 @@ impl<G: Game> Rules for GameRules<G> {
         let source = (Arc::clone(&plan.map), plan.seed);
         let world = World::spawn(&self.rules, dimensions, source, &plan.settings.world, done);
 
-        let batch = |parts: &[BitBuffer], state| {
-            let mut messages = BitBuffer::new();
-            parts.iter().for_each(|part| messages.append(|out| out.write_remaining(part.reader())));
-            let spawn_count = plan.spawn_count;
-            messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
-            Arc::new(Transfer::new(messages.as_bytes()))
-        };
-        let string_tables = tables::string_tables(&world.precache, &self.rules.setup);
-        let string_tables = batch(&string_tables, SignonState::New);
-        let declarations = batch(std::slice::from_ref(&self.declarations), SignonState::Prespawn);
+        let header = LevelHeader::of(&world, self.declarations.clone(), &plan.folder, plan.id);
+        let offer =
+            Arc::new(LevelOffer::new(Arc::new(header), Arc::clone(&plan.map), plan.spawn_count));
         done(SpawnPhase::Activate);
-        Level(Arc::new(Spawned { world: Arc::new(world), plan, string_tables, declarations }))
+        Level {
+            offer,
+            content: LevelContent::Game(Arc::new(Spawned { world: Arc::new(world), plan })),
+        }
     }
 
     fn level_shutdown(&self, map: &str) {

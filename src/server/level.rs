@@ -2,12 +2,17 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use glam::Vec3;
 use headwater_physics::map::Map;
 use headwater_protocol::channel::Transfer;
+use headwater_protocol::wire::bits::BitBuffer;
+use headwater_protocol::wire::message::{NetMessage, SignonState};
 
 use super::settings::Settings;
+use crate::tv::header::LevelHeader;
+use crate::tv::replay::{Replay, ReplaySource};
 use crate::world::game::Game;
 use crate::world::level::World;
 
@@ -16,6 +21,8 @@ pub struct LevelPlan {
     pub map: Arc<Map>,
     /// Goes up by one with every level.
     pub spawn_count: i32,
+    /// For streams, where no other level of any server has it.
+    pub id: u64,
     /// The key of the level's chance.
     pub seed: u64,
     /// The game folder that clients are told.
@@ -29,15 +36,67 @@ pub struct LevelPlan {
     pub carry_offset: Option<Vec3>,
 }
 
-/// A level that is ready to run. Only the shards of the game that made it can open it.
+/// A level that is ready to run.
 #[derive(Clone)]
-pub struct Level(pub(super) Arc<dyn Any + Send + Sync>);
+pub struct Level {
+    pub(super) offer: Arc<LevelOffer>,
+    pub(super) content: LevelContent,
+}
 
-/// A level with all that shards need to sign clients on to it.
-pub struct Spawned<G: Game> {
-    pub world: Arc<World<G>>,
-    pub plan: LevelPlan,
+#[derive(Clone)]
+pub(super) enum LevelContent {
+    /// A [`Spawned`]. Only the shards of the game that made it can open it.
+    Game(Arc<dyn Any + Send + Sync>),
+    Replay(Arc<Replay>),
+}
+
+impl Level {
+    pub(super) fn of_replay(
+        source: ReplaySource,
+        map: Arc<Map>,
+        spawn_count: i32,
+        tick_interval: Duration,
+    ) -> Self {
+        let offer = LevelOffer::new(Arc::clone(&source.header), map, spawn_count);
+        Self {
+            offer: Arc::new(LevelOffer { spectator_groups: source.groups, ..offer }),
+            content: LevelContent::Replay(Arc::new(Replay::new(source, tick_interval))),
+        }
+    }
+}
+
+/// All that shards need to sign clients on to a level, with no game type in it.
+pub struct LevelOffer {
+    pub header: Arc<LevelHeader>,
+    pub map: Arc<Map>,
+    /// This server's own, also where the header is another's.
+    pub spawn_count: i32,
+    pub spectator_groups: u64,
     /// The two large batches of the sign-on, compressed once for all clients.
     pub string_tables: Arc<Transfer>,
     pub declarations: Arc<Transfer>,
+}
+
+impl LevelOffer {
+    pub(super) fn new(header: Arc<LevelHeader>, map: Arc<Map>, spawn_count: i32) -> Self {
+        let batch = |messages: &BitBuffer, state| {
+            let mut messages = messages.clone();
+            messages.append(|out| NetMessage::SignonState { state, spawn_count }.write(out));
+            Arc::new(Transfer::new(messages.as_bytes()))
+        };
+        Self {
+            string_tables: batch(&header.string_tables, SignonState::New),
+            declarations: batch(&header.declarations, SignonState::Prespawn),
+            spectator_groups: header.spectator_groups,
+            header,
+            map,
+            spawn_count,
+        }
+    }
+}
+
+/// A game's level.
+pub struct Spawned<G: Game> {
+    pub world: Arc<World<G>>,
+    pub plan: LevelPlan,
 }

@@ -17,7 +17,7 @@ use super::host::Handover;
 use super::level::Level;
 use super::settings::Settings;
 use crate::world::profile::Profile;
-use crate::world::tally::Tally;
+use crate::world::tally::{Stopwatch, Tally};
 
 /// Batches that may wait for one shard. Beyond that the gate drops and counts datagrams.
 pub const BATCH_QUEUE: usize = 256;
@@ -180,6 +180,7 @@ pub enum Order {
     Measure {
         subject: Measured,
         ticks: u32,
+        stopwatch: Stopwatch,
     },
     /// Chat from the console, to everybody.
     Say(Arc<str>),
@@ -310,7 +311,7 @@ pub struct ControlLinks {
 pub fn connect(
     gates: usize,
     shards: usize,
-    max_players: usize,
+    slots: usize,
 ) -> (Vec<GateLinks>, Vec<ShardLinks>, ControlLinks) {
     fn queues<T>(count: usize, bound: usize) -> (Vec<Sender<T>>, Vec<Receiver<T>>) {
         (0..count).map(|_| bounded(bound)).unzip()
@@ -318,8 +319,8 @@ pub fn connect(
     let gates = gates + 1;
     // A slot is taken again only after its `Leave`, so at worst it has one of those waiting, or
     // a late `Replaced` for its last holder and a `Join` and a `Replaced` for this one.
-    let (arrivals_in, arrivals_out) = queues(shards, 3 * max_players);
-    let (leaves_in, leaves_out) = queues(gates, max_players);
+    let (arrivals_in, arrivals_out) = queues(shards, 3 * slots);
+    let (leaves_in, leaves_out) = queues(gates, slots);
     let (batches_in, batches_out) = queues(shards, BATCH_QUEUE);
     let (spent_in, spent_out) = queues(gates, (BATCH_QUEUE + 2) * shards);
     let (orders_in, orders_out) = bounded(ORDER_QUEUE);

@@ -1,6 +1,7 @@
 //! The server without its I/O: gate, shards and host.
 
 mod assemble;
+pub mod captures;
 pub mod control;
 pub mod failure;
 mod game_rules;

@@ -14,6 +14,8 @@ use crate::world::profile::Profile;
 /// One row for each slot.
 pub struct Roster {
     rows: Box<[RosterRow]>,
+    /// The spectators' rows come after these.
+    max_players: usize,
 }
 
 #[derive(Default)]
@@ -52,13 +54,29 @@ pub struct Standing {
 }
 
 impl Roster {
-    pub fn new(max_players: usize) -> Self {
-        Self { rows: (0..max_players).map(|_| RosterRow::default()).collect() }
+    pub fn new(max_players: usize, spectators: usize) -> Self {
+        Self {
+            rows: (0..max_players + spectators).map(|_| RosterRow::default()).collect(),
+            max_players,
+        }
     }
 
-    /// Every connected client, by slot.
+    /// Every connected client and every bot, by slot.
     pub fn rows(&self) -> impl Iterator<Item = (Arc<RosterEntry>, ClientStatus)> {
-        self.rows.iter().filter_map(|row| {
+        Self::read(&self.rows)
+    }
+
+    /// Those of them who are no spectators.
+    pub fn players(&self) -> impl Iterator<Item = (Arc<RosterEntry>, ClientStatus)> {
+        Self::read(&self.rows[..self.max_players])
+    }
+
+    pub fn is_spectator(&self, entry: &RosterEntry) -> bool {
+        usize::from(entry.connection.slot) >= self.max_players
+    }
+
+    fn read(rows: &[RosterRow]) -> impl Iterator<Item = (Arc<RosterEntry>, ClientStatus)> {
+        rows.iter().filter_map(|row| {
             let entry = row.entry.load_full()?;
             let status = ClientStatus {
                 in_game: row.in_game.load(Relaxed),
@@ -72,7 +90,7 @@ impl Roster {
 
     /// The players who are in the game, the best first.
     pub fn standings(&self) -> Vec<Standing> {
-        let mut rows = Vec::from_iter(self.rows().filter(|(_, status)| status.in_game));
+        let mut rows = Vec::from_iter(self.players().filter(|(_, status)| status.in_game));
         rows.sort_by_key(|(entry, status)| (Reverse(status.score), entry.profile.user_id));
         let standing = |(entry, status): &(Arc<RosterEntry>, ClientStatus)| Standing {
             rank: 1 + rows.partition_point(|(_, other)| other.score > status.score),

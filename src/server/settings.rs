@@ -34,8 +34,23 @@ pub struct Settings {
     pub string_commands_per_second: u32,
     /// `sv_namechange_cooldown_seconds`.
     pub name_change_cooldown: Duration,
+    pub tv: TvSettings,
     /// Every replicated cvar, as name and value, always in the same order.
     pub replicated: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TvSettings {
+    /// `tv_live`.
+    pub is_live: bool,
+    /// `tv_name`, or nothing.
+    pub name: String,
+    /// `tv_maxrate`, or 0.
+    pub max_rate: f32,
+    /// `tv_distantplayers`.
+    pub distant_players: u16,
+    /// `tv_snapshotrate`, while a recording or a feed has a use for frames.
+    pub capture_rate: Option<f32>,
 }
 
 impl Default for Settings {
@@ -54,6 +69,7 @@ impl Default for Settings {
             string_commands_per_second: 40,
             name_change_cooldown: Duration::from_secs(30),
             replicated: Vec::new(),
+            tv: TvSettings::default(),
         }
     }
 }

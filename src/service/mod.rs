@@ -9,6 +9,7 @@ mod server;
 mod server_key;
 mod signals;
 mod startup;
+mod tv;
 
 pub use builder::Builder;
 pub(crate) use program::fail;

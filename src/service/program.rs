@@ -12,7 +12,7 @@ use signal_hook::iterator::Signals;
 
 use super::{signals, startup};
 use crate::console::launch::Launch;
-use crate::runtime::{Error, Lifecycle};
+use crate::runtime::Error;
 use crate::server::rules::Rules;
 
 /// The exit status for a launch line that is wrong in itself.
@@ -79,7 +79,7 @@ fn serve(rules: Arc<dyn Rules>, mut launch: Launch) -> Result<ExitCode, Error> {
     let runtime = Arc::downgrade(&server.runtime);
     let listener = thread::Builder::new().name("signals".into()).spawn(move || {
         for runtime in signals.forever().map_while(|_| runtime.upgrade()) {
-            runtime.reach(Lifecycle::Stopping);
+            runtime.interrupt();
         }
     });
     listener.map_err(Error::system("start a thread"))?;

@@ -15,6 +15,8 @@ use super::control_loop::{ConsoleSink, ControlHandle, ControlLoop, OutputCallbac
 use super::demos::Demos;
 use super::server::Server;
 use super::server_key;
+use super::tv::outputs::Outputs;
+use super::tv::{Tv, encoder};
 use crate::admin::Admin;
 use crate::admin::metrics::{self, Perf};
 use crate::admin::service_managers::{agones, systemd};
@@ -97,9 +99,14 @@ pub fn spawn(
     let runtime = Arc::new(Runtime::new(shared, backend, layout, port.udp, xdp, nap));
 
     let (threads, notices) = (Threads::new(&runtime), control_handle.clone());
+    let outputs = Outputs::new(&runtime);
+    let tv = Tv::new(Arc::clone(&outputs), port.address.ip());
     let supervisor = threads.launch(move |threads| {
         threads.start(shards, gates);
         threads.spawn_unpinned("handshakes", |runtime| handshakes::run(runtime, handshaker));
+        let encoded = Arc::clone(&outputs);
+        threads.spawn_unpinned("encoder", move |runtime| encoder::run(runtime, &encoded));
+        threads.at_the_end(move |runtime| outputs.feed_the_ending(runtime));
         threads.spawn_unpinned("control", move |runtime| {
             match Admin::new(port.tcp, log_socket) {
                 Ok(admin) if keeps_files => control.extend(admin.with_journal()),
@@ -108,6 +115,7 @@ pub fn spawn(
             }
             control.extend(Perf::new(runtime));
             control.extend(Demos::default());
+            control.extend(tv);
             control.start(options.commands);
             control_loop.run(control, runtime);
         });

@@ -24,7 +24,7 @@ pub const MAX_QUOTAS: usize = 8;
 pub const MAX_QUOTA_PLACES: usize = 64;
 
 /// The whole coordinate range, in steps of 1/32 unit.
-const COORDINATE: FixedFloat =
+pub const COORDINATE: FixedFloat =
     FixedFloat::Scaled(Scale::new(-MAX_COORDINATE, MAX_COORDINATE - 1.0 / 32.0, 20));
 
 type Getter<S, V> = Box<dyn Fn(&S) -> V + Send + Sync>;

@@ -5,7 +5,7 @@
 //! *recently*, and *all* of them. Only handles differ from client to client.
 
 use bytemuck::{Pod, Zeroable};
-use headwater_protocol::wire::bits::{BitWriter, Snippet};
+use headwater_protocol::wire::bits::{BitReader, BitWriter, Snippet};
 
 use super::id::EntityId;
 use super::targets::Targets;
@@ -126,6 +126,11 @@ impl Arena {
     #[inline]
     pub fn write_to(&self, encoding: Encoding, out: &mut BitWriter<'_>) {
         out.write_run(self.from(encoding), encoding.bit_len as usize);
+    }
+
+    #[inline]
+    pub fn reader(&self, encoding: Encoding) -> BitReader<'_> {
+        BitReader::with_bit_len(self.from(encoding), encoding.bit_len as usize)
     }
 
     #[inline]

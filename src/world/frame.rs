@@ -15,7 +15,7 @@ use super::groups::Masks;
 use super::id::{EntityId, IdSpace};
 use super::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
 use super::notice_log::{NoticeId, NoticeLog};
-use super::part::{FramePart, FromAfar};
+use super::part::{FramePart, FromAfar, Row};
 use super::spatial::{IndexBuilder, Position, SpatialIndex};
 use super::table::SparseTable;
 use super::user_info::UserInfoCache;
@@ -181,7 +181,7 @@ impl Frame {
                     self.notices.refused[notice.lane as usize] += u32::from(is_for_clients);
                     continue;
                 }
-                notice.seen_by = self.masks.seen_by(id.index);
+                notice.seen_by &= self.masks.seen_by(id.index);
                 self.note_news(id.index);
             }
             self.notices.file(notice, payload);
@@ -303,9 +303,16 @@ impl Frame {
     /// All encodings of the entity that has `index`, for when the ready-made ones will not do.
     #[inline]
     pub fn encoded(&self, index: u32) -> (&Encoded, &Arena) {
+        let (row, arena) = self.row(index);
+        (&row.encoded, arena)
+    }
+
+    /// The entity that has `index`, as its shard has published it.
+    #[inline]
+    pub fn row(&self, index: u32) -> (&Row, &Arena) {
         let Locator { shard, row, .. } = self.locators[index as usize];
         let part = &self.parts[shard as usize];
-        (&part.rows[row as usize].encoded, &part.arena)
+        (&part.rows[row as usize], &part.arena)
     }
 
     /// Entities with a news age up to this one may have had news after `tick`, or are gone.

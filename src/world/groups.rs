@@ -21,6 +21,10 @@ pub struct Membership {
 }
 
 impl Membership {
+    pub fn always(groups: u64) -> Self {
+        Self { now: groups, before: groups, since: 0 }
+    }
+
     pub fn change(&mut self, groups: u64, tick: u32) {
         *self = Self { now: groups, before: self.now, since: tick };
     }

@@ -2,7 +2,7 @@
 //! they are the same however many shards there are.
 //!
 //! ```text
-//! index:  0 ── players, by slot ── level entities, in order ── the first spawn of each ── the second …
+//! index:  0 ── players, by slot ── level entities, in order ── the first spawn of each ── the second … ── cameras
 //! ```
 //!
 //! Few have more than one or two spawns alive, so the indices in use lie close together.
@@ -25,6 +25,17 @@ pub struct EntityId {
 impl EntityId {
     /// The source of what a console command does, and an id that no entity has.
     pub(crate) const NOBODY: Self = Self { index: u32::MAX, born: 0 };
+
+    /// The index, and above it the tick of birth.
+    #[inline]
+    pub(crate) fn to_word(self) -> u64 {
+        u64::from(self.born) << 32 | u64::from(self.index)
+    }
+
+    #[inline]
+    pub(crate) fn from_word(word: u64) -> Self {
+        Self { index: word as u32, born: (word >> 32) as u32 }
+    }
 
     /// What tells it from other holders of a wire index. It is the same for all clients, so that
     /// they can share the record with which it enters a view.
@@ -50,7 +61,12 @@ impl IdSpace {
     }
 
     pub const fn indices(self) -> usize {
-        (self.roots() * (1 + MAX_SPAWNED)) as usize
+        self.camera().index as usize + 1
+    }
+
+    /// What every spectator views the world as. No entity has this index, so nothing is addressed to it.
+    pub const fn camera(self) -> EntityId {
+        EntityId { index: self.roots() * (1 + MAX_SPAWNED), born: 0 }
     }
 
     pub fn is_player(self, index: u32) -> bool {

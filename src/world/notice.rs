@@ -4,9 +4,14 @@ use glam::Vec3;
 use headwater_protocol::wire::user_message;
 
 use super::id::EntityId;
+use super::profile::Profile;
 
 /// What the length field of an event or user message allows.
 pub const MAX_NOTICE_BYTES: usize = user_message::MAX_BYTES;
+/// An event's 9-bit id shares those bytes.
+pub const MAX_EVENT_BYTES: usize = MAX_NOTICE_BYTES - 2;
+/// Source's limit for a line of chat.
+pub const MAX_CHAT_BYTES: usize = 127;
 
 /// Each lane has its own room in the log and in a pick-up, so a flood in one cannot fill another's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +100,18 @@ pub enum NoticeKind {
     Spawned {
         child: EntityId,
     },
+}
+
+impl NoticeKind {
+    /// The longest payload that a game can give it.
+    pub fn max_bytes(self) -> usize {
+        match self {
+            Self::Event { .. } => MAX_EVENT_BYTES,
+            Self::Chat { .. } => Profile::MAX_NAME_BYTES + 1 + MAX_CHAT_BYTES,
+            Self::UserMessage { .. } | Self::Print => MAX_NOTICE_BYTES,
+            Self::Spawned { .. } => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

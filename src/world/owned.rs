@@ -266,6 +266,7 @@ impl<G: Game> OwnedPlayer<G> {
         let pins = viewers.add_pins(self.actor.pins.as_deref());
         viewers.push(Viewer {
             id,
+            slot: id.index as u16,
             origin: position.origin,
             cluster: position.cluster,
             props,

@@ -26,14 +26,7 @@ pub struct Part<G: Game> {
 impl<G: Game> Part<G> {
     pub fn clear(&mut self) {
         let Self { frame, states } = self;
-        frame.rows.clear();
-        frame.arena.clear();
-        frame.notices.clear();
-        frame.profiles.clear();
-        frame.removed.clear();
-        frame.short_lived.clear();
-        frame.masks.clear();
-        frame.always_for_groups.clear();
+        frame.clear();
         states.players.clear();
         states.entities.clear();
         states.effects.clear();
@@ -67,6 +60,19 @@ pub struct FramePart {
     pub always_for_groups: Vec<(u32, u64)>,
     /// Whether a client of the shard has a use for the distant layer.
     pub wants_distant: bool,
+}
+
+impl FramePart {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.arena.clear();
+        self.notices.clear();
+        self.profiles.clear();
+        self.removed.clear();
+        self.short_lived.clear();
+        self.masks.clear();
+        self.always_for_groups.clear();
+    }
 }
 
 impl Default for FramePart {

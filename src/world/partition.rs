@@ -24,8 +24,6 @@ use super::viewers::Viewers;
 /// The effects that one tick takes from the mailbox. One for all players counts as many.
 const MAIL_PER_TICK: usize = 4096;
 const MAIL_TO_ALL_COUNTS_AS: usize = 256;
-/// A change is recent for this long: most clients have acknowledged it by then.
-const RECENT_SECONDS: f32 = 0.25;
 
 /// In each tick: give it input, call [`simulate`](Self::simulate), and once every partition of
 /// the world has done so, call [`index`](Self::index).
@@ -280,15 +278,13 @@ impl<G: Game> Partition<G> {
     ) -> R {
         let (world, tick) = (&*self.world, self.tick);
         let (scene, interval) = (&*world.scene.read(), world.dimensions.tick_interval);
-        let recent_after =
-            tick.saturating_sub((RECENT_SECONDS / interval.as_secs_f32()) as u32 + 1);
         let scope = &mut TickScope {
             world,
             scene,
             settings: &self.settings,
             seconds: interval.as_secs_f64() * f64::from(self.clock_ticks),
             interval: interval.as_secs_f32(),
-            now: EncodingTick { tick, recent_after, class_bits: scene.frame.class_bits },
+            now: EncodingTick::new(tick, interval, scene.frame.class_bits),
             part,
             output: &mut self.output,
         };

@@ -1,6 +1,7 @@
 //! Finds out which of an entity's props have changed, and encodes it once for all who see it.
 
 use std::hash::BuildHasher;
+use std::time::Duration;
 
 use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
 use headwater_protocol::wire::entities::{HANDLE_BITS, SERIAL_BITS};
@@ -35,6 +36,16 @@ pub struct EncodingTick {
     /// Changes after this tick are recent.
     pub recent_after: u32,
     pub class_bits: u32,
+}
+
+impl EncodingTick {
+    pub fn new(tick: u32, interval: Duration, class_bits: u32) -> Self {
+        /// A change is recent for this long: most clients have acknowledged it by then.
+        const RECENT_SECONDS: f32 = 0.25;
+        let recent_after =
+            tick.saturating_sub((RECENT_SECONDS / interval.as_secs_f32()) as u32 + 1);
+        Self { tick, recent_after, class_bits }
+    }
 }
 
 /// An entity's state, with a sample of each of its props as they are now.
@@ -133,7 +144,7 @@ impl<'a, S> Samples<'a, S> {
         (self.class.first_handle..self.list.len()).map(|index| {
             let Sample { value, changed } = self.list[index];
             Handle {
-                target: EntityId { index: value as u32, born: (value >> 32) as u32 },
+                target: EntityId::from_word(value),
                 changed,
                 prop: index as u8,
                 owner_only: self.class.props[index].owner_only,
@@ -189,9 +200,6 @@ pub fn digest<S>(reader: &Reader<S>, state: &S) -> u64 {
         Reader::Bits { read, .. } => read(state),
         Reader::Text(read) => FxBuildHasher.hash_one(read(state)),
         Reader::Bytes { read, .. } => FxBuildHasher.hash_one(read(state)),
-        Reader::Handle(read) => {
-            let target = read(state).unwrap_or(EntityId::NOBODY);
-            u64::from(target.born) << 32 | u64::from(target.index)
-        }
+        Reader::Handle(read) => read(state).unwrap_or(EntityId::NOBODY).to_word(),
     }
 }

@@ -1,8 +1,13 @@
 //! Adds up where something goes, such as a tick's time or a snapshot's bits.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
+use headwater_protocol::time::Time;
 use rustc_hash::FxHashMap;
+
+/// A clock that is lent to code which has none, for what it times within one step.
+pub type Stopwatch = Arc<dyn Fn() -> Time + Send + Sync>;
 
 /// Amounts by `K`, over a number of rounds: ticks, or snapshots.
 #[derive(Clone, Debug)]

@@ -24,7 +24,9 @@ pub struct ForcedAngles {
 }
 
 pub struct Viewer {
+    /// A spectator's is the frame's [camera](super::id::IdSpace::camera).
     pub id: EntityId,
+    pub slot: u16,
     pub origin: Vec3,
     pub cluster: u16,
     /// Its own props, as far as they changed after the snapshot that its client has.
@@ -38,7 +40,7 @@ pub struct Viewer {
     pub pins: u32,
 }
 
-/// A shard's players in the latest tick.
+/// A shard's players, or its spectators, in the latest tick.
 pub struct Viewers {
     list: Vec<Viewer>,
     /// By slot, a place in `list`.
@@ -49,8 +51,8 @@ pub struct Viewers {
 }
 
 impl Viewers {
-    pub fn new(max_players: usize) -> Self {
-        let (places, pins) = (SparseTable::zeroed(max_players), vec![Pins::new()]);
+    pub fn new(slots: usize) -> Self {
+        let (places, pins) = (SparseTable::zeroed(slots), vec![Pins::new()]);
         Self { list: Vec::new(), places, pins, arena: Arena::default() }
     }
 
@@ -75,13 +77,13 @@ impl Viewers {
 
     #[inline]
     pub fn push(&mut self, viewer: Viewer) {
-        self.places[viewer.id.index as usize] = self.list.len() as u16;
+        self.places[usize::from(viewer.slot)] = self.list.len() as u16;
         self.list.push(viewer);
     }
 
     #[inline]
     pub fn get(&self, slot: u16) -> Option<&Viewer> {
         let place = self.places[usize::from(slot)];
-        self.list.get(usize::from(place)).filter(|viewer| viewer.id.index == u32::from(slot))
+        self.list.get(usize::from(place)).filter(|viewer| viewer.slot == slot)
     }
 }

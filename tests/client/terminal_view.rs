@@ -275,3 +275,20 @@ fn bound_keys_press_buttons_and_run_commands_and_the_props_show_it() {
         (shots > 5).then_some(())
     });
 }
+
+#[test]
+fn a_player_turns_spectator_sees_the_whole_crowd_and_follows_one() {
+    let server = ServerProcess::start(&["+tv_live", "1", "+bot_add", "300"]);
+    let mut terminal =
+        ClientTerminal::open(&["+name", "Ann", "+connect", &server.address.to_string()]);
+    terminal.shows("health");
+    terminal.press("`spectate\r`");
+    terminal.shows("16 in view, 284 distant");
+    terminal.shows("overview");
+    terminal.press("`spectate Bot 123\r`");
+    terminal.shows("╭ Bot 123 ");
+    terminal.press(" ");
+    terminal.shows("flying");
+    terminal.press("o");
+    terminal.shows("╭ overview");
+}

@@ -10,5 +10,6 @@ mod player;
 mod sockets;
 mod start_up;
 mod supervisors;
+mod tv;
 mod xdp;
 mod xdp_rings;

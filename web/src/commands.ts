@@ -115,6 +115,8 @@ function settingsOf({ game, netGraph, props }: Parts): Map<string, Setting> {
 }
 
 export class Commands {
+  /** Joins again, as a spectator. */
+  watch?: () => void;
   private readonly settings: Map<string, Setting>;
   private readonly actions: Map<string, [help: string, run: (tail: string) => unknown]>;
 
@@ -146,6 +148,13 @@ export class Commands {
         ["Prints traffic, prediction and the page's own time", () => this.netStatus()],
       ],
       ["retry", ["Joins again", () => byId("retry").click()]],
+      [
+        "spectate",
+        [
+          "Watches in place of playing. Then NAME follows that player",
+          (it: string) => this.spectate(it),
+        ],
+      ],
     ]);
     for (const name of this.settings.keys()) {
       const value = recall(name);
@@ -185,6 +194,13 @@ export class Commands {
     else if (!action) this.parts.remote.send({ type: "command", text: line });
     const output = action?.[1](tail);
     return typeof output === "string" ? output : undefined;
+  }
+
+  private spectate(name: string): void {
+    const { game, remote } = this.parts;
+    const isWatching = game.spectator.camera && document.body.dataset.state === "playing";
+    if (isWatching) remote.send({ type: "command", text: `spectate ${name}` });
+    else this.watch?.();
   }
 
   private help(): string {

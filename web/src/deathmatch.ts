@@ -149,11 +149,12 @@ export class Deathmatch {
   }
 
   private reportDeath(victim: number, attacker: number, weapon: string): void {
-    const { names, hud, sound, userId } = this.game;
+    const { names, hud, sound, userId, spectator } = this.game;
     // Only those who have been in view have names.
     const nameOf = (id: number): string => names.get(id) ?? `Player ${id}`;
     const killer = attacker === victim || attacker === 0 ? undefined : nameOf(attacker);
-    hud.addKill(killer, weapon, nameOf(victim), [victim, attacker].includes(userId));
+    const own = spectator.camera?.mode === "following" ? spectator.camera.target : userId;
+    hud.addKill(killer, weapon, nameOf(victim), [victim, attacker].includes(own));
     if (victim === userId) {
       hud.announce(killer ? "Killed by " : "You died", killer);
     } else if (attacker === userId) {
@@ -195,7 +196,8 @@ export class Deathmatch {
     const flatness = way[0] ** 2 + way[1] ** 2;
     const isOwn = ignored === this.game.userId;
     for (const pose of isOwn ? this.game.poses : this.game.inView) {
-      if (pose.kind === Kind.Entity || pose.userId === ignored) continue;
+      // A camera has no user id, and stops no shot.
+      if (pose.kind === Kind.Entity || pose.userId === ignored || !pose.userId) continue;
       const x = pose.x - start[0];
       const y = pose.y - start[1];
       const nearest = (x * way[0] + y * way[1]) / flatness;

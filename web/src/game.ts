@@ -11,6 +11,7 @@ import { Minimap } from "./hud/minimap";
 import type { Input } from "./input";
 import type { EntityDetails, Frame, LevelSource, Tick } from "./net/messages";
 import type { Sound } from "./sound";
+import { Spectator } from "./spectator";
 import { seconds } from "./stopwatch";
 import { along, between, direction, distance } from "./vectors";
 import type { Looks } from "./view/crowd";
@@ -44,7 +45,9 @@ export class Game {
   /** Those of them that are not distant. */
   inView: Pose[] = [];
   eye: Vector = [0, 0, 0];
-  userId = 0;
+  /** A spectator has none. */
+  userId = -1;
+  readonly spectator: Spectator;
   /** Of all who have been in view in this level, by user id. Those have 16 bits. */
   readonly names = new Map<number, string>();
 
@@ -72,6 +75,7 @@ export class Game {
     readonly sound: Sound,
   ) {
     this.labels = new Labels(view);
+    this.spectator = new Spectator(this);
   }
 
   /** The worker has the map too, to predict on. This copy is to draw and to trace through. */
@@ -138,6 +142,7 @@ export class Game {
 
   handleFrame(frame: Frame): void {
     this.poseArray.set(frame.poses);
+    this.spectator.setCamera(frame.camera);
     const firstDistant = this.poses.findIndex((pose) => pose.kind === Kind.Distant);
     this.inView = this.poses.slice(0, firstDistant < 0 ? undefined : firstDistant);
     for (const [index, details] of frame.details) this.details.set(index, details);
@@ -156,8 +161,10 @@ export class Game {
     const now = seconds();
     const viewer = inView.find((pose) => pose.kind === Kind.Viewer);
     if (!viewer) return;
-    [this.userId, this.health] = [viewer.userId, viewer.health];
-    this.eye = this.eyeAt(now, viewer);
+    const { camera } = this.spectator;
+    const followed = camera && this.spectator.followed();
+    [this.userId, this.health] = camera ? [-1, 0] : [viewer.userId, viewer.health];
+    this.eye = followed ? this.spectator.eyeWith(followed, elapsed) : this.eyeAt(now, viewer);
     view.look(this.eye, input.pitch, input.yaw);
 
     view.things.begin();
@@ -172,9 +179,9 @@ export class Game {
     const looks = this.deathmatch.isPlayed ? DEATHMATCH_LOOKS : PLAIN_LOOKS;
     view.crowd.update(poses, looks, elapsed);
     view.effects.update(elapsed);
-    view.weapon.visible = viewer.health > 0 && this.deathmatch.isPlayed;
+    view.weapon.visible = this.health > 0 && this.deathmatch.isPlayed;
     view.weapon.update(viewer.isOnGround ? (this.glide?.tick.speed ?? 0) : 0, elapsed);
-    this.hud.setHealth(viewer.health);
+    this.hud.setHealth(camera ? 100 : viewer.health);
     this.hud.showScores(input.isHeld(Button.ShowScores));
     if (now >= this.panelsDue) {
       this.chooseLabels(unknown, looks);
@@ -186,7 +193,8 @@ export class Game {
   private eyeAt(now: number, viewer: Pose): Vector {
     const { glide } = this;
     const height = viewer.health > 0 ? viewer.eyeHeight : DEAD_EYE_HEIGHT;
-    if (!glide) return [viewer.x, viewer.y, viewer.z + height];
+    // A camera's origin is its eye.
+    if (!glide) return [viewer.x, viewer.y, viewer.z + (this.spectator.camera ? 0 : height)];
     const share = Math.min((now - glide.tick.time) / glide.tick.interval, 1);
     const eye = along(glide.from, between(glide.from, glide.to), share);
     return along(eye, [0, 0, 1], height - viewer.eyeHeight);
@@ -206,14 +214,20 @@ export class Game {
     this.panelsDue = now + PANEL_INTERVAL;
     this.minimap.update(poses, looks, this.eye, this.input.yaw);
     const crowd = poses.reduce((count, pose) => count + Number(pose.isOtherPlayer), 0);
-    const tally = this.deathmatch.tally(viewer);
+    const { camera } = this.spectator;
+    if (camera) this.spectator.updateBar();
+    const tally = camera ? "" : this.deathmatch.tally(viewer);
     hud.setLine("crowd-size", String(crowd));
     hud.setLine("tally", tally);
     if (this.input.isHeld(Button.ShowScores)) {
       hud.setScores(
         this.title,
         this.deathmatch.scores(),
-        tally ? `You: ${tally}` : "This game sends no scores that the page can read.",
+        tally
+          ? `You: ${tally}`
+          : this.deathmatch.isPlayed
+            ? ""
+            : "This game sends no scores that the page can read.",
       );
     }
     const isSilent = now - this.heard.time > SILENCE_WORTH_TELLING;

@@ -30,7 +30,8 @@ const canvas = byId("view", HTMLCanvasElement);
 const stopwatches = { frames: new Stopwatch(), messages: new Stopwatch() };
 let hasFailed = false;
 /** On a slow link the player may press Play before the game has loaded. */
-let wantsToPlay = Boolean(query.get("name"));
+let wantsToPlay = Boolean(query.get("name")) || query.has("spectate");
+let wantsToWatch = query.has("spectate");
 
 /** For what only loading the page again can mend. */
 function fail(reason: string): void {
@@ -81,6 +82,11 @@ function animate(game: Game, remote: Remote, netGraph: NetGraph, props: PropsPan
   requestAnimationFrame(frame);
 }
 
+/** The menu has a button to play and one to watch. */
+function noteChoice(event: Event): void {
+  if (event instanceof SubmitEvent) wantsToWatch = event.submitter?.id === "spectate";
+}
+
 function wireMenus(game: Game, remote: Remote, commands: Commands, typedName: string): void {
   const name = byId("name", HTMLInputElement);
   const leave = (): void => remote.send({ type: "leave" });
@@ -96,19 +102,30 @@ function wireMenus(game: Game, remote: Remote, commands: Commands, typedName: st
     // A ticket names the server's key itself, with more authority than our memory has.
     remote.send({
       type: "join",
-      settings: { password, ticket, server_key: ticket ? "" : serverKey.known() },
+      settings: {
+        password,
+        ticket,
+        server_key: ticket ? "" : serverKey.known(),
+        cl_spectate: String(Number(wantsToWatch)),
+      },
     });
   };
   byId("menu").onsubmit = byId("retry").onclick = (event: Event) => {
     event.preventDefault();
+    noteChoice(event);
     join();
-    capture();
+    if (wantsToWatch) game.sound.enable();
+    else capture();
   };
   byId("forget").onclick = () => {
     serverKey.forget();
     join();
   };
   byId("resume").onclick = capture;
+  commands.watch = () => {
+    wantsToWatch = true;
+    join();
+  };
   byId("cancel").onclick = byId("back").onclick = byId("leave").onclick = leave;
   for (const ending of ["pagehide", "fault"]) addEventListener(ending, leave);
 
@@ -183,6 +200,7 @@ async function start(): Promise<void> {
 
 byId("menu").onsubmit = (event) => {
   event.preventDefault();
+  noteChoice(event);
   wantsToPlay = true;
   showStage(LOADING);
 };

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { after, afterEach, test } from "node:test";
-import { EventKind, State } from "../src/client/client";
+import { Button, type Command, EventKind, State } from "../src/client/client";
 import { seconds } from "../src/stopwatch";
 import { openHiddenTab } from "./hidden-tab";
 import {
@@ -34,25 +34,42 @@ afterEach(async () => {
   await stopPrograms();
 });
 
-/** A player on plain UDP who keeps to a corner terrace of `arena`. Returns the chat that it hears. */
-async function startVictim({ ip, port }: Server): Promise<string[]> {
-  const [client, socket, heard] = [await wasmClient(), createSocket("udp4"), [] as string[]];
-  client.set("name", VICTIM);
+interface Player {
+  command: Command;
+  /** Lines of chat, and the names of game events. */
+  heard: string[];
+}
+
+/** A player on plain UDP, who keeps typing `place`. */
+async function startPlayer({ ip, port }: Server, name: string, place: string): Promise<Player> {
+  const [client, socket] = [await wasmClient(), createSocket("udp4")];
+  const player: Player = {
+    command: { angles: [0, 0, 0], movement: [0, 0, 0], buttons: 0 },
+    heard: [],
+  };
+  client.set("name", name);
   client.connect();
   socket.on("message", (datagram) => client.receive(seconds(), datagram));
   const timer = setInterval(() => {
-    if (client.status().state === State.Playing) client.command("setpos 1900 2000 129");
+    if (client.status().state === State.Playing) client.command(place);
+    for (let tick = 0; tick < 6 && player.command.buttons; tick++)
+      client.input(seconds(), player.command);
     client.transmit(seconds(), (datagram) => socket.send(datagram, port, ip));
     for (let event = client.pollEvent(); event; event = client.pollEvent()) {
-      if (event.kind === EventKind.Chat)
-        heard.push([event.texts.name, event.texts.text].join(": "));
+      const isChat = event.kind === EventKind.Chat;
+      player.heard.push(isChat ? [event.texts.name, event.texts.text].join(": ") : event.name);
     }
   }, 100);
   cleanUps.push(() => {
     clearInterval(timer);
     socket.close();
   });
-  return heard;
+  return player;
+}
+
+/** It keeps to a corner terrace of `arena`. Returns what it hears. */
+async function startVictim(server: Server): Promise<string[]> {
+  return (await startPlayer(server, VICTIM, "setpos 1900 2000 129")).heard;
 }
 
 async function walk(tab: Tab): Promise<void> {
@@ -285,6 +302,45 @@ void test("another game's entities are shown by their class", async () => {
   await tab.captureMouse();
   await tab.page.keyboard.down("ArrowLeft");
   await tab.shows("#labels bdi", /^CCoin$/);
+  assert.deepEqual(tab.faults, []);
+});
+
+void test("a spectator on a relay follows a player, and sees a kill tv_delay later", async (context) => {
+  const delay = 5;
+  const feed = `+tv_enable 1 +tv_port 0 +tv_delay ${delay} +tv_relaypassword sesame`;
+  const server = await startServer(IP, `+sv_cheats 1 +sv_max_clients_per_address 200 ${feed}`);
+  server.program.type("tv_status");
+  const [port = ""] = await server.program.expect(/^feed +: \S+:(\d+)/);
+  const relay = await startServer(IP, `+tv_relaypassword sesame +tv_relay ${IP}:${port}`);
+  const bots = startBots(server, 100);
+  const tab = await Tab.open(browser, `${await startGateway(relay)}?spectate`);
+  await tab.shows("#watch-mode", "Overview");
+  await tab.shows("#crowd-size", /^100$/);
+  await bots.stop();
+
+  await startVictim(server);
+  const shooter = await startPlayer(server, "Ann", "setpos 1900 1850 129");
+  await eventually("it follows her", async () => {
+    await tab.page.fill("#watch-name", "ann");
+    await tab.page.keyboard.press("Enter");
+    await tab.page.waitForTimeout(500);
+    return (await tab.page.textContent("#watch p"))?.includes("Following Ann");
+  });
+
+  const aimedAt = seconds();
+  shooter.heard.length = 0;
+  shooter.command = { angles: [0, 90, 0], movement: [0, 0, 0], buttons: Button.Attack };
+  await eventually("she has the kill", () => shooter.heard.includes("player_death"));
+  const heardAt = seconds();
+  shooter.command.buttons = 0;
+  await tab.shows("#kill-feed .own", `Ann rifle ${VICTIM}`);
+  // She has heard of the kill a little after it, and by how much depends on the machine.
+  const late = seconds() - heardAt;
+  assert.ok(seconds() > aimedAt + delay && late > delay - 2, `It was ${late} s late.`);
+  context.diagnostic(`The kill was seen ${late.toFixed(2)} s after she heard of it.`);
+
+  await tab.page.click("#watch-overview");
+  await tab.shows("#watch-mode", "Overview");
   assert.deepEqual(tab.faults, []);
 });
 

@@ -38,6 +38,7 @@ pub fn set(config: &mut Config, name: &str, value: &str) -> Result<bool> {
                 "cl_version" => config.version = value.to_owned(),
                 "cl_timeout" => config.timeout = seconds()?,
                 "ticket" => config.ticket = value.to_owned(),
+                "cl_spectate" => config.spectate = whole()? != 0,
                 "cl_encryption" => {
                     config.encryption =
                         Encryption::from_level(whole()?).ok_or_else(|| wrong("0, 1 or 2"))?

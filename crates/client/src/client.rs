@@ -17,8 +17,8 @@ use super::connection::{BufferTooSmall, CannotSend, Connection, Observer, check_
 use super::prediction::{Prediction, Predictor};
 use super::recorder::Recorder;
 use super::{
-    Config, DisconnectReason, DistantPlayer, Encryption, Event, MAX_DATAGRAM_BYTES, NetStats, Pose,
-    RequestError, RequestValue, ServerKey, World, request,
+    Config, DisconnectReason, DistantPlayer, Encryption, Event, HandshakeError, MAX_DATAGRAM_BYTES,
+    NetStats, Pose, RequestError, RequestValue, ServerKey, World, request,
 };
 
 /// After a restart each client waits for a time in this range, so that a crowd comes back spread out.
@@ -101,6 +101,10 @@ impl Client {
             && self.config.follows_restarts
         {
             self.follow_restart(now);
+        }
+        if self.config.spectate && !self.world().map().is_empty() && !self.world().info.is_source_tv
+        {
+            self.connection.back_out(HandshakeError::NoSpectators);
         }
         self.announce();
     }

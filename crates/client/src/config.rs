@@ -74,6 +74,9 @@ pub struct Config {
     /// Whether to join again, without an [`Event::Disconnected`](super::Event::Disconnected), when the server says that it
     /// is restarting. It starts as true.
     pub follows_restarts: bool,
+    /// `cl_spectate`: whether to watch, and not to play. The [`password`](Self::password) is then the
+    /// server's `tv_password`. On a relay every client watches.
+    pub spectate: bool,
     /// Makes the client's challenge and id repeatable, for tests, but never a key pair. Each
     /// connection from one address needs another. `None` asks the operating system.
     #[doc(hidden)]
@@ -105,6 +108,7 @@ impl Config {
             server_key: None,
             ticket: String::new(),
             follows_restarts: true,
+            spectate: false,
             seed: None,
             movements: Vec::new(),
         }

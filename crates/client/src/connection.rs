@@ -511,6 +511,11 @@ impl Connection {
         self.close(DisconnectReason::ByClient, Some("Disconnect by user."));
     }
 
+    /// Leaves a server that has accepted the client as something else than it asked to be.
+    pub fn back_out(&mut self, error: HandshakeError) {
+        self.close(error.into(), Some("Came to watch"));
+    }
+
     /// Ends the connection. With a `notice`, one more datagram tells the server why.
     #[cold]
     fn close(&mut self, reason: DisconnectReason, notice: Option<&str>) {

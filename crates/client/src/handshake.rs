@@ -27,8 +27,8 @@ const MAX_RESTARTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 /// Far more than a server keeps, and little enough for any connect to fit the smallest datagram.
 const MAX_SENT_NAME_BYTES: usize = 128;
-/// The rest of a sealed login without a ticket: protocol, instance, CD key and five zero bytes.
-const LOGIN_OVERHEAD_BYTES: usize = 4 + 1 + 32 + 5;
+/// The rest of a sealed login without a ticket: protocol, instance, CD key, five zero bytes, role.
+const LOGIN_OVERHEAD_BYTES: usize = 4 + 1 + 32 + 5 + 1;
 
 const _: () = assert!(
     MAX_SENT_NAME_BYTES + MAX_TEXT_BYTES + MAX_VERSION_BYTES + LOGIN_OVERHEAD_BYTES
@@ -130,6 +130,9 @@ pub enum HandshakeError {
     /// The ticket names another key than the server states.
     #[error("The ticket is for another server.")]
     TicketForOtherServer,
+    /// The client has asked to watch, and the server has taken it for a player.
+    #[error("The server is of a release that has no spectators.")]
+    NoSpectators,
 }
 
 impl HandshakeError {
@@ -145,6 +148,7 @@ impl HandshakeError {
 /// Feed it the server's datagrams, and send what [`poll_transmit`](Self::poll_transmit) writes.
 pub struct Handshake {
     login: Login,
+    is_spectator: bool,
     sealing: Option<Sealing>,
     /// From a challenge with a key until the verdict.
     initiator: Option<(Offer, Initiator)>,
@@ -163,6 +167,7 @@ impl Handshake {
     pub fn new(login: Login, client_challenge: u32) -> Self {
         Self {
             login,
+            is_spectator: false,
             sealing: None,
             initiator: None,
             seal: None,
@@ -195,7 +200,7 @@ impl Handshake {
             ticket: config.ticket.trim().to_owned(),
             max_datagram_bytes: config.routable(),
         });
-        Ok(Self { sealing, ..Self::new(login, secrets.challenge) })
+        Ok(Self { sealing, is_spectator: config.spectate, ..Self::new(login, secrets.challenge) })
     }
 
     /// Begins at `due`, and waits for a server that has yet to start.
@@ -240,6 +245,7 @@ impl Handshake {
                 password,
                 version,
                 credential: Credential::CdKey(format!("{:032x}", self.login.key).as_bytes()),
+                is_spectator: self.is_spectator,
             })
             .write(out),
         }
@@ -324,6 +330,7 @@ impl Handshake {
             version,
             cd_key: cd_key.as_bytes(),
             ticket,
+            is_spectator: self.is_spectator,
         };
         let login = login
             .to_bytes(sealing.max_datagram_bytes)

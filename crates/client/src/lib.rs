@@ -80,7 +80,7 @@ pub use stats::NetStats;
 pub use udp::ConnectError;
 #[cfg(feature = "udp")]
 pub use udp::UdpClient;
-pub use world::{Player, World};
+pub use world::{Player, Spectating, World};
 
 /// The greatest [`Config::datagram_bytes`], and so room for any datagram that a client sends.
 pub const MAX_DATAGRAM_BYTES: usize = headwater_protocol::wire::datagram::MAX_ROUTABLE;

@@ -11,13 +11,13 @@ use glam::Vec3;
 use headwater_physics::map::Map;
 use headwater_physics::map::collision::{Obstacle, Obstacles, Scenery};
 use headwater_physics::movement::{
-    MoveSettings, MoveState, MovementCode, Neighbourhood, Surroundings, Words,
+    MoveSettings, MoveState, MovementCode, Neighbourhood, Surroundings, Words, fly,
 };
 use headwater_protocol::props;
 use headwater_protocol::text::leading_number;
 use headwater_protocol::wire::usercmd::UserCommand;
 
-use super::{Pose, World};
+use super::{Pose, Spectating, World};
 
 /// The most commands that the server has yet to confirm. Beyond it the oldest is forgotten.
 const MAX_PENDING: usize = 1024;
@@ -52,7 +52,9 @@ struct State {
 struct Report {
     last_command: u32,
     state: State,
+    /// Whether commands move it: it lives, or is a camera that follows nobody.
     alive: bool,
+    is_camera: bool,
 }
 
 #[derive(Debug)]
@@ -104,11 +106,11 @@ impl Predictor {
     }
 
     pub fn prediction(&self) -> Option<Prediction> {
-        let body = self.latest()?.body;
+        let (body, is_camera) = (self.latest()?.body, self.report?.is_camera);
         Some(Prediction {
             origin: body.origin,
             velocity: body.velocity,
-            eye_position: body.eye_position(),
+            eye_position: if is_camera { body.origin } else { body.eye_position() },
             confirmations: self.confirmations,
             corrections: self.corrections,
         })
@@ -121,7 +123,10 @@ impl Predictor {
 
     pub fn predict(&mut self, command: UserCommand) {
         let Some(mut state) = self.latest() else { return };
-        if self.report.is_some_and(|report| report.alive) {
+        let moving = self.report.filter(|report| report.alive);
+        if moving.is_some_and(|report| report.is_camera) {
+            state.body.origin = fly(state.body.origin, &command, self.tick_interval);
+        } else if moving.is_some() {
             let scenery = Scenery { map: &self.map, obstacles: &self.obstacles[0], except: None };
             let world = &mut Surroundings::new(
                 scenery,
@@ -156,8 +161,9 @@ impl Predictor {
             expected = state;
         }
         let is_confirmed = (expected, previous.alive) == (report.state, report.alive);
-        // A frozen player that moves is being carried, which is no fault of the prediction.
-        let is_carried = expected.body.frozen && report.state.body.frozen;
+        // A frozen player that moves is being carried, as is a camera that follows. That is no fault.
+        let is_carried =
+            expected.body.frozen && report.state.body.frozen || report.is_camera && !report.alive;
         self.confirmations += u64::from(is_confirmed);
         self.corrections += u64::from(!is_confirmed && !is_carried);
         if !is_confirmed || have_moved {
@@ -172,6 +178,13 @@ impl Predictor {
         let viewer = world.viewer()?;
         let (mut body, mut words) = (MoveState::default(), Words::default());
         body.origin = viewer.vector(props::EXACT_ORIGIN)?;
+        let last_command = viewer.int(props::LAST_COMMAND)? as u32;
+        if let Some(camera) = world.spectating() {
+            let (state, alive) =
+                (State { body, words }, !matches!(camera, Spectating::Following(_)));
+            return Some(Report { last_command, state, alive, is_camera: true });
+        }
+
         body.velocity = viewer.vector(props::VELOCITY)?;
         body.flags = viewer.int(props::FLAGS)? as u8;
         body.old_buttons = viewer.int(props::OLD_BUTTONS)? as u32;
@@ -189,9 +202,9 @@ impl Predictor {
             }
             self.movement = Some(code);
         }
-        let last_command = viewer.int(props::LAST_COMMAND)? as u32;
         Some(Report {
             last_command,
+            is_camera: false,
             alive: viewer.int(props::HEALTH)? > 0,
             state: State { body, words },
         })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use glam::Vec3;
 use headwater_physics::map::Collider;
-use headwater_protocol::props;
+use headwater_protocol::props::{self, spectating};
 use headwater_protocol::wire::WireError;
 use headwater_protocol::wire::bits::{BitBuffer, BitReader};
 use headwater_protocol::wire::connectionless::PROTOCOL;
@@ -43,6 +43,18 @@ pub struct Player {
     pub user_id: u32,
     /// The player's lasting id, such as `[U:1:42]`.
     pub id: String,
+}
+
+/// What a spectator's camera does. The client's [`viewer`](World::viewer) is that camera.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Spectating {
+    /// It is above the crowd, until a command moves it.
+    Overview,
+    /// Commands move it, through everything.
+    Flying,
+    /// It goes with the player who has this user id, and waits while that one cannot be seen.
+    Following(u32),
 }
 
 /// What the client can see of the current level. Empty until the server has described one.
@@ -99,9 +111,24 @@ impl World {
         self.entity(u16::from(self.info.player_slot) + 1)
     }
 
-    /// The players in view, the viewer among them.
+    /// The players in view. The viewer is among them, unless it is a spectator's camera.
     pub fn players(&self) -> impl Iterator<Item = &Entity> {
-        self.entities().iter().filter(|entity| self.is_player(entity.index()))
+        let camera = self.spectating().and(self.viewer()).map(Entity::index);
+        self.entities()
+            .iter()
+            .filter(move |it| self.is_player(it.index()) && Some(it.index()) != camera)
+    }
+
+    /// `None` for a player. The commands `spectate NAME`, `spec_next`, `spec_prev`, `spec_fly` and
+    /// `spec_overview` change it.
+    pub fn spectating(&self) -> Option<Spectating> {
+        match self.info.is_source_tv.then(|| self.cvar(spectating::MODE))?? {
+            spectating::OVERVIEW => Some(Spectating::Overview),
+            spectating::FOLLOWING => {
+                self.cvar(spectating::TARGET)?.parse().ok().map(Spectating::Following)
+            }
+            _ => Some(Spectating::Flying),
+        }
     }
 
     /// Whether the entity index `index` is one of those that players have.

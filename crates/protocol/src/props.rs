@@ -33,6 +33,8 @@ pub const MAXS: &str = "m_vecMaxs";
 pub const LAST_COMMAND: &str = "m_nLastCommand";
 /// The origin to the bit, for prediction.
 pub const EXACT_ORIGIN: &str = "m_vecExactOrigin";
+/// The z of [`EXACT_ORIGIN`].
+pub const EXACT_HEIGHT: &str = "m_vecExactOrigin[2]";
 /// The velocity to the bit.
 pub const VELOCITY: &str = "m_vecVelocity";
 /// The buttons of the last command.
@@ -47,3 +49,18 @@ pub const SPEED_SCALE: &str = "m_flSpeedScale";
 pub const GRAVITY_SCALE: &str = "m_flGravityScale";
 /// Whether commands leave it where it is, likewise.
 pub const FROZEN: &str = "m_bFrozen";
+
+/// The cvars by which a server tells a spectator what its camera does. A game's players may have
+/// all the props that a class has room for, so these are none.
+pub mod spectating {
+    /// One of the three below.
+    pub const MODE: &str = "spec_mode";
+    /// It is above the crowd, and has not been moved.
+    pub const OVERVIEW: &str = "overview";
+    /// Commands move it.
+    pub const FLYING: &str = "flying";
+    /// It goes with a player.
+    pub const FOLLOWING: &str = "following";
+    /// That player's user id, or 0.
+    pub const TARGET: &str = "spec_target";
+}

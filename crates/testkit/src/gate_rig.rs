@@ -81,7 +81,7 @@ impl GateRig {
     pub fn with_threads(max_players: usize, gates: usize, shards: usize) -> Self {
         let (tick, key) = (Duration::from_millis(15), server_key().pair.public());
         let shared = Arc::new(Shared::new(max_players, tick, (gates, shards), key));
-        let (gate_links, shards, _) = connect_links(gates, shards, max_players);
+        let (gate_links, shards, _) = connect_links(gates, shards, shared.slot_count());
         let (gates, handshaker, settings) = open_gates(&shared, gate_links, [7; 16], server_key());
         let front = Self {
             gates,
@@ -147,6 +147,7 @@ impl GateRig {
             password: b"",
             version: b"1.10",
             credential: Credential::CdKey(CD_KEY),
+            is_spectator: false,
         }
     }
 

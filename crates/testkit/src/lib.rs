@@ -35,3 +35,5 @@ pub mod virtual_link;
 pub mod virtual_match;
 #[cfg(feature = "server")]
 pub mod virtual_server;
+#[cfg(feature = "server")]
+pub mod virtual_tv;

@@ -20,6 +20,7 @@ pub fn login(ticket: &[u8]) -> Vec<u8> {
         version: b"1",
         cd_key: b"",
         ticket,
+        is_spectator: false,
     };
     login.to_bytes(MAX_CONNECT_BYTES).unwrap_or_default()
 }

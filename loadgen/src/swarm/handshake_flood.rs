@@ -32,6 +32,7 @@ impl Handshakes {
     pub fn new(strangers: usize) -> Self {
         let version = env!("CARGO_PKG_VERSION").as_bytes();
         let login = Login {
+            is_spectator: false,
             protocol: PROTOCOL,
             instance: 0,
             name: b"stranger",

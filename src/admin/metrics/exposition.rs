@@ -61,6 +61,7 @@ impl Collector for Scrape {
         players(page, runtime)?;
         operations(page, &runtime.shared.stats)?;
         game(page, &runtime.shared)?;
+        spectating(page, &runtime.shared.stats)?;
         traffic(page, runtime)?;
         shards(page, &runtime.shared.stats)?;
         ticks(page, runtime)
@@ -127,6 +128,24 @@ fn game(page: &mut Page<'_>, shared: &Shared) -> fmt::Result {
     shared.counters.iter().try_for_each(|counter| {
         page.counter(&format!("game_{}", counter.name), counter.help, one(counter.get() as f64))
     })
+}
+
+fn spectating(page: &mut Page<'_>, Stats { shards, tv, .. }: &Stats) -> fmt::Result {
+    let value = |counter: &Counter| one(counter.get() as f64);
+    page.gauge("spectators", "Clients that watch", sum(shards, |it| &it.spectators))?;
+    page.gauge("tv_recording", "1 while a match is being recorded", value(&tv.is_recording))?;
+    page.gauge("tv_relays", "Relays that this server feeds", value(&tv.relays))?;
+    page.gauge("tv_fed", "1 while this relay has its feed", value(&tv.is_fed))?;
+    page.counter("tv_bytes", "Bytes of the stream that is recorded or fed", value(&tv.bytes))?;
+    page.counter(
+        "tv_relays_refused",
+        "Connections to tv_port that got no feed",
+        value(&tv.refused_relays),
+    )?;
+    let help = "Events and chat lines that the stream lacks";
+    page.counter("tv_notices_dropped", help, value(&tv.notices_dropped))?;
+    let frames = by_reason(read(tv.dropped_frames()).into_iter());
+    page.counter("tv_frames_dropped", "Frames that a recording or a relay lacks", frames)
 }
 
 fn traffic(page: &mut Page<'_>, runtime: &Runtime) -> fmt::Result {

@@ -36,7 +36,7 @@ pub fn report(runtime: &Runtime, warn: impl FnOnce(String)) {
                 notify(&[Ready]);
             }
             let players =
-                format!("{} of {} players", runtime.clients(), runtime.shared.max_players);
+                format!("{} of {} players", runtime.players(), runtime.shared.max_players);
             match runtime.stalled_thread() {
                 None => notify(&[Watchdog, Status(&players)]),
                 Some(thread) => notify(&[Status(&format!("{thread} has stalled"))]),

@@ -163,6 +163,9 @@ impl Screen {
             KeyCode::Char(' ') => InputAction::Press(buttons::JUMP),
             KeyCode::Char('f') => InputAction::Press(buttons::ATTACK),
             KeyCode::Char('r') => InputAction::Press(buttons::ATTACK2),
+            KeyCode::Char('o') if session.world().is_some_and(|it| it.spectating().is_some()) => {
+                InputAction::Press(buttons::RELOAD)
+            }
             KeyCode::Char('+' | '=') => return self.radar.zoom(-1),
             KeyCode::Char('-') => return self.radar.zoom(1),
             KeyCode::Char('t' | 'y') | KeyCode::Enter => return self.prompt.open(PromptMode::Chat),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use headwater_client::SignonState;
+use headwater_client::{SignonState, Spectating};
 use headwater_protocol::props;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -74,6 +74,15 @@ pub fn progress(frame: &mut Frame<'_>, area: Rect, session: &PlayerSession) {
 }
 
 pub fn status(frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
+    if state.is_camera() {
+        let title = match state.world.spectating() {
+            Some(Spectating::Overview) => "overview",
+            Some(Spectating::Following(_)) => "waiting for the player",
+            _ => "flying",
+        };
+        let keys = "f, r   follow a player\nspace  fly\no      overview";
+        return frame.render_widget(Paragraph::new(keys).block(bordered(title)), area);
+    }
     let player = state.focus;
     let block = bordered(&state.name(player).unwrap_or_default());
     let [bar, counts] =
@@ -89,7 +98,13 @@ pub fn status(frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
         let (first, second) = (count(left)?, count(right)?);
         Some(Line::from(format!("{left} {first:>6}  {right:<6} {second:>6}").to_lowercase()))
     };
-    let lines = [pair("Frags", "Deaths"), pair("Shots", "Hits")];
+    let lines = match state.world.spectating() {
+        // A player's own counts go to nobody else.
+        Some(_) => {
+            ["f, r   next, previous", "space  fly    o  overview"].map(|keys| Some(keys.into()))
+        }
+        None => [pair("Frags", "Deaths"), pair("Shots", "Hits")],
+    };
     frame.render_widget(Paragraph::new(lines.into_iter().flatten().collect::<Vec<_>>()), counts);
 }
 

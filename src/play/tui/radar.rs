@@ -53,7 +53,7 @@ impl Radar {
     pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &DrawState<'_>) {
         let DrawState { world, origin, .. } = state;
         let title = format!("{} · {}", label(world.map()), label(world.host_name()));
-        let others = world.players().count().saturating_sub(1);
+        let others = world.players().filter(|it| it.index() != state.focus.index()).count();
         let counts = match state.distant.len() {
             0 => format!(" {others} in view "),
             distant => format!(" {others} in view, {distant} distant "),
@@ -64,7 +64,11 @@ impl Radar {
         let inner = block.inner(area);
         frame.render_widget(block, area);
 
-        let side = SIDES[self.zoom];
+        let squares = Vec2::new(inner.width.into(), 2.0 * f32::from(inner.height));
+        let to_fit = state
+            .extent
+            .map(|extent| (extent / squares).max_element().clamp(SIDES[0], 4096.0).ceil());
+        let side = to_fit.unwrap_or(SIDES[self.zoom]);
         let middle = (origin.truncate() / side).floor().clamp(Vec2::splat(-1e6), Vec2::splat(1e6));
         let corner =
             middle.as_ivec2() + IVec2::new(-i32::from(inner.width / 2), inner.height.into());
@@ -94,13 +98,16 @@ impl Canvas<'_> {
             self.mark(player.pose.origin, '•', distant_colour(player).into());
         }
         let aim = Vec2::from_angle(state.yaw.to_radians()).extend(0.0) * self.side;
-        for step in (2..=AIM_LINE_SQUARES).step_by(2) {
+        for step in (2..=AIM_LINE_SQUARES).step_by(2).filter(|_| state.extent.is_none()) {
             self.mark(state.origin + aim * step as f32, '·', Color::Cyan.into());
         }
         let is_player =
             |entity: &Entity| state.world.players().any(|it| it.index() == entity.index());
+        let camera = state.world.spectating().and(state.world.viewer()).map(Entity::index);
+        let is_other =
+            |it: &&Entity| it.index() != state.focus.index() && Some(it.index()) != camera;
         let mut players = Vec::new();
-        for entity in state.world.entities().iter().filter(|it| it.index() != state.focus.index()) {
+        for entity in state.world.entities().iter().filter(is_other) {
             let Some(pose) = state.pose(entity) else { continue };
             if is_player(entity) {
                 players.push((entity, pose));
@@ -113,7 +120,9 @@ impl Canvas<'_> {
             let symbol = if health > 0 { arrow(pose.angles.y) } else { '×' };
             self.mark(pose.origin, symbol, Style::new().fg(health_colour(health)).bold());
         }
-        self.mark(state.origin, arrow(state.yaw), Style::new().black().on_cyan().bold());
+        if state.extent.is_none() {
+            self.mark(state.origin, arrow(state.yaw), Style::new().black().on_cyan().bold());
+        }
 
         players.sort_by_key(|(_, pose)| pose.origin.distance(state.origin) as u32);
         for (player, pose) in players.iter().take(NAMED) {

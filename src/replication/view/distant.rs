@@ -50,7 +50,8 @@ impl View {
         if table.is_settled() && !announces {
             return;
         }
-        let own = announces.then(|| (VIEWER_INDEX as u8, user_info.user_id(input.viewer.id.index)));
+        let own = (announces && input.has_body())
+            .then(|| (VIEWER_INDEX as u8, user_info.user_id(input.viewer.id.index)));
         let others = table.entries().iter().filter_map(|entry| {
             let index = Pool::Players.first_index() as u8 + entry.place();
             if entry.is_leaving() {

@@ -55,6 +55,12 @@ impl<'a> SnapshotInput<'a> {
         }
     }
 
+    /// False for a spectator, who has neither a name nor a user id in the frame.
+    #[inline]
+    pub(super) fn has_body(&self) -> bool {
+        self.frame.ids.is_player(self.viewer.id.index)
+    }
+
     /// Whether the distant layer competes for the snapshot's spare room.
     #[inline]
     pub(super) fn has_distant_blocks(&self) -> bool {

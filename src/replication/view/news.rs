@@ -13,7 +13,7 @@ impl View {
         let (frame, me, last_sent) = (input.frame, input.viewer.id, self.acks.last_sent());
         let (ages, oldest) = (&*frame.news_ages, frame.news_age_since(last_sent));
         let has_news = |key: u32| ages[key as usize] <= oldest;
-        if has_news(me.index) {
+        if has_news(me.index) && input.has_body() {
             self.note_name(0, me.index, frame);
         }
         for pool in Pool::BOTH {

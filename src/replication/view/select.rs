@@ -97,7 +97,9 @@ impl View {
         let mut introductions = Introductions { input, inbox, picked, newcomer_ticks, last_sent };
 
         names.start_over();
-        names.want(0, from.viewer);
+        if input.has_body() {
+            names.want(0, from.viewer);
+        }
         let mut chosen = |place: u8, slot, admission: Option<Admission>| {
             match admission {
                 Some(Admission::Returned { entered, .. })
@@ -128,7 +130,11 @@ impl View {
         names.forget_departed(|row| row == 0 || players.is_in_view(row - 1));
         self.has_name_work = !names.is_idle();
 
-        let wait = if is_urgent { 1 } else { workspace.ticks_to_turn(frame.tick, from.viewer) };
+        let wait = if is_urgent {
+            1
+        } else {
+            workspace.ticks_to_turn(frame.tick, input.viewer.slot.into())
+        };
         self.next_selections[Pool::Players as usize] = frame.tick + wait;
         self.selected_at = from.origin;
     }
@@ -145,7 +151,8 @@ impl View {
         let (frame, from, held) = (input.frame, &input.viewpoint(), &input.held(Pool::Entities));
         // Half a period after the players' turn, so that the two do not compete for room.
         let period = workspace.selection_ticks;
-        let mut wait = workspace.ticks_to_turn(frame.tick, from.viewer + period / 2);
+        let mut wait =
+            workspace.ticks_to_turn(frame.tick, u32::from(input.viewer.slot) + period / 2);
         let Workspace { selector, picked, newcomer_ticks, .. } = workspace;
         let Self { tables: [_, entities], entity_radii, inbox, .. } = self;
         let (last_sent, newcomer_ticks) = (self.acks.last_sent(), *newcomer_ticks);

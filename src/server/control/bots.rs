@@ -33,7 +33,7 @@ pub(super) fn register(console: &mut ServerConsole) {
 
 /// What follows the command can have the bots' slots.
 fn kick_all(server: &mut Server, call: &mut Call<'_>) {
-    let bots = server.shared().roster.rows().filter(|(entry, _)| entry.profile.is_bot);
+    let bots = server.shared().roster.players().filter(|(entry, _)| entry.profile.is_bot);
     let bots = Vec::from_iter(bots.map(|(entry, _)| entry.connection));
     if !bots.is_empty() {
         server.order(Order::KickBots);
@@ -53,6 +53,9 @@ pub(super) fn resume_kickers(server: &mut Server, console: &mut ServerConsole) {
 
 fn add(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let wanted: u16 = call.args.get(0).map_or(Ok(1), str::parse).map_err(|_| call.usage())?;
+    if server.replay().is_some() {
+        return Err("No game is running: this is a broadcast".to_owned());
+    }
     if !server.rules.has_bots() {
         return Err(format!("{} has no bots", server.description()));
     }

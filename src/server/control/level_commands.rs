@@ -104,7 +104,12 @@ fn vector(words: &[&str]) -> Option<Vec3> {
 fn changelevel(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let [name] = call.args.words()[..] else { return Err(call.usage()) };
     let map = load(server, call, name, &format!("Failed to find map {name}"))?;
-    server.levels.host.change_level(Destination::new(map, continuing_mode(server)));
+    let level = Destination::new(map, continuing_mode(server));
+    match server.replay() {
+        // Its clients were admitted only to watch.
+        Some(_) => server.levels.host.new_game(level),
+        None => server.levels.host.change_level(level),
+    }
     await_level(server, call)
 }
 
@@ -114,7 +119,7 @@ fn changelevel2(server: &mut Server, call: &mut Call<'_>) -> Outcome {
         map.landmark(landmark)
             .ok_or_else(|| format!("{} has no info_landmark {landmark}", map.name()))
     };
-    let from = find(&running(server)?.map)?;
+    let from = find(&running_game(server)?.map)?;
     let map = load(server, call, name, &format!("Failed to find map {name}"))?;
     let carry_offset = Some(find(&map)? - from);
     let level = Destination { carry_offset, ..Destination::new(map, continuing_mode(server)) };
@@ -123,7 +128,8 @@ fn changelevel2(server: &mut Server, call: &mut Call<'_>) -> Outcome {
 }
 
 fn restart(server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let level = Destination { carry_offset: None, runs_configs: true, ..running(server)?.clone() };
+    let level =
+        Destination { carry_offset: None, runs_configs: true, ..running_game(server)?.clone() };
     if server.levels.configuring && server.levels.config == Some(call.job()) {
         return Err("Ignoring restart in the config that runs at every map".to_owned());
     }
@@ -140,6 +146,15 @@ fn continuing_mode(server: &Server) -> LevelMode {
 
 pub(super) fn running(server: &Server) -> Result<&Destination, String> {
     server.levels.current.as_ref().ok_or_else(|| "No map is running".to_owned())
+}
+
+pub(super) fn running_game(server: &Server) -> Result<&Destination, String> {
+    let level = running(server)?;
+    level
+        .replay
+        .is_none()
+        .then_some(level)
+        .ok_or_else(|| "No game is running: this is a broadcast".to_owned())
 }
 
 /// Whether this command may change the level to `name`.
@@ -181,7 +196,7 @@ fn load(
 
 /// What follows the command sees the new level. The host itself waits for the start-up script and
 /// the server's config, though, so there the command only chooses.
-fn await_level(server: &mut Server, call: &mut Call<'_>) -> Outcome {
+pub(super) fn await_level(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let levels = &mut server.levels;
     if levels.host.state() != HostState::Idle && levels.config != Some(call.job()) {
         levels.suspended.push(call.suspend());

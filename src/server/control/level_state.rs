@@ -10,6 +10,7 @@ use headwater_protocol::time::Time;
 use crate::console::JobId;
 use crate::server::host::Host;
 use crate::server::host::cycle::MapCycle;
+use crate::tv::replay::ReplaySource;
 
 /// What kind of level it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub(super) struct Destination {
     pub carry_offset: Option<Vec3>,
     /// False for `mp_restartgame`, which must not undo what was set for the match.
     pub runs_configs: bool,
+    /// What drives it in place of the game. The map is then a stand-in.
+    pub replay: Option<ReplaySource>,
 }
 
 impl Destination {
@@ -42,6 +45,7 @@ impl Destination {
             start_angles: None,
             carry_offset: None,
             runs_configs: true,
+            replay: None,
         }
     }
 }

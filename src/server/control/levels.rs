@@ -14,7 +14,7 @@ use super::{Control, Server, motd};
 use crate::console::{Cvars, Flags, Source};
 use crate::server::gate::Admitting;
 use crate::server::host::{Handover, HostAction};
-use crate::server::level::LevelPlan;
+use crate::server::level::{Level, LevelPlan};
 use crate::server::link::Order;
 use crate::world::level::SpawnPhase;
 
@@ -98,7 +98,8 @@ impl Control {
     }
 
     fn spawn(&mut self, level: Destination, spawn_count: i32) {
-        let Destination { map, mode, start_origin, start_angles, carry_offset, .. } = level.clone();
+        let Destination { map, mode, start_origin, start_angles, carry_offset, replay, .. } =
+            level.clone();
         self.context.notify(&ControlEvent::LevelLoading(map.name()), &mut self.console);
         let read_time = std::mem::take(&mut self.context.server.levels.read_time);
         self.print_phase("read and check the map", read_time);
@@ -113,10 +114,17 @@ impl Control {
         }
         server.shared().stats.control.map.store(Some(Arc::new(map.name().to_owned())));
         server.levels.current = Some(level);
+        server.cvars_changed();
+        if let Some(source) = replay {
+            server.sync_settings(self.console.cvars());
+            let level = Level::of_replay(source, map, spawn_count, server.shared().tick_interval);
+            return server.order(Order::StartLevel(level));
+        }
         let cvars = self.console.cvars();
         let plan = LevelPlan {
             map: Arc::clone(&map),
             spawn_count,
+            id: SipHasher13::new_with_keys(server.seed, !(spawn_count as u64)).hash(&[]),
             seed: level_seed(server.seed, cvars, spawn_count),
             folder: cvars.get("sv_gamefolder").map_or("headwater", |it| it.as_str()).to_owned(),
             settings: server.sync_settings(cvars),

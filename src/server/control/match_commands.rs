@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::extension::{CommandContext, ServerConsole};
-use super::level_commands::{permit, running};
+use super::level_commands::{permit, running_game};
 use super::rotation;
 use super::server::Server;
 use crate::console::{Call, Command, Cvar, Flags, Outcome, Source};
@@ -65,7 +65,7 @@ fn time_left(server: &mut Server, call: &mut Call<'_>) -> Outcome {
 }
 
 fn next_map(server: &mut Server, call: &mut Call<'_>) -> Outcome {
-    let next = rotation::next_map(server, call.cvars, running(server)?.map.name());
+    let next = rotation::next_map(server, call.cvars, running_game(server)?.map.name());
     call.print(format!("Next map: {next}"));
     Ok(())
 }
@@ -85,7 +85,7 @@ fn restart_game(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     if server.levels.configuring && server.levels.config == Some(call.job()) {
         return Ok(());
     }
-    permit(server, call, running(server)?.map.name())?;
+    permit(server, call, running_game(server)?.map.name())?;
     server.levels.rotation.restart_at = Some(server.now() + Duration::from_secs_f32(seconds));
     announce(server, call, format!("The game restarts in {seconds} s."));
     Ok(())

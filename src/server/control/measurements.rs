@@ -54,7 +54,7 @@ impl Server {
         let (shards_left, tally) = (self.shared().stats.shards.len(), Tally::default());
         self.measurements.push(Measurement { subject, job: call.suspend(), shards_left, tally });
         let ticks = (seconds / self.shared().tick_interval.as_secs_f32()).ceil() as u32;
-        self.order(Order::Measure { subject, ticks });
+        self.order(Order::Measure { subject, ticks, stopwatch: self.stopwatch.clone() });
         Ok(())
     }
 }

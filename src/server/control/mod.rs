@@ -17,6 +17,7 @@ mod motd;
 mod rotation;
 mod server;
 mod shard_settings;
+mod spectating;
 mod transcript;
 
 use std::sync::Arc;
@@ -41,6 +42,7 @@ use crate::console::{Console, Cvar, GameDir, JobId, Source};
 /// Players' commands run in one frame; more are dropped, so that they cannot crowd out the operator.
 const PLAYER_COMMANDS_PER_FRAME: usize = 256;
 
+const ONLOOKERS_COMMANDS: [&str; 4] = ["status", "scores", "timeleft", "nextmap"];
 /// How long one text may run in a frame before the others, and the rest of the frame, have a turn.
 const TURN: Duration = Duration::from_millis(10);
 /// After this, further texts wait for the next frame.
@@ -81,6 +83,7 @@ impl Control {
         match_commands::register(&mut console);
         bots::register(&mut console);
         measurements::register(&mut console);
+        spectating::register(&mut console, &shared);
         let server = Server::new((rules, seed), shared, dir, links.orders, gate);
         Self {
             console,
@@ -105,9 +108,9 @@ impl Control {
         self.context.split().0
     }
 
-    /// Lends a clock for what happens within a frame: load times, and the turns of long scripts.
-    pub fn set_stopwatch(&mut self, stopwatch: impl Fn() -> Time + Send + 'static) {
-        self.context.server.stopwatch = Box::new(stopwatch);
+    /// Lends a clock for what happens within a frame: load times, the turns of long scripts, and `perf game`.
+    pub fn set_stopwatch(&mut self, stopwatch: impl Fn() -> Time + Send + Sync + 'static) {
+        self.context.server.stopwatch = Arc::new(stopwatch);
     }
 
     /// Queues the start-up order: `valve.rc` or else `autoexec.cfg`, then the launch line's
@@ -283,6 +286,15 @@ impl Control {
 
     fn submit_for_player(&mut self, connection: ConnectionId, text: &str) {
         let Some(player) = self.context.server.shared().roster.get(connection) else { return };
+        // Those who watch a live match have no say in it, not even by `pause`.
+        let server = &self.context.server;
+        let is_onlooker = server.shared().roster.is_spectator(&player) && server.replay().is_none();
+        let name = text.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
+        let only_asks = ONLOOKERS_COMMANDS.contains(&&*name) && !text.contains([';', '\n', '\r']);
+        if is_onlooker && !only_asks {
+            let text = format!("Spectators can ask only for {}.\n", ONLOOKERS_COMMANDS.join(", "));
+            return self.context.server.order(Order::Print { connection, text: text.into() });
+        }
         let source = Source::Client(player.profile.user_id.into());
         if let Ok(job) = self.console.submit(text, source) {
             self.asking.push((job, connection));

@@ -8,15 +8,14 @@ use super::extension::ServerConsole;
 use super::level_state::{Destination, FinalScores};
 use super::server::Server;
 use crate::console::{Cvars, FileError, GameDir};
-use crate::server::host::HostState;
 use crate::server::link::Order;
 
 /// Ends the game at `mp_timelimit`, and changes the level `mp_chattime` after any end.
 pub(super) fn poll(server: &mut Server, console: &mut ServerConsole) {
-    let (now, levels) = (server.now(), &mut server.levels);
-    if levels.host.state() != HostState::Run || levels.host.has_request() {
+    if !server.is_settled() || server.replay().is_some() {
         return;
     }
+    let (now, levels) = (server.now(), &mut server.levels);
     let rotation = &mut levels.rotation;
     if rotation.restart_at.take_if(|at| *at <= now).is_some() {
         let Some(level) = levels.current.clone() else { return };

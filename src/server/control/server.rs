@@ -11,7 +11,7 @@ use headwater_protocol::time::Time;
 use super::level_state::Levels;
 use super::maps::{LoadError, load_map};
 use super::measurements::Measurement;
-use super::shard_settings;
+use super::{shard_settings, spectating};
 use crate::console::{Cvars, GameDir, JobId};
 use crate::server::gate::GateSettings;
 use crate::server::link::{ConnectionId, ORDER_QUEUE, Order};
@@ -20,6 +20,7 @@ use crate::server::settings::Settings;
 use crate::server::shared::Shared;
 use crate::world::chat::PlayerSet;
 use crate::world::setup::MadeMap;
+use crate::world::tally::Stopwatch;
 
 /// Game commands on their way, oldest first. Each holds a job, so the command buffer bounds them.
 #[derive(Default)]
@@ -38,7 +39,7 @@ pub struct Server {
     pub(super) levels: Levels,
     pub(super) pending_commands: PendingCommands,
     /// Times what falls within one frame.
-    pub(super) stopwatch: Box<dyn Fn() -> Time + Send>,
+    pub(super) stopwatch: Stopwatch,
     shared: Arc<Shared>,
     now: Time,
     orders: Sender<Order>,
@@ -52,6 +53,7 @@ pub struct Server {
     /// Each job that waits in `bot_kick`, and the bots that it waits for.
     pub(super) bot_kickers: Vec<(JobId, Vec<ConnectionId>)>,
     muted: Arc<PlayerSet>,
+    is_capturing: bool,
     gate: Arc<ArcSwap<GateSettings>>,
     gate_draft: Option<GateSettings>,
 }
@@ -71,7 +73,7 @@ impl Server {
             dir,
             levels: Levels::default(),
             pending_commands: PendingCommands::default(),
-            stopwatch: Box::new(|| Time::ZERO),
+            stopwatch: Arc::new(|| Time::ZERO),
             shared,
             now: Time::ZERO,
             orders,
@@ -81,6 +83,7 @@ impl Server {
             motd: Arc::default(),
             bot_kickers: Vec::new(),
             muted: Arc::default(),
+            is_capturing: false,
             gate,
             gate_draft: None,
         }
@@ -94,6 +97,11 @@ impl Server {
     /// The roster, the counters and the fixed sizes.
     pub fn shared(&self) -> &Arc<Shared> {
         &self.shared
+    }
+
+    /// The game directory.
+    pub fn dir(&self) -> &GameDir {
+        &self.dir
     }
 
     /// The game's name for itself.
@@ -131,6 +139,12 @@ impl Server {
     /// Says whose chat the shards are to refuse.
     pub fn set_muted(&mut self, muted: PlayerSet) {
         (self.muted, self.settings_stale) = (Arc::new(muted), true);
+    }
+
+    /// Says whether a recording or a feed has a use for frames.
+    pub fn set_capturing(&mut self, is_capturing: bool) {
+        self.settings_stale |=
+            std::mem::replace(&mut self.is_capturing, is_capturing) != is_capturing;
     }
 
     pub(super) fn set_motd(&mut self, text: &str) {
@@ -181,8 +195,12 @@ impl Server {
         let stale = std::mem::take(&mut self.settings_stale);
         let fresh = match &self.settings {
             Some(sent) if !stale => return Arc::clone(sent),
-            _ => Arc::new(shard_settings::from_cvars(cvars, &*self.rules, &self.motd, &self.muted)),
+            _ => Arc::new(Settings {
+                tv: spectating::shard_settings(cvars, self.is_capturing),
+                ..shard_settings::from_cvars(cvars, &*self.rules, &self.motd, &self.muted)
+            }),
         };
+        self.sync_spectator_access(cvars);
         if self.settings.as_ref() != Some(&fresh) {
             self.order(Order::Settings(Arc::clone(&fresh)));
         }

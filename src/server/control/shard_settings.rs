@@ -57,6 +57,7 @@ pub(super) fn from_cvars(
         string_commands_per_second: cvars["sv_quota_stringcmdspersecond"].as_u32(),
         name_change_cooldown: cvars["sv_namechange_cooldown_seconds"].as_seconds(),
         replicated: replicated.map(|it| (it.name().to_owned(), it.as_str().to_owned())).collect(),
+        ..Settings::default()
     }
 }
 

@@ -18,7 +18,7 @@ use super::peer::Peer;
 use super::player_list::Proofs;
 use super::replies::PendingReply;
 use super::settings::{Admitting, Encryption, GateSettings};
-use super::slots::{Claim, Slots};
+use super::slots::{Claim, Role, Slots};
 use crate::server::link::{Arrival, Join, Leave};
 use crate::server::shared::Shared;
 use crate::server::stats::{Dropped, GateStats, Refusal};
@@ -97,17 +97,18 @@ impl GateState {
         self.entrance.check_level(settings)?;
         check_access(settings, peer, connect)?;
         require(settings.is_whitelisted(peer, Proofs::default()), Refusal::NotListed)?;
+        let role = settings.role_of(connect.is_spectator);
         if !replaces {
-            self.entrance.check_newcomer(settings, peer, Proofs::default())?;
+            self.entrance.check_newcomer(settings, (peer, role), Proofs::default())?;
         }
         let account = check_credential(settings, connect.credential)?;
         // Only now, so that a connect which fails leaves the old connection alone.
         if replaces {
             self.evict(now, peer.key(), Arrival::Replaced);
-            self.entrance.check_room(settings, peer, 0)?;
+            self.entrance.check_room(settings, (peer, role), 0)?;
         }
 
-        let claim = self.entrance.slots.claim(SourcePrefix::of(peer.address().ip()));
+        let claim = self.entrance.slots.claim(role, SourcePrefix::of(peer.address().ip()));
         let Claim { connection, user_id, shard } = claim.ok_or(Refusal::ServerFull)?;
         let name = String::from_utf8_lossy(connect.name);
         let profile = Profile::new(&name, user_id, account, peer.address());
@@ -160,11 +161,13 @@ impl Entrance {
     pub(super) fn check_newcomer(
         &self,
         settings: &GateSettings,
-        peer: &Peer,
+        (peer, role): (&Peer, Role),
         proofs: Proofs<'_>,
     ) -> Result<(), Refusal> {
         require(!settings.is_closing, Refusal::Closing)?;
-        self.check_room(settings, peer, settings.slots_withheld_from(peer, proofs))?;
+        let withheld =
+            if role == Role::Player { settings.slots_withheld_from(peer, proofs) } else { 0 };
+        self.check_room(settings, (peer, role), withheld)?;
         let emptiest = &self.shared.stats.shards[self.slots.emptiest_shard()];
         require(
             !settings.refuse_when_overloaded || emptiest.overloaded.get() == 0,
@@ -175,19 +178,30 @@ impl Entrance {
     fn check_room(
         &self,
         settings: &GateSettings,
-        peer: &Peer,
+        (peer, role): (&Peer, Role),
         withheld: usize,
     ) -> Result<(), Refusal> {
-        require(self.slots.taken() + withheld < self.shared.max_players, Refusal::ServerFull)?;
-        self.check_share(settings, peer)
+        require(
+            self.slots.taken(role) + withheld < self.slots_for(role, settings),
+            Refusal::ServerFull,
+        )?;
+        self.check_share(settings, (peer, role))
+    }
+
+    fn slots_for(&self, role: Role, settings: &GateSettings) -> usize {
+        if role == Role::Player { self.shared.max_players } else { settings.spectators.slots }
     }
 
     /// Gates that race may let an address exceed its share by one slot each.
-    pub fn check_share(&self, settings: &GateSettings, peer: &Peer) -> Result<(), Refusal> {
+    pub fn check_share(
+        &self,
+        settings: &GateSettings,
+        (peer, role): (&Peer, Role),
+    ) -> Result<(), Refusal> {
         let prefix = settings.prefix_to_limit(peer.address().ip());
         let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
         require(
-            held < settings.slots_per_address(peer, self.shared.max_players),
+            held < settings.slots_per_address(peer, self.slots_for(role, settings)),
             Refusal::AddressFull,
         )
     }
@@ -228,12 +242,14 @@ fn check_access(
     peer: &Peer,
     connect: &Connect<'_>,
 ) -> Result<(), Refusal> {
-    let password = settings.password.as_bytes();
+    let (role, watching) = (settings.role_of(connect.is_spectator), &settings.spectators);
+    let password = settings.password_for(role).as_bytes();
     require(
         settings.admitting == Admitting::Everybody || peer.is_this_machine(),
         Refusal::Background,
     )?;
     require(settings.allows_network_of(peer), Refusal::NotOnLan)?;
+    require(role == Role::Player || watching.is_live || watching.is_replay, Refusal::NotLive)?;
     require(password.is_empty() || password.ct_eq(connect.password).into(), Refusal::BadPassword)
 }
 

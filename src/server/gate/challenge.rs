@@ -46,8 +46,8 @@ pub struct Challenges {
 }
 
 impl Challenges {
-    pub fn new(secret: [u8; 16], max_players: usize) -> Self {
-        let capacity = MIN_REMEMBERED + 2 * max_players;
+    pub fn new(secret: [u8; 16], slots: usize) -> Self {
+        let capacity = MIN_REMEMBERED + 2 * slots;
         let (used, by_age) = (HashMap::with_capacity(capacity), VecDeque::with_capacity(capacity));
         Self { hasher: SipHasher24::new_with_key(&secret), used, by_age, capacity }
     }

@@ -40,8 +40,8 @@ pub use queries::{Description, QueryReplies};
 pub use sealed::{
     Handshaker, IssuerKeys, MAX_SUBJECT_BYTES, MAX_TICKET_LIFETIME, SealedLink, ServerKey,
 };
-pub use settings::{Admitting, Encryption, GateSettings, RateLimit};
-pub use slots::Slots;
+pub use settings::{Admitting, Encryption, GateSettings, RateLimit, SpectatorAccess};
+pub use slots::{Role, Slots};
 
 use self::admission::Entrance;
 use self::challenge::{ChallengeStatus, Challenges};
@@ -68,7 +68,7 @@ pub fn open(
     key: ServerKey,
 ) -> (Vec<Gate>, Handshaker, Arc<ArcSwap<GateSettings>>) {
     let settings = Arc::new(ArcSwap::from_pointee(GateSettings::default()));
-    let challenges = || Challenges::new(secret, shared.max_players);
+    let challenges = || Challenges::new(secret, shared.slot_count());
     let mut parts: Vec<_> = (links.into_iter().enumerate())
         .map(|(index, GateLinks { arrivals, batches, leaves, spent })| {
             let (shared, slots) = (Arc::clone(shared), Arc::clone(&shared.slots));
@@ -137,7 +137,10 @@ impl Gate {
 
     /// Slots that are taken, on all gates.
     pub fn slots_taken(&self) -> usize {
-        self.state.entrance.slots.taken()
+        [Role::Player, Role::Spectator]
+            .map(|role| self.state.entrance.slots.taken(role))
+            .iter()
+            .sum()
     }
 }
 

@@ -13,6 +13,7 @@ use super::peer::Peer;
 use super::player_list::{PlayerList, Proofs};
 use super::queries::QueryReplies;
 use super::sealed::IssuerKeys;
+use super::slots::Role;
 
 /// Whose connects are considered at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,19 @@ pub struct RateLimit {
     pub window: Duration,
 }
 
+/// Who may watch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SpectatorAccess {
+    /// The level is a recording's or a feed's, so every client is a spectator.
+    pub is_replay: bool,
+    /// `tv_live`.
+    pub is_live: bool,
+    /// `tv_maxclients`.
+    pub slots: usize,
+    /// `tv_password`. Empty means none.
+    pub password: String,
+}
+
 /// The cvars and lists that decide who gets in. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct GateSettings {
@@ -53,6 +67,7 @@ pub struct GateSettings {
     pub password: String,
     /// `sv_version`. Empty accepts any.
     pub version: String,
+    pub spectators: SpectatorAccess,
     /// `sv_lan`: only private, link-local and loopback addresses may join.
     pub lan_only: bool,
     /// Turns new players away while snapshots are being shed.
@@ -100,6 +115,7 @@ impl Default for GateSettings {
             admitting: Admitting::Nobody,
             password: String::new(),
             version: String::new(),
+            spectators: SpectatorAccess::default(),
             lan_only: false,
             refuse_when_overloaded: false,
             max_clients_per_address: 0,
@@ -130,6 +146,14 @@ impl Default for GateSettings {
 }
 
 impl GateSettings {
+    pub(super) fn role_of(&self, asks_to_watch: bool) -> Role {
+        if asks_to_watch || self.spectators.is_replay { Role::Spectator } else { Role::Player }
+    }
+
+    pub(super) fn password_for(&self, role: Role) -> &str {
+        if role == Role::Player { &self.password } else { &self.spectators.password }
+    }
+
     /// `None` for a trusted address.
     pub(super) fn prefix_to_limit(&self, address: IpAddr) -> Option<SourcePrefix> {
         (!self.trusted.contains(address)).then(|| SourcePrefix::of(address))

@@ -1,4 +1,5 @@
-//! The player slots and user ids that all gates draw from, without a lock.
+//! The slots and user ids that all gates draw from, without a lock. The spectators' slots come after
+//! the players'.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 
@@ -9,8 +10,17 @@ use crate::sync::{AtomicU16, AtomicU64, AtomicUsize};
 /// A multicast prefix, which no datagram comes from.
 const NO_PREFIX: u64 = u64::MAX;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Player,
+    Spectator,
+}
+
 pub struct Slots {
-    claimed: Bitmap,
+    max_players: usize,
+    /// These two by [`Role`].
+    claimed: [Bitmap; 2],
+    taken: [AtomicUsize; 2],
     /// For each slot.
     generations: Box<[AtomicU16]>,
     shards: Box<[AtomicUsize]>,
@@ -29,13 +39,16 @@ pub struct Claim {
 }
 
 impl Slots {
-    pub fn new(max_players: usize, shards: usize) -> Self {
-        assert!(max_players <= u16::MAX.into(), "each slot needs a user id");
+    pub fn new(max_players: usize, spectators: usize, shards: usize) -> Self {
+        let slots = max_players + spectators;
+        assert!(slots <= u16::MAX.into(), "each slot needs a user id");
         Self {
-            claimed: Bitmap::new(max_players),
-            generations: (0..max_players).map(|_| AtomicU16::new(0)).collect(),
-            shards: (0..max_players).map(|_| AtomicUsize::new(0)).collect(),
-            prefixes: (0..max_players).map(|_| AtomicU64::new(NO_PREFIX)).collect(),
+            max_players,
+            claimed: [max_players, spectators].map(Bitmap::new),
+            taken: [0, 0].map(AtomicUsize::new),
+            generations: (0..slots).map(|_| AtomicU16::new(0)).collect(),
+            shards: (0..slots).map(|_| AtomicUsize::new(0)).collect(),
+            prefixes: (0..slots).map(|_| AtomicU64::new(NO_PREFIX)).collect(),
             high_water: AtomicUsize::new(0),
             clients_per_shard: (0..shards).map(|_| AtomicUsize::new(0)).collect(),
             user_ids: Bitmap::new(1 << u16::BITS),
@@ -44,18 +57,32 @@ impl Slots {
     }
 
     /// Takes the lowest free slot, on the shard with the fewest clients.
-    pub fn claim(&self, prefix: SourcePrefix) -> Option<Claim> {
-        Some(self.occupy(self.claimed.set_lowest()?, prefix))
+    pub fn claim(&self, role: Role, prefix: SourcePrefix) -> Option<Claim> {
+        let first = if role == Role::Player { 0 } else { self.max_players };
+        Some(self.occupy(first + self.claimed[role as usize].set_lowest()?, prefix))
+    }
+
+    pub fn role_of(&self, slot: u16) -> Role {
+        if usize::from(slot) < self.max_players { Role::Player } else { Role::Spectator }
+    }
+
+    /// A slot's role, and its place among the slots of that role.
+    fn locate(&self, slot: usize) -> (usize, usize) {
+        match slot.checked_sub(self.max_players) {
+            None => (Role::Player as usize, slot),
+            Some(place) => (Role::Spectator as usize, place),
+        }
     }
 
     /// The same for a bot, which has no address.
     pub fn claim_for_bot(&self) -> Option<Claim> {
-        self.claim(SourcePrefix(NO_PREFIX))
+        self.claim(Role::Player, SourcePrefix(NO_PREFIX))
     }
 
     pub fn release(&self, slot: u16, user_id: u16) {
         self.vacate(slot.into(), user_id);
-        self.claimed.clear(slot.into());
+        let (role, place) = self.locate(slot.into());
+        self.claimed[role].clear(place);
     }
 
     /// Gives a slot from one holder to the next, without a moment in which others could claim it.
@@ -67,6 +94,7 @@ impl Slots {
     fn occupy(&self, slot: usize, prefix: SourcePrefix) -> Claim {
         let shard = self.emptiest_shard();
         self.clients_per_shard[shard].fetch_add(1, Relaxed);
+        self.taken[self.locate(slot).0].fetch_add(1, Relaxed);
         self.shards[slot].store(shard, Relaxed);
         self.prefixes[slot].store(prefix.0, Relaxed);
         self.high_water.fetch_max(slot + 1, Relaxed);
@@ -85,12 +113,14 @@ impl Slots {
         self.user_ids.clear(user_id.into());
         self.prefixes[slot].store(NO_PREFIX, Relaxed);
         self.clients_per_shard[self.shards[slot].load(Relaxed)].fetch_sub(1, Relaxed);
+        self.taken[self.locate(slot).0].fetch_sub(1, Relaxed);
     }
 
     /// Whether `connection` still has its slot.
     pub fn is_held(&self, ConnectionId { slot, generation }: ConnectionId) -> bool {
-        let slot = usize::from(slot);
-        self.claimed.has(slot) && self.generations[slot].load(Relaxed) == generation.wrapping_add(1)
+        let (role, place) = self.locate(slot.into());
+        self.claimed[role].has(place)
+            && self.generations[usize::from(slot)].load(Relaxed) == generation.wrapping_add(1)
     }
 
     pub fn prefix_of(&self, slot: u16) -> SourcePrefix {
@@ -110,8 +140,8 @@ impl Slots {
         shards.min_by_key(|&shard| self.clients_per_shard[shard].load(Relaxed)).unwrap_or(0)
     }
 
-    pub fn taken(&self) -> usize {
-        self.clients_per_shard.iter().map(|clients| clients.load(Relaxed)).sum()
+    pub fn taken(&self, role: Role) -> usize {
+        self.taken[role as usize].load(Relaxed)
     }
 
     /// A scan of a few microseconds for each connect, which is exact and needs no shared map.

@@ -10,6 +10,7 @@ use super::client_table::ClientTable;
 use super::cvars::CvarMessages;
 use super::reporter::Reporter;
 use super::running_level::RunningLevel;
+use super::served_level::ServedLevel;
 use super::signon;
 use crate::server::link::ConnectionId;
 use crate::world::admission::{Admission, Answer};
@@ -36,6 +37,7 @@ impl<G: Game> RunningLevel<G> {
     pub fn poll_admissions(
         &mut self,
         clients: &mut ClientTable,
+        served: &ServedLevel,
         cvars: &CvarMessages,
         reporter: &Reporter,
     ) {
@@ -58,7 +60,7 @@ impl<G: Game> RunningLevel<G> {
                 Ok(Err(reason)) => client.end(&plain_text(&reason, MAX_REASON_BYTES), true),
                 Ok(Ok(saved)) => {
                     self.saved.insert(client.slot(), saved);
-                    signon::send_last_batch(client, self, cvars);
+                    signon::send_last_batch(client, served, cvars);
                 }
             }
             false

@@ -14,6 +14,7 @@ use crate::replication::view::View;
 use crate::server::gate::{PeerKey, SealedLink};
 use crate::server::link::{ConnectionId, Join};
 use crate::server::settings::Settings;
+use crate::tv::camera::Camera;
 use crate::world::profile::Profile;
 
 /// Snapshots a second until a client is in the game, and after that unless it asks for more.
@@ -46,7 +47,7 @@ pub enum ClientState {
 }
 
 impl ClientState {
-    /// `Some` while the client has a player.
+    /// `Some` while the client has a player or a camera.
     #[inline]
     pub fn in_world(&self) -> Option<&InWorld> {
         match self {
@@ -69,7 +70,7 @@ impl ClientState {
     }
 }
 
-/// What a client has only while it has a player.
+/// What a client has only while it has a player or a camera.
 pub struct InWorld {
     /// The number of the newest user command taken.
     pub last_command: u32,
@@ -98,6 +99,7 @@ pub struct Client {
     pub max_lag_ticks: u16,
     /// `cl_distant`.
     pub wants_distant: bool,
+    pub is_spectator: bool,
     pub channel: Channel,
     pub path: Path,
     pub seal: Option<OutgoingSeal>,
@@ -131,6 +133,8 @@ pub struct ColdFields {
     pub quota: (Time, u32),
     /// Commands that it may send beyond the quota, since a bad connection has held them up.
     pub delayed_commands: u32,
+    /// A spectator's, from the first use in a level.
+    pub camera: Option<Box<Camera>>,
 }
 
 /// A client's cvars, before the server's clamps.
@@ -142,7 +146,7 @@ pub struct RequestedRates {
 }
 
 impl Client {
-    pub fn new(join: Join, now: Time) -> Self {
+    pub fn new(join: Join, is_spectator: bool, now: Time) -> Self {
         let channel = if join.sealed.is_some() { Channel::sealed } else { Channel::new };
         Self {
             connection: join.connection,
@@ -153,6 +157,7 @@ impl Client {
             interpolation_ticks: 0,
             max_lag_ticks: 0,
             wants_distant: false,
+            is_spectator,
             snapshot_period: 1.0,
             cold: Box::new(ColdFields {
                 profile: Arc::new(join.profile),
@@ -172,6 +177,7 @@ impl Client {
                 has_entered: false,
                 quota: (now, 0),
                 delayed_commands: 0,
+                camera: None,
             }),
         }
     }
@@ -183,7 +189,13 @@ impl Client {
     /// Grants the requested rates as far as `settings` allow.
     pub fn apply_rates(&mut self, settings: &Settings, tick_interval: Duration) {
         let (requested, interval) = (&self.cold.requested, tick_interval.as_secs_f32());
-        self.channel.set_rate(requested.rate.max(*settings.rate.start()).min(*settings.rate.end()));
+        let rate = requested.rate.max(*settings.rate.start()).min(*settings.rate.end());
+        let is_capped = self.is_spectator && settings.tv.max_rate > 0.0;
+        self.channel.set_rate(if is_capped {
+            rate.min(settings.tv.max_rate.max(*settings.rate.start()))
+        } else {
+            rate
+        });
         self.channel.set_routable(requested.max_routable.min(settings.max_routable));
         let (slowest, fastest) = settings.update_rate.clone().into_inner();
         let wanted = if matches!(self.state, ClientState::InGame(_)) {

@@ -9,26 +9,33 @@ pub struct ClientTable {
     pub list: Vec<Client>,
     /// By slot, a place in `list`, or `ABSENT`.
     places: Vec<u32>,
+    spectators: usize,
 }
 
 impl ClientTable {
     const ABSENT: u32 = u32::MAX;
 
-    pub fn new(max_players: usize) -> Self {
-        Self { list: Vec::new(), places: vec![Self::ABSENT; max_players] }
+    pub fn new(slots: usize) -> Self {
+        Self { list: Vec::new(), places: vec![Self::ABSENT; slots], spectators: 0 }
     }
 
     pub fn slots(&self) -> usize {
         self.places.len()
     }
 
+    pub fn spectators(&self) -> usize {
+        self.spectators
+    }
+
     pub fn add(&mut self, client: Client) {
+        self.spectators += usize::from(client.is_spectator);
         self.places[usize::from(client.slot())] = self.list.len() as u32;
         self.list.push(client);
     }
 
     pub fn remove(&mut self, place: usize) -> Client {
         let client = self.list.swap_remove(place);
+        self.spectators -= usize::from(client.is_spectator);
         self.places[usize::from(client.slot())] = Self::ABSENT;
         if let Some(moved) = self.list.get(place) {
             self.places[usize::from(moved.slot())] = place as u32;

@@ -9,6 +9,8 @@ use super::clock::ShardClock;
 use super::cvars::CvarMessages;
 use super::reporter::Reporter;
 use super::running_level::RunningLevel;
+use super::served_level::ServedLevel;
+use super::spectators;
 use crate::server::settings::Settings;
 use crate::server::stats::{LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS};
 use crate::world::game::Game;
@@ -24,6 +26,7 @@ pub struct Housekeeping<'a, G: Game> {
     pub settings: &'a Settings,
     pub cvars: &'a CvarMessages,
     pub level: Option<&'a RunningLevel<G>>,
+    pub served: Option<&'a ServedLevel>,
     pub reporter: &'a Reporter,
 }
 
@@ -36,6 +39,11 @@ impl<G: Game> Housekeeping<'_, G> {
         for slot in (share..clients.slots()).step_by(ticks_per_second) {
             if let Some(client) = clients.in_slot_mut(slot as u16) {
                 self.check_timeouts(client);
+                if let Some(reason) =
+                    self.served.and_then(|it| spectators::objection(client, it, self.settings))
+                {
+                    client.end(reason, true);
+                }
                 self.allow_for_delay(client);
                 client.follow_ping(self.clock.tick_interval);
                 self.cvars.catch_up(client);
@@ -55,8 +63,8 @@ impl<G: Game> Housekeeping<'_, G> {
     /// What a client types while its connection is down or slow arrives all at once, and must not
     /// count as a flood. So its quota adds up for as long as the connection is bad.
     fn allow_for_delay(&self, client: &mut Client) {
-        let lag = match self.level.zip(client.state.in_world()) {
-            Some((level, it)) => self.clock.tick_interval * it.view.acks.lag(level.tick()),
+        let lag = match self.served.zip(client.state.in_world()) {
+            Some((level, it)) => self.clock.tick_interval * it.view.acks.lag(level.tick),
             None => self.clock.now - client.cold.signon_began,
         };
         let delayed = &mut client.cold.delayed_commands;

@@ -1,13 +1,16 @@
 //! How a shard leaves a level and starts the next. The game's lifecycle rests on this: every player
 //! is dropped or carried on, and nothing runs on the level afterwards.
 
+use std::sync::Arc;
+
 use headwater_protocol::FAILURE_REASON;
 
 use super::carried::CarriedPlayers;
 use super::running_level::RunningLevel;
+use super::served_level::ServedLevel;
 use super::{Shard, notices, signon};
 use crate::server::host::Handover;
-use crate::server::level::Level;
+use crate::server::level::{Level, LevelContent, Spawned};
 use crate::server::link::Report;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
@@ -47,13 +50,18 @@ impl<G: Game> Shard<G> {
     pub(super) fn end_level(&mut self, handover: Handover, reason: &str) {
         // These have reasons of their own.
         self.remove_ending_clients();
-        if let Some(mut level) = self.level.take() {
+        if let Some(mut served) = self.served.take() {
             // A level's last event is often its result, which a slow client has yet to pick up.
-            level.with_input(|mut input| {
+            let players = self.level.as_ref().map(|level| level.partition.viewers());
+            served.with_input(players, &self.cameras.viewers, |mut input| {
                 let clients = self.clients.list.iter_mut();
                 clients.for_each(|client| notices::queue_addressed(client, &mut input));
                 self.reporter.stats().count_dropped_notices(input.workspace.picked.dropped);
             });
+            self.cameras.end_level();
+            std::mem::take(&mut self.capturing).end_level(&served, self.reporter.shared());
+        }
+        if let Some(level) = self.level.take() {
             let mut ended = level.end(handover == Handover::Carry, reason, &mut self.reporter);
             let carried = ended.as_mut().map(|level| std::mem::take(&mut level.carried));
             (self.between.carried, self.between.ended) = (carried.unwrap_or_default(), ended);
@@ -71,21 +79,30 @@ impl<G: Game> Shard<G> {
         }
     }
 
-    pub(super) fn start_level(&mut self, Level(level): Level) {
-        let spawned = level.downcast().expect("these shards' game made the level");
+    pub(super) fn start_level(&mut self, Level { offer, content }: Level) {
+        if self.number == 0 {
+            self.reporter.answer(Report::LevelStarted { spawn_count: offer.spawn_count });
+        }
         let BetweenLevels { carried, requests, .. } = std::mem::take(&mut self.between);
+        let spawned: Arc<Spawned<G>> = match content {
+            LevelContent::Game(level) => {
+                level.downcast().expect("these shards' game made the level")
+            }
+            LevelContent::Replay(replay) => {
+                return self.served = Some(ServedLevel::of_replay(offer, replay));
+            }
+        };
+        self.served = Some(ServedLevel::of_game(offer, &spawned.world));
         let mut level =
             RunningLevel::new(spawned, self.number, self.settings.world.clone(), carried);
         requests.into_iter().for_each(|request| level.request(request));
         self.bots.iter().for_each(|(slot, profile)| level.add_bot(slot, profile, &self.reporter));
-        if self.number == 0 {
-            self.reporter.answer(Report::LevelStarted { spawn_count: level.spawn_count() });
-        }
         self.level = Some(level);
     }
 
     /// Has the game drop the players of the running level, or of one that has ended in this tick.
     pub(super) fn abandon_level(&mut self) {
+        self.served = None;
         if let Some(mut level) = self.between.ended.take() {
             level.carried = std::mem::take(&mut self.between.carried);
             self.between.requests.drain(..).for_each(|request| level.request(request));

@@ -6,7 +6,7 @@ use crate::server::link::{Measured, Report};
 use crate::world::context::HookTimes;
 use crate::world::game::Game;
 use crate::world::setup::Setup;
-use crate::world::tally::Tally;
+use crate::world::tally::{Stopwatch, Tally};
 
 #[derive(Default)]
 pub struct Measuring {
@@ -17,10 +17,17 @@ pub struct Measuring {
 }
 
 impl Measuring {
-    pub fn start<G: Game>(&mut self, subject: Measured, ticks: u32, setup: &Setup<G>) {
+    pub fn start<G: Game>(
+        &mut self,
+        (subject, ticks): (Measured, u32),
+        stopwatch: Stopwatch,
+        setup: &Setup<G>,
+    ) {
         self.ticks_left[subject as usize] = ticks;
         match subject {
-            Measured::Hooks => self.hooks = Some(Box::default()),
+            Measured::Hooks => {
+                self.hooks = Some(Box::new(HookTimes { tally: Tally::default(), stopwatch }))
+            }
             Measured::Bits => self.bits = Some(Box::new(BitMeter::new(setup))),
         }
     }
@@ -32,7 +39,7 @@ impl Measuring {
 
     pub fn take_back(&mut self, place: &mut Option<Box<HookTimes>>) {
         self.hooks = place.take();
-        self.hooks.iter_mut().for_each(|times| times.end_round());
+        self.hooks.iter_mut().for_each(|times| times.tally.end_round());
     }
 
     pub fn meter(&mut self) -> Option<&mut BitMeter> {
@@ -44,7 +51,7 @@ impl Measuring {
         let is_over = |subject| self.ticks_left[subject as usize] == 0;
         if let Some(times) = self.hooks.take_if(|_| is_over(Measured::Hooks)) {
             let mut tally = Tally::default();
-            tally.merge(*times, |(hook, subject)| (hook.to_owned(), subject.to_owned()));
+            tally.merge(times.tally, |(hook, subject)| (hook.to_owned(), subject.to_owned()));
             reporter.answer(Report::Measured { subject: Measured::Hooks, tally });
         }
         if let Some(meter) = self.bits.take_if(|_| is_over(Measured::Bits)) {

@@ -18,7 +18,9 @@ use super::clock::ShardClock;
 use super::cvars::CvarMessages;
 use super::reporter::Reporter;
 use super::running_level::RunningLevel;
+use super::served_level::ServedLevel;
 use super::signon::{self, SignonQueue};
+use super::spectators;
 use crate::server::link::Report;
 use crate::server::settings::Settings;
 use crate::world::game::Game;
@@ -40,6 +42,7 @@ pub struct MessageHandler<'a, G: Game> {
     pub cvars: &'a CvarMessages,
     pub reporter: &'a Reporter,
     pub level: Option<&'a mut RunningLevel<G>>,
+    pub served: Option<&'a ServedLevel>,
     pub signons: &'a mut SignonQueue,
 }
 
@@ -62,28 +65,36 @@ impl<G: Game> MessageHandler<'_, G> {
         if let Some(hop) = from {
             client.path.set_next_hop(hop);
         }
-        if packet.lost > 0
-            && let Some(level) = self.level_of(client)
-        {
-            level.partition.note_lost_packets(client.slot(), packet.lost);
+        if packet.lost > 0 {
+            self.note_lost_packets(client, packet.lost);
         }
         if let Some(transfer) = packet.reliable {
             let most = MAX_MESSAGES + client.cold.delayed_commands as usize;
             self.handle_messages(client, BitReader::new(transfer), most);
         }
         self.handle_messages(client, packet.unreliable, MAX_MESSAGES);
-        let slot = client.slot();
-        if let (Some(level), Some(in_world)) = (&mut self.level, client.state.in_world_mut()) {
+        let (slot, is_spectator) = (client.slot(), client.is_spectator);
+        if let Some(in_world) = client.state.in_world_mut() {
             if let Some(packets) = client.channel.acked_after(in_world.last_snapshot) {
                 in_world.view.acks.note_later_packet(packets);
             }
-            level.partition.note_ack(slot, in_world.view.acks.base());
+            if let Some(level) = self.level.as_mut().filter(|_| !is_spectator) {
+                level.partition.note_ack(slot, in_world.view.acks.base());
+            }
+        }
+    }
+
+    fn note_lost_packets(&mut self, client: &mut Client, count: u32) {
+        if let Some(level) = self.level_of(client) {
+            level.partition.note_lost_packets(client.slot(), count);
+        } else if let Some(camera) = &mut client.cold.camera {
+            camera.packets_lost = camera.packets_lost.wrapping_add(count as u16);
         }
     }
 
     /// The level, if the client has a player in it.
     pub fn level_of(&mut self, client: &Client) -> Option<&mut RunningLevel<G>> {
-        client.state.in_world().and(self.level.as_deref_mut())
+        client.state.in_world().filter(|_| !client.is_spectator).and(self.level.as_deref_mut())
     }
 
     #[cold]
@@ -129,6 +140,9 @@ impl<G: Game> MessageHandler<'_, G> {
     /// Takes the commands that are new to the server, be they backups or not.
     #[inline]
     fn handle_move(&mut self, client: &mut Client, commands: &Move<'_>) -> Result<(), WireError> {
+        if client.is_spectator {
+            return self.steer_camera(client, commands);
+        }
         let slot = client.slot();
         let (Some(level), Some(in_world)) = (&mut self.level, client.state.in_world_mut()) else {
             return Ok(());
@@ -142,6 +156,18 @@ impl<G: Game> MessageHandler<'_, G> {
                 if level.partition.push_command(slot, command) {
                     self.reporter.stats().commands_skipped.add(1);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn steer_camera(&self, client: &mut Client, commands: &Move<'_>) -> Result<(), WireError> {
+        let Some(camera) = &mut client.cold.camera else { return Ok(()) };
+        for command in commands.commands() {
+            let command = command?;
+            if command.number > camera.last_command {
+                camera.run_command(&command, self.clock.tick_interval.as_secs_f32());
             }
         }
         Ok(())
@@ -180,17 +206,25 @@ impl<G: Game> MessageHandler<'_, G> {
             return self.signons.push(client);
         }
         // A state from another level is a leftover.
-        if let Some(level) = self.level.as_mut().filter(|it| it.spawn_count() == spawn_count)
-            && signon::advance(client, state, level, self.cvars)
+        if let Some(served) = self.served.filter(|it| it.offer.spawn_count == spawn_count)
+            && signon::advance(client, state, (served, self.level.as_deref_mut()), self.cvars)
         {
             client.apply_rates(self.settings, self.clock.tick_interval);
-            self.reporter.publish_status(client, level.score(client.slot()));
-            if !std::mem::replace(&mut client.cold.has_entered, true)
-                && !self.settings.motd.is_empty()
-            {
-                client.print(&format!("{}\n", self.settings.motd));
+            let score = self.level.as_ref().map_or(0, |level| level.score(client.slot()));
+            self.reporter.publish_status(client, score);
+            if !std::mem::replace(&mut client.cold.has_entered, true) {
+                self.greet(client);
             }
             self.reporter.report(Report::Entered(Arc::clone(&client.cold.profile)));
+        }
+    }
+
+    fn greet(&self, client: &mut Client) {
+        if !self.settings.motd.is_empty() {
+            client.print(&format!("{}\n", self.settings.motd));
+        }
+        if client.is_spectator {
+            client.print(spectators::GREETING);
         }
     }
 
@@ -219,6 +253,9 @@ impl<G: Game> MessageHandler<'_, G> {
         };
         let unquoted = typed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
         let tail = unquoted.filter(|it| !ends_a_word(it)).unwrap_or(typed);
+        if client.is_spectator && spectators::run_command(client, name, tail) {
+            return;
+        }
         let mut commands = self.rules.setup.commands.iter();
         if let Some(command) =
             commands.position(|it| it.for_players && it.name.eq_ignore_ascii_case(name))
@@ -233,6 +270,8 @@ impl<G: Game> MessageHandler<'_, G> {
             self.rename(client, tail);
         } else if name.eq_ignore_ascii_case("disconnect") {
             client.end("Disconnect by user.", true);
+        } else if name.eq_ignore_ascii_case("spectate") {
+            client.print(spectators::ADVICE_FOR_PLAYERS);
         } else {
             self.reporter.report(Report::ClientCommand {
                 connection: client.connection,
@@ -273,6 +312,7 @@ impl<G: Game> MessageHandler<'_, G> {
             Some(at) if self.clock.now - at < cooldown => {
                 Err("You changed your name a moment ago. Try again later.".to_owned())
             }
+            _ if client.is_spectator => Ok(()),
             _ => self.reporter.ask_game(|| self.rules.game.accept_client(&after)),
         };
         if let Err(reason) = verdict {

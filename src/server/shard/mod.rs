@@ -5,6 +5,7 @@
 mod admissions;
 mod bit_meter;
 mod bots;
+mod capturing;
 mod carried;
 mod client;
 mod client_table;
@@ -21,7 +22,9 @@ mod reporter;
 mod requests;
 mod running_level;
 mod sending;
+mod served_level;
 mod signon;
+mod spectators;
 
 use std::sync::Arc;
 
@@ -29,6 +32,7 @@ use headwater_protocol::channel::Scratch;
 use headwater_protocol::time::Time;
 
 use self::bots::Bots;
+use self::capturing::Capturing;
 use self::client::{Client, ClientState};
 use self::client_table::ClientTable;
 use self::clock::ShardClock;
@@ -41,7 +45,10 @@ use self::packets::PacketWriter;
 use self::reporter::Reporter;
 use self::running_level::RunningLevel;
 use self::sending::{LevelInput, RoundState, SendRound};
+use self::served_level::ServedLevel;
 use self::signon::SignonQueue;
+use self::spectators::Cameras;
+use super::gate::Role;
 use super::link::{Arrival, BATCH_QUEUE, Join, Leave, Order, Report, ShardLinks};
 use super::outbox::Outbox;
 use super::relay::OrderRelay;
@@ -61,10 +68,14 @@ pub struct Shard<G: Game> {
     settings: Arc<Settings>,
     /// Every replicated cvar of `settings`.
     cvars: CvarMessages,
+    /// What clients are shown, and the game behind it. A recording or a feed has no game.
+    served: Option<ServedLevel>,
     level: Option<RunningLevel<G>>,
     between: BetweenLevels<G>,
     clients: ClientTable,
     bots: Bots,
+    cameras: Cameras,
+    capturing: Capturing,
     measuring: Measuring,
     signons: SignonQueue,
     /// Clients that have left the world in this tick, and have yet to be told.
@@ -94,11 +105,14 @@ impl<G: Game> Shard<G> {
             links,
             settings: Arc::default(),
             cvars: CvarMessages::default(),
+            served: None,
             level: None,
             between: BetweenLevels::default(),
             bots: Bots::default(),
+            cameras: Cameras::new(shared.slot_count()),
+            capturing: Capturing::default(),
             measuring: Measuring::default(),
-            clients: ClientTable::new(shared.max_players),
+            clients: ClientTable::new(shared.slot_count()),
             signons: SignonQueue::new(shared.dedicated),
             departing: Vec::new(),
             scratch: Scratch::default(),
@@ -141,12 +155,15 @@ impl<G: Game> Shard<G> {
     fn add_client(&mut self, mut join: Join) {
         join.profile = self.reporter.names().claim(join.profile);
         let first_datagram = join.sealed.as_mut().map(|it| std::mem::take(&mut it.first_datagram));
-        let mut client = Client::new(join, self.clock.now);
+        let is_spectator =
+            self.reporter.shared().slots.role_of(join.connection.slot) == Role::Spectator;
+        let mut client = Client::new(join, is_spectator, self.clock.now);
         client.apply_rates(&self.settings, self.clock.tick_interval);
         self.reporter.publish_profile(&client);
         self.reporter.report(Report::Connected(Arc::clone(&client.cold.profile)));
-        if let Err(reason) =
-            self.reporter.ask_game(|| self.rules.game.accept_client(&client.cold.profile))
+        if !is_spectator
+            && let Err(reason) =
+                self.reporter.ask_game(|| self.rules.game.accept_client(&client.cold.profile))
         {
             client.end(&reason, true);
         }
@@ -167,6 +184,7 @@ impl<G: Game> Shard<G> {
             cvars: &self.cvars,
             reporter: &self.reporter,
             level: self.level.as_mut(),
+            served: self.served.as_ref(),
             signons: &mut self.signons,
         };
         (handler, (&mut self.clients, &self.links), &mut self.scratch)
@@ -212,7 +230,9 @@ impl<G: Game> Shard<G> {
             if ending.is_queued {
                 self.signons.remove(client.connection);
             }
-            self.leave_world(slot, ending.reason.clone());
+            if !client.is_spectator {
+                self.leave_world(slot, ending.reason.clone());
+            }
             self.departing.push(self.clients.remove(place));
         }
         while let Some((slot, reason)) = self.bots.next_to_leave() {
@@ -244,13 +264,13 @@ impl<G: Game> Simulation for Shard<G> {
         self.take_arrivals();
         self.take_kicks();
         self.obey_orders();
-        if let Some(level) = &mut self.level {
-            level.poll_admissions(&mut self.clients, &self.cvars, &self.reporter);
+        if let Some((level, served)) = self.level.as_mut().zip(self.served.as_ref()) {
+            level.poll_admissions(&mut self.clients, served, &self.cvars, &self.reporter);
         }
         self.take_batches();
         self.remove_ending_clients();
-        if let Some(level) = &self.level {
-            self.signons.begin_some(&mut self.clients, level, &self.clock, &self.settings.hostname);
+        if let Some(level) = &self.served {
+            self.signons.begin_some(&mut self.clients, level, &self.clock, &self.settings);
         }
     }
 
@@ -258,12 +278,13 @@ impl<G: Game> Simulation for Shard<G> {
         self.relay_orders();
         // A game that has failed gets no further tick, and so is not asked to go on from a half one.
         if let Some(level) = self.level.as_mut().filter(|_| self.reporter.failure().get().is_none())
+            && let Some(served) = &self.served
         {
             self.measuring.lend(level.partition.hook_times());
-            let is_over = level.simulate(&mut self.reporter);
+            let is_over = level.simulate(served.wants_distant(), &mut self.reporter);
             self.measuring.take_back(level.partition.hook_times());
             if is_over && self.clock.step.is_multiple_of(self.clock.ticks_per_second / 4) {
-                self.reporter.report(Report::LevelOver { spawn_count: level.spawn_count() });
+                self.reporter.report(Report::LevelOver { spawn_count: served.offer.spawn_count });
             }
         }
         if self.reporter.failure().get().is_some() {
@@ -278,6 +299,7 @@ impl<G: Game> Simulation for Shard<G> {
         self.between.ended = None;
         self.orders = self.relay.collect(self.clock.step);
         self.level.iter_mut().for_each(|level| level.partition.index());
+        self.served.iter_mut().for_each(ServedLevel::advance);
         self.reporter.send_answers();
     }
 
@@ -285,22 +307,43 @@ impl<G: Game> Simulation for Shard<G> {
         self.clock.now = now;
         self.release_departing(outbox);
         let Self {
-            clock, settings, cvars, reporter, level, packets, clients, bots, measuring, ..
+            clock,
+            settings,
+            cvars,
+            reporter,
+            served,
+            level,
+            packets,
+            clients,
+            bots,
+            measuring,
+            ..
         } = self;
         let stats = reporter.stats();
-        let mut run = |level: Option<LevelInput<'_>>| {
+        let mut run = |level: Option<LevelInput<'_>>, clients: &mut ClientTable| {
             SendRound { clock, settings, stats, level, packets, outbox, meter: measuring.meter() }
                 .run(&mut clients.list, &mut self.round);
         };
-        match level {
-            Some(level) => level.with_input(|input| run(Some(input))),
-            None => run(None),
+        match served {
+            Some(served) => {
+                self.cameras.update(clients, served, clock.tick_interval.as_secs_f32());
+                let players = level.as_ref().map(|level| level.partition.viewers());
+                served
+                    .with_input(players, &self.cameras.viewers, |input| run(Some(input), clients));
+            }
+            None => run(None, clients),
         }
-        Housekeeping { clock, settings, cvars, level: level.as_ref(), reporter }.run(clients, bots);
+        let (served, level) = (served.as_ref(), level.as_ref());
+        if let Some(served) = served.filter(|it| self.number == 0 && !it.is_replay()) {
+            self.capturing.poll(served, settings.tv.capture_rate, reporter.shared());
+        }
+        Housekeeping { clock, settings, cvars, served, level, reporter }.run(clients, bots);
+
         stats.clients.set(clients.list.len() as u64);
-        let players = level.as_ref().map_or(0, |it| it.partition.player_count());
+        let players = level.map_or(0, |it| it.partition.player_count());
         stats.players.set(players.saturating_sub(bots.len()) as u64);
-        stats.client_ticks.add(stats.players.get());
+        stats.spectators.set(clients.spectators() as u64);
+        stats.client_ticks.add(stats.players.get() + stats.spectators.get());
         stats.bots.set(bots.len() as u64);
         stats.ticks.add(1);
         measuring.end_tick(reporter);

@@ -26,7 +26,8 @@ fn max_backlog_bytes(lane: Lane) -> usize {
 /// Picks up and queues what is addressed to `client`, without a snapshot.
 pub fn queue_addressed(client: &mut Client, level: &mut LevelInput<'_>) {
     let LevelInput { frame, viewers, workspace, .. } = level;
-    if let Some((viewer, in_world)) = viewers.get(client.slot()).zip(client.state.in_world_mut()) {
+    let viewer = viewers[usize::from(client.is_spectator)].get(client.slot());
+    if let Some((viewer, in_world)) = viewer.zip(client.state.in_world_mut()) {
         let (log, events) = (&frame.notices, &client.cold.events);
         in_world.view.pick_up_addressed(frame.tick, Receiver { log, viewer, events }, workspace);
         let index_of = |id| (id == viewer.id).then_some(VIEWER_INDEX);

@@ -3,14 +3,17 @@
 
 use std::sync::Arc;
 
+use headwater_protocol::text::plain_text;
 use headwater_protocol::wire::message::ServerMessage;
 
-use super::Shard;
 use super::cvars::CvarMessages;
+use super::served_level::ServedLevel;
+use super::{Shard, spectators};
 use crate::server::link::{NewBot, ORDER_QUEUE, Order, Report};
 use crate::server::settings::Settings;
 use crate::world::game::Game;
 use crate::world::input::WorldRequest;
+use crate::world::notice::MAX_CHAT_BYTES;
 
 /// A client's console gets no more of one command's output, and none while it is this far behind.
 const MAX_PRINT_BYTES: usize = 32 << 10;
@@ -39,8 +42,8 @@ impl<G: Game> Shard<G> {
                 }
                 Order::AddBots(bots) => self.add_bots(&bots),
                 Order::KickBots => self.bots.kick_all("Kicked by Console"),
-                Order::Measure { subject, ticks } => {
-                    self.measuring.start(subject, ticks, &self.rules.setup)
+                Order::Measure { subject, ticks, stopwatch } => {
+                    self.measuring.start((subject, ticks), stopwatch, &self.rules.setup)
                 }
                 Order::KickAll { reason } => self.kick_all(&reason),
                 Order::PublishScores => self.publish_scores(),
@@ -55,14 +58,27 @@ impl<G: Game> Shard<G> {
                         client.print(&text[..text.floor_char_boundary(MAX_PRINT_BYTES)]);
                     }
                 }
+                Order::Say(text) if self.is_replaying() => {
+                    spectators::say(&mut self.clients, &plain_text(&text, MAX_CHAT_BYTES))
+                }
                 // What acts on the world as a whole is the first shard's to do.
                 Order::Say(_) | Order::GameCommand { .. } if self.number != 0 => {}
                 Order::Say(text) => self.request(WorldRequest::Say(text)),
+                Order::GameCommand { ticket, .. } if self.is_replaying() => {
+                    self.reporter.answer(Report::CommandDone {
+                        ticket,
+                        output: "No game is running.".to_owned(),
+                    });
+                }
                 Order::GameCommand { index: command, tail, ticket } => {
                     self.request(WorldRequest::ConsoleCommand { command, tail, ticket });
                 }
             }
         }
+    }
+
+    fn is_replaying(&self) -> bool {
+        self.served.as_ref().is_some_and(ServedLevel::is_replay)
     }
 
     pub(super) fn kick_all(&mut self, reason: &str) {
@@ -81,7 +97,7 @@ impl<G: Game> Shard<G> {
 
     /// An answer leaves after the tick's barrier, and so after every shard has done this.
     fn publish_scores(&mut self) {
-        let Some(level) = &self.level else { return };
+        let (Some(level), Some(served)) = (&self.level, &self.served) else { return };
         for client in &self.clients.list {
             self.reporter.publish_status(client, level.score(client.slot()));
         }
@@ -89,7 +105,7 @@ impl<G: Game> Shard<G> {
             .iter()
             .for_each(|(slot, _)| self.reporter.publish_bot_score(slot, level.score(slot)));
         if self.number == 0 {
-            self.reporter.answer(Report::ScoresPublished { spawn_count: level.spawn_count() });
+            self.reporter.answer(Report::ScoresPublished { spawn_count: served.offer.spawn_count });
         }
     }
 
@@ -114,8 +130,9 @@ impl<G: Game> Shard<G> {
     }
 
     fn pause(&mut self, paused: bool) {
-        let Some(level) = &mut self.level else { return };
-        level.partition.paused = paused;
+        let Some(served) = &mut self.served else { return };
+        served.is_paused = paused;
+        self.level.iter_mut().for_each(|level| level.partition.paused = paused);
         for client in self.clients.list.iter_mut().filter(|client| client.state.has_settings()) {
             client.queue(|out| ServerMessage::SetPause(paused).write(out));
         }

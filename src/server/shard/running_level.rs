@@ -7,10 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::admissions::Admissions;
 use super::carried::CarriedPlayers;
-use super::client::Client;
 use super::reporter::Reporter;
-use super::sending::LevelInput;
-use crate::replication::view::{View, Workspace};
+use crate::replication::view::View;
 use crate::server::level::Spawned;
 use crate::server::link::Report;
 use crate::server::simulation::PlayerInView;
@@ -26,7 +24,6 @@ const LAST_TICK: u32 = i32::MAX as u32 - (1 << 24);
 pub struct RunningLevel<G: Game> {
     pub spawned: Arc<Spawned<G>>,
     pub partition: Partition<G>,
-    workspace: Workspace,
     pub admissions: Admissions<G::Player>,
     /// By slot, what the game has admitted the clients with that have yet to enter.
     pub saved: FxHashMap<u16, Box<G::Player>>,
@@ -44,7 +41,7 @@ impl<G: Game> RunningLevel<G> {
         carried.shift(spawned.plan.carry_offset.unwrap_or_default());
         Self {
             partition: Partition::new(Arc::clone(&spawned.world), shard, settings),
-            workspace: Workspace::new(&spawned.world.dimensions),
+
             admissions: Admissions::new(),
             saved: FxHashMap::default(),
             carried,
@@ -91,10 +88,6 @@ impl<G: Game> RunningLevel<G> {
         self.partition.tick()
     }
 
-    pub fn spawn_count(&self) -> i32 {
-        self.spawned.plan.spawn_count
-    }
-
     pub fn request(&mut self, request: WorldRequest<G::Player>) {
         self.partition.request(request);
     }
@@ -104,19 +97,14 @@ impl<G: Game> RunningLevel<G> {
         self.spawned.world.rules.setup.admission.is_some() && !self.carried.has(slot)
     }
 
-    /// Gives the client a player from the next tick on, and returns its view.
-    pub fn add_client(&mut self, client: &Client) -> View {
-        self.add_player(client.slot(), &client.cold.profile);
-        View::new(&self.spawned.world.scene.read().frame)
-    }
-
     pub fn add_bot(&mut self, slot: u16, profile: &Arc<Profile>, reporter: &Reporter) {
         self.add_player(slot, profile);
         reporter.publish_bot_score(slot, 0);
         reporter.report(Report::Entered(Arc::clone(profile)));
     }
 
-    fn add_player(&mut self, slot: u16, profile: &Arc<Profile>) {
+    /// The client or bot in `slot` has a player from the next tick on.
+    pub fn add_player(&mut self, slot: u16, profile: &Arc<Profile>) {
         let (origin, angles) = (self.spawned.plan.start_origin, self.spawned.plan.start_angles);
         let new = Entrance::New { origin, angles, saved: self.saved.remove(&slot) };
         let entrance = self.carried.take(slot).map_or(new, Entrance::Carried);
@@ -135,8 +123,8 @@ impl<G: Game> RunningLevel<G> {
     }
 
     /// Runs a tick. Returns whether the level should end.
-    pub fn simulate(&mut self, reporter: &mut Reporter) -> bool {
-        self.partition.wants_distant = self.tick() < self.workspace.distant_wanted_until;
+    pub fn simulate(&mut self, wants_distant: bool, reporter: &mut Reporter) -> bool {
+        self.partition.wants_distant = wants_distant;
         let counts = reporter.failure().catch(|| self.partition.simulate()).unwrap_or_default();
         let stats = reporter.stats();
         stats.commands.add(counts.run as u64);
@@ -152,13 +140,6 @@ impl<G: Game> RunningLevel<G> {
         stats.effects_dropped.add(dropped.effects.into());
         stats.reports_dropped.add(dropped.log_lines.into());
         self.partition.take_host_events().for_each(|event| reporter.forward(event));
-    }
-
-    /// Lends what the tick's snapshots are made from.
-    pub fn with_input(&mut self, send: impl FnOnce(LevelInput<'_>)) {
-        let (world, viewers) = (&self.spawned.world, self.partition.viewers());
-        let frame = &world.scene.read().frame;
-        send(LevelInput { frame, map: &world.map, viewers, workspace: &mut self.workspace });
     }
 
     pub fn players_in(&self, view: &View) -> Vec<PlayerInView> {

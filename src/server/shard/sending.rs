@@ -12,8 +12,8 @@ use headwater_protocol::channel::FRAGMENT_BYTES;
 use super::bit_meter::BitMeter;
 use super::client::Client;
 use super::clock::ShardClock;
-use super::notices;
 use super::packets::PacketWriter;
+use super::{notices, spectators};
 use crate::cache::prefetch;
 use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
@@ -48,7 +48,8 @@ pub struct RoundState {
 pub struct LevelInput<'a> {
     pub frame: &'a Frame,
     pub map: &'a Map,
-    pub viewers: &'a Viewers,
+    /// The players, and the spectators.
+    pub viewers: [&'a Viewers; 2],
     pub workspace: &'a mut Workspace,
 }
 
@@ -175,6 +176,15 @@ impl SendRound<'_, '_> {
     fn send_snapshot(&mut self, client: &mut Client, fragments: usize, is_metered: bool) {
         let (stats, slot) = (self.stats, client.slot());
         let Some(LevelInput { frame, map, viewers, workspace }) = &mut self.level else { return };
+        let viewers = viewers[usize::from(client.is_spectator)];
+        let settings = self.settings;
+        let (view_size, distant_limit) = match client.is_spectator {
+            false => (
+                settings.view_size,
+                if client.wants_distant { settings.distant_players } else { 0 },
+            ),
+            true => spectators::limits(client, frame, settings),
+        };
         let Some(in_world) = client.state.in_world_mut() else { return };
         let (Some(viewer), view) = (viewers.get(slot), &mut in_world.view) else { return };
         let last_tick = f64::from(frame.tick - 1);
@@ -190,8 +200,8 @@ impl SendRound<'_, '_> {
             own_props: &viewers.arena,
             pins: viewers.pins_of(viewer),
             events: &client.cold.events,
-            view_size: self.settings.view_size,
-            distant_limit: if client.wants_distant { self.settings.distant_players } else { 0 },
+            view_size,
+            distant_limit,
             limit_bits: channel.routable() * 8,
             optional_limit_bits: channel.routable().min(allowed_bytes) * 8,
         };
@@ -205,7 +215,7 @@ impl SendRound<'_, '_> {
         stats.snapshots.add(1);
         stats.snapshots_full.add(is_full.into());
         stats.snapshots_split.add((len > channel.routable()).into());
-        if let Some(meter) = self.meter.as_mut().filter(|_| is_metered) {
+        if let Some(meter) = self.meter.as_mut().filter(|_| is_metered && !client.is_spectator) {
             meter.count(self.packets.written(bits), &workspace.picked.notices, view, frame);
         }
 

@@ -19,8 +19,11 @@ use super::client_table::ClientTable;
 use super::clock::ShardClock;
 use super::cvars::CvarMessages;
 use super::running_level::RunningLevel;
+use super::served_level::ServedLevel;
+use super::spectators;
 use crate::replication::{MAX_CLIENTS, VIEWER_INDEX};
 use crate::server::link::ConnectionId;
+use crate::server::settings::Settings;
 use crate::world::game::Game;
 
 /// Sign-ons that a shard begins in a second, so that a new level's do not all fall in one tick.
@@ -49,40 +52,46 @@ impl SignonQueue {
     }
 
     /// Sends the first batch to this tick's share of the clients.
-    pub fn begin_some<G: Game>(
+    pub fn begin_some(
         &mut self,
         clients: &mut ClientTable,
-        level: &RunningLevel<G>,
+        level: &ServedLevel,
         clock: &ShardClock,
-        hostname: &str,
+        settings: &Settings,
     ) {
-        let (plan, world) = (&level.spawned.plan, &level.spawned.world);
+        let (offer, header) = (&level.offer, &level.offer.header);
         let share = SIGNONS_PER_SECOND.div_ceil(clock.ticks_per_second) as usize;
         for connection in self.waiting.drain(..share.min(self.waiting.len())) {
             let Some(client) = clients.get_mut(connection) else { continue };
+            if let Some(reason) = spectators::objection(client, level, settings) {
+                client.end(reason, true);
+                continue;
+            }
+            let has_own_name = client.is_spectator && !settings.tv.name.is_empty();
             let info = ServerInfo {
                 protocol: PROTOCOL as u16,
-                spawn_count: plan.spawn_count,
-                is_source_tv: false,
+                spawn_count: offer.spawn_count,
+                is_source_tv: client.is_spectator,
                 is_dedicated: self.is_dedicated,
-                class_count: world.rules.setup.class_count() as u16,
-                map_md5: plan.map.md5(),
+                class_count: header.class_count() as u16,
+                map_md5: header.map_md5,
                 player_slot: VIEWER_INDEX as u8 - 1,
                 max_clients: MAX_CLIENTS,
                 tick_interval: clock.tick_interval.as_secs_f32(),
                 os: b'l',
-                game_folder: plan.folder.clone(),
-                map: plan.map.name().to_owned(),
+                game_folder: header.folder.clone(),
+                map: header.map.clone(),
                 sky: String::new(),
-                host_name: hostname.to_owned(),
+                host_name: if has_own_name { &settings.tv.name } else { &settings.hostname }
+                    .clone(),
                 is_replay: false,
             };
             client.state = ClientState::ReadingTables;
             client.queue(|out| {
                 info.write(out);
-                Tick::new(level.tick() as i32).write(out);
+                Tick::new(level.tick as i32).write(out);
             });
-            client.queue_transfer(&level.spawned.string_tables);
+            client.queue_transfer(&offer.string_tables);
         }
     }
 }
@@ -92,28 +101,32 @@ impl SignonQueue {
 pub fn advance<G: Game>(
     client: &mut Client,
     state: SignonState,
-    level: &mut RunningLevel<G>,
+    (level, game): (&ServedLevel, Option<&mut RunningLevel<G>>),
     cvars: &CvarMessages,
 ) -> bool {
+    let game = game.filter(|_| !client.is_spectator);
     match (&client.state, state) {
         (ClientState::ReadingTables, SignonState::New) => {
             client.state = ClientState::ReadingClasses;
-            client.queue_transfer(&level.spawned.declarations);
+            client.queue_transfer(&level.offer.declarations);
         }
         (ClientState::ReadingClasses, SignonState::Prespawn) => {
-            if level.needs_admission(client.slot()) {
+            if let Some(game) = game.filter(|game| game.needs_admission(client.slot())) {
                 client.state = ClientState::Admitting;
-                level.admissions.push(client.connection);
+                game.admissions.push(client.connection);
             } else {
                 send_last_batch(client, level, cvars);
             }
         }
         (ClientState::Spawning, SignonState::Spawn) => {
+            if let Some(game) = game {
+                game.add_player(client.slot(), &client.cold.profile);
+            }
             client.state = ClientState::Entering(InWorld {
                 last_command: 0,
                 last_snapshot: client.channel.last_sequence(),
                 snapshot_due: 0.0,
-                view: level.add_client(client),
+                view: level.new_view(),
             });
         }
         (ClientState::Entering(_), SignonState::Full) => {
@@ -128,20 +141,16 @@ pub fn advance<G: Game>(
     false
 }
 
-pub fn send_last_batch<G: Game>(
-    client: &mut Client,
-    level: &RunningLevel<G>,
-    cvars: &CvarMessages,
-) {
+pub fn send_last_batch(client: &mut Client, level: &ServedLevel, cvars: &CvarMessages) {
     client.state = ClientState::Spawning;
     cvars.send_all(client);
-    let (state, spawn_count) = (SignonState::Spawn, level.spawn_count());
+    let (state, spawn_count) = (SignonState::Spawn, level.offer.spawn_count);
     client.queue(|out| {
-        if level.partition.paused {
+        if level.is_paused {
             ServerMessage::SetPause(true).write(out);
         }
         ServerMessage::SetView(VIEWER_INDEX).write(out);
-        Tick::new(level.tick() as i32).write(out);
+        Tick::new(level.tick as i32).write(out);
         NetMessage::SignonState { state, spawn_count }.write(out);
     });
 }
@@ -154,7 +163,7 @@ pub fn restart(client: &mut Client, now: Time) {
         ClientState::InGame(_) => client.cold.signon_began = now,
         _ => {}
     }
-    client.state = ClientState::Connecting;
+    (client.state, client.cold.camera) = (ClientState::Connecting, None);
     client.queue(|out| {
         for state in [SignonState::ChangeLevel, SignonState::Connected] {
             NetMessage::SignonState { state, spawn_count: NO_LEVEL }.write(out);

@@ -121,8 +121,10 @@ reasons! {
         Background = "background_map",
         /// `sv_lan` is on.
         NotOnLan = "not_on_lan",
-        /// Not `sv_password`.
+        /// Not `sv_password`, or for a spectator `tv_password`.
         BadPassword = "bad_password",
+        /// A spectator, and `tv_live` is 0.
+        NotLive = "not_live",
         /// The address holds as many slots as one may.
         AddressFull = "address_full",
         /// No slot is free.
@@ -185,6 +187,9 @@ impl Refusal {
             }
             Self::NotSealed => {
                 return "This server takes only sealed connections. Set cl_encryption 1, or update the client.";
+            }
+            Self::NotLive => {
+                return "This server cannot be watched live. Ask its operator for a relay.";
             }
             Self::NotListed => return "This server takes only the players on its whitelist.",
             Self::Closing => return headwater_protocol::SHUTDOWN_REASON,

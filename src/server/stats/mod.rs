@@ -5,12 +5,14 @@ mod counter;
 mod gate;
 mod histogram;
 mod trace;
+mod tv;
 
 pub use self::control::ControlStats;
 pub use self::counter::Counter;
 pub use self::gate::{Dropped, GateStats, Refusal};
 pub use self::histogram::{Histogram, LOSS_PERCENT_BOUNDS, PING_MS_BOUNDS};
 pub use self::trace::{Direction, PacketTrace};
+pub use self::tv::TvStats;
 use crate::world::notice::ByLane;
 
 /// What a shard can run out of, so that it sheds snapshots.
@@ -36,6 +38,7 @@ pub struct Stats {
     /// One for each reactor, then one for each shard.
     pub traffic: Box<[Traffic]>,
     pub control: ControlStats,
+    pub tv: TvStats,
 }
 
 impl Stats {
@@ -46,6 +49,7 @@ impl Stats {
             shards: (0..shards).map(|_| ShardStats::default()).collect(),
             traffic: (0..gates + shards).map(|_| Traffic::default()).collect(),
             control: ControlStats::default(),
+            tv: TvStats::default(),
         }
     }
 }
@@ -61,6 +65,8 @@ pub struct ShardStats {
     pub players: Counter,
     /// Gauge.
     pub bots: Counter,
+    /// Gauge: spectators, also those that are signing on.
+    pub spectators: Counter,
     /// Gauge: entities that this shard owns, players included.
     pub entities: Counter,
     /// Gauge: batches that were waiting when the last tick began.
@@ -79,7 +85,7 @@ pub struct ShardStats {
     pub snapshots_shed: Counter,
     /// Not sent because the client is silent, or far behind with its acks.
     pub snapshots_withheld: Counter,
-    /// The sum of `players` over all ticks.
+    /// The sum of `players` and `spectators` over all ticks.
     pub client_ticks: Counter,
     pub commands: Counter,
     /// Beyond a player's budget.

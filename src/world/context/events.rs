@@ -11,13 +11,13 @@ use crate::world::event::{Event, EventValues};
 use crate::world::game::Game;
 use crate::world::groups::EVERYONE;
 use crate::world::id::EntityId;
-use crate::world::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
+use crate::world::notice::{
+    Lane, MAX_CHAT_BYTES, MAX_EVENT_BYTES, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic,
+};
 use crate::world::warnings::Slip;
 
 /// What one entity may raise in one tick: notices in each lane, and lines for the log.
 const MAX_RAISED: u16 = 256;
-/// Source's limit for a line of chat.
-const MAX_CHAT_BYTES: usize = 127;
 
 /// Events and messages, of at most 255 bytes each. In one tick an entity may raise 256 for each
 /// kind of audience, and more are dropped and counted. So are those that a client is too far behind
@@ -30,8 +30,7 @@ impl<G: Game> Context<'_, G> {
         audience: Audience,
         values: V::Borrowed<'_>,
     ) {
-        // The event's 9-bit id shares the 255 bytes.
-        let mut payload = [0; MAX_NOTICE_BYTES - 2];
+        let mut payload = [0; MAX_EVENT_BYTES];
         let mut out = BitWriter::new(&mut payload);
         V::write(values, &mut out);
         match self.scope.world.rules.setup.event_id(event.name) {

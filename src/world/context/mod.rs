@@ -6,10 +6,10 @@ mod reading;
 mod tracing;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use headwater_physics::map::collision::Scenery;
 use headwater_physics::movement::Neighbourhood;
+use headwater_protocol::time::Time;
 
 pub use self::tracing::Shot;
 use super::chat::Talk;
@@ -24,7 +24,7 @@ use super::samples::EncodingTick;
 use super::scene::Scene;
 use super::settings::WorldSettings;
 use super::spawner::Spawner;
-use super::tally::Tally;
+use super::tally::{Stopwatch, Tally};
 use super::viewers::{ForcedAngles, Pins};
 
 /// What the server keeps about the entity that game code runs as.
@@ -88,7 +88,10 @@ pub enum HostEvent {
 }
 
 /// Nanoseconds in each tick, by hook and by the class, command or request that it ran for.
-pub type HookTimes = Tally<(&'static str, &'static str)>;
+pub struct HookTimes {
+    pub tally: Tally<(&'static str, &'static str)>,
+    pub stopwatch: Stopwatch,
+}
 
 /// What a shard's game code has written, besides entities and its part.
 pub struct TickOutput<G: Game> {
@@ -153,7 +156,7 @@ impl<'s, G: Game> TickScope<'s, G> {
         hook: (&'static str, &'static str),
         run: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        let began = self.output.hook_times.is_some().then(Instant::now);
+        let began = self.output.hook_times.as_ref().map(|times| (times.stopwatch)());
         let result = run(self);
         if let Some(began) = began {
             self.count_time(hook, began);
@@ -162,9 +165,10 @@ impl<'s, G: Game> TickScope<'s, G> {
     }
 
     #[cold]
-    fn count_time(&mut self, hook: (&'static str, &'static str), began: Instant) {
-        let nanos = began.elapsed().as_nanos() as u64;
-        self.output.hook_times.iter_mut().for_each(|times| times.add(hook, nanos));
+    fn count_time(&mut self, hook: (&'static str, &'static str), began: Time) {
+        if let Some(HookTimes { tally, stopwatch }) = self.output.hook_times.as_deref_mut() {
+            tally.add(hook, (stopwatch() - began).as_nanos() as u64);
+        }
     }
 
     #[inline]

@@ -36,6 +36,10 @@ pub const WORLD_CLASS: u16 = 0;
 pub const PLAYER_CLASS: u16 = 1;
 pub const FIRST_GAME_CLASS: u16 = 2;
 
+/// How a player's angles travel.
+pub const PITCH: FixedFloat = FixedFloat::Scaled(Scale::new(-90.0, 90.0 - 180.0 / 256.0, 8));
+pub const YAW: FixedFloat = FixedFloat::Scaled(Scale::new(0.0, 360.0 - 360.0 / 2048.0, 11));
+
 /// Runs a player's command. The text is what followed the command's name.
 pub type PlayerCommand<G> = fn(&G, &mut Player<<G as Game>::Player>, &str, &mut Context<'_, G>);
 /// Runs an operator's command, and returns what the console prints.
@@ -74,6 +78,7 @@ pub struct Setup<G: Game> {
     pub(crate) movement: Option<GameMovement<G::Player>>,
     pub(crate) bot_command: Option<BotCommand<G>>,
     pub(crate) maps: Vec<MadeMap>,
+    pub(crate) spectator_groups: u64,
     has_controls: bool,
     has_ladders_and_water: bool,
     has_dynamic_brushes: bool,
@@ -95,6 +100,7 @@ impl<G: Game> Setup<G> {
             movement: None,
             bot_command: None,
             maps: Vec::new(),
+            spectator_groups: 0,
             has_controls: false,
             has_ladders_and_water: false,
             has_dynamic_brushes: false,
@@ -135,6 +141,12 @@ impl<G: Game> Setup<G> {
         assert!(self.events.len() < MAX_EVENT_KINDS, "more than {MAX_EVENT_KINDS} events");
         assert!(self.event_id(event.name).is_none(), "{} is declared already", event.name);
         self.events.push(EventSpec { name: event.name, keys: event.keys, types: V::TYPES });
+    }
+
+    /// Lets spectators see and hear what a player in these groups would, live and in recordings.
+    /// Without this they are in no group, and so get nothing that is kept from anyone.
+    pub fn spectator_groups(&mut self, groups: u64) {
+        self.spectator_groups = groups;
     }
 
     /// Registers a cvar.
@@ -230,8 +242,6 @@ impl<G: Game> Setup<G> {
 
 /// The props that let any client join, draw and predict any game.
 fn player_class<D: 'static>() -> Class<Player<D>> {
-    const PITCH: FixedFloat = FixedFloat::Scaled(Scale::new(-90.0, 90.0 - 180.0 / 256.0, 8));
-    const YAW: FixedFloat = FixedFloat::Scaled(Scale::new(0.0, 360.0 - 360.0 / 2048.0, 11));
     let (all, owner) = (false, true);
 
     let mut class = Class::<Player<D>>::new("CPlayer", |_| true);

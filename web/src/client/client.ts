@@ -88,6 +88,14 @@ export interface Prediction {
   corrections: number;
 }
 
+/** What a spectator's camera does. */
+export interface Camera {
+  /** `overview`, `flying` or `following`. */
+  mode: string;
+  /** The user id of the player that it follows, or 0. */
+  target: number;
+}
+
 /** One player's settings and connection. Times are in seconds. */
 export class Client {
   private readonly handle: number;
@@ -169,6 +177,14 @@ export class Client {
 
   text(which: Text): string {
     return this.readText(this.library.hw.hw_client_text, which) ?? "";
+  }
+
+  /** `undefined` for a player. */
+  camera(): Camera | undefined {
+    const cvar = (name: string): string | undefined =>
+      this.readText(this.library.hw.hw_client_cvar, this.library.putText(name));
+    const mode = cvar("spec_mode");
+    return mode === undefined ? undefined : { mode, target: Number(cvar("spec_target")) };
   }
 
   pollEvent(): ClientEvent | undefined {

@@ -28,6 +28,7 @@ const FUNCTIONS = [
   "client_find_prop",
   "client_prop_numbers",
   "client_prop_text",
+  "client_cvar",
   "client_predict",
   "map_builtin",
   "map_load",

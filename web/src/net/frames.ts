@@ -1,7 +1,7 @@
 // Reads from the client what the page needs for one frame. Copying objects to the page is dear, so
 // only those that have changed are sent.
 
-import type { Client } from "../client/client";
+import type { Camera, Client } from "../client/client";
 import { Kind, type Pose, Poses } from "../client/pose";
 import type { EntityDetails, Frame, PropList, WantedProps } from "./messages";
 
@@ -20,6 +20,7 @@ interface Known {
 export class FrameReader {
   private readonly poses = new Poses();
   private urgentDue = 0;
+  private camera: Camera | undefined;
   private readonly known = new Map<number, Known>();
 
   constructor(
@@ -38,6 +39,7 @@ export class FrameReader {
     const [details, names] = [new Map<number, EntityDetails>(), new Map<number, string>()];
     const isUrgentDue = this.urgentDue <= time;
     if (isUrgentDue) this.urgentDue = time + URGENT_SECONDS;
+    if (isUrgentDue) this.camera = client.camera();
     this.poses.set(poses);
     for (const pose of this.poses.list) {
       if (pose.kind === Kind.Distant) break;
@@ -55,7 +57,14 @@ export class FrameReader {
       const name = pose.kind === Kind.Entity ? undefined : client.playerName(pose.userId);
       if (name !== undefined && name !== known.name) names.set(pose.userId, (known.name = name));
     }
-    return { poses, details, names, status: client.status(), prediction: client.prediction() };
+    return {
+      poses,
+      details,
+      names,
+      status: client.status(),
+      prediction: client.prediction(),
+      camera: this.camera,
+    };
   }
 
   listProps(index: number): PropList {

@@ -1,7 +1,7 @@
 // What passes between the page and its worker. The worker owns the connection, so neither a slow
 // frame nor a hidden tab delays a tick.
 
-import type { ClientEvent, Command, Prediction, Status } from "../client/client";
+import type { Camera, ClientEvent, Command, Prediction, Status } from "../client/client";
 import type { Vector } from "../client/library";
 import type { Transport } from "./link";
 
@@ -50,6 +50,8 @@ export interface Frame {
   /** When `status` was taken. */
   madeAt: number;
   prediction?: Prediction;
+  /** A spectator's. */
+  camera?: Camera;
   transport?: Transport;
   /** All the time that the worker has spent in script and wasm. */
   milliseconds: { frames: number; network: number };

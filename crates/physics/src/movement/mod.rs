@@ -6,6 +6,7 @@
 
 mod body;
 mod custom;
+mod flight;
 mod input;
 mod media;
 mod settings;
@@ -13,6 +14,7 @@ mod surroundings;
 
 use body::{Body, MAX_GROUNDED_RISE};
 pub use custom::{MAX_FIELDS, MoveField, Movement, MovementCode, Words};
+pub use flight::fly;
 use glam::{Vec2, Vec3, Vec3A};
 use headwater_protocol::wire::usercmd::{UserCommand, buttons};
 pub use input::{eye_angles, sanitize};

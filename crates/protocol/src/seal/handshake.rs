@@ -93,6 +93,8 @@ pub struct Login<'a> {
     pub cd_key: &'a [u8],
     /// A JWT, or nothing.
     pub ticket: &'a [u8],
+    /// Whether it asks to watch, and not to play. That is a byte of 1 where the padding begins.
+    pub is_spectator: bool,
 }
 
 impl<'a> Login<'a> {
@@ -107,6 +109,7 @@ impl<'a> Login<'a> {
             version: fields.str_within(MAX_VERSION_BYTES + 1)?,
             cd_key: fields.str()?,
             ticket: fields.str()?,
+            is_spectator: fields.u8() == Some(1),
         })
     }
 
@@ -116,6 +119,7 @@ impl<'a> Login<'a> {
         for text in [self.name, self.password, self.version, self.cd_key, self.ticket] {
             bytes.extend(text.iter().chain(&[0]));
         }
+        bytes.extend(self.is_spectator.then_some(1));
         let room = max_connect_bytes.min(MAX_CONNECT_BYTES).checked_sub(CONNECT_OVERHEAD_BYTES)?;
         (bytes.len() <= room).then(|| {
             bytes.resize(bytes.len().next_multiple_of(LOGIN_STEP).min(room), 0);

@@ -4,7 +4,8 @@
 //! ```text
 //! client  q  u32 CC, str "0000000000"
 //! server  A  u32 magic, u32 SC, u32 CC, s32 auth, str "000000"
-//! client  k  s32 protocol, s32 auth, u32 SC, u32 CC, str name, str password, str version, credential
+//! client  k  s32 protocol, s32 auth, u32 SC, u32 CC, str name, str password, str version, credential,
+//!            and from a spectator, after a CD key, str "spectator"
 //! server  B  u32 CC, str "0000000000"      accepted
 //!         9  u32 CC, str reason            rejected
 //!         l  str text                      the ban notice
@@ -29,6 +30,7 @@ pub const BAN_NOTICE: Reply<'static> = Reply::Print(b"Banned by server\n");
 
 const MAGIC: u32 = 0x5A4F_4933;
 const MAX_TICKET_BYTES: usize = 2048;
+const SPECTATOR: &[u8] = b"spectator";
 
 /// Who a client says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,8 @@ pub struct Connect<'a> {
     pub version: &'a [u8],
     /// The client's identity.
     pub credential: Credential<'a>,
+    /// Whether it asks to watch, and not to play.
+    pub is_spectator: bool,
 }
 
 /// A client's half of the handshake.
@@ -86,8 +90,9 @@ impl<'a> Request<'a> {
                     name: fields.str_within(MAX_TEXT_BYTES + 1)?,
                     password: fields.str_within(MAX_TEXT_BYTES + 1)?,
                     version: fields.str_within(MAX_VERSION_BYTES + 1)?,
-                    credential: read_credential(auth, fields)
+                    credential: read_credential(auth, &mut fields)
                         .unwrap_or(Credential::Unreadable(auth)),
+                    is_spectator: auth == AUTH_CD_KEY && fields.str() == Some(SPECTATOR),
                 }))
             }
             _ => None,
@@ -115,6 +120,9 @@ impl<'a> Request<'a> {
                     .str(connect.password)
                     .str(connect.version);
                 match connect.credential {
+                    Credential::CdKey(hash) if connect.is_spectator => {
+                        packet.str(hash).str(SPECTATOR)
+                    }
                     Credential::CdKey(hash) => packet.str(hash),
                     Credential::Steam(ticket) => packet.u16(ticket.len() as u16).bytes(ticket),
                     Credential::Unreadable(_) => packet,
@@ -124,7 +132,7 @@ impl<'a> Request<'a> {
     }
 }
 
-fn read_credential(auth: i32, mut fields: Fields<'_>) -> Option<Credential<'_>> {
+fn read_credential<'a>(auth: i32, fields: &mut Fields<'a>) -> Option<Credential<'a>> {
     match auth {
         AUTH_CD_KEY => fields.str().map(Credential::CdKey),
         AUTH_STEAM => {

@@ -111,8 +111,9 @@ impl FixedFloat {
         }
     }
 
+    /// The value that a receiver sees for `bits`.
     #[inline]
-    fn unpack(&self, bits: u32) -> f32 {
+    pub fn unpack(&self, bits: u32) -> f32 {
         match self {
             Self::Unscaled => f32::from_bits(bits),
             Self::Scaled(scale) => scale.dequantize(bits),

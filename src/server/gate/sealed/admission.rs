@@ -21,13 +21,14 @@ use crate::server::gate::admission::{Entrance, check_login, require};
 use crate::server::gate::peer::Peer;
 use crate::server::gate::player_list::Proofs;
 use crate::server::gate::settings::GateSettings;
-use crate::server::gate::slots::Claim;
+use crate::server::gate::slots::{Claim, Role};
 use crate::server::link::{Arrival, Join, Leave, SealedJoin};
 use crate::server::stats::{Dropped, GateStats, Refusal};
 use crate::world::profile::Profile;
 
-/// A player's key, and which of its windows this is.
-type Identity = (PublicKey, u8);
+/// A player's key, which of its windows this is, and so that only a slot of the right kind is
+/// passed on, its role.
+type Identity = (PublicKey, u8, Role);
 
 /// A client whose login is good.
 pub struct Applicant {
@@ -49,7 +50,8 @@ impl Applicant {
         login: &Login<'_>,
         (player, server): (PublicKey, PublicKey),
     ) -> Result<Self, Refusal> {
-        let Login { protocol, instance, name, password, version, cd_key, ticket } = *login;
+        let Login { protocol, instance, name, password, version, cd_key, ticket, is_spectator } =
+            *login;
         let own_cd_key = format!("{:032x}", player.cd_key());
         let credential =
             Credential::CdKey(if cd_key.is_empty() { own_cd_key.as_bytes() } else { cd_key });
@@ -62,6 +64,7 @@ impl Applicant {
             password,
             version,
             credential,
+            is_spectator,
         };
         let account = check_login(settings, &peer, &connect)?;
         // Claiming another id does not get a key past the ban on its own.
@@ -76,7 +79,7 @@ impl Applicant {
         require(!ticket.as_ref().is_some_and(is_banned), Refusal::Banned)?;
         let name = String::from_utf8_lossy(name).into_owned();
         Ok(Self {
-            identity: (player, instance),
+            identity: (player, instance, settings.role_of(is_spectator)),
             peer,
             challenge: server_challenge,
             name,
@@ -122,7 +125,7 @@ pub struct Register {
 
 impl Register {
     pub fn new(entrance: Entrance, links: Arc<LinkTable>) -> Self {
-        let (tickets, free_ids) = (UsedTickets::new(entrance.shared.max_players), links.ids());
+        let (tickets, free_ids) = (UsedTickets::new(entrance.shared.slot_count()), links.ids());
         let (expected, last_serial, members, identity_by_slot) = Default::default();
         Self {
             entrance,
@@ -168,12 +171,13 @@ impl Register {
         let subject = applicant.ticket.as_ref().map(|ticket| &*ticket.subject);
         let proofs = Proofs { key: Some(applicant.identity.0), subject };
         require(settings.is_whitelisted(&applicant.peer, proofs), Refusal::NotListed)?;
+        let who = (&applicant.peer, applicant.identity.2);
         match self.members.get(&applicant.identity) {
             Some(ghost) if self.entrance.slots.prefix_of(ghost.slot) == applicant.prefix() => {
                 Ok(())
             }
-            Some(_) => self.entrance.check_share(settings, &applicant.peer),
-            None => self.entrance.check_newcomer(settings, &applicant.peer, proofs),
+            Some(_) => self.entrance.check_share(settings, who),
+            None => self.entrance.check_newcomer(settings, who, proofs),
         }
     }
 
@@ -219,7 +223,7 @@ impl Register {
         let (identity, prefix) = (applicant.identity, applicant.prefix());
         let newcomer = Newcomer { applicant, serial, confirmation };
         let Some(ghost) = self.members.get_mut(&identity) else {
-            return match self.entrance.slots.claim(prefix) {
+            return match self.entrance.slots.claim(identity.2, prefix) {
                 Some(claim) => self.admit(newcomer, claim),
                 None => self.refuse(&link, Refusal::ServerFull),
             };

@@ -87,7 +87,7 @@ impl Handshaker {
         challenges: Challenges,
         entrance: Entrance,
     ) -> (Self, Vec<SealedState>) {
-        let links = Arc::new(LinkTable::new(entrance.shared.max_players + MAX_ANSWERED + 1));
+        let links = Arc::new(LinkTable::new(entrance.shared.slot_count() + MAX_ANSWERED + 1));
         let ((jobs_in, jobs), (confirmations_in, confirmations)) =
             (bounded(MAX_JOBS), bounded(MAX_JOBS));
         let ends = (0..entrance.index).map(|_| {

@@ -193,7 +193,8 @@ impl GateState {
         let (from, to) = (slots.prefix_of(connection.slot), SourcePrefix::of(peer.address().ip()));
         if from != to {
             // Or one machine could gather every slot, by joining from one address after another.
-            self.entrance.check_share(settings, peer).map_err(|_| Dropped::WrongPath)?;
+            let who = (peer, slots.role_of(connection.slot));
+            self.entrance.check_share(settings, who).map_err(|_| Dropped::WrongPath)?;
             slots.readdress(connection.slot, from, to);
         }
         link.destination.store(Some(Arc::new((*peer, self.challenges.fingerprint(peer.key())))));

@@ -91,8 +91,8 @@ pub struct UsedTickets {
 }
 
 impl UsedTickets {
-    pub fn new(max_players: usize) -> Self {
-        let capacity = MIN_REMEMBERED + 4 * max_players;
+    pub fn new(slots: usize) -> Self {
+        let capacity = MIN_REMEMBERED + 4 * slots;
         Self { users: HashMap::new(), by_expiry: BTreeSet::new(), capacity }
     }
 
