@@ -66,6 +66,10 @@ impl DelayLog {
         self.takes_deltas || self.entries.is_empty()
     }
 
+    pub fn last_due(&self) -> Option<Time> {
+        self.entries.back().map(|entry| entry.arrived + self.delay)
+    }
+
     fn forget_old(&mut self, now: Time) {
         let count = self.newest_key(now, self.delay + MAX_BEHIND).unwrap_or(0);
         self.bytes -=

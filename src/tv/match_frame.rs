@@ -82,6 +82,14 @@ impl MatchFrame {
         self.words.len() <= MAX_WORDS && self.texts.len() <= MAX_TEXT_BYTES
     }
 
+    /// What it takes in memory, apart from its players' profiles.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.entities[..])
+            + size_of_val(&self.words[..])
+            + self.texts.len()
+            + self.notices.bytes()
+    }
+
     pub fn player_count(&self) -> usize {
         self.entities.partition_point(|entity| entity.profile.is_some())
     }

@@ -13,10 +13,11 @@ use headwater_protocol::wire::bits::{BitReader, BitWriter};
 use headwater_protocol::wire::game_event::MAX_EVENT_KINDS;
 
 use super::fields::{
-    read_count, read_groups, read_id, read_point, write_groups, write_id, write_point, write_run,
+    check, read_count, read_groups, read_id, read_point, write_groups, write_id, write_point,
+    write_run,
 };
 use super::match_frame::{MAX_NOTICES, MatchFrame};
-use crate::world::id::EntityId;
+use crate::world::id::{EntityId, IdSpace};
 use crate::world::notice::{Lane, MAX_NOTICE_BYTES, Notice, NoticeKind, Topic};
 
 const TEAM: u8 = 1;
@@ -76,12 +77,16 @@ fn write_kind(kind: NoticeKind, out: &mut BitWriter<'_>) {
     }
 }
 
-pub fn read(reader: &mut BitReader<'_>, frame: &mut MatchFrame) -> Result<(), WireError> {
+pub fn read(
+    ids: IdSpace,
+    reader: &mut BitReader<'_>,
+    frame: &mut MatchFrame,
+) -> Result<(), WireError> {
     for _ in 0..read_count(reader, MAX_NOTICES)? {
         let tick = frame.tick.saturating_sub(reader.read_varint()?);
         let lane = Lane::ALL[read_count(reader, Lane::ALL.len() - 1)?];
         let (groups, seen_by) = (read_groups(reader)?, read_groups(reader)?);
-        let (topic, kind) = (read_topic(reader)?, read_kind(reader)?);
+        let (topic, kind) = (read_topic(reader)?, read_kind(ids, reader)?);
 
         let (bit_len, mut payload) =
             (read_count(reader, 8 * kind.max_bytes())?, [0; MAX_NOTICE_BYTES]);
@@ -104,7 +109,7 @@ fn read_topic(reader: &mut BitReader<'_>) -> Result<Topic, WireError> {
     })
 }
 
-fn read_kind(reader: &mut BitReader<'_>) -> Result<NoticeKind, WireError> {
+fn read_kind(ids: IdSpace, reader: &mut BitReader<'_>) -> Result<NoticeKind, WireError> {
     Ok(match reader.read_u8()? {
         0 => NoticeKind::Event { id: read_count(reader, MAX_EVENT_KINDS)? as u16 },
         1 => NoticeKind::UserMessage { kind: reader.read_u8()? },
@@ -116,8 +121,31 @@ fn read_kind(reader: &mut BitReader<'_>) -> Result<NoticeKind, WireError> {
                 is_talkative: flags & TALKATIVE != 0,
             }
         }
-        3 => NoticeKind::Spawned { child: read_id(reader)? },
+        3 => {
+            // A view would take it into the table of entities, where a player must never be.
+            let child = read_id(reader)?;
+            check(
+                !ids.is_player(child.index) && child.index < ids.camera().index,
+                "what is spawned is no entity",
+            )?;
+            NoticeKind::Spawned { child }
+        }
         4 => NoticeKind::Print,
         _ => return Err(WireError::Invalid("a notice is of no known kind")),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_entity_can_be_spawned() {
+        let is_taken = |child| {
+            let bytes = [1, 0, 0, 0, 0, 0, 0, 0, 3, child, 9, 0];
+            read(IdSpace { players: 8 }, &mut BitReader::new(&bytes), &mut MatchFrame::default())
+                .is_ok()
+        };
+        assert_eq!([0, 7, 8].map(is_taken), [false, false, true]);
+    }
 }

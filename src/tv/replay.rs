@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard, Weak};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, RecvError, RecvTimeoutError, Sender, bounded, select_biased};
 
 use super::header::LevelHeader;
 use super::match_frame::MatchFrame;
@@ -17,6 +17,12 @@ use crate::world::notice_log::PAGE_TIME;
 
 /// Decoded frames in a source's queue, and again as many that a replay has taken from it.
 pub const MAX_WAITING_FRAMES: usize = 64;
+
+/// A few kilobytes of a stream can stand for a huge frame, so what waits is bounded in bytes too.
+const MAX_WAITING_BYTES: usize = 256 << 20;
+/// The frame that is shown and the next, which are needed whatever their size.
+const NEEDED_FRAMES: usize = 2;
+const ROOM_POLL: Duration = Duration::from_millis(5);
 
 const POISONED: &str = "no tick follows a panic";
 
@@ -70,7 +76,36 @@ impl ReplayControls {
 /// The reader's end of a [`ReplaySource`]. Dropping it ends the level's frames.
 pub struct FrameSender {
     pub frames: Sender<Delivery>,
+    /// Those that a replay may still hold, with their sizes.
+    sent: Vec<(Weak<MatchFrame>, usize)>,
     _is_open: Arc<()>,
+}
+
+impl FrameSender {
+    /// Waits for room. If `orders` has anything first, that is returned and the frame is dropped.
+    pub fn deliver<T>(
+        &mut self,
+        delivery: Delivery,
+        orders: &Receiver<T>,
+    ) -> Result<Option<T>, RecvError> {
+        while self.is_over_budget() {
+            match orders.recv_timeout(ROOM_POLL) {
+                Err(RecvTimeoutError::Timeout) => {}
+                order => return order.map(Some).or(Err(RecvError)),
+            }
+        }
+        self.sent.push((Arc::downgrade(&delivery.0), delivery.0.bytes()));
+        select_biased! {
+            recv(orders) -> order => order.map(Some),
+            send(self.frames, delivery) -> _ => Ok(None),
+        }
+    }
+
+    fn is_over_budget(&mut self) -> bool {
+        self.sent.retain(|(frame, _)| frame.strong_count() > 0);
+        self.sent.len() > NEEDED_FRAMES
+            && self.sent.iter().map(|(_, bytes)| bytes).sum::<usize>() > MAX_WAITING_BYTES
+    }
 }
 
 /// Where a replay's frames come from.
@@ -94,7 +129,7 @@ impl ReplaySource {
         let header = Arc::clone(header);
         let source =
             Self { header, controls, is_feed, groups, frames, sender: Arc::downgrade(&is_open) };
-        (source, FrameSender { frames: sender, _is_open: is_open })
+        (source, FrameSender { frames: sender, sent: Vec::new(), _is_open: is_open })
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -153,5 +188,30 @@ impl Replay {
             world.publish(playhead, tick, &mut frame.parts[0]);
             frame.advance();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_frames_wait_until_earlier_ones_have_been_shown() {
+        let (frames, waiting) = bounded(MAX_WAITING_FRAMES);
+        let mut sender = FrameSender { frames, sent: Vec::new(), _is_open: Arc::new(()) };
+        let mut frame = MatchFrame::default();
+        frame.push_text(8 << 20);
+        let mut is_delivered = |frame: Arc<MatchFrame>| {
+            let patience = crossbeam_channel::after(if sender.is_over_budget() {
+                Duration::ZERO
+            } else {
+                Duration::MAX
+            });
+            sender.deliver((frame, 0), &patience).unwrap().is_none()
+        };
+        let frame = Arc::new(frame);
+        assert_eq!((0..40).filter(|_| is_delivered(Arc::clone(&frame))).count(), 32);
+        drop((frame, Vec::from_iter(waiting.try_iter())));
+        assert!(is_delivered(Arc::default()));
     }
 }

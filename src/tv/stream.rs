@@ -102,7 +102,7 @@ impl Decoder {
         let mut frame = MatchFrame::default();
         frame.reset(record.head.tick);
         entity_coding::read(&self.header, &before, reader, &mut frame)?;
-        notice_coding::read(reader, &mut frame)?;
+        notice_coding::read(self.header.ids, reader, &mut frame)?;
         Ok(Arc::clone(self.before.insert(Arc::new(frame))))
     }
 }

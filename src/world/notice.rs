@@ -152,6 +152,11 @@ pub struct Notices {
 }
 
 impl Notices {
+    /// What they take in memory.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.list[..]) + self.payloads.len()
+    }
+
     pub fn with_capacity(count: usize) -> Self {
         Self { list: Vec::with_capacity(count), payloads: Vec::with_capacity(count * 64) }
     }

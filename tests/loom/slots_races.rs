@@ -36,7 +36,7 @@ fn a_slot_that_changes_hands_keeps_nothing_of_its_last_holder() {
         let second = other.join().unwrap();
 
         let held = usize::from(second.is_some());
-        assert_eq!((slots.held_by(SourcePrefix(1)), slots.held_by(SourcePrefix(2))), (0, held));
+        assert_eq!([1, 2].map(|it| slots.held_by(Role::Player, SourcePrefix(it))), [0, held]);
         assert_eq!(slots.taken(Role::Player), held);
         assert!(second.is_none_or(|second| second.connection != first.connection));
     });

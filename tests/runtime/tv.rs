@@ -98,6 +98,10 @@ fn a_relay_of_a_relay_gets_every_ending_late_and_goes_on_after_a_restart() {
 
     let mut server = start(&format!("{} +bot_add 2", game(feed.rsplit(':').next().unwrap())));
     see(&mut viewer, "arena", 5);
+    server.process.send("say third ending; wait 3; tv_relay 127.0.0.1:0");
+    hear(&mut viewer, "third ending");
+    run(&mut server, "map plains");
+    watch(&mut viewer, "the game is back", |it| it.is_in_game() && it.world().map() == "plains");
 
     // A second signal ends the wait for the delay, and nothing goes out early for it.
     run(&mut server, "tv_delay 300; say too early; wait 10");
@@ -173,6 +177,19 @@ fn a_match_is_recorded_listed_and_played_with_pause_speed_and_seeking() {
     for wrong in ["match_seek soon", "match_seek nan", "match_speed 0", "match_speed 1e9"] {
         assert!(server.command(wrong).starts_with("Usage"), "{wrong}");
     }
+}
+
+#[test]
+fn a_recording_that_starts_with_a_level_holds_that_level() {
+    let dir = TempDir::new().unwrap();
+    let mut server = start_in(&dir, "+bot_add 300 +tv_snapshotrate 128 +tv_record first");
+    run(&mut server, "wait 20; changelevel plains; tv_record second; wait 20; tv_stoprecord");
+    assert!(server.command("listmatch first").contains("map: arena"));
+    assert!(server.command("listmatch second").contains("map: plains"));
+
+    fs::create_dir(dir.path().join("cfg")).unwrap();
+    fs::write(dir.path().join("cfg/server.cfg"), "playmatch first").unwrap();
+    assert!(run(&mut server, "map arena").contains("it would loop"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::figures::rounded;
 use super::key_figures::{CAPACITY, KeyFigure, LATENCY_P99, SERVER_CPU, key_figures};
 use super::model::Limit;
 use super::results::{Group, GroupKind, Values};
@@ -106,11 +107,7 @@ impl Difference {
     fn new(figure: &KeyFigure, before: &Values, after: &Values) -> Self {
         let (baseline, new) = (before.median(), after.median());
         let share = |amount: f64| {
-            if amount == 0.0 {
-                Some(0.0)
-            } else {
-                Some((amount / baseline * 1e6).round() / 1e6).filter(|it| it.is_finite())
-            }
+            if amount == 0.0 { Some(0.0) } else { rounded(amount / baseline) }
         };
         // A side without enough repeats is taken to scatter as one run of the other does.
         let error = match (before.error(), after.error()) {

@@ -212,7 +212,7 @@ impl Report {
             down: direction(
                 n.datagrams_down,
                 n.bytes_down,
-                ratio(n.lost_down, n.lost_down as f64 + n.datagrams_down as f64),
+                loss_down(n.lost_down, n.datagrams_down),
             ),
             view: ViewFigures {
                 mean_players: ratio(n.players_in_views, n.views as f64),
@@ -304,7 +304,16 @@ impl Fairness {
     }
 }
 
-/// Rounded to six places, which keeps the JSON readable.
+/// To six places, which keeps the JSON readable.
+pub(super) fn rounded(value: f64) -> Figure {
+    Some((value * 1e6).round() / 1e6).filter(|it| it.is_finite())
+}
+
 pub(super) fn ratio(count: u64, whole: f64) -> Figure {
-    Some((count as f64 / whole * 1e6).round() / 1e6).filter(|ratio| ratio.is_finite())
+    rounded(count as f64 / whole)
+}
+
+/// The share of the server's datagrams that did not arrive.
+pub(super) fn loss_down(lost: u64, arrived: u64) -> Figure {
+    ratio(lost, lost as f64 + arrived as f64)
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::baseline::Comparison;
+use super::figures::rounded;
 use super::model::{Capacity, Report};
 use super::verdict::{Status, Verdict};
 use crate::threshold::Threshold;
@@ -217,7 +218,7 @@ impl Values {
     pub fn spread(&self) -> Option<f64> {
         let (least, greatest) = self.ends();
         let share = if least == greatest { 0.0 } else { (greatest - least) / self.median() };
-        Some((share * 1e6).round() / 1e6).filter(|it| it.is_finite())
+        rounded(share)
     }
 
     /// The standard error of the median. It goes by the median deviation, which one wild run cannot

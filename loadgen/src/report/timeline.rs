@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::figures::{Figure, ratio};
+use super::figures::{Figure, loss_down, ratio};
 use super::model::Report;
 use super::results::Results;
 use crate::display::printable;
@@ -49,9 +49,7 @@ impl Report {
                 latency_p99_ms: latency.quantile_ms(0.99),
                 latency_max_ms: latency.quantile_ms(1.0),
                 loss_up: traffic.and_then(|it| ratio(it.lost_up, it.datagrams_up as f64)),
-                loss_down: traffic.and_then(|it| {
-                    ratio(it.lost_down, it.lost_down as f64 + it.datagrams_down as f64)
-                }),
+                loss_down: traffic.and_then(|it| loss_down(it.lost_down, it.datagrams_down)),
                 server_tick_mean_ms: server.and_then(|it| it.mean_tick_ms()),
                 server_tick_p99_ms: server.and_then(|it| it.ticks.quantile_ms(0.99)),
                 server_cpu_us_per_client_tick: server.and_then(|it| it.cpu_us_per_client_tick()),
@@ -69,12 +67,9 @@ struct Whose {
 
 pub fn csv(results: &Results) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for (group, run) in
-        results.groups.iter().flat_map(|group| group.runs.iter().map(move |run| (group, run)))
-    {
+    for (label, run) in results.each_run() {
         let mut write = |population: &str, report: &Report| {
-            let whose =
-                Whose { run: as_text(&results.label(group, run)), population: as_text(population) };
+            let whose = Whose { run: as_text(&label), population: as_text(population) };
             report.moments().try_for_each(|moment| writer.serialize((&whose, moment)))
         };
         write("", run)?;

@@ -118,7 +118,9 @@ impl PlaySession {
             None
         };
         let survey = shared.surveys.survey(viewer.tick);
-        if std::mem::replace(&mut self.survey, survey) != survey {
+        // Spectators are not in one another's views.
+        if std::mem::replace(&mut self.survey, survey) != survey && !bot.server_info().is_source_tv
+        {
             shared.positions.note(survey, self.id, viewer.tick, viewer.origin);
             self.check_view(arrival, bot, &viewer, shared);
             if shared.load.distant {

@@ -4,6 +4,7 @@ use headwater_protocol::time::Time;
 
 use super::extension::ServerConsole;
 use super::server::Server;
+use crate::server::stats::ShardStats;
 
 #[derive(Default)]
 pub(super) struct EmptyTimer {
@@ -13,7 +14,10 @@ pub(super) struct EmptyTimer {
 
 impl EmptyTimer {
     pub fn poll(&mut self, server: &mut Server, console: &mut ServerConsole) {
-        if server.shared().stats.shards.iter().any(|shard| shard.clients.get() > 0) {
+        // A game waits for its players, and a relay for its spectators.
+        let idlers =
+            |shard: &ShardStats| if server.replay().is_some() { 0 } else { shard.spectators.get() };
+        if server.shared().stats.shards.iter().any(|shard| shard.clients.get() > idlers(shard)) {
             self.last_occupied = Some(server.now());
         }
         let limit = console.cvars()["sv_quit_when_empty"].as_seconds();

@@ -17,7 +17,10 @@ const CVARS: &[(&str, &str)] = &[
         "a level's delayed ending reaches the relays while the next one runs",
         "tv_delaymapchange=0 tv_delaymapchange_protect=1",
     ),
-    ("spectators cannot chat or talk", "tv_chatgroupsize=0 tv_chattimelimit=8 tv_relayvoice=1"),
+    (
+        "spectators cannot chat or talk",
+        "tv_chatgroupsize=0 tv_chattimelimit=8 tv_relayvoice=1 tv_nochat=0",
+    ),
     ("each spectator steers its own camera", "tv_allow_camera_man=1 tv_allow_static_shots=1"),
     (
         "a relay takes the spectators who come to it, and sends none elsewhere",
@@ -53,9 +56,17 @@ const CVARS: &[(&str, &str)] = &[
     ),
 ];
 
-/// Commands rather than cvars, so that a Steam token is not even kept.
-const COMMANDS: &[(&str, Flags)] =
-    &[("heartbeat", Flags::NONE), ("sv_setsteamaccount [TOKEN]", Flags::PROTECTED)];
+const NO_STEAM: &str = "there is no Steam connection";
+
+/// With why they are ignored. The token's is a command and no cvar, so that it is not even kept.
+const COMMANDS: &[(&str, Flags, &str)] = &[
+    ("heartbeat", Flags::NONE, NO_STEAM),
+    ("sv_setsteamaccount [TOKEN]", Flags::PROTECTED, NO_STEAM),
+    ("tv_clients", Flags::NONE, "`status` lists the spectators"),
+    ("tv_msg [TEXT]", Flags::NONE, "`say` reaches the spectators"),
+    ("tv_retry", Flags::NONE, "a relay connects again by itself"),
+    ("tv_stop", Flags::NONE, "`tv_enable 0` ends a feed, and `map` ends relaying"),
+];
 
 pub(super) fn register(console: &mut ServerConsole) {
     for (reason, cvars) in CVARS {
@@ -65,8 +76,8 @@ pub(super) fn register(console: &mut ServerConsole) {
             console.add_cvar(cvar.with(Flags::IGNORED | notify));
         }
     }
-    for (usage, flags) in COMMANDS {
-        let help = "Accepted and ignored: there is no Steam connection.";
+    for (usage, flags, reason) in COMMANDS {
+        let help = &format!("Accepted and ignored: {reason}.");
         console.add_command(Command::new(usage, help, |_, _| Ok(())).with(Flags::IGNORED | *flags));
     }
 }

@@ -6,7 +6,7 @@ use glam::Vec3;
 use headwater_physics::map::MapBuilder;
 
 use super::extension::ServerConsole;
-use super::level_commands::await_level;
+use super::level_commands::{await_level, permit};
 use super::level_state::{Destination, LevelMode};
 use super::server::Server;
 use crate::console::{Call, Cvar, Cvars, Flags, Outcome};
@@ -82,6 +82,11 @@ impl Server {
     /// Whether a level runs, has had its config, and is not about to end.
     pub fn is_settled(&self) -> bool {
         self.levels.host.state() == HostState::Run && !self.levels.host.has_request()
+    }
+
+    /// Whether this command may end the level, for the replay of `name`.
+    pub fn permit_replay(&self, call: &Call<'_>, name: &str) -> Outcome {
+        permit(self, call, name)
     }
 
     /// As [`show`](Self::show), for a command. What follows it sees the new level.

@@ -199,7 +199,7 @@ impl Entrance {
         (peer, role): (&Peer, Role),
     ) -> Result<(), Refusal> {
         let prefix = settings.prefix_to_limit(peer.address().ip());
-        let held = prefix.map_or(0, |prefix| self.slots.held_by(prefix));
+        let held = prefix.map_or(0, |prefix| self.slots.held_by(role, prefix));
         require(
             held < settings.slots_per_address(peer, self.slots_for(role, settings)),
             Refusal::AddressFull,

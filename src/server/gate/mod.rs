@@ -25,7 +25,7 @@ mod slots_tests;
 use std::sync::Arc;
 
 pub use account::{account_of, account_of_key};
-pub use addresses::{AddressRule, AddressSet};
+pub use addresses::{AddressRule, AddressSet, SourcePrefix};
 use arc_swap::{ArcSwap, Cache};
 use headwater_protocol::channel::Limits;
 use headwater_protocol::seal::handshake::asks_for_offer;

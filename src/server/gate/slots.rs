@@ -145,9 +145,13 @@ impl Slots {
     }
 
     /// A scan of a few microseconds for each connect, which is exact and needs no shared map.
-    pub fn held_by(&self, prefix: SourcePrefix) -> usize {
+    pub fn held_by(&self, role: Role, prefix: SourcePrefix) -> usize {
         let ever_taken = &self.prefixes[..self.high_water.load(Relaxed)];
-        ever_taken.iter().filter(|holder| holder.load(Relaxed) == prefix.0).count()
+        let (players, spectators) = ever_taken.split_at(self.max_players.min(ever_taken.len()));
+        [players, spectators][role as usize]
+            .iter()
+            .filter(|holder| holder.load(Relaxed) == prefix.0)
+            .count()
     }
 }
 
@@ -186,5 +190,19 @@ impl Bitmap {
             }
             None
         })
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_has_a_share_of_each_role() {
+        let (slots, address) = (Slots::new(2, 4, 1), SourcePrefix(1));
+        for role in [Role::Spectator, Role::Spectator, Role::Player] {
+            slots.claim(role, address).unwrap();
+        }
+        assert_eq!([Role::Player, Role::Spectator].map(|it| slots.held_by(it, address)), [1, 2]);
     }
 }

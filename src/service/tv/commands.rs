@@ -72,9 +72,15 @@ fn argument<'a>(call: &Call<'a>) -> Result<&'a str, String> {
     Some(call.args.value()).filter(|text| !text.is_empty()).ok_or_else(|| call.usage())
 }
 
-fn record(tv: &mut Tv, _: &mut Server, call: &mut Call<'_>) -> Outcome {
+fn record(tv: &mut Tv, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     if matches!(tv.input, Input::Playback(_)) {
         return Err("A recording is being played, so there is nothing to record".to_owned());
+    }
+    // Otherwise it would begin with the last frames of the level before, and end with them.
+    if server.shared().captures.has_old_level() && tv.waiting_record.is_none() {
+        let name = argument(call)?.to_owned();
+        tv.waiting_record = Some((call.suspend(), name));
+        return Ok(());
     }
     // One whose level has just ended is not in the way.
     tv.recordings.poll(&tv.outputs).iter().for_each(|line| call.print(line));
@@ -99,6 +105,7 @@ fn relay(tv: &mut Tv, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     if matches!(&tv.input, Input::Relay(relay, _) if relay.server == target) {
         return Ok(());
     }
+    server.permit_replay(call, target)?;
     let relay = Relay::start(target, &tv.outputs)
         .map_err(|error| format!("Cannot start a thread: {error}"))?;
     tv.set_input(Input::Relay(relay, None));
@@ -128,6 +135,7 @@ fn list(tv: &mut Tv, _: &mut Server, call: &mut Call<'_>) -> Outcome {
 
 fn play(tv: &mut Tv, server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let (name, file) = open(call)?;
+    server.permit_replay(call, &name)?;
     let recording = Recording::open(file).map_err(|error| unreadable(&name, error))?;
     let fault =
         recording.fault().map(|fault| format!("Warning: {name} plays only so far, as {fault}."));

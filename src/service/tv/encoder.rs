@@ -22,7 +22,10 @@ pub fn run(runtime: &Runtime, outputs: &Outputs) {
                     encoder.encode(&header, frame, |record| outputs.push(Origin::Game, &record)),
                 );
             }
-            Ok(Captured::LevelEnded) => outputs.push(Origin::Game, &Record::end()),
+            Ok(Captured::LevelEnded) => {
+                outputs.push(Origin::Game, &Record::end());
+                queue.note_end_passed_on();
+            }
             Err(_) => {}
         }
     }

@@ -13,7 +13,7 @@ use super::outputs::{Origin, Outputs};
 use super::playback::Playback;
 use super::recordings::Recordings;
 use super::relay::{Relay, RelayEvent};
-use crate::console::{Cvar, Cvars, Flags};
+use crate::console::{Cvar, Cvars, Flags, JobId};
 use crate::server::control::{ControlEvent, Extension, Registrar, Server, ServerConsole};
 use crate::server::link::Order;
 use crate::service::background::BackgroundJobs;
@@ -49,6 +49,8 @@ pub struct Tv {
     pub(super) feed: Option<Feed>,
     pub(super) background: BackgroundJobs,
     pub(super) notes: (Sender<String>, Receiver<String>),
+    /// A `tv_record` and its name, until the level before has been encoded.
+    pub(super) waiting_record: Option<(JobId, String)>,
     ip: IpAddr,
     feed_settings: Option<FeedSettings>,
     /// What was last warned of.
@@ -67,6 +69,7 @@ impl Tv {
             feed: None,
             background,
             notes,
+            waiting_record: None,
             ip,
             feed_settings: None,
             doubt: None,
@@ -74,6 +77,10 @@ impl Tv {
     }
 
     pub(super) fn set_input(&mut self, input: Input) {
+        let origin = if matches!(input, Input::Relay(..)) { Origin::Feed } else { Origin::Game };
+        if std::mem::replace(&mut self.outputs.lock().origin, origin) != origin {
+            self.recordings.stop_quietly(&self.outputs);
+        }
         self.input = input;
         self.outputs.stats().is_fed.set(0);
     }
@@ -112,7 +119,8 @@ impl Tv {
 
     fn follow_feed_cvars(&mut self, console: &mut ServerConsole) {
         let cvars = console.cvars();
-        let origin = if matches!(self.input, Input::Game) { Origin::Game } else { Origin::Feed };
+        let is_passed_on = matches!(self.input, Input::Relay(..)) && !self.outputs.holds_game();
+        let origin = if is_passed_on { Origin::Feed } else { Origin::Game };
         let wanted = cvars["tv_enable"].as_bool().then(|| FeedSettings {
             port: cvars["tv_port"].as_u32() as u16,
             password: cvars["tv_relaypassword"].as_password().map(str::to_owned),
@@ -152,6 +160,9 @@ impl Tv {
     }
 
     fn follow_autorecord(&mut self, server: &Server, console: &mut ServerConsole) {
+        if server.shared().captures.has_old_level() {
+            return;
+        }
         let players = match self.input {
             Input::Game => {
                 server.shared().stats.shards.iter().map(|shard| shard.players.get()).sum()
@@ -263,8 +274,13 @@ impl Extension for Tv {
 
     fn poll(&mut self, server: &mut Server, console: &mut ServerConsole) {
         self.background.resume(console);
+        let record = self.waiting_record.take_if(|_| !server.shared().captures.has_old_level());
         let notes = self.notes.1.try_iter().chain(self.recordings.poll(&self.outputs));
         notes.for_each(|line| console.print(line));
+        if let Some((job, name)) = record {
+            let outcome = self.recordings.start(&name, console.dir(), &self.outputs);
+            console.resume(job, &outcome.unwrap_or_else(|problem| problem));
+        }
         self.follow_relay(server, console);
         if let Input::Playback(playback) = &mut self.input
             && playback.poll(server)

@@ -13,12 +13,13 @@ use headwater_udp::socket;
 
 use super::outputs::{Outputs, Wait};
 use super::sealed_stream::{FeedKey, KEEP_ALIVE, SealedStream};
+use crate::server::gate::SourcePrefix;
 use crate::tv::delay::Cursor;
 use crate::tv::record::preamble;
 
 /// More spectators than these can hold are served by relays of relays.
 pub const MAX_RELAYS: usize = 16;
-/// Connections that have yet to prove the password: in all, and from one address.
+/// Connections that have yet to prove the password: in all, and from one address or /64.
 const MAX_UNPROVEN: usize = 16;
 const MAX_UNPROVEN_PER_ADDRESS: usize = 4;
 /// A wrong guess keeps its place for this long, which bounds the rate of guessing.
@@ -110,7 +111,9 @@ impl Relays {
         let mut connections = self.lock();
         let unproven = connections.iter().filter(|(_, is_fed)| !is_fed);
         let has_room = unproven.clone().count() < MAX_UNPROVEN
-            && unproven.filter(|(other, _)| other.ip() == peer.ip()).count()
+            && unproven
+                .filter(|(other, _)| SourcePrefix::of(other.ip()) == SourcePrefix::of(peer.ip()))
+                .count()
                 < MAX_UNPROVEN_PER_ADDRESS;
         connections.extend(has_room.then_some((peer, false)));
         has_room

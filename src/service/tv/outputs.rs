@@ -17,11 +17,14 @@ use crate::tv::record::{Record, RecordKind};
 
 /// How much longer than its delay an ending server waits for slow relays.
 const LAST_WRITES: Duration = Duration::from_secs(5);
+/// For a game's last record to be sent, before the feed turns to another origin.
+const HANDOVER: Duration = Duration::from_secs(1);
 const ENDING_POLL: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Origin {
     /// This server's own.
+    #[default]
     Game,
     /// Another server's feed, which has had its delay.
     Feed,
@@ -40,9 +43,12 @@ pub struct OutputState {
     pub recorder: Option<Recorder>,
     /// While relays are fed. It takes only the records of its origin, so that none escapes a delay.
     pub log: Option<(Origin, DelayLog)>,
+    /// Whose records the recorder takes.
+    pub origin: Origin,
     /// In the latest frame.
     pub players: u16,
-    level: Option<Record>,
+    /// By [`Origin`]. While one takes over from the other, both may still have records.
+    levels: [Option<Record>; 2],
     is_ending: bool,
 }
 
@@ -88,12 +94,14 @@ impl Outputs {
         let (state, stats) = (&mut *self.lock(), self.stats());
         stats.bytes.add(record.as_bytes().len() as u64);
         if record.head.kind == RecordKind::Level {
-            state.level = Some(record.clone());
+            state.levels[origin as usize] = Some(record.clone());
         }
-        let Some(level) = &state.level else { return };
-        state.players = record.head.players;
-        if state.recorder.as_mut().is_some_and(|recorder| !recorder.offer(level, record)) {
-            stats.unrecorded.add(1);
+        let Some(level) = &state.levels[origin as usize] else { return };
+        if origin == state.origin {
+            state.players = record.head.players;
+            stats
+                .unrecorded
+                .add(state.recorder.as_mut().is_some_and(|it| !it.offer(level, record)).into());
         }
         if let Some((_, log)) = state.log.as_mut().filter(|(source, _)| *source == origin)
             && record.head.kind != RecordKind::Level
@@ -101,6 +109,13 @@ impl Outputs {
             stats.unheld.add((!log.push(self.clock.now(), level, record)).into());
             self.has_grown.notify_all();
         }
+    }
+
+    /// Whether some of this server's own game has yet to go out to the relays.
+    pub(super) fn holds_game(&self) -> bool {
+        let is_due =
+            |log: &DelayLog| log.last_due().is_none_or(|due| due + HANDOVER < self.clock.now());
+        matches!(&self.lock().log, Some((Origin::Game, log)) if !is_due(log))
     }
 
     /// Waits up to `limit` for a relay's next record.

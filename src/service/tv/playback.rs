@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use crossbeam_channel::{Receiver, Sender, bounded};
 
 use crate::server::control::Server;
 use crate::tv::recording::{Recording, clock_time};
@@ -43,7 +43,7 @@ impl Playback {
         let (ticks, (seeks, asked), notes) = (recording.ticks(), bounded(MAX_SEEKS), notes.clone());
         thread::Builder::new()
             .name("playback".into())
-            .spawn(move || read_ahead(recording, &sender, &asked, &notes))?;
+            .spawn(move || read_ahead(recording, sender, &asked, &notes))?;
         Ok(Self { name, source, speed: 1.0, ticks, seeks, is_watched: false, is_at_end: false })
     }
 
@@ -95,7 +95,7 @@ impl Playback {
 
 fn read_ahead(
     mut recording: Recording<File>,
-    sender: &FrameSender,
+    mut sender: FrameSender,
     seeks: &Receiver<Seek>,
     notes: &Sender<String>,
 ) {
@@ -107,10 +107,7 @@ fn read_ahead(
                 let _ = notes.try_send(format!("A part of the recording is skipped, as {error}."));
                 Ok(None)
             }
-            Some(Ok(frame)) => select_biased! {
-                recv(seeks) -> seek => seek.map(Some),
-                send(sender.frames, (frame, number)) -> _ => Ok(None),
-            },
+            Some(Ok(frame)) => sender.deliver((frame, number), seeks),
         };
         next = match asked {
             Err(_) => return,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded, select};
+use crossbeam_channel::{Receiver, Sender, bounded};
 use headwater_protocol::wire::WireError;
 
 use super::feed::MAX_RELAYS;
@@ -172,10 +172,7 @@ impl FeedReader {
                     return Ok(());
                 }
                 level.last_tick = frame.tick;
-                select! {
-                    send(level.sender.frames, (frame, 0)) -> _ => {}
-                    recv(self.ended) -> _ => return Err(StreamError::Cut),
-                }
+                level.sender.deliver((frame, 0), &self.ended).or(Err(StreamError::Cut))?;
             }
             (_, None) => return Err(WireError::Invalid("a record is out of place").into()),
         }

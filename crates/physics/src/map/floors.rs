@@ -19,7 +19,7 @@ const PROBES: f32 = 256.0;
 const MIN_STEP: f32 = 8.0;
 /// Sweeps, and solids that they try. The search ends here, with the places that it has.
 const MAX_WORK: u64 = 1 << 26;
-/// How many times larger a piece with such an edge has to be.
+/// A piece of floor from which one can walk off the world is chosen only if it is so many times larger.
 const OPEN_HANDICAP: u32 = 16;
 const SPAWN_POINTS: usize = 64;
 
