@@ -248,7 +248,7 @@ fn a_full_disk_costs_the_recording_and_not_the_match() {
     server.quit();
 }
 
-/// `read_match.py` was written from `docs/recordings.md`.
+/// `read_match.py` follows `docs/recordings.md`, and shares no code with the server.
 #[test]
 fn a_reader_in_python_takes_the_fixture_and_a_feed() {
     if !is_installed("noiseprotocol", python().args(["-c", "import noise"])) {

@@ -264,3 +264,17 @@ fn check_credential(settings: &GateSettings, credential: Credential<'_>) -> Resu
     require(!settings.banned_accounts.contains(&account), Refusal::Banned)?;
     Ok(account)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::server::gate::{Role, Slots, SourcePrefix};
+
+    #[test]
+    fn an_address_has_a_share_of_each_role() {
+        let (slots, address) = (Slots::new(2, 4, 1), SourcePrefix(1));
+        for role in [Role::Spectator, Role::Spectator, Role::Player] {
+            slots.claim(role, address).unwrap();
+        }
+        assert_eq!([Role::Player, Role::Spectator].map(|it| slots.held_by(it, address)), [1, 2]);
+    }
+}

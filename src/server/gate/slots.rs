@@ -192,17 +192,3 @@ impl Bitmap {
         })
     }
 }
-
-#[cfg(all(test, not(loom)))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_has_a_share_of_each_role() {
-        let (slots, address) = (Slots::new(2, 4, 1), SourcePrefix(1));
-        for role in [Role::Spectator, Role::Spectator, Role::Player] {
-            slots.claim(role, address).unwrap();
-        }
-        assert_eq!([Role::Player, Role::Spectator].map(|it| slots.held_by(it, address)), [1, 2]);
-    }
-}

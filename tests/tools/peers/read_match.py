@@ -1,4 +1,4 @@
-"""Reads a recording (FILE) or a second of a feed (PORT PASSWORD), by docs/recordings.md alone.
+"""Reads a recording (FILE) or a second of a feed (PORT PASSWORD), as docs/recordings.md describes them.
 
 Prints the map, the chat, and where each player is in the last frame, as JSON.
 """
