@@ -72,7 +72,7 @@ fn a_config_in_the_wrong_place_is_pointed_out() {
 #[test]
 fn unknown_commands_get_one_summary_once_and_no_harmful_suggestion() {
     let config =
-        "tv_maxrate 0\ntv_password x\nsv_minunlag 0\nsv_pasword x\nbot_quota 4\nbot_quota 5";
+        "mp_flashlight 0\nsv_allow_votes x\nsv_minunlag 0\nsv_pasword x\nbot_quota 4\nbot_quota 5";
     let install = Install::with(&[("cfg/server.cfg", config)]);
     let mut server = ServerProcess::start(&["-game", install.as_str()]);
     server.command("changelevel plains");
@@ -84,8 +84,8 @@ fn unknown_commands_get_one_summary_once_and_no_harmful_suggestion() {
         Vec::from_iter(unknown)[..3],
         [
             "Unknown command \"sv_pasword\". Did you mean \"sv_password\"? (cfg/server.cfg:4)",
-            "Unknown commands were skipped (developer 1 shows where): bot_quota, sv_minunlag, tv_maxrate, tv_password",
-            "Unknown command \"tv_maxrate\" (cfg/server.cfg:1)",
+            "Unknown commands were skipped (developer 1 shows where): bot_quota, mp_flashlight, sv_allow_votes, sv_minunlag",
+            "Unknown command \"mp_flashlight\" (cfg/server.cfg:1)",
         ]
     );
 }
