@@ -192,11 +192,11 @@ impl Camera {
         Ok(())
     }
 
-    /// From the south, and high enough to have the whole area in sight.
+    /// From above the southern edge, so that a wall there hides nobody.
     fn look_over(&mut self, Sight { area: (low, high), frame, .. }: Sight<'_>) {
         let width = (high - low).truncate().max_element().max(MIN_OVERVIEW_WIDTH);
-        self.origin = within_world(low.midpoint(high) + Vec3::new(0.0, -0.7, 0.45) * width);
-        self.forced_angles = ForcedAngles { tick: frame.tick, pitch: 42.0, yaw: 90.0 };
+        self.origin = within_world(low.midpoint(high) + Vec3::new(0.0, -0.5, 0.55) * width);
+        self.forced_angles = ForcedAngles { tick: frame.tick, pitch: 60.0, yaw: 90.0 };
         self.mode = Mode::Overview;
     }
 

@@ -31,6 +31,14 @@ const GAME_KEYS: &[(&str, &str)] = &[
     ("e", "use"),
     ("v", "sprint"),
 ];
+const SPECTATOR_KEYS: &[(&str, &str)] = &[
+    ("w s", "fly"),
+    ("a d", "aside"),
+    ("← →", "turn"),
+    ("+ -", "zoom"),
+    ("`", "console"),
+    ("^C", "quit"),
+];
 const DEMO_KEYS: &[(&str, &str)] =
     &[("tab", "next player"), ("+ -", "zoom"), ("`", "console"), ("^C", "quit")];
 
@@ -130,8 +138,11 @@ impl Prompt {
 
     pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, session: &PlayerSession) {
         let Some(mode) = self.mode(session) else {
-            let keys =
-                if matches!(session.activity, Activity::Demo(_)) { DEMO_KEYS } else { GAME_KEYS };
+            let keys = match session.activity {
+                Activity::Demo(_) => DEMO_KEYS,
+                _ if session.world().is_some_and(|it| it.spectating().is_some()) => SPECTATOR_KEYS,
+                _ => GAME_KEYS,
+            };
             let spans = keys
                 .iter()
                 .flat_map(|(key, action)| [format!(" {key} ").bold(), format!("{action} ").gray()]);

@@ -28,7 +28,9 @@ class Feed:
         self.noise.set_as_initiator()
         self.noise.set_prologue(LABEL)
         self.noise.set_keypair_from_private_bytes(Keypair.STATIC, os.urandom(32))
-        self.noise.set_psks(hashlib.pbkdf2_hmac("sha256", password.encode(), LABEL, 100_000))
+        self.noise.set_psks(
+            hashlib.pbkdf2_hmac("sha256", password.encode(), LABEL, 100_000)
+        )
         self.noise.start_handshake()
         self.send(self.noise.write_message())
         self.noise.read_message(self.receive())
@@ -80,7 +82,11 @@ def read_level(body):
         words = list(FIRST_WORDS)
         for _ in range(body.varint()):
             body.text()
-            kind, size, owner_only = body.fixed("B")[0], body.varint(), body.fixed("B")[0]
+            kind, size, owner_only = (
+                body.fixed("B")[0],
+                body.varint(),
+                body.fixed("B")[0],
+            )
             if not owner_only:
                 words.append((PAIR, 32) if kind == HANDLE else (kind, size))
         classes.append(words)
@@ -110,8 +116,12 @@ def read_entities(body, classes, before):
             if kind in (TEXT, BYTES):
                 words[place] = body.read(body.varint())
                 continue
-            steps = [(z >> 1) ^ -(z & 1) for z in body.varints(2 if kind == PAIR else 1)]
-            words[place] = [(old + step) % (1 << size) for old, step in zip(words[place], steps)]
+            steps = [
+                (z >> 1) ^ -(z & 1) for z in body.varints(2 if kind == PAIR else 1)
+            ]
+            words[place] = [
+                (old + step) % (1 << size) for old, step in zip(words[place], steps)
+            ]
         entities[index] = (class_id, name, words)
         index += 1
     return entities
