@@ -192,10 +192,11 @@ impl Camera {
         Ok(())
     }
 
-    /// From above the southern edge, so that a wall there hides nobody.
+    /// From above the southern edge, so that a wall there hides nobody. A map reaches a little beyond
+    /// its spawn points.
     fn look_over(&mut self, Sight { area: (low, high), frame, .. }: Sight<'_>) {
         let width = (high - low).truncate().max_element().max(MIN_OVERVIEW_WIDTH);
-        self.origin = within_world(low.midpoint(high) + Vec3::new(0.0, -0.5, 0.55) * width);
+        self.origin = within_world(low.midpoint(high) + Vec3::new(0.0, -0.62, 0.68) * width);
         self.forced_angles = ForcedAngles { tick: frame.tick, pitch: 60.0, yaw: 90.0 };
         self.mode = Mode::Overview;
     }
