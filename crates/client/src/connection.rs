@@ -247,7 +247,8 @@ impl Connection {
                     let user_info = NetMessage::SetConVar(std::mem::take(&mut pending.1));
                     (self.server_key, self.seal) =
                         pending.0.take_seal().map(|(key, seal)| (key, seal.into())).unzip();
-                    self.phase = Phase::Open(Channel::new(now, challenge, Limits::CLIENT));
+                    let open = if self.seal.is_some() { Channel::sealed } else { Channel::new };
+                    self.phase = Phase::Open(open(now, challenge, Limits::CLIENT));
                     self.answer(&ClientMessage::Net(user_info))?;
                     self.enter(SignonState::Connected, -1)?;
                 }

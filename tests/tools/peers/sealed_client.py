@@ -13,7 +13,6 @@ import socket
 import struct
 import sys
 import time
-import zlib
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, x25519
@@ -89,15 +88,14 @@ class Connection:
 
     def send_packet(self, messages=b""):
         self.sequence += 1
-        checked = b"\0" + self.challenge + messages
-        crc = zlib.crc32(checked)
-        checksum = (crc ^ crc >> 16) & 0xFFFF
-        self.send(struct.pack("<iiBH", self.sequence, 0, 0x20, checksum) + checked)
+        header = struct.pack("<iiBHB", self.sequence, 0, 0x20, 0, 0)
+        self.send(header + self.challenge + messages)
 
     def await_ack(self):
         for _ in range(100):
             counter, packet = self.receive()
             assert counter < CONTROL_BIT and packet[12:16] == self.challenge
+            assert packet[9:11] == bytes(2), "a sealed packet has no checksum"
             if struct.unpack_from("<i", packet, 4) == (self.sequence,):
                 return
         raise AssertionError("the packet was never acknowledged")

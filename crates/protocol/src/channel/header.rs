@@ -4,7 +4,7 @@
 //!  0  s32 sequence       the first is 1
 //!  4  s32 ack            the highest sequence accepted from the peer
 //!  8  u8  flags
-//!  9  u16 checksum       CRC-32 from offset 11 to the end, its halves XORed
+//!  9  u16 checksum       CRC-32 from offset 11 to the end, its halves XORed; 0 in an envelope
 //! 11  u8  receive bits   one for each reliable subchannel
 //!     u8  choked         with flag 0x10
 //!     u32 challenge      with flag 0x20
@@ -12,7 +12,6 @@
 //!
 //! Retail senders also put a count of padding bits in the top three flags. It is not needed.
 
-use super::DropReason;
 use crate::wire::bits::BitWriter;
 
 pub const MAX_BYTES: usize = 17;
@@ -61,16 +60,9 @@ pub struct Header {
 }
 
 impl Header {
-    /// Checks the checksum, and returns the header with the bytes after it.
+    /// Returns the header with the bytes after it. The checksum is left to [`is_intact`].
     #[inline]
-    pub fn parse(packet: &[u8]) -> Result<(Self, &[u8]), DropReason> {
-        let parsed = Self::parse_unverified(packet).ok_or(DropReason::Malformed)?;
-        let intact = packet[CHECKSUM_AT..CHECKED_FROM] == checksum(packet);
-        intact.then_some(parsed).ok_or(DropReason::Checksum)
-    }
-
-    #[inline]
-    fn parse_unverified(packet: &[u8]) -> Option<(Self, &[u8])> {
+    pub fn parse(packet: &[u8]) -> Option<(Self, &[u8])> {
         let (fixed, mut rest) = packet.split_first_chunk::<{ CHECKED_FROM + 1 }>()?;
         let word = |bytes: &[u8]| bytes.first_chunk().copied().map(u32::from_le_bytes);
         let has = |flag: u8| fixed[FLAGS_AT] & flag != 0;
@@ -85,7 +77,7 @@ impl Header {
         Some((header, rest))
     }
 
-    /// Leaves the checksum to [`seal`].
+    /// Leaves the checksum to [`write_checksum`].
     #[inline]
     pub fn write(&self, writer: &mut BitWriter<'_>) {
         debug_assert_eq!(writer.bit_len(), 0);
@@ -106,15 +98,21 @@ impl Header {
 
 /// Fills in the checksum of a finished packet.
 #[inline]
-pub fn seal(packet: &mut [u8]) {
+pub fn write_checksum(packet: &mut [u8]) {
     let checksum = checksum(packet);
     packet[CHECKSUM_AT..CHECKED_FROM].copy_from_slice(&checksum);
+}
+
+/// Whether a packet that has a whole header has the right checksum.
+#[inline]
+pub fn is_intact(packet: &[u8]) -> bool {
+    packet[CHECKSUM_AT..CHECKED_FROM] == checksum(packet)
 }
 
 /// The challenge that a net channel packet carries, if any. Nothing else is checked.
 #[inline]
 pub fn challenge_of(packet: &[u8]) -> Option<u32> {
-    Header::parse_unverified(packet)?.0.challenge
+    Header::parse(packet)?.0.challenge
 }
 
 #[inline]

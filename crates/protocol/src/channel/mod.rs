@@ -143,9 +143,8 @@ pub struct Channel {
     /// Mirrors of `outgoing`.
     reliable_ready: bool,
     reliable_in_flight: bool,
-    /// The bytes of an envelope, if each datagram will get one.
-    overhead: u8,
-    /// Less the overhead.
+    is_sealed: bool,
+    /// Less the envelope, if there is one.
     routable: u16,
     last_heard: Time,
     last_sent: Time,
@@ -179,7 +178,7 @@ impl Channel {
             owes_ack: false,
             reliable_ready: false,
             reliable_in_flight: false,
-            overhead: 0,
+            is_sealed: false,
             routable: DEFAULT_ROUTABLE as u16,
             last_heard: now,
             last_sent: now,
@@ -195,10 +194,10 @@ impl Channel {
         }
     }
 
-    /// The same for a sealed connection: its sizes and its rate leave room for the envelope.
+    /// The same for a sealed connection: its sizes and its rate leave room for the envelope. Its
+    /// packets have no checksum, since the envelope's tag does that job better.
     pub fn sealed(now: Time, challenge: u32, limits: Limits) -> Self {
-        let mut channel =
-            Self { overhead: OVERHEAD_BYTES as u8, ..Self::new(now, challenge, limits) };
+        let mut channel = Self { is_sealed: true, ..Self::new(now, challenge, limits) };
         channel.set_routable(DEFAULT_ROUTABLE);
         channel
     }
@@ -217,7 +216,10 @@ impl Channel {
             (datagram, joined_bytes) =
                 self.cold.unwrap_datagram(now, datagram, joined, inflated)?;
         }
-        let (header, body) = Header::parse(datagram)?;
+        let (header, body) = Header::parse(datagram).ok_or(DropReason::Malformed)?;
+        if !self.is_sealed && !header::is_intact(datagram) {
+            return Err(DropReason::Checksum);
+        }
         let lost = self.accept(now, &header)?;
         let mut unreliable = BitReader::new(body);
         let mut reliable = None;
@@ -321,8 +323,21 @@ impl Channel {
     /// to send, if it is no longer than [`routable`](Self::routable).
     #[inline]
     pub fn end_packet(&mut self, packet: &mut [u8]) {
-        header::seal(packet);
-        self.pacer.charge(self.last_sent, packet.len() + usize::from(self.overhead));
+        self.write_checksum(packet);
+        self.pacer.charge(self.last_sent, packet.len() + self.overhead());
+    }
+
+    #[inline]
+    fn write_checksum(&self, packet: &mut [u8]) {
+        if !self.is_sealed {
+            header::write_checksum(packet);
+        }
+    }
+
+    /// What a datagram grows by after it has left the channel.
+    #[inline]
+    fn overhead(&self) -> usize {
+        if self.is_sealed { OVERHEAD_BYTES } else { 0 }
     }
 
     /// As [`end_packet`](Self::end_packet), for any length: compresses and splits `packet` as far
@@ -333,7 +348,7 @@ impl Channel {
         scratch: &mut Scratch,
         mut send: impl FnMut(&[u8]),
     ) -> Result<(), SplitError> {
-        header::seal(packet);
+        self.write_checksum(packet);
         let (routable, group) = (self.routable(), self.cold.next_split_group);
         let mut whole = &*packet;
         if whole.len() > routable {
@@ -345,7 +360,7 @@ impl Channel {
             }
         }
         datagram::split(whole, group, routable, |datagram| {
-            self.pacer.charge(self.last_sent, datagram.len() + usize::from(self.overhead));
+            self.pacer.charge(self.last_sent, datagram.len() + self.overhead());
             send(datagram);
         })
     }
@@ -359,7 +374,7 @@ impl Channel {
     /// The bytes of a packet, sent `now`, that the rate will have drained within `seconds`.
     #[inline]
     pub fn allowance(&self, now: Time, seconds: f32) -> usize {
-        self.pacer.allowance(now, seconds).saturating_sub(self.overhead.into())
+        self.pacer.allowance(now, seconds).saturating_sub(self.overhead())
     }
 
     /// Notes a packet that was due and is held back, so that the peer does not count it as lost.
@@ -400,7 +415,7 @@ impl Channel {
 
     /// Sets the longest datagram to send, within the protocol's range.
     pub fn set_routable(&mut self, bytes: usize) {
-        self.routable = bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE) as u16 - u16::from(self.overhead);
+        self.routable = (bytes.clamp(MIN_ROUTABLE, MAX_ROUTABLE) - self.overhead()) as u16;
     }
 
     /// The longest datagram that is sent, without its envelope.

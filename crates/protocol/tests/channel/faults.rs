@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use headwater_protocol::channel::{BacklogFull, DropReason, Limits, Transfer};
+use headwater_protocol::channel::{BacklogFull, Channel, DropReason, Limits, Transfer};
 use headwater_protocol::wire::datagram;
 use headwater_testkit::allocations::live_bytes;
 use headwater_testkit::bytes::{at_ms, hex, noise};
@@ -176,4 +176,14 @@ fn random_regions_and_acks_behind_a_valid_checksum_never_panic() {
         }
     }
     assert!(accepted > 1000 && refused > 1000, "{accepted} and {refused}");
+}
+
+#[test]
+fn only_a_sealed_channel_does_without_the_checksum() {
+    let sealed =
+        |end: End, limits| End { channel: Channel::sealed(end.now, CHALLENGE, limits), ..end };
+    let packet = sealed(End::client(), Limits::CLIENT).send_with(0, b"move").remove(0);
+    assert_eq!(packet[9..11], [0, 0]);
+    assert_eq!(sealed(End::server(), Limits::SERVER).receive(&packet), Ok((0, b"move".into())));
+    assert_eq!(End::server().receive(&packet), Err(DropReason::Checksum));
 }
