@@ -99,18 +99,14 @@ pub struct UserCommand {
 
 impl UserCommand {
     /// Reads the command after `previous`. Floats arrive raw: they may be NaN or huge.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(reader: &mut BitReader<'_>, previous: &Self) -> Result<Self, WireError> {
-        let mut word = |absent: u32| Ok(reader.read_optional(32)?.map_or(absent, |v| v as u32));
         let mut command = *previous;
-        command.number = word(previous.number.wrapping_add(1))?;
-        command.tick = word(previous.tick.wrapping_add(1))?;
-        for vector in [&mut command.angles, &mut command.movement] {
-            for axis in 0..3 {
-                vector[axis] = f32::from_bits(word(vector[axis].to_bits())?);
-            }
-        }
-        command.buttons = word(previous.buttons)?;
+        command.number = read_word(reader, previous.number.wrapping_add(1))?;
+        command.tick = read_word(reader, previous.tick.wrapping_add(1))?;
+        command.angles = read_vector(reader, previous.angles)?;
+        command.movement = read_vector(reader, previous.movement)?;
+        command.buttons = read_word(reader, previous.buttons)?;
 
         // Most commands change none of the last four fields.
         let mut ahead = *reader;
@@ -154,6 +150,19 @@ impl UserCommand {
             writer.write_optional(changed(now as u32, before as u32), 16);
         }
     }
+}
+
+#[inline(always)]
+fn read_word(reader: &mut BitReader<'_>, absent: u32) -> Result<u32, WireError> {
+    Ok(reader.read_optional(32)?.map_or(absent, |word| word as u32))
+}
+
+#[inline(always)]
+fn read_vector(reader: &mut BitReader<'_>, absent: Vec3) -> Result<Vec3, WireError> {
+    let x = read_word(reader, absent.x.to_bits())?;
+    let y = read_word(reader, absent.y.to_bits())?;
+    let z = read_word(reader, absent.z.to_bits())?;
+    Ok(Vec3::from([x, y, z].map(f32::from_bits)))
 }
 
 /// A `clc_Move` whose commands are decoded on demand.

@@ -27,7 +27,10 @@ const UBITVAR_WIDTHS: [u32; 4] = [4, 8, 12, 32];
 /// `value` as a ubitvar: its bits and their number, for merging with neighbouring fields.
 #[inline]
 pub const fn ubitvar(value: u32) -> (u64, u32) {
-    let selector = (value >= 1 << 4) as u32 + (value >= 1 << 8) as u32 + (value >= 1 << 12) as u32;
+    if value < 1 << 4 {
+        return ((value as u64) << 2, 6);
+    }
+    let selector = 1 + (value >= 1 << 8) as u32 + (value >= 1 << 12) as u32;
     ((value as u64) << 2 | selector as u64, if selector == 3 { 34 } else { 6 + 4 * selector })
 }
 
@@ -51,9 +54,13 @@ fn load(bytes: &[u8], at: usize) -> u64 {
     }
 }
 
+/// Every packet ends this way, so it is rare only beside the other fields.
 #[cold]
 fn load_tail(bytes: &[u8], at: usize) -> u64 {
-    bytes.iter().skip(at).rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    match bytes.last_chunk() {
+        Some(last) if at < bytes.len() => u64::from_le_bytes(*last) >> (8 * (at + 8 - bytes.len())),
+        _ => bytes.iter().skip(at).rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
 }
 
 /// Puts `word` at `at`; bytes past the end are dropped.

@@ -114,9 +114,15 @@ impl<'a> BitReader<'a> {
     }
 
     /// Reads a presence bit and, if it is set, `count` bits.
-    #[inline]
+    #[inline(always)]
     pub fn read_optional(&mut self, count: u32) -> Result<Option<u64>, WireError> {
-        Ok(if self.read_bit()? { Some(self.read_bits(count)?) } else { None })
+        debug_assert!(count <= MAX_FIELD_BITS);
+        let word = load(self.bytes, self.position / 8) >> (self.position % 8);
+        if word & 1 == 0 {
+            return self.skip_bits(1).map(|()| None);
+        }
+        self.skip_bits(1 + count as usize)?;
+        Ok(Some(word >> 1 & low_bits(count)))
     }
 
     /// Reads a ubitvar.

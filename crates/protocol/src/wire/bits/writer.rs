@@ -6,7 +6,7 @@ use crate::wire::WireError;
 /// Writes a bit stream with one unaligned 8-byte store per field.
 ///
 /// Running out of room is not checked per field: the position keeps counting, the excess is dropped,
-/// and [`finish`](Self::finish) reports it. The buffer need not be zeroed, and up to 8 of its bytes
+/// and [`finish`](Self::finish) reports it. The buffer need not be zeroed, and up to 9 of its bytes
 /// past the stream's end are overwritten. The last byte is padded with zeros.
 #[derive(Debug)]
 pub struct BitWriter<'a> {
@@ -124,22 +124,20 @@ impl<'a> BitWriter<'a> {
     #[inline]
     pub fn write_run(&mut self, bytes: &[u8], mut bit_len: usize) {
         debug_assert!(bit_len <= bytes.len() * 8);
-        let mut at = 0;
-        let (words, offset) = (bit_len / 64, (self.position % 8) as u32);
-        if let Some(target) = self.bytes.get_mut(self.position / 8..self.position / 8 + 8 * words) {
-            for (to, from) in std::iter::zip(target.as_chunks_mut().0, bytes.as_chunks().0) {
-                let word = u64::from_le_bytes(*from);
-                *to = (self.partial | word << offset).to_le_bytes();
-                self.partial = word >> 1 >> (63 - offset);
+        let (mut at, start) = ((bit_len / 64 + 1).min(bytes.len() / 8) * 8, self.position / 8);
+        match self.bytes.get_mut(start..=start + at) {
+            Some(target) if at > 0 => {
+                shift_words(&bytes[..at], (self.position % 8) as u32, self.partial, target);
+                self.rewind(Mark(self.position + bit_len.min(8 * at)));
+                bit_len = bit_len.saturating_sub(8 * at);
             }
-            (at, bit_len, self.position) = (8 * words, bit_len % 64, self.position + 64 * words);
+            _ => at = 0,
         }
-        while bit_len > MAX_FIELD_BITS as usize {
-            self.write_bits(load(bytes, at), MAX_FIELD_BITS);
-            at += MAX_FIELD_BITS as usize / 8;
-            bit_len -= MAX_FIELD_BITS as usize;
+        while bit_len > 0 {
+            let count = bit_len.min(MAX_FIELD_BITS as usize);
+            self.write_bits(load(bytes, at), count as u32);
+            (at, bit_len) = (at + count / 8, bit_len - count);
         }
-        self.write_bits(load(bytes, at), bit_len as u32);
     }
 
     /// Lets `write` append a burst, if the buffer has room for the longest.
@@ -153,6 +151,15 @@ impl<'a> BitWriter<'a> {
         self.partial = burst.window[burst.position / 8 % BURST_BYTES].into();
         self.position = start + burst.position;
         Some(result)
+    }
+
+    /// For a rare call that is not inlined, from a loop that is hot. The call gets a copy of the
+    /// writer, so that the loop can keep its own in registers.
+    #[inline(always)]
+    pub fn apart(&mut self, write: impl FnOnce(&mut BitWriter<'_>)) {
+        let mut copy = BitWriter { bytes: self.bytes, ..*self };
+        write(&mut copy);
+        (self.position, self.partial) = (copy.position, copy.partial);
     }
 
     /// Writes all that `reader` has left.
@@ -212,4 +219,18 @@ impl<'a> BitWriter<'a> {
     pub fn finish(self) -> Result<usize, WireError> {
         if self.overflowed() { Err(WireError::Overflow) } else { Ok(self.position.div_ceil(8)) }
     }
+}
+
+/// Writes `offset` bits of `carry`, and then the words of `source`. `target` is a byte longer.
+#[inline(always)]
+fn shift_words(source: &[u8], offset: u32, carry: u64, target: &mut [u8]) {
+    let word = u64::from_le_bytes;
+    let spill = |from: [u8; 8]| word(from) >> 1 >> (63 - offset);
+    let (source, (target, last)) = (source.as_chunks().0, target.as_chunks_mut::<8>());
+    target[0] = (carry | word(source[0]) << offset).to_le_bytes();
+    // No word waits for the one before it, so the compiler shifts several at a time.
+    for ((to, &from), &before) in target[1..].iter_mut().zip(&source[1..]).zip(source) {
+        *to = (spill(before) | word(from) << offset).to_le_bytes();
+    }
+    last[0] = spill(source[source.len() - 1]) as u8;
 }

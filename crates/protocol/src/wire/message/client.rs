@@ -66,7 +66,7 @@ pub enum ClientMessage<'a> {
 
 impl<'a> ClientMessage<'a> {
     /// Reads the next message, or `None` at the end of the buffer.
-    #[inline]
+    #[inline(always)]
     pub fn read(reader: &mut BitReader<'a>) -> Result<Option<Self>, WireError> {
         let Some(id) = read_id(reader) else { return Ok(None) };
         Ok(Some(match id {
