@@ -20,7 +20,7 @@ export class NetGraph {
   private samples: Sample[] = [];
 
   update(sample: Sample, transport: string): void {
-    if (sample.time - (this.samples.at(-1)?.time ?? 0) < INTERVAL) return;
+    if (sample.time - (this.samples.at(-1)?.time ?? 0) < INTERVAL || this.panel.hidden) return;
     const { canvas, context } = this;
     // Another connection counts from zero.
     const isOlder = ({ status }: Sample): boolean => status.snapshots <= sample.status.snapshots;

@@ -97,7 +97,8 @@ export class View {
   look(eye: Vector, pitch: number, yaw: number): void {
     this.camera.position.set(...eye);
     this.camera.lookAt(...along(eye, direction(pitch, yaw), 100));
-    this.camera.updateMatrixWorld();
+    // For `project`. The weapon, which is its child, can wait until the scene is drawn.
+    this.camera.updateWorldMatrix(false, false);
   }
 
   /** Where a point is in the window, in pixels, if it is in it. */

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::prop::PropValue;
-use super::schema::Class;
+use super::schema::{Class, PoseProp};
 use crate::props;
 
 /// Values by rising prop index. Sparse, since retail classes have thousands of props and use few.
@@ -41,8 +41,17 @@ impl Entity {
     /// The value of the prop `name`, or `None` if the class has none. A prop that was never sent is
     /// zero or empty.
     pub fn prop(&self, name: &str) -> Option<PropValue> {
+        self.first_sent(self.class.indices_of(name))
+    }
+
+    fn pose_float(&self, prop: PoseProp) -> Option<f32> {
+        let value = self.first_sent(self.class.indices_for(prop))?;
+        if let PropValue::Float(value) = value { Some(value) } else { None }
+    }
+
+    fn first_sent(&self, indices: impl Iterator<Item = u16>) -> Option<PropValue> {
         let mut unsent = None;
-        for index in self.class.indices_of(name) {
+        for index in indices {
             match self.props.binary_search_by_key(&index, |(index, _)| *index) {
                 Ok(at) => return Some(self.props[at].1.clone()),
                 Err(_) => unsent = Some(&self.class.props[usize::from(index)]),
@@ -96,10 +105,10 @@ impl Entity {
 
     /// Where it is: its `m_vecOrigin`.
     pub fn origin(&self) -> Option<Vec3> {
-        match self.prop(props::ORIGIN)? {
+        match self.first_sent(self.class.indices_for(PoseProp::Origin))? {
             // As `vector` would, but this is read too often to build a name each time.
             PropValue::VectorXY(flat) => {
-                Some(flat.extend(self.float(props::HEIGHT).unwrap_or(0.0)))
+                Some(flat.extend(self.pose_float(PoseProp::Height).unwrap_or(0.0)))
             }
             _ => self.vector(props::ORIGIN),
         }
@@ -107,7 +116,7 @@ impl Entity {
 
     /// Where a player looks: pitch, yaw and a roll of 0, in degrees.
     pub fn eye_angles(&self) -> Option<Vec3> {
-        Some(Vec3::new(self.float(props::PITCH)?, self.float(props::YAW)?, 0.0))
+        Some(Vec3::new(self.pose_float(PoseProp::Pitch)?, self.pose_float(PoseProp::Yaw)?, 0.0))
     }
 }
 

@@ -3,6 +3,7 @@
 //! A subtable's props come before its parent's, unless it is collapsible and so stays in place. Then
 //! each changes-often prop is *swapped* to the front. A stable partition would give other indices.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +13,7 @@ use super::bits::{BitReader, bits_for};
 use super::message::ClassName;
 use super::prop::{Codec, PropValue};
 use super::send_table::{PropType, SendProp, SendTable, flags};
+use crate::props;
 
 /// The most send tables that a server may have.
 pub const MAX_SEND_TABLES: usize = 1024;
@@ -46,14 +48,38 @@ pub struct Class {
     pub props: Vec<FlatProp>,
     /// Prop indices, sorted by name.
     by_name: Vec<u16>,
+    /// By [`PoseProp`], where the props of its name are in `by_name`.
+    pose_props: [Range<usize>; PoseProp::NAMES.len()],
+}
+
+/// The props that are read of every entity in every frame, and so are looked up only once.
+#[derive(Clone, Copy)]
+pub(super) enum PoseProp {
+    Origin,
+    Height,
+    Pitch,
+    Yaw,
+}
+
+impl PoseProp {
+    const NAMES: [&str; 4] = [props::ORIGIN, props::HEIGHT, props::PITCH, props::YAW];
 }
 
 impl Class {
     /// The indices of the props called `name`.
     pub fn indices_of(&self, name: &str) -> impl Iterator<Item = u16> {
+        self.by_name[self.find(name)].iter().copied()
+    }
+
+    /// The same as [`indices_of`](Self::indices_of) its name.
+    pub(super) fn indices_for(&self, prop: PoseProp) -> impl Iterator<Item = u16> {
+        self.by_name[self.pose_props[prop as usize].clone()].iter().copied()
+    }
+
+    fn find(&self, name: &str) -> Range<usize> {
         let name_of = |index: &u16| &*self.props[usize::from(*index)].name;
         let first = self.by_name.partition_point(|index| name_of(index) < name);
-        self.by_name[first..].iter().copied().take_while(move |index| name_of(index) == name)
+        first..first + self.by_name[first..].iter().take_while(|it| name_of(it) == name).count()
     }
 
     /// Reads a prop list, giving each index and value to `visit`.
@@ -149,7 +175,9 @@ fn flatten(tables: &Tables<'_>, class: &ClassName) -> Result<Class, WireError> {
     let props: Vec<_> = props.collect::<Result<_, WireError>>()?;
     let mut by_name: Vec<_> = (0..props.len() as u16).collect();
     by_name.sort_by_key(|&index| &props[usize::from(index)].name);
-    Ok(Class { id: class.id, name: class.name.clone(), props, by_name })
+    let (id, name) = (class.id, class.name.clone());
+    let class = Class { id, name, props, by_name, pose_props: Default::default() };
+    Ok(Class { pose_props: PoseProp::NAMES.map(|name| class.find(name)), ..class })
 }
 
 struct Walk<'t, 'a> {
