@@ -1,11 +1,13 @@
 //! What the gateway costs, and what it adds to a datagram's way.
 //!
-//! `cargo bench -p headwater-gateway -- [SESSIONS [ROUNDS]]`. The gateway has the first CPU. This
-//! process has the last, and plays the server and the browsers. Each round runs plain UDP and then
-//! both transports.
+//! `cargo bench -p headwater-gateway -- [SESSIONS [ROUNDS]]`. This process has the last CPU, and
+//! plays the server and the browsers. The gateway has the first. Each round runs plain UDP and
+//! then both transports.
 //!
-//! Real browsers do not wait for each other. So only every tenth session is timed, and the others
-//! run on a thread that yields to those.
+//! Real browsers wait neither for each other nor for the server's machine. So only every tenth
+//! session is timed, on a real-time thread. The server's thread ranks below that, and the other
+//! sessions below everything. A nice value is not enough for the first two: the scheduler still
+//! makes them wait for 3 ms now and then. So this needs root.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/gateway/rig.rs"]
@@ -13,15 +15,16 @@ mod rig;
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
+use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rig::{Browser, Gateway, TRANSPORTS};
-use rustix::process::setpriority_process;
+
 use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
 use serde_json::Value;
 use tokio::net::UdpSocket;
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinSet;
 use tokio::time::{interval, interval_at, sleep};
 
@@ -36,16 +39,17 @@ static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Microseconds on the way, to the server and to the browsers.
 #[derive(Clone, Default)]
-struct Delays(Arc<Mutex<[Vec<f64>; 2]>>);
+struct Delays(Arc<[Mutex<Vec<f64>>; 2]>);
 
 impl Delays {
     fn note(&self, direction: usize, datagram: &[u8]) {
         let sent = f64::from_le_bytes(*datagram.last_chunk().unwrap());
-        self.0.lock().unwrap()[direction].push((START.elapsed().as_secs_f64() - sent) * 1e6);
+        let delay = (START.elapsed().as_secs_f64() - sent) * 1e6;
+        self.0[direction].lock().unwrap().push(delay);
     }
 
     fn take(&self) -> [Vec<f64>; 2] {
-        std::mem::take(&mut self.0.lock().unwrap())
+        self.0.each_ref().map(|delays| std::mem::take(&mut *delays.lock().unwrap()))
     }
 }
 
@@ -64,7 +68,8 @@ enum Pace {
     Spread,
 }
 
-async fn serve(socket: UdpSocket, pace: Pace, [timed, untimed]: [Delays; 2]) {
+async fn serve(socket: std::net::UdpSocket, pace: Pace, [timed, untimed]: [Delays; 2]) {
+    let socket = UdpSocket::from_std(socket).unwrap();
     let (mut ticks, mut peers, mut buffer) = (interval(TICK), BTreeSet::new(), [0; 2048]);
     loop {
         tokio::select! {
@@ -129,6 +134,18 @@ fn pin(cpu: usize) {
     sched_setaffinity(None, &only).unwrap();
 }
 
+/// For this thread alone. What it starts has the usual policy.
+fn schedule(policy: &str, priority: u8) {
+    let (priority, thread) = (priority.to_string(), gettid().as_raw_nonzero().to_string());
+    let words = [policy, "--reset-on-fork", "--pid", &priority, &thread];
+    assert!(Command::new("chrt").args(words).status().unwrap().success(), "this needs root");
+}
+
+fn thread_with(policy: &'static str, priority: u8) -> Runtime {
+    let mut builder = Builder::new_multi_thread();
+    builder.on_thread_start(move || schedule(policy, priority)).enable_all().build().unwrap()
+}
+
 const COLUMNS: [&str; 6] = ["up p50", "up p99", "down p50", "down p99", "CPU", "delivered %"];
 
 async fn measure(
@@ -137,20 +154,17 @@ async fn measure(
     sessions: usize,
     cpus: &[usize],
 ) -> [f64; 6] {
-    let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.set_nonblocking(true).unwrap();
     socket2::SockRef::from(&socket).set_recv_buffer_size(4 << 20).unwrap();
     let (server, mut tasks) = (socket.local_addr().unwrap(), JoinSet::new());
     pin(cpus[0]);
     let limits = format!("--max-sessions {sessions} --max-sessions-per-address {sessions}");
     let gateway = Gateway::start(server, &limits);
     pin(cpus[cpus.len() - 1]);
-    let yielding = Builder::new_multi_thread()
-        .on_thread_start(|| setpriority_process(Some(gettid()), 19).unwrap())
-        .enable_all()
-        .build()
-        .unwrap();
+    let (serving, yielding) = (thread_with("--fifo", 1), thread_with("--idle", 0));
     let (timed, untimed) = (Delays::default(), Delays::default());
-    tasks.spawn(serve(socket, pace, [timed.clone(), untimed.clone()]));
+    tasks.spawn_on(serve(socket, pace, [timed.clone(), untimed.clone()]), serving.handle());
     let description = Arc::new((gateway.address, gateway.description()));
     for session in 0..sessions {
         let (phase, is_timed) = (session as f64 / sessions as f64, session % 10 == 0);
@@ -169,7 +183,7 @@ async fn measure(
     let cpu = cpu_seconds(gateway.process.id()) - cpu_before;
     let ([mut up, mut down], others) = (timed.take(), untimed.take());
     tasks.shutdown().await;
-    yielding.shutdown_background();
+    [serving, yielding].into_iter().for_each(Runtime::shutdown_background);
     let due = sessions as f64 * MEASURED.div_duration_f64(TICK);
     let delivered = 50.0 * (up.len() + down.len() + others.concat().len()) as f64 / due;
     let [[up_p50, up_p99], [down_p50, down_p99]] =
@@ -183,6 +197,7 @@ async fn main() {
     let (sessions, rounds) = (numbers.next().unwrap_or(200), numbers.next().unwrap_or(5));
     let allowed = sched_getaffinity(None).unwrap();
     let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
+    schedule("--fifo", 2);
     let transports = [None, Some(TRANSPORTS[0]), Some(TRANSPORTS[1])];
     let cases = [Pace::Spread, Pace::Burst].map(|pace| transports.map(|it| (it, pace, Vec::new())));
     let mut cases = cases.concat();
