@@ -177,8 +177,8 @@ fn a_player_beyond_the_view_is_a_dot_until_cl_distant_is_turned_off() {
     let address = server.address.to_string();
     let mut terminal = ClientTerminal::open(&["+connect", &address]);
     terminal.shows("health 100");
-    // Facing away, since the line of aim is drawn over dots.
-    terminal.press("`setpos 700 0 1; setang 0 180 0\r");
+    // Facing the witness, whose dot the line of aim must not hide.
+    terminal.press("`setpos 700 0 1; setang 0 0 0\r");
     let mut witness = UdpClient::connect(&address, Config::new("Witness")).unwrap();
     witness.send_command("setpos 900 0 1").unwrap();
     let is_drawn = |text: String| text.contains("0 in view, 1 distant") && text.contains('•');

@@ -94,12 +94,12 @@ impl Canvas<'_> {
     }
 
     fn entities(&mut self, state: &DrawState<'_>) {
-        for player in &state.distant {
-            self.mark(player.pose.origin, '•', distant_colour(player).into());
-        }
         let aim = Vec2::from_angle(state.yaw.to_radians()).extend(0.0) * self.side;
         for step in (2..=AIM_LINE_SQUARES).step_by(2).filter(|_| state.extent.is_none()) {
             self.mark(state.origin + aim * step as f32, '·', Color::Cyan.into());
+        }
+        for player in &state.distant {
+            self.mark(player.pose.origin, '•', distant_colour(player).into());
         }
         let is_player =
             |entity: &Entity| state.world.players().any(|it| it.index() == entity.index());
