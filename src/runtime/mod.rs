@@ -157,20 +157,6 @@ impl Runtime {
             .map(|(name, _)| name.as_str())
     }
 
-    /// Clients, also those that are signing on.
-    pub fn clients(&self) -> u64 {
-        self.shared.stats.shards.iter().map(|shard| shard.clients.get()).sum()
-    }
-
-    /// Those of them that are no spectators.
-    pub fn players(&self) -> u64 {
-        self.clients().saturating_sub(self.spectators())
-    }
-
-    fn spectators(&self) -> u64 {
-        self.shared.stats.shards.iter().map(|shard| shard.spectators.get()).sum()
-    }
-
     /// Whether any shard may still call the game.
     pub fn has_running_shards(&self) -> bool {
         self.running_shards.load(SeqCst) > 0
@@ -178,7 +164,7 @@ impl Runtime {
 
     /// Whether there is no bot, and nobody is connected or on the way from a gate to a shard.
     pub fn is_empty(&self) -> bool {
-        self.clients() == 0
+        self.shared.stats.clients() == 0
             && self.shared.stats.shards.iter().all(|shard| shard.bots.get() == 0)
             && self.shared.stats.gates.iter().all(|gate| gate.routes.get() == 0)
     }

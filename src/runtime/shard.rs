@@ -50,7 +50,7 @@ pub fn run(
         let met = clock.now();
         shard.index();
         let indexed = clock.now();
-        let mean_clients = runtime.clients() as f32 / layout.shards as f32;
+        let mean_clients = shared.stats.clients() as f32 / layout.shards as f32;
         outbox.set_clients(shared.stats.shards[index].clients.get(), mean_clients);
         outbox.begin_round(deadline(runtime, &schedule, &mut budget, began, indexed));
         shard.send(indexed, &mut outbox);

@@ -287,3 +287,17 @@ fn a_reader_in_python_takes_the_fixture_and_a_feed() {
         (read["players"]["Zoë"][0] == 1900.0 && read["players"]["Zoë"][1] == 2000.5).then_some(())
     });
 }
+
+#[test]
+fn a_spectator_does_not_keep_a_game_from_quitting_when_empty() {
+    let mut server = start("+tv_live 1 +sv_timeout 600 +sv_quit_when_empty 0.01");
+    let mut player = join(&server, "Ann");
+    let mut config = Config::new("Sam");
+    config.spectate = true;
+    let mut spectator = UdpClient::connect(&server.address.to_string(), config).unwrap();
+    see(&mut player, "arena", 1);
+    see(&mut spectator, "arena", 1);
+    server.process.send("kick Ann");
+    server.process.expect("(sv_quit_when_empty)");
+    assert!(server.process.wait().success());
+}

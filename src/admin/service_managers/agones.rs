@@ -42,7 +42,7 @@ pub fn report(runtime: &Runtime, warn: impl Fn(String)) {
             if runtime.stalled_thread().is_none() {
                 sidecar.call(Post, "/health", "{}");
             }
-            let (count, capacity) = (runtime.players(), runtime.shared.max_players);
+            let (count, capacity) = (runtime.shared.stats.players(), runtime.shared.max_players);
             // Its JSON spells 64-bit numbers as strings.
             let body = format!(r#"{{"count":"{count}","capacity":"{capacity}"}}"#);
             if counted != Some(count) && sidecar.call(Patch, "/v1beta1/counters/players", &body) {

@@ -35,8 +35,11 @@ pub fn report(runtime: &Runtime, warn: impl FnOnce(String)) {
             if last_report.replace(Instant::now()).is_none() {
                 notify(&[Ready]);
             }
-            let players =
-                format!("{} of {} players", runtime.players(), runtime.shared.max_players);
+            let players = format!(
+                "{} of {} players",
+                runtime.shared.stats.players(),
+                runtime.shared.max_players
+            );
             match runtime.stalled_thread() {
                 None => notify(&[Watchdog, Status(&players)]),
                 Some(thread) => notify(&[Status(&format!("{thread} has stalled"))]),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::extension::{CommandContext, ServerConsole};
+use super::level_commands::refuse_in_broadcast;
 use super::server::Server;
 use crate::console::{Call, Command, Outcome};
 use crate::server::link::{NewBot, Order};
@@ -53,9 +54,7 @@ pub(super) fn resume_kickers(server: &mut Server, console: &mut ServerConsole) {
 
 fn add(server: &mut Server, call: &mut Call<'_>) -> Outcome {
     let wanted: u16 = call.args.get(0).map_or(Ok(1), str::parse).map_err(|_| call.usage())?;
-    if server.replay().is_some() {
-        return Err("No game is running: this is a broadcast".to_owned());
-    }
+    refuse_in_broadcast(server)?;
     if !server.rules.has_bots() {
         return Err(format!("{} has no bots", server.description()));
     }

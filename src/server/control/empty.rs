@@ -4,7 +4,6 @@ use headwater_protocol::time::Time;
 
 use super::extension::ServerConsole;
 use super::server::Server;
-use crate::server::stats::ShardStats;
 
 #[derive(Default)]
 pub(super) struct EmptyTimer {
@@ -15,9 +14,9 @@ pub(super) struct EmptyTimer {
 impl EmptyTimer {
     pub fn poll(&mut self, server: &mut Server, console: &mut ServerConsole) {
         // A game waits for its players, and a relay for its spectators.
-        let idlers =
-            |shard: &ShardStats| if server.replay().is_some() { 0 } else { shard.spectators.get() };
-        if server.shared().stats.shards.iter().any(|shard| shard.clients.get() > idlers(shard)) {
+        let stats = &server.shared().stats;
+        let awaited = if server.replay().is_some() { stats.clients() } else { stats.players() };
+        if awaited > 0 {
             self.last_occupied = Some(server.now());
         }
         let limit = console.cvars()["sv_quit_when_empty"].as_seconds();

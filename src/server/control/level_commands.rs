@@ -149,12 +149,11 @@ pub(super) fn running(server: &Server) -> Result<&Destination, String> {
 }
 
 pub(super) fn running_game(server: &Server) -> Result<&Destination, String> {
-    let level = running(server)?;
-    level
-        .replay
-        .is_none()
-        .then_some(level)
-        .ok_or_else(|| "No game is running: this is a broadcast".to_owned())
+    refuse_in_broadcast(server).and(running(server))
+}
+
+pub(super) fn refuse_in_broadcast(server: &Server) -> Outcome {
+    server.replay().map_or(Ok(()), |_| Err("No game is running: this is a broadcast".to_owned()))
 }
 
 /// Whether this command may change the level to `name`.

@@ -59,7 +59,8 @@ impl<G: Game> Shard<G> {
                     }
                 }
                 Order::Say(text) if self.is_replaying() => {
-                    spectators::say(&mut self.clients, &plain_text(&text, MAX_CHAT_BYTES))
+                    let text = plain_text(&text, MAX_CHAT_BYTES);
+                    spectators::say(&mut self.clients, &text, self.reporter.stats());
                 }
                 // What acts on the world as a whole is the first shard's to do.
                 Order::Say(_) | Order::GameCommand { .. } if self.number != 0 => {}

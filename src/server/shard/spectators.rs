@@ -9,11 +9,12 @@ use super::client_table::ClientTable;
 use super::served_level::ServedLevel;
 use crate::replication::MAX_VIEW_SIZE;
 use crate::server::settings::Settings;
-use crate::server::stats::Refusal;
+use crate::server::stats::{Refusal, ShardStats};
 use crate::tv::camera::{Camera, CameraRequest, Sight};
 use crate::tv::camera_props::CameraProps;
 use crate::world::frame::Frame;
 use crate::world::groups::Membership;
+use crate::world::notice::{ByLane, Lane};
 use crate::world::setup::PLAYER_CLASS;
 use crate::world::spatial::NO_CLUSTER;
 use crate::world::viewers::{Pins, Viewer, Viewers};
@@ -83,15 +84,16 @@ fn point(text: &str) -> Option<Vec3> {
 }
 
 /// Chat from the console, where no game is there to pass it on.
-pub fn say(clients: &mut ClientTable, text: &str) {
+pub fn say(clients: &mut ClientTable, text: &str, stats: &ShardStats) {
     let message = SayText2 { sender: 0, is_team: false, name: "Console".into(), text: text.into() };
-    for client in &mut clients.list {
-        if matches!(client.state, ClientState::InGame(_))
-            && client.channel.backlog() < MAX_BACKLOG_BYTES
-        {
-            client.queue(|out| message.write(out));
+    let mut missed = ByLane::default();
+    for client in clients.list.iter_mut().filter(|it| matches!(it.state, ClientState::InGame(_))) {
+        match client.channel.backlog() < MAX_BACKLOG_BYTES {
+            true => client.queue(|out| message.write(out)),
+            false => missed[Lane::Chat as usize] += 1,
         }
     }
+    stats.count_dropped_notices(missed);
 }
 
 pub struct Cameras {

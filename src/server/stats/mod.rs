@@ -52,6 +52,21 @@ impl Stats {
             tv: TvStats::default(),
         }
     }
+
+    /// On all shards, those that are signing on included.
+    pub fn clients(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.clients.get()).sum()
+    }
+
+    /// Those of the clients that only watch.
+    pub fn spectators(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.spectators.get()).sum()
+    }
+
+    /// The other clients.
+    pub fn players(&self) -> u64 {
+        self.clients().saturating_sub(self.spectators())
+    }
 }
 
 /// Written by one shard. Aligned so that no two threads write to one cache line.

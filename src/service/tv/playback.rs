@@ -50,8 +50,7 @@ impl Playback {
     /// It runs only while somebody watches. Returns whether it has just come to its end.
     pub fn poll(&mut self, server: &Server) -> bool {
         let shared = server.shared();
-        let has_clients = shared.stats.shards.iter().any(|shard| shard.spectators.get() > 0);
-        let is_shown = server.is_settled() && has_clients;
+        let is_shown = server.is_settled() && shared.stats.spectators() > 0;
         self.is_watched =
             is_shown && (self.is_watched || shared.roster.rows().any(|(_, status)| status.in_game));
         self.source.controls.set_speed(if self.is_watched { self.speed } else { 0.0 });
