@@ -30,6 +30,13 @@ impl ByteSet {
         self.0.iter_mut().zip(others.0).for_each(|(word, other)| *word &= !other);
     }
 
+    /// One more than each member.
+    #[inline]
+    pub fn moved_up(self) -> Self {
+        let [a, b, c, d] = self.0;
+        Self([a << 1, b << 1 | a >> 63, c << 1 | b >> 63, d << 1 | c >> 63])
+    }
+
     /// In rising order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = u8> {

@@ -5,7 +5,7 @@
 //! acknowledged, those two numbers say whether it has the entity.
 
 use super::byte_set::ByteSet;
-use crate::cache::prefetch;
+use crate::cache::{prefetch, prefetch_page};
 use crate::world::id::{EntityId, IdSpace};
 
 /// An assigned index that snapshots still have to mention, with all that they need in one word.
@@ -28,6 +28,12 @@ impl IndexEntry {
     #[inline(always)]
     pub fn place(self) -> u8 {
         self.0 as u8
+    }
+
+    /// Its place if it is settled, and otherwise 256 or more beyond that.
+    #[inline(always)]
+    pub fn settled_place(self) -> u32 {
+        self.0 % (1 << Self::KEY_SHIFT)
     }
 
     /// Whether the client has yet to acknowledge its entering or leaving.
@@ -75,46 +81,55 @@ pub struct IndexTable {
     /// The ticks of the earliest and the latest change that the client has yet to acknowledge.
     oldest_change: u32,
     newest_change: u32,
+    /// The entries that are in view.
+    member_count: u8,
+    /// Where the search for a place goes on: round robin reuses roughly the oldest.
+    reuse_from: u8,
+    /// By place.
+    assignments: Box<[Assignment]>,
     holders: Box<Holders>,
 }
 
-/// Who has each place, or last had it. Only entering and leaving read this.
+/// Who has each place, or last had it, in a form that is small enough to load as a whole. Only
+/// entering and leaving read this.
 struct Holders {
     /// The places that have an entry.
     in_use: ByteSet,
     /// Those of them whose entity is out of view.
     leaving: ByteSet,
-    /// Where the search for a place goes on: round robin reuses roughly the oldest.
-    reuse_from: u8,
     /// The low half of each holder's index, to be searched with vector compares.
     tags: [u16; 256],
-    assignments: Box<[Assignment]>,
+    /// The tick in which each holder entered or, if it has, left.
+    changed: [u32; 256],
 }
 
 #[derive(Clone, Copy)]
 struct Assignment {
     id: EntityId,
     entered: u32,
-    left: u32,
 }
 
+/// The vacant places that are loaded ahead of a selection.
+const LIKELY_ENTERING: usize = 16;
 /// The `oldest_change` of a table that has none.
 const NEVER: u32 = u32::MAX;
 
 impl IndexTable {
     /// With up to 255 places.
     pub fn new(capacity: usize) -> Self {
-        let unused = Assignment { id: EntityId::NOBODY, entered: 0, left: 0 };
+        let unused = Assignment { id: EntityId::NOBODY, entered: 0 };
         Self {
             entries: Vec::with_capacity(capacity),
             oldest_change: NEVER,
             newest_change: 0,
+            member_count: 0,
+            reuse_from: 0,
+            assignments: vec![unused; capacity].into(),
             holders: Box::new(Holders {
                 in_use: ByteSet::default(),
                 leaving: ByteSet::default(),
-                reuse_from: 0,
                 tags: [unused.id.index as u16; _],
-                assignments: vec![unused; capacity].into(),
+                changed: [0; _],
             }),
         }
     }
@@ -144,15 +159,36 @@ impl IndexTable {
         self.holders.in_use.contains(place) && !self.holders.leaving.contains(place)
     }
 
+    #[inline]
+    pub fn places_in_view(&self) -> ByteSet {
+        let mut places = self.holders.in_use;
+        places.remove_all(self.holders.leaving);
+        places
+    }
+
+    #[inline]
+    pub fn member_count(&self) -> usize {
+        self.member_count.into()
+    }
+
+    /// In a table of players, the slot of the member at `place`.
+    #[inline]
+    pub fn slot_at(&self, place: u8) -> u16 {
+        self.holders.tags[usize::from(place)]
+    }
+
     /// The entity that has `place`, or last had it.
     pub fn holder(&self, place: u8) -> EntityId {
-        self.holders.assignments[usize::from(place)].id
+        self.assignments[usize::from(place)].id
     }
 
     /// The tick in which `id` left the view: [`NEVER`] while it is in it, and 0 if it is unknown.
     pub fn had_until(&self, id: EntityId) -> u32 {
-        let place = self.holders.place_of(id.index).filter(|&place| self.holder(place) == id);
-        place.map_or(0, |place| self.holders.assignments[usize::from(place)].left)
+        match self.place_of(id.index).filter(|&place| self.holder(place) == id) {
+            Some(place) if self.is_in_view(place) => NEVER,
+            Some(place) => self.holders.changed[usize::from(place)],
+            None => 0,
+        }
     }
 
     /// Whether the client knows of every entering and leaving.
@@ -161,39 +197,59 @@ impl IndexTable {
         self.oldest_change == NEVER
     }
 
-    /// Starts loading what a snapshot reads, and if it `will_assign`, what that searches.
+    /// As [`prefetch_page`], for each allocation that [`prefetch`](Self::prefetch) reads.
     #[inline]
-    pub fn prefetch(&self, will_assign: bool) {
-        prefetch(self.entries());
+    pub fn prefetch_pages(&self, will_assign: bool) {
+        prefetch_page(self.entries());
+        if will_assign || !self.is_settled() {
+            prefetch_page(&*self.holders);
+        }
         if will_assign {
-            prefetch(&*self.holders);
-        } else if !self.is_settled() {
-            prefetch(&self.holders.in_use);
-            prefetch(&self.holders.leaving);
+            prefetch_page(&self.assignments[self.reuse_from.into()..]);
+        }
+    }
+
+    /// Starts loading what a snapshot for a client with `ack` reads, and if it `will_assign`, what
+    /// that searches.
+    #[inline]
+    pub fn prefetch(&self, ack: u32, will_assign: bool) {
+        prefetch(self.entries());
+        let Holders { in_use, leaving, tags, changed } = &*self.holders;
+        if will_assign || ack >= self.oldest_change {
+            prefetch(in_use);
+            prefetch(leaving);
+        }
+        if will_assign || (self.oldest_change..self.newest_change).contains(&ack) {
+            prefetch(&changed[..self.assignments.len()]);
+        }
+        if will_assign {
+            prefetch(tags);
+            let next = &self.assignments[self.reuse_from.into()..];
+            prefetch(&next[..next.len().min(LIKELY_ENTERING)]);
         }
     }
 
     /// Takes an entity into view as of `tick`.
     pub fn assign(&mut self, id: EntityId, tick: u32) -> Admission {
-        let holders = &mut *self.holders;
-        let known = holders.place_of(id.index);
-        if known.is_some_and(|place| holders.in_use.contains(place)) {
+        let known = self.place_of(id.index);
+        if known.is_some_and(|place| self.holders.in_use.contains(place)) {
             return Admission::TooSoon;
         }
-        let Some(place) = known.filter(|&it| holders.suits(it, id)).or_else(|| holders.vacant(id))
-        else {
+        let Some(place) = known.filter(|&it| self.suits(it, id)).or_else(|| self.vacant(id)) else {
             return Admission::NoIndex;
         };
+        let (holders, at) = (&mut *self.holders, usize::from(place));
         if let Some(unsuited) = known.filter(|&it| it != place) {
-            holders.forget(unsuited);
+            // Its holder can then no longer be found by its index, but keeps its serial.
+            holders.tags[usize::from(unsuited)] ^= u16::MAX;
         }
-        let assignment = Assignment { id, entered: tick, left: NEVER };
-        let last = std::mem::replace(&mut holders.assignments[usize::from(place)], assignment);
-        holders.tags[usize::from(place)] = id.index as u16;
+        let last = std::mem::replace(&mut self.assignments[at], Assignment { id, entered: tick });
+        (holders.tags[at], holders.changed[at]) = (id.index as u16, tick);
         holders.in_use.set(place, true);
 
         let entry = id.index << IndexEntry::KEY_SHIFT | IndexEntry::ENTERING | u32::from(place);
         self.entries.insert(self.position(place), IndexEntry(entry));
+        self.member_count += 1;
         self.note_change(tick);
         match last.id == id {
             true => Admission::Returned { place, entered: last.entered },
@@ -204,10 +260,11 @@ impl IndexTable {
     /// Takes the member at `place` out of view as of `tick`.
     pub fn remove(&mut self, place: u8, tick: u32, destroyed: bool) {
         let position = self.position(place);
+        self.member_count -= u8::from(!self.entries[position].is_leaving());
         self.entries[position].0 |=
             IndexEntry::LEAVING | if destroyed { IndexEntry::DESTROYED } else { 0 };
         self.holders.leaving.set(place, true);
-        self.holders.assignments[usize::from(place)].left = tick;
+        self.holders.changed[usize::from(place)] = tick;
         self.note_change(tick);
     }
 
@@ -219,7 +276,7 @@ impl IndexTable {
         }
     }
 
-    /// The usual case, in which no assignment has to be loaded and no branch guessed.
+    /// The usual case, in which no tick has to be loaded and no branch guessed.
     fn settle_all(&mut self) {
         let mut kept = 0;
         for at in 0..self.entries.len() {
@@ -239,19 +296,21 @@ impl IndexTable {
             if !entry.is_unsettled() {
                 return true;
             }
-            let assignment = &holders.assignments[usize::from(entry.place())];
-            if entry.is_leaving() && ack >= assignment.left {
-                holders.leaving.set(entry.place(), false);
-                holders.in_use.set(entry.place(), false);
-                return false;
-            }
-            if ack >= assignment.entered {
+            let at = usize::from(entry.place());
+            let mut change = holders.changed[at];
+            if ack >= change {
                 entry.0 &= !IndexEntry::ENTERING;
+                holders.leaving.set(entry.place(), false);
+                holders.in_use.set(entry.place(), !entry.is_leaving());
+                return !entry.is_leaving();
             }
-            if entry.is_unsettled() {
-                let change = if entry.is_entering() { assignment.entered } else { assignment.left };
-                self.oldest_change = self.oldest_change.min(change);
+            if entry.is_entering() && entry.is_leaving() {
+                match self.assignments[at].entered {
+                    entered if ack >= entered => entry.0 &= !IndexEntry::ENTERING,
+                    entered => change = entered,
+                }
             }
+            self.oldest_change = self.oldest_change.min(change);
             true
         });
     }
@@ -260,10 +319,10 @@ impl IndexTable {
     /// count as having left at `tick`.
     pub fn empty(&mut self, tick: u32) {
         for entry in self.entries.drain(..).filter(|entry| !entry.is_leaving()) {
-            self.holders.assignments[usize::from(entry.place())].left = tick;
+            self.holders.changed[usize::from(entry.place())] = tick;
         }
         (self.holders.in_use, self.holders.leaving) = Default::default();
-        self.oldest_change = NEVER;
+        (self.oldest_change, self.member_count) = (NEVER, 0);
     }
 
     #[inline]
@@ -275,18 +334,16 @@ impl IndexTable {
     fn note_change(&mut self, tick: u32) {
         (self.oldest_change, self.newest_change) = (self.oldest_change.min(tick), tick);
     }
-}
 
-impl Holders {
     /// The place of the last entity that had the world index `key`.
     #[inline]
     fn place_of(&self, key: u32) -> Option<u8> {
         const CHUNK: usize = 32;
         let holds = |&place: &usize| {
-            self.tags[place] == key as u16
+            self.holders.tags[place] == key as u16
                 && self.assignments.get(place).is_some_and(|it| it.id.index == key)
         };
-        let chunks = self.tags.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK));
+        let chunks = self.holders.tags.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK));
         chunks
             .filter(|(chunk, _)| chunk.iter().fold(false, |any, &tag| any | (tag == key as u16)))
             .find_map(|(_, first)| (first..first + CHUNK).find(holds))
@@ -300,15 +357,9 @@ impl Holders {
         last.id == id || last.id.serial() != id.serial() || last.entered == 0
     }
 
-    /// Makes the place's holder unknown by its index, and keeps its serial.
-    fn forget(&mut self, place: u8) {
-        let tag = &mut self.tags[usize::from(place)];
-        *tag = !*tag;
-    }
-
     fn vacant(&mut self, id: EntityId) -> Option<u8> {
         let mut places = (self.reuse_from..self.assignments.len() as u8).chain(0..self.reuse_from);
-        let place = places.find(|&it| !self.in_use.contains(it) && self.suits(it, id))?;
+        let place = places.find(|&it| !self.holders.in_use.contains(it) && self.suits(it, id))?;
         self.reuse_from = place + 1;
         Some(place)
     }

@@ -43,7 +43,8 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
                 if let Some((&place, _)) = present.iter().find(|(_, it)| it.index == id.index) {
                     if snapshots[tick as usize - 1].contains_key(&place) {
                         table.remove(place, tick, random.bool());
-                        present.remove(&place);
+                        let gone = present.remove(&place).unwrap();
+                        assert_eq!(table.had_until(gone), tick);
                     }
                     continue;
                 }
@@ -65,9 +66,18 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
             assert_eq!(decode(&table, &snapshots[ack as usize]), present, "seed {seed}");
             for place in 0..capacity as u8 {
                 assert_eq!(table.is_in_view(place), present.contains_key(&place));
+                assert_eq!(
+                    table.places_in_view().moved_up().contains(place + 1),
+                    table.is_in_view(place)
+                );
             }
+            assert_eq!(table.member_count(), present.len());
             for (&place, id) in &present {
                 assert_eq!(table.entry(id.index).map(|entry| entry.place()), Some(place));
+                assert_eq!(
+                    (table.slot_at(place), table.had_until(*id)),
+                    (id.index as u16, u32::MAX)
+                );
             }
             snapshots.push(present);
         }

@@ -114,6 +114,16 @@ impl Names {
         }
     }
 
+    /// As [`want`](Self::want), for each of `rows` in rising order.
+    #[inline]
+    pub fn want_rest(&mut self, mut rows: ByteSet, slot_of: impl Fn(u8) -> u16) {
+        rows.remove_all(self.listed);
+        for row in rows.iter().take(self.wanted.remaining_capacity()) {
+            self.listed.set(row, true);
+            self.wanted.push(RowOwner { row, slot: slot_of(row) });
+        }
+    }
+
     /// The row's owner has a new name.
     pub fn outdate(&mut self, row: u8) {
         self.listed.set(row, false);
@@ -180,6 +190,9 @@ impl Names {
             }
         }
         self.last_written = tick;
+        if names.len() == room {
+            return names;
+        }
         self.wanted.retain(|&mut name| {
             let waits = names.len() == room
                 || self.unacked.is_full()

@@ -8,7 +8,7 @@ use super::MAX_VIEW_SIZE;
 use super::index_table::IndexEntry;
 use crate::world::encoding::Delta;
 use crate::world::frame::Frame;
-use crate::world::targets::Moved;
+use crate::world::targets::{Moved, Targets};
 
 /// A list of records by rising index.
 pub struct Records<'a, 'b> {
@@ -33,34 +33,38 @@ impl<'a, 'b> Records<'a, 'b> {
     }
 
     /// Writes the leading `entries` for which a ready-made record will do, and says how many those
-    /// were. This loop is most of a snapshot.
+    /// were.
     #[inline(never)]
     pub fn copy(&mut self, entries: &[IndexEntry], first_index: u16) -> usize {
         const _: () = assert!(MAX_VIEW_SIZE * (Snippet::MAX_BITS as usize + 40) / 8 < BURST_BYTES);
         let Self { frame, lag, moved, .. } = *self;
-        let has_moved = !moved.is_empty();
         let (deltas, enters) = (&*frame.deltas, &*frame.enters);
         // Relative to the table, and so at first negative.
         let mut next_place = self.next_index.wrapping_sub(first_index.into());
         let mut unchanged = 0;
         let done = self.out.burst(|out| {
             let mut rest = entries;
-            while let [entry, after @ ..] = rest {
+            loop {
+                (rest, next_place) = match moved.is_empty() {
+                    true => copy_deltas((rest, next_place), deltas, lag, |_| false, out),
+                    false => {
+                        let has_moved = |targets| moved.may_include(targets);
+                        copy_deltas((rest, next_place), deltas, lag, has_moved, out)
+                    }
+                };
+                let [entry, after @ ..] = rest else { break };
                 let skipped = u32::from(entry.place()).wrapping_sub(next_place);
                 if !entry.is_unsettled() {
                     let delta = &deltas[entry.key() as usize];
-                    if has_moved && moved.may_include(delta.targets) {
+                    if moved.may_include(delta.targets) {
                         break;
                     } else if lag <= delta.still_for {
                         (rest, unchanged) = (after, unchanged + 1);
                         continue;
                     } else if lag > delta.reach {
                         break;
-                    } else if skipped < 16 {
-                        out.copy(RecordKind::Changed.header(skipped).0 as u8, &delta.props);
-                    } else {
-                        copy_record(out, RecordKind::Changed.header(skipped), &delta.props);
                     }
+                    copy_record(out, RecordKind::Changed.header(skipped), &delta.props);
                 } else if !entry.is_leaving() {
                     let enter = &enters[entry.key() as usize];
                     if enter.is_ready == 0 {
@@ -119,7 +123,33 @@ impl<'a, 'b> Records<'a, 'b> {
     }
 }
 
-/// Writes a head of more than the one byte that a snippet has room for, and then the snippet.
+/// Writes the leading `entries` that are of the usual sort: known to the client, changed of late,
+/// and with a header of one byte. Returns the others, and the place after the last record.
+///
+/// This loop is most of a snapshot. Alone in a function, it has the registers to itself and no jump
+/// but its own.
+#[inline(never)]
+fn copy_deltas<'e>(
+    (mut entries, mut next_place): (&'e [IndexEntry], u32),
+    deltas: &[Delta],
+    lag: u16,
+    has_moved: impl Fn(Targets) -> bool,
+    out: &mut Burst<'_>,
+) -> (&'e [IndexEntry], u32) {
+    while let [entry, rest @ ..] = entries
+        && let skipped @ ..16 = entry.settled_place().wrapping_sub(next_place)
+        && let Some(delta) = deltas.get(entry.key() as usize)
+        && lag > delta.still_for
+        && lag <= delta.reach
+        && !has_moved(delta.targets)
+    {
+        out.copy(RecordKind::Changed.header(skipped).0 as u8, &delta.props);
+        (entries, next_place) = (rest, entry.settled_place() + 1);
+    }
+    (entries, next_place)
+}
+
+/// Writes a head of at least the one byte that a snippet has room for, and then the snippet.
 #[inline(always)]
 fn copy_record(out: &mut Burst<'_>, (head, bits): (u64, u32), props: &Snippet) {
     out.put(head & ((1 << (bits - 8)) - 1), bits - 8);

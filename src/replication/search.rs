@@ -51,8 +51,9 @@ pub struct Candidate {
 /// A shard's working memory for searches.
 pub struct Search {
     runs: Vec<Range<usize>>,
-    /// Both have room for the most that a search examines.
+    /// All three have room for the most that a search examines.
     gathered: Box<[Candidate]>,
+    rings: Box<[u8]>,
     ranked: Box<[Candidate]>,
 }
 
@@ -60,7 +61,8 @@ impl Search {
     pub fn new() -> Self {
         // Each of up to 128 runs may be rounded up.
         let room = vec![Candidate::default(); EXAMINED_PER_PLACE * super::MAX_VIEW_SIZE + 256];
-        Self { runs: Vec::with_capacity(128), gathered: room.clone().into(), ranked: room.into() }
+        let (runs, rings) = (Vec::with_capacity(128), vec![0; room.len()].into());
+        Self { runs, rings, gathered: room.clone().into(), ranked: room.into() }
     }
 
     /// The candidates within `radius` for a view of `size`, nearest first, and whether a wider
@@ -154,19 +156,23 @@ impl Search {
     fn sort(&mut self, found: usize) -> &[Candidate] {
         let (gathered, ranked) = (&self.gathered[..found], &mut self.ranked[..found]);
         // Positive floats order as their bits do, and integers compare faster.
-        let bits = gathered.iter().map(|it| it.distance_squared.to_bits());
-        let (least, most) = bits.fold((u32::MAX, 0), |(low, high), it| (low.min(it), high.max(it)));
-        let nearest = f32::from_bits(least);
-        let scale = RINGS as f32 / (f32::from_bits(most) - nearest + 1.0);
-        let ring = |it: &Candidate| {
-            usize::from(((it.distance_squared - nearest) * scale) as u8).min(RINGS - 1)
-        };
+        let bits = gathered.iter().map(|it| it.distance_squared.to_bits() as i32);
+        let (least, most) = bits.fold((i32::MAX, 0), |(low, high), it| (low.min(it), high.max(it)));
+        let [nearest, farthest] = [least, most].map(|bits| f32::from_bits(bits as u32));
+        let scale = RINGS as f32 / (farthest - nearest + 1.0);
+        let rings = &mut self.rings[..found];
+        for (ring, candidate) in rings.iter_mut().zip(gathered) {
+            // Adding this rounds into the lowest bits, which unlike a cast takes no checks.
+            const ROUNDER: f32 = (3 << 22) as f32;
+            let place = ((candidate.distance_squared - nearest) * scale).min((RINGS - 1) as f32);
+            *ring = (place - 0.5 + ROUNDER).to_bits() as u8;
+        }
 
         let mut next = [0_u16; RINGS];
-        gathered.iter().for_each(|it| next[ring(it)] += 1);
+        rings.iter().for_each(|&ring| next[usize::from(ring) % RINGS] += 1);
         next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for candidate in gathered {
-            let at = &mut next[ring(candidate)];
+        for (candidate, &ring) in gathered.iter().zip(&*rings) {
+            let at = &mut next[usize::from(ring) % RINGS];
             ranked[usize::from(*at)] = *candidate;
             *at += 1;
         }

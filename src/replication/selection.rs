@@ -4,6 +4,8 @@
 //! staying. So a view is sticky. The nearest few always get in, in place of the farthest members.
 //! Anybody else gets in only if a place is empty, or a member is a good way farther off.
 
+use std::hint::select_unpredictable;
+
 use glam::Vec4;
 
 use super::index_table::{Admission, IndexTable};
@@ -146,6 +148,11 @@ impl Selector {
         let (mut farthest, mut lacks_index) = (self.members.pop_farthest(), false);
         for _ in 0..MAX_SEARCHES {
             let (ranked, is_widest) = self.search.rank(index, from, size, radius);
+            // One after another, the loop below would wait for each newcomer's columns.
+            for candidate in ranked {
+                let is_new = marks[candidate.key as usize] == 0;
+                frame.prefetch_entering(select_unpredictable(is_new, candidate.key, from.viewer));
+            }
             let last_strict = ranked.get(strict.saturating_sub(1));
             let mut needed = last_strict.map_or(*radius, |it| it.distance_squared.sqrt());
             let mut verdict = None;

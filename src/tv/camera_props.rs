@@ -6,9 +6,9 @@ use headwater_protocol::wire::prop::prop_header;
 
 use super::camera::Camera;
 use super::layout::{ClassLayout, Kind};
-use crate::world::class::COORDINATE;
 use crate::world::encoding::{Arena, Encoding};
-use crate::world::setup::{PITCH, YAW};
+use crate::world::number_props::COORDINATE;
+use crate::world::player_props::{PITCH, YAW};
 
 /// Gives up to two numbers, as they go on the wire.
 type Read = fn(&Camera) -> [u32; 2];

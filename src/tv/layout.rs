@@ -7,7 +7,8 @@ use headwater_protocol::wire::prop::MAX_STRING_BYTES;
 use headwater_protocol::wire::send_table::PropType;
 
 use super::fields::{check, read_count, read_groups, write_groups};
-use crate::world::class::{COORDINATE, Class, MAX_PROPS, MAX_QUOTA_PLACES, Prop, Reader};
+use crate::world::class::{Class, MAX_PROPS, MAX_QUOTA_PLACES, Prop, Reader};
+use crate::world::number_props::COORDINATE;
 
 /// The places of the words that every entity has before those of its props.
 pub mod word {

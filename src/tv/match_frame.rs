@@ -6,9 +6,9 @@ use glam::Vec3;
 
 use super::header::LevelHeader;
 use super::layout::word;
-use crate::world::class::COORDINATE;
 use crate::world::id::EntityId;
 use crate::world::notice::Notices;
+use crate::world::number_props::COORDINATE;
 use crate::world::profile::Profile;
 
 /// The most of each in one frame. That is room for 65,535 players with 60 props that all can see.

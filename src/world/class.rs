@@ -4,9 +4,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3};
+use glam::Vec3;
+use headwater_physics::map::Collider;
 use headwater_physics::map::collision::{Obstacle, ROTATION_SCALE};
-use headwater_physics::map::{Collider, MAX_COORDINATE};
 use headwater_protocol::props;
 use headwater_protocol::wire::bits::bits_for;
 use headwater_protocol::wire::entities::HANDLE_BITS;
@@ -15,6 +15,7 @@ use headwater_protocol::wire::send_table::{PropType, SendProp, flags};
 
 use super::groups::EVERYONE;
 use super::id::EntityId;
+use super::number_props::NumberProps;
 
 /// Props in one class, the server's own included: a set of them is one word.
 pub const MAX_PROPS: usize = u64::BITS as usize;
@@ -22,10 +23,6 @@ pub const MAX_PROPS: usize = u64::BITS as usize;
 /// The classes that can have a view quota, and the most that their quotas may add up to.
 pub const MAX_QUOTAS: usize = 8;
 pub const MAX_QUOTA_PLACES: usize = 64;
-
-/// The whole coordinate range, in steps of 1/32 unit.
-pub const COORDINATE: FixedFloat =
-    FixedFloat::Scaled(Scale::new(-MAX_COORDINATE, MAX_COORDINATE - 1.0 / 32.0, 20));
 
 type Getter<S, V> = Box<dyn Fn(&S) -> V + Send + Sync>;
 type TextGetter<S> = Box<dyn Fn(&S) -> &str + Send + Sync>;
@@ -106,58 +103,6 @@ impl<S: 'static> Class<S> {
         }
     }
 
-    /// Adds `m_vecOrigin`, which every class but the world's starts with.
-    pub fn add_origin(&mut self, origin: impl Fn(&S) -> Vec3 + Copy + Send + Sync + 'static) {
-        self.add_vector(props::ORIGIN, COORDINATE, false, origin);
-    }
-
-    pub fn add_int(
-        &mut self,
-        name: &str,
-        (bits, signed): (u32, bool),
-        owner_only: bool,
-        value: impl Fn(&S) -> i64 + Send + Sync + 'static,
-    ) {
-        assert!((1..=32).contains(&bits), "{name}: an int prop takes 1 to 32 bits, not {bits}");
-        let mask = (1 << bits) - 1;
-        let low = if signed { -1 << (bits - 1) } else { 0 };
-        let read = Box::new(move |state: &S| (value(state).clamp(low, low + mask) & mask) as u64);
-        self.add(SendProp::int(name, bits, signed), owner_only, Reader::Bits { read, count: bits });
-    }
-
-    pub fn add_float(
-        &mut self,
-        name: &str,
-        float: FixedFloat,
-        owner_only: bool,
-        value: impl Fn(&S) -> f32 + Send + Sync + 'static,
-    ) {
-        let read = Box::new(move |state: &S| float.pack(value(state)).into());
-        let reader = Reader::Bits { read, count: float.bits() };
-        self.add(float.describe(name, PropType::Float), owner_only, reader);
-    }
-
-    /// Height is a prop of its own, as in Source, because on level ground it does not change.
-    pub fn add_vector(
-        &mut self,
-        name: &str,
-        float: FixedFloat,
-        owner_only: bool,
-        value: impl Fn(&S) -> Vec3 + Clone + Send + Sync + 'static,
-    ) {
-        let (bits, height) = (float.bits(), value.clone());
-        let read = Box::new(move |state: &S| {
-            let Vec2 { x, y } = value(state).truncate();
-            u64::from(float.pack(x)) | u64::from(float.pack(y)) << bits
-        });
-        self.add(
-            float.describe(name, PropType::VectorXY),
-            owner_only,
-            Reader::Bits { read, count: 2 * bits },
-        );
-        self.add_float(&format!("{name}[2]"), float, owner_only, move |state| height(state).z);
-    }
-
     fn add(&mut self, wire: SendProp, owner_only: bool, reader: Reader<S>) {
         let (class, name) = (self.name, &wire.name);
         assert!(self.props.len() < MAX_PROPS, "{class} has more than {MAX_PROPS} props");
@@ -172,6 +117,17 @@ impl<S: 'static> Class<S> {
         self.props.sort_by_key(|prop| (prop.is_handle(), prop.owner_only));
         self.first_handle = self.props.partition_point(|prop| !prop.is_handle());
         self.shared = self.props[..self.first_handle].partition_point(|prop| !prop.owner_only);
+    }
+}
+
+impl<S: 'static> NumberProps<S> for Class<S> {
+    fn add_bits(
+        &mut self,
+        wire: impl FnOnce() -> SendProp,
+        (count, owner_only): (u32, bool),
+        read: impl Fn(&S) -> u64 + Send + Sync + 'static,
+    ) {
+        self.add(wire(), owner_only, Reader::Bits { read: Box::new(read), count });
     }
 }
 

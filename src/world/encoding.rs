@@ -9,6 +9,7 @@ use headwater_protocol::wire::bits::{BitReader, BitWriter, Snippet};
 
 use super::id::EntityId;
 use super::targets::Targets;
+use crate::cache::prefetch;
 
 /// A prop list without its closing bit, in an [`Arena`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -124,6 +125,11 @@ impl Arena {
     }
 
     #[inline]
+    pub fn prefetch(&self, encoding: Encoding) {
+        self.from(encoding).first_chunk::<{ Self::SLACK }>().inspect(|&start| prefetch(start));
+    }
+
+    #[inline]
     pub fn write_to(&self, encoding: Encoding, out: &mut BitWriter<'_>) {
         out.write_run(self.from(encoding), encoding.bit_len as usize);
     }
@@ -138,22 +144,19 @@ impl Arena {
         &self.handles[encoded.first_handle as usize..][..encoded.handle_count.into()]
     }
 
-    /// An encoding with its closing bit, which is a zero, if that is short enough.
-    #[inline]
+    /// The latest encoding with its closing bit, which is a zero, if that is short enough.
+    #[inline(always)]
     pub fn snippet(&self, encoding: Encoding) -> Option<Snippet> {
         if encoding.bit_len >= Snippet::MAX_BITS {
             return None;
         }
-        let (bytes, used) = (self.from(encoding), encoding.bit_len.div_ceil(8) as u8);
-        let mut bits = *bytes.first_chunk().expect("the arena has slack");
-        for (byte, place) in std::iter::zip(&mut bits, 0..) {
-            *byte = if place < used { *byte } else { 0 };
-        }
-        Some(Snippet::new(&bits, encoding.bit_len + 1))
+        debug_assert_eq!((encoding.start + encoding.bit_len.div_ceil(8)) as usize, self.used);
+        let bytes = self.from(encoding).first_chunk().expect("the arena has slack");
+        Some(Snippet::new(bytes, encoding.bit_len + 1))
     }
 
     /// Keeps the prop list that `write` makes. It returns one past its last prop's index.
-    #[inline]
+    #[inline(always)]
     pub fn append(
         &mut self,
         max_bytes: usize,
@@ -168,6 +171,8 @@ impl Arena {
         let encoding =
             Encoding { start: self.used as u32, bit_len: out.bit_len() as u32, next_prop };
         self.used += out.bit_len().div_ceil(8);
+        // A snippet takes these along.
+        self.bytes[self.used..][..Snippet::MAX_BITS as usize / 8].fill(0);
         encoding
     }
 

@@ -19,6 +19,7 @@ use super::part::{FramePart, FromAfar, Row};
 use super::spatial::{IndexBuilder, Position, SpatialIndex};
 use super::table::SparseTable;
 use super::user_info::UserInfoCache;
+use crate::cache::prefetch;
 
 /// Entities that can be in every view at once. Further ones are sent by distance.
 pub const MAX_ALWAYS_IN_VIEW: usize = 32;
@@ -298,6 +299,13 @@ impl Frame {
     #[inline]
     pub fn id(&self, index: u32) -> EntityId {
         EntityId { index, born: self.locators[index as usize].born }
+    }
+
+    /// Starts loading what a view reads as the entity with `index` enters it.
+    #[inline]
+    pub fn prefetch_entering(&self, index: u32) {
+        prefetch(&self.enters[index as usize]);
+        prefetch(&self.locators[index as usize].born);
     }
 
     /// All encodings of the entity that has `index`, for when the ready-made ones will not do.

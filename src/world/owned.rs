@@ -246,7 +246,8 @@ impl<G: Game> OwnedPlayer<G> {
         if !state.is_alive() {
             self.alive_since = scope.tick() + 1;
         }
-        let samples = Samples::take(samples, &world.rules.setup.player_class, state, scope.tick());
+        let samples =
+            Samples::take_of_player(samples, &world.rules.setup.player_class, state, scope.tick());
         let encoded = samples.encode(id, PLAYER_CLASS, scope.now, &mut scope.part.frame.arena);
         let position = Position {
             origin: within_world(state.body.origin),

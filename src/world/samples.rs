@@ -1,16 +1,21 @@
 //! Finds out which of an entity's props have changed, and encodes it once for all who see it.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 use std::time::Duration;
 
 use headwater_protocol::wire::bits::{BitWriter, MAX_FIELD_BITS, Snippet};
 use headwater_protocol::wire::entities::{HANDLE_BITS, SERIAL_BITS};
 use headwater_protocol::wire::prop::{prop_header, write_string};
+use headwater_protocol::wire::send_table::SendProp;
 use rustc_hash::FxBuildHasher;
 
-use super::class::{Class, Reader};
+use super::class::{Class, Prop, Reader};
 use super::encoding::{Arena, Delta, Encoded, Encoding, Enter, Handle};
+use super::entity::Player;
 use super::id::EntityId;
+use super::number_props::NumberProps;
+use super::player_props;
 use super::targets::Targets;
 
 /// A prop's last value, and the tick in which it got that value.
@@ -26,6 +31,48 @@ impl Sample {
     /// For an entity that is new in `tick`.
     pub fn new(tick: u32) -> Self {
         Self { value: 0, changed: tick }
+    }
+
+    #[inline(always)]
+    fn update(&mut self, value: u64, tick: u32) {
+        let is_same = value == { self.value };
+        (self.value, self.changed) = (value, select_unpredictable(is_same, self.changed, tick));
+    }
+}
+
+/// Updates a player's samples as its built-in props are declared to it. Calling each prop's reader
+/// through a pointer would cost twice as much.
+struct Sampler<'a, S> {
+    list: &'a mut [Sample],
+    state: &'a S,
+    tick: u32,
+    /// The places of the next prop for all, and of the next for the owner.
+    next: [usize; 2],
+}
+
+impl<S> NumberProps<S> for Sampler<'_, S> {
+    #[inline(always)]
+    fn add_bits(
+        &mut self,
+        _: impl FnOnce() -> SendProp,
+        (_, owner_only): (u32, bool),
+        read: impl Fn(&S) -> u64,
+    ) {
+        let next = &mut self.next[usize::from(owner_only)];
+        self.list[*next].update(read(self.state), self.tick);
+        *next += 1;
+    }
+}
+
+#[inline(always)]
+fn update_all<S>(list: &mut [Sample], props: &[Prop<S>], state: &S, tick: u32) {
+    for (sample, prop) in list.iter_mut().zip(props) {
+        // Nearly all props are bits, and a further call for each would show in the cost of a tick.
+        let value = match &prop.reader {
+            Reader::Bits { read, .. } => read(state),
+            reader => digest(reader, state),
+        };
+        sample.update(value, tick);
     }
 }
 
@@ -55,19 +102,29 @@ pub struct Samples<'a, S> {
     state: &'a S,
 }
 
+impl<'a, D> Samples<'a, Player<D>> {
+    /// As [`take`](Self::take), and quicker.
+    #[inline]
+    pub fn take_of_player(
+        list: &'a mut [Sample],
+        class: &'a Class<Player<D>>,
+        state: &'a Player<D>,
+        tick: u32,
+    ) -> Self {
+        let mut sampler = Sampler { list, state, tick, next: [0, class.shared] };
+        player_props::declare(&mut sampler);
+        let [shared, own] = sampler.next;
+        update_all(&mut list[shared..class.shared], &class.props[shared..], state, tick);
+        update_all(&mut list[own..], &class.props[own..], state, tick);
+        Self { list, class, state }
+    }
+}
+
 impl<'a, S> Samples<'a, S> {
     /// Brings `list` up to `tick`.
     #[inline]
     pub fn take(list: &'a mut [Sample], class: &'a Class<S>, state: &'a S, tick: u32) -> Self {
-        for (sample, prop) in list.iter_mut().zip(&class.props) {
-            // Nearly all props are bits, and a call for each would show in the cost of a tick.
-            let value = match &prop.reader {
-                Reader::Bits { read, .. } => read(state),
-                reader => digest(reader, state),
-            };
-            sample.changed = if value == { sample.value } { sample.changed } else { tick };
-            sample.value = value;
-        }
+        update_all(list, &class.props, state, tick);
         Self { list, class, state }
     }
 
@@ -92,7 +149,9 @@ impl<'a, S> Samples<'a, S> {
         }
         let shared_props = u64::MAX >> (u64::BITS as usize - class.shared);
         let all = arena.append(class.max_bytes, |out| self.write(shared_props, out));
+        let short_all = arena.snippet(all);
         let recent = arena.append(class.max_bytes, |out| self.write(recent_props, out));
+        let short_recent = arena.snippet(recent);
 
         let first_handle = arena.handles.len();
         let (mut targets, mut retargeted, mut handle_bits) = (Targets::default(), 0, 0);
@@ -107,7 +166,6 @@ impl<'a, S> Samples<'a, S> {
             }
         }
 
-        let (short_recent, short_all) = (arena.snippet(recent), arena.snippet(all));
         let enter_bits = now.class_bits + SERIAL_BITS + all.bit_len + handle_bits + 1;
         Encoded {
             delta: Delta {
@@ -152,7 +210,7 @@ impl<'a, S> Samples<'a, S> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, mut props: u64, out: &mut BitWriter<'_>) -> u8 {
         let mut next = 0;
         while props != 0 {
@@ -171,7 +229,7 @@ impl<'a, S> Samples<'a, S> {
                 }
                 reader => {
                     out.write_bits(header, header_bits);
-                    self.write_text_or_bytes(reader, out);
+                    out.apart(|out| self.write_text_or_bytes(reader, out));
                 }
             }
         }

@@ -8,6 +8,7 @@ use super::encoding::{Arena, Encoding};
 use super::groups::Membership;
 use super::id::EntityId;
 use super::table::SparseTable;
+use crate::cache::prefetch;
 
 /// Entities that a game may keep in one player's view at any distance.
 pub const MAX_PINS: usize = 8;
@@ -81,9 +82,26 @@ impl Viewers {
         self.list.push(viewer);
     }
 
+    /// Starts loading the viewer in `slot`, if there is one.
+    #[inline]
+    pub fn prefetch(&self, slot: u16) {
+        self.place_of(slot).and_then(|place| self.list.get(place)).inspect(|&it| prefetch(it));
+    }
+
+    /// The same for its props, a little later.
+    #[inline]
+    pub fn prefetch_props(&self, slot: u16) {
+        self.get(slot).inspect(|viewer| self.arena.prefetch(viewer.props));
+    }
+
+    /// A leftover, unless the slot has a viewer.
+    #[inline]
+    fn place_of(&self, slot: u16) -> Option<usize> {
+        self.places.get(usize::from(slot)).map(|&place| place.into())
+    }
+
     #[inline]
     pub fn get(&self, slot: u16) -> Option<&Viewer> {
-        let place = self.places[usize::from(slot)];
-        self.list.get(usize::from(place)).filter(|viewer| viewer.slot == slot)
+        self.list.get(self.place_of(slot)?).filter(|viewer| viewer.slot == slot)
     }
 }

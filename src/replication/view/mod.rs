@@ -25,7 +25,7 @@ use super::index_table::IndexTable;
 use super::names::{Names, ROW_BITS};
 use super::selection::{EnterBudget, Selector};
 use super::{FIRST_ENTITY_INDEX, MAX_VIEW_SIZE, Pool, VIEWER_INDEX, entity_indices};
-use crate::cache::prefetch;
+use crate::cache::{prefetch, prefetch_page};
 use crate::world::frame::Frame;
 use crate::world::id::EntityId;
 use crate::world::level::{Dimensions, NEWCOMER_TIME};
@@ -133,15 +133,37 @@ impl View {
         }
     }
 
+    /// As [`prefetch_page`], for what [`prefetch`](Self::prefetch) reads.
+    #[inline]
+    pub fn prefetch_pages(&self, frame: &Frame) {
+        for pool in Pool::BOTH {
+            self.use_of(pool, frame).inspect(|&assigns| self.table(pool).prefetch_pages(assigns));
+        }
+        if self.is_due(Pool::Players, frame) || self.has_name_work {
+            prefetch_page(&*self.names);
+        }
+        self.distant.as_deref().inspect(|&layer| prefetch_page(layer));
+    }
+
+    /// `Some` if the snapshot of `frame` is likely to read a table, and true if also to add to it.
+    #[inline]
+    fn use_of(&self, pool: Pool, frame: &Frame) -> Option<bool> {
+        let is_due = self.is_due(pool, frame);
+        match pool {
+            Pool::Players => Some(is_due),
+            Pool::Entities if frame.entity_news == frame.tick => Some(true),
+            Pool::Entities => (is_due || frame.entities_still_for == 0).then_some(false),
+        }
+    }
+
     /// Starts loading what the snapshot of `frame` will read behind the view's pointers.
     #[inline]
     pub fn prefetch(&self, frame: &Frame) {
-        let will_select = self.is_due(Pool::Players, frame);
-        self.table(Pool::Players).prefetch(will_select);
-        if frame.entities_still_for == 0 {
-            self.table(Pool::Entities).prefetch(frame.entity_news == frame.tick);
+        for pool in Pool::BOTH {
+            let (table, ack) = (self.table(pool), self.acks.base());
+            self.use_of(pool, frame).inspect(|&assigns| table.prefetch(ack, assigns));
         }
-        if will_select || self.has_name_work {
+        if self.is_due(Pool::Players, frame) || self.has_name_work {
             prefetch(&*self.names);
         }
         self.distant.as_deref().inspect(|&layer| prefetch(layer));

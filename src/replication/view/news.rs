@@ -1,6 +1,7 @@
 //! Finds the members of a view that are gone, are hidden, have a new name, or have had notices filed.
 
 use super::{SnapshotInput, View};
+use crate::cache::prefetch;
 use crate::replication::Pool;
 use crate::replication::inbox::Picked;
 use crate::replication::index_table::IndexEntry;
@@ -12,8 +13,7 @@ impl View {
     pub(super) fn take_news(&mut self, input: &SnapshotInput<'_>, picked: &mut Picked) {
         let (frame, me, last_sent) = (input.frame, input.viewer.id, self.acks.last_sent());
         let (ages, oldest) = (&*frame.news_ages, frame.news_age_since(last_sent));
-        let has_news = |key: u32| ages[key as usize] <= oldest;
-        if has_news(me.index) && input.has_body() {
+        if ages[me.index as usize] <= oldest && input.has_body() {
             self.note_name(0, me.index, frame);
         }
         for pool in Pool::BOTH {
@@ -21,8 +21,7 @@ impl View {
                 break;
             }
             let mut next = 0;
-            while let Some(skipped) =
-                self.table(pool).entries()[next..].iter().position(|entry| has_news(entry.key()))
+            while let Some(skipped) = find_news(&self.table(pool).entries()[next..], frame, oldest)
             {
                 next += skipped + 1;
                 self.take_news_of(self.table(pool).entries()[next - 1], pool, input, picked);
@@ -42,9 +41,11 @@ impl View {
             return;
         }
         let (frame, key, place) = (input.frame, entry.key(), entry.place());
-        // One that was born after the last snapshot has only taken over the member's index.
-        if frame.locate(key).is_none_or(|it| it.born > self.acks.last_sent()) {
-            let gone = self.table(pool).holder(place);
+        // One that was born after the last snapshot has only taken over the member's index. Without
+        // one, the frame still has the member's id, and is likelier to be cached than the table.
+        let is_replaced = frame.id(key).born > self.acks.last_sent();
+        if is_replaced || frame.locate(key).is_none() {
+            let gone = if is_replaced { self.table(pool).holder(place) } else { frame.id(key) };
             self.inbox.pick_up_about(gone, false, input.receiver(), picked);
             self.destroy(pool, place, frame);
         } else if !input.may_see(key) {
@@ -87,4 +88,21 @@ impl View {
             self.next_selections[Pool::Players as usize] = frame.tick;
         }
     }
+}
+
+/// The position of the first of `entries` whose news age is at most `oldest`. On its way it starts
+/// loading their deltas, which the snapshot is about to copy.
+#[inline(never)]
+fn find_news(entries: &[IndexEntry], frame: &Frame, oldest: u8) -> Option<usize> {
+    const RUN: usize = 8;
+    let ages = &*frame.news_ages;
+    let deltas = &frame.deltas[..ages.len()];
+    let has_news = |entry: &IndexEntry| {
+        let both = ages.get(entry.key() as usize).zip(deltas.get(entry.key() as usize));
+        both.inspect(|(_, delta)| prefetch(*delta)).is_some_and(|(&age, _)| age <= oldest)
+    };
+    // Few have any, and the compiler unrolls a run of a fixed length.
+    let runs = entries.as_chunks::<RUN>().0.iter();
+    let passed = RUN * runs.take_while(|run| !run.iter().any(has_news)).count();
+    entries[passed..].iter().position(has_news).map(|at| passed + at)
 }

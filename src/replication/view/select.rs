@@ -126,7 +126,7 @@ impl View {
             size: input.view_size.min(MAX_VIEW_SIZE - held.len()),
         };
         let is_urgent = selector.select(players, &choice, (radius, budget), chosen) || lacks_pin;
-        players.members().for_each(|entry| names.want(entry.place() + 1, entry.key()));
+        names.want_rest(players.places_in_view().moved_up(), |row| players.slot_at(row - 1));
         names.forget_departed(|row| row == 0 || players.is_in_view(row - 1));
         self.has_name_work = !names.is_idle();
 
@@ -164,7 +164,7 @@ impl View {
             wait = 1;
         }
         let nearby: usize = frame.sections.iter().map(|section| section.index.len()).sum();
-        let has_all = entities.members().count() == frame.always_in_view.len() + nearby;
+        let has_all = entities.member_count() == frame.always_in_view.len() + nearby;
         if !(has_all && has_room_for_all(frame)) || input.map.has_visibility() {
             // The classes with a quota are the likelier to matter, so they get the room first.
             for (number, section) in frame.sections.iter().enumerate().rev() {
@@ -220,7 +220,7 @@ impl View {
         };
         let held = input.held(Pool::Entities);
         let taken = if frame.sections.len() == 1 && held.is_empty() {
-            table.members().count().saturating_sub(frame.always_in_view.len())
+            table.member_count().saturating_sub(frame.always_in_view.len())
         } else {
             let keys = table.members().map(|entry| entry.key()).filter(|key| !held.contains(key));
             keys.filter(|&key| frame.positions[key as usize].section == position.section).count()

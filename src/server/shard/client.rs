@@ -105,6 +105,7 @@ pub struct Client {
     pub seal: Option<OutgoingSeal>,
     /// Ticks between snapshots. It need not be whole.
     pub snapshot_period: f64,
+    pub events: EventMask,
     pub cold: Box<ColdFields>,
     pub state: ClientState,
 }
@@ -123,7 +124,7 @@ pub struct ColdFields {
     pub connected_at: Time,
     pub signon_began: Time,
     pub requested: RequestedRates,
-    pub events: EventMask,
+
     /// It has missed a change of replicated cvars.
     pub cvars_outdated: bool,
     pub renamed_at: Option<Time>,
@@ -159,6 +160,7 @@ impl Client {
             wants_distant: false,
             is_spectator,
             snapshot_period: 1.0,
+            events: EventMask::default(),
             cold: Box::new(ColdFields {
                 profile: Arc::new(join.profile),
                 gate: join.gate,
@@ -171,7 +173,7 @@ impl Client {
                     interpolation_seconds: DEFAULT_INTERPOLATION_SECONDS,
                     max_routable: MAX_ROUTABLE,
                 },
-                events: EventMask::default(),
+
                 cvars_outdated: false,
                 renamed_at: None,
                 has_entered: false,

@@ -177,7 +177,7 @@ impl<G: Game> MessageHandler<'_, G> {
     fn handle_rare(&mut self, client: &mut Client, message: ClientMessage<'_>) {
         let message = match message {
             ClientMessage::Net(message) => message,
-            ClientMessage::ListenEvents(events) => return client.cold.events = events,
+            ClientMessage::ListenEvents(events) => return client.events = events,
             ClientMessage::KeyValues(body) => return self.handle_request(client, body),
             // The client's send-table CRC is among these: the server sends its own tables.
             _ => return,

@@ -25,10 +25,10 @@ fn max_backlog_bytes(lane: Lane) -> usize {
 
 /// Picks up and queues what is addressed to `client`, without a snapshot.
 pub fn queue_addressed(client: &mut Client, level: &mut LevelInput<'_>) {
-    let LevelInput { frame, viewers, workspace, .. } = level;
-    let viewer = viewers[usize::from(client.is_spectator)].get(client.slot());
+    let viewer = level.viewers_for(client).get(client.slot());
+    let LevelInput { frame, workspace, .. } = level;
     if let Some((viewer, in_world)) = viewer.zip(client.state.in_world_mut()) {
-        let (log, events) = (&frame.notices, &client.cold.events);
+        let (log, events) = (&frame.notices, &client.events);
         in_world.view.pick_up_addressed(frame.tick, Receiver { log, viewer, events }, workspace);
         let index_of = |id| (id == viewer.id).then_some(VIEWER_INDEX);
         queue(&mut workspace.picked, (log, viewer.id), index_of, &mut client.channel);

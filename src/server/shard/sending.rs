@@ -14,7 +14,7 @@ use super::client::Client;
 use super::clock::ShardClock;
 use super::packets::PacketWriter;
 use super::{notices, spectators};
-use crate::cache::prefetch;
+use crate::cache::{prefetch, prefetch_page};
 use crate::replication::view::{SnapshotInput, Workspace};
 use crate::server::outbox::Outbox;
 use crate::server::settings::Settings;
@@ -35,6 +35,9 @@ const MAX_SILENT_GAP: Duration = Duration::from_secs(5);
 /// The channel header and the head of a reliable block.
 const OVERHEAD_BYTES: usize = 32;
 
+/// Clients whose pages are looked for together.
+const GROUP: usize = 8;
+
 /// What one round of sending leaves to the next.
 #[derive(Default)]
 pub struct RoundState {
@@ -51,6 +54,13 @@ pub struct LevelInput<'a> {
     /// The players, and the spectators.
     pub viewers: [&'a Viewers; 2],
     pub workspace: &'a mut Workspace,
+}
+
+impl<'a> LevelInput<'a> {
+    #[inline]
+    pub fn viewers_for(&self, client: &Client) -> &'a Viewers {
+        self.viewers[usize::from(client.is_spectator)]
+    }
 }
 
 pub struct SendRound<'a, 'level> {
@@ -81,6 +91,10 @@ impl SendRound<'_, '_> {
                 self.count_shed(clients, state.cursor, count - served);
                 break;
             }
+            if served % GROUP == 0 {
+                self.prefetch_pages(&clients[state.cursor..]);
+            }
+            clients.get(state.cursor + 2 * GROUP).inspect(|&coming| prefetch(coming));
             clients[state.cursor + 1..].first_chunk().inspect(|coming| self.prefetch(coming));
             let is_metered = self.meter.is_some() && BitMeter::samples(state.cursor, count);
             self.serve_client(&mut clients[state.cursor], is_metered);
@@ -175,8 +189,9 @@ impl SendRound<'_, '_> {
     #[inline]
     fn send_snapshot(&mut self, client: &mut Client, fragments: usize, is_metered: bool) {
         let (stats, slot) = (self.stats, client.slot());
-        let Some(LevelInput { frame, map, viewers, workspace }) = &mut self.level else { return };
-        let viewers = viewers[usize::from(client.is_spectator)];
+        let Some(level) = &mut self.level else { return };
+        let (viewers, LevelInput { frame, map, workspace, .. }) =
+            (level.viewers_for(client), level);
         let settings = self.settings;
         let (view_size, distant_limit) = match client.is_spectator {
             false => (
@@ -199,7 +214,7 @@ impl SendRound<'_, '_> {
             viewer,
             own_props: &viewers.arena,
             pins: viewers.pins_of(viewer),
-            events: &client.cold.events,
+            events: &client.events,
             view_size,
             distant_limit,
             limit_bits: channel.routable() * 8,
@@ -224,14 +239,25 @@ impl SendRound<'_, '_> {
         self.packets.finish(client, len, self.outbox);
     }
 
-    /// A client is fetched one turn before what it points to.
+    /// For the first group of `clients` that [`prefetch`](Self::prefetch) has yet to reach.
     #[inline]
-    fn prefetch(&self, [next, second, third]: &[Client; 3]) {
-        prefetch(third);
+    fn prefetch_pages(&self, clients: &[Client]) {
+        let Some(level) = &self.level else { return };
+        for client in clients.iter().skip(2).take(GROUP) {
+            client.seal.as_ref().inspect(|seal| seal.link.prefetch_outbound_page());
+            client.channel.busy_part().inspect(|&part| prefetch_page(part));
+            client.state.in_world().inspect(|it| it.view.prefetch_pages(level.frame));
+        }
+    }
+
+    /// Loads what the next two clients point to.
+    #[inline]
+    fn prefetch(&self, [next, second]: &[Client; 2]) {
         next.seal.as_ref().inspect(|seal| seal.link.prefetch_outbound());
         second.channel.busy_part().inspect(|&part| prefetch(part));
-        if let Some((level, in_world)) = self.level.as_ref().zip(next.state.in_world()) {
-            in_world.view.prefetch(level.frame);
-        }
+        let Some(level) = &self.level else { return };
+        next.state.in_world().inspect(|it| it.view.prefetch(level.frame));
+        level.viewers_for(next).prefetch_props(next.slot());
+        level.viewers_for(second).prefetch(second.slot());
     }
 }

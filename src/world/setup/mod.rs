@@ -8,11 +8,10 @@ mod outside;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
-use headwater_physics::movement::{DUCKING, ON_GROUND};
-use headwater_protocol::props;
+
 use headwater_protocol::wire::features::Features;
 use headwater_protocol::wire::game_event::MAX_EVENT_KINDS;
-use headwater_protocol::wire::prop::{FixedFloat, Scale};
+
 use headwater_protocol::wire::schema::MAX_CLASSES;
 
 pub use self::cvar::Cvar;
@@ -28,6 +27,8 @@ use super::entity::{Entity, Player};
 use super::event::{Event, EventValues, ValueType};
 use super::game::Game;
 use super::mailbox::Mail;
+use super::number_props::NumberProps;
+use super::player_props;
 use super::settings::{CommandSpec, CvarSpec};
 use super::spatial::Position;
 
@@ -35,10 +36,6 @@ use super::spatial::Position;
 pub const WORLD_CLASS: u16 = 0;
 pub const PLAYER_CLASS: u16 = 1;
 pub const FIRST_GAME_CLASS: u16 = 2;
-
-/// How a player's angles travel.
-pub const PITCH: FixedFloat = FixedFloat::Scaled(Scale::new(-90.0, 90.0 - 180.0 / 256.0, 8));
-pub const YAW: FixedFloat = FixedFloat::Scaled(Scale::new(0.0, 360.0 - 360.0 / 2048.0, 11));
 
 /// Runs a player's command. The text is what followed the command's name.
 pub type PlayerCommand<G> = fn(&G, &mut Player<<G as Game>::Player>, &str, &mut Context<'_, G>);
@@ -87,7 +84,7 @@ pub struct Setup<G: Game> {
 impl<G: Game> Setup<G> {
     pub(crate) fn of(game: &G) -> Self {
         let mut setup = Self {
-            player_class: player_class(),
+            player_class: Class::new("CPlayer", |_| true),
             classes: Vec::new(),
             events: Vec::new(),
             cvars: Vec::new(),
@@ -105,6 +102,7 @@ impl<G: Game> Setup<G> {
             has_ladders_and_water: false,
             has_dynamic_brushes: false,
         };
+        player_props::declare(&mut setup.player_class);
         game.init(&mut setup);
         let quotas = setup.classes.iter().filter_map(|class| class.view_quota);
         assert!(quotas.clone().count() <= MAX_QUOTAS, "more than {MAX_QUOTAS} view quotas");
@@ -238,25 +236,4 @@ impl<G: Game> Setup<G> {
     pub(crate) fn event_id(&self, name: &str) -> Option<u16> {
         self.events.iter().position(|event| event.name == name).map(|id| id as u16)
     }
-}
-
-/// The props that let any client join, draw and predict any game.
-fn player_class<D: 'static>() -> Class<Player<D>> {
-    let (all, owner) = (false, true);
-
-    let mut class = Class::<Player<D>>::new("CPlayer", |_| true);
-    class.add_origin(|it| it.body.origin);
-    class.add_float(props::PITCH, PITCH, all, |it| it.eye_angles.x);
-    class.add_float(props::YAW, YAW, all, |it| it.eye_angles.y);
-    class.add_int(props::FLAGS, (2, false), all, |it| {
-        (it.body.flags & (ON_GROUND | DUCKING)).into()
-    });
-    class.add_int(props::HEALTH, (12, true), all, |it| it.health.into());
-    class.add_int(props::LAST_COMMAND, (32, false), owner, |it| it.last_command.into());
-    class.add_vector(props::EXACT_ORIGIN, FixedFloat::Unscaled, owner, |it| it.body.origin);
-    class.add_vector(props::VELOCITY, FixedFloat::Unscaled, owner, |it| it.body.velocity);
-    class.add_int(props::OLD_BUTTONS, (32, false), owner, |it| it.body.old_buttons.into());
-    class.add_float(props::DUCK_TIME, FixedFloat::Unscaled, owner, |it| it.body.duck_time);
-    class.add_int(props::PACKETS_LOST, (16, false), owner, |it| it.packets_lost.into());
-    class
 }

@@ -9,6 +9,7 @@ use super::Setup;
 use crate::world::context::Context;
 use crate::world::entity::Player;
 use crate::world::game::Game;
+use crate::world::number_props::NumberProps;
 
 /// Makes a bot's command for this tick. Its `number` and `tick` are filled in.
 pub type BotCommand<G> =

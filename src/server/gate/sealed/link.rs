@@ -11,7 +11,7 @@ use headwater_protocol::seal::handshake::SessionKeys;
 use headwater_protocol::seal::{Cipher, ReplayWindow};
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 
-use crate::cache::prefetch;
+use crate::cache::{prefetch, prefetch_page};
 use crate::server::gate::peer::Peer;
 use crate::server::gate::routes::Budget;
 use crate::server::link::ConnectionId;
@@ -160,6 +160,11 @@ impl SealedLink {
     #[inline]
     pub(super) fn prefetch_inbound(&self) {
         prefetch(&self.inbound);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_outbound_page(&self) {
+        prefetch_page(&self.outbound);
     }
 
     #[inline]
