@@ -231,6 +231,19 @@ impl IndexTable {
 
     /// Takes an entity into view as of `tick`.
     pub fn assign(&mut self, id: EntityId, tick: u32) -> Admission {
+        let admission = self.assign_unsorted(id, tick);
+        if let Admission::New { place } | Admission::Returned { place, .. } = admission
+            && let Some(entry) = self.entries.pop()
+        {
+            self.entries.insert(self.position(place), entry);
+        }
+        admission
+    }
+
+    /// As [`assign`](Self::assign), but the entry goes last, so the others keep their positions.
+    /// Until [`sort`](Self::sort), only this and [`remove_at`](Self::remove_at) may change the table.
+    #[inline]
+    pub fn assign_unsorted(&mut self, id: EntityId, tick: u32) -> Admission {
         let known = self.place_of(id.index);
         if known.is_some_and(|place| self.holders.in_use.contains(place)) {
             return Admission::TooSoon;
@@ -248,7 +261,7 @@ impl IndexTable {
         holders.in_use.set(place, true);
 
         let entry = id.index << IndexEntry::KEY_SHIFT | IndexEntry::ENTERING | u32::from(place);
-        self.entries.insert(self.position(place), IndexEntry(entry));
+        self.entries.push(IndexEntry(entry));
         self.member_count += 1;
         self.note_change(tick);
         match last.id == id {
@@ -257,9 +270,26 @@ impl IndexTable {
         }
     }
 
+    /// Puts the entries in the order of their places.
+    pub fn sort(&mut self) {
+        let mut by_place = [IndexEntry(0); 256];
+        self.entries.iter().for_each(|&entry| by_place[usize::from(entry.place())] = entry);
+        self.entries.clear();
+        self.holders
+            .in_use
+            .iter()
+            .for_each(|place| self.entries.push(by_place[usize::from(place)]));
+    }
+
     /// Takes the member at `place` out of view as of `tick`.
     pub fn remove(&mut self, place: u8, tick: u32, destroyed: bool) {
-        let position = self.position(place);
+        self.remove_at(self.position(place), tick, destroyed);
+    }
+
+    /// The same, by its position among the entries.
+    #[inline]
+    pub fn remove_at(&mut self, position: usize, tick: u32, destroyed: bool) {
+        let place = self.entries[position].place();
         self.member_count -= u8::from(!self.entries[position].is_leaving());
         self.entries[position].0 |=
             IndexEntry::LEAVING | if destroyed { IndexEntry::DESTROYED } else { 0 };

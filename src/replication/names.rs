@@ -114,14 +114,11 @@ impl Names {
         }
     }
 
-    /// As [`want`](Self::want), for each of `rows` in rising order.
+    /// Ends the list with those of `rows` that [`want`](Self::want) would take, in rising order.
     #[inline]
     pub fn want_rest(&mut self, mut rows: ByteSet, slot_of: impl Fn(u8) -> u16) {
         rows.remove_all(self.listed);
-        for row in rows.iter().take(self.wanted.remaining_capacity()) {
-            self.listed.set(row, true);
-            self.wanted.push(RowOwner { row, slot: slot_of(row) });
-        }
+        rows.iter().for_each(|row| _ = self.wanted.try_push(RowOwner { row, slot: slot_of(row) }));
     }
 
     /// The row's owner has a new name.
@@ -190,21 +187,20 @@ impl Names {
             }
         }
         self.last_written = tick;
-        if names.len() == room {
-            return names;
-        }
-        self.wanted.retain(|&mut name| {
-            let waits = names.len() == room
-                || self.unacked.is_full()
-                || self.clears.iter().any(|clears| clears.rows.contains(name.row));
-            if !waits {
-                names.push(name);
-                self.sent.set(name.row, true);
-                self.filled.set(name.row, true);
-                self.unacked.push(UnackedRow { name, misses: 0, first: tick, last: tick });
+        let mut next = 0;
+        while names.len() < room
+            && !self.unacked.is_full()
+            && let Some(&name) = self.wanted.get(next)
+        {
+            if self.clears.iter().any(|clears| clears.rows.contains(name.row)) {
+                next += 1;
+                continue;
             }
-            waits
-        });
+            names.push(self.wanted.remove(next));
+            self.sent.set(name.row, true);
+            self.filled.set(name.row, true);
+            self.unacked.push(UnackedRow { name, misses: 0, first: tick, last: tick });
+        }
         names
     }
 

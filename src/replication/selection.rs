@@ -81,7 +81,7 @@ pub struct Selector {
 
 impl Selector {
     pub fn new(indices: usize) -> Self {
-        let members = Members { scores: [0.0; _], places: [0; _], len: 0 };
+        let members = Members { scores: [0.0; _], entries: 0 };
         Self { search: Search::new(), marks: SparseTable::zeroed(indices), members }
     }
 
@@ -96,10 +96,10 @@ impl Selector {
         (radius, budget): (&mut f32, &mut EnterBudget),
         chosen: impl FnMut(u8, u32, Option<Admission>),
     ) -> bool {
-        self.measure_members(table, choice);
-        let vacancies = choice.size.saturating_sub(self.members.len);
-        for _ in choice.size..self.members.len {
-            table.remove(self.members.pop_farthest().1, choice.frame.tick, false);
+        let count = self.measure_members(table, choice);
+        let vacancies = choice.size.saturating_sub(count);
+        for _ in choice.size..count {
+            table.remove_at(self.members.pop_farthest().1, choice.frame.tick, false);
         }
         let marks = &mut *self.marks;
         for entry in table.entries() {
@@ -109,31 +109,36 @@ impl Selector {
         let is_urgent = self.admit_nearer(table, choice, vacancies, (radius, budget), chosen);
         let marks = &mut *self.marks;
         table.entries().iter().for_each(|entry| marks[entry.key() as usize] = 0);
+        if table.entries().len() > self.members.entries {
+            table.sort();
+        }
         is_urgent
     }
 
-    /// Notes how far each member is, and removes those that can no longer be seen.
+    /// Notes how far each member is, and removes those that can no longer be seen. Returns how many
+    /// take a place.
     fn measure_members(
         &mut self,
         table: &mut IndexTable,
         &Choice { frame, from, section, held, .. }: &Choice<'_>,
-    ) {
-        let positions = &*frame.positions;
-        self.members.len = 0;
+    ) -> usize {
+        let (positions, mut count) = (&*frame.positions, 0);
+        self.members.reset(table.entries().len());
         for at in 0..table.entries().len() {
             let entry = table.entries()[at];
             let position = &positions[entry.key() as usize];
-            if entry.is_leaving() || position.section != section || held.contains(&entry.key()) {
+            let is_held = held.iter().any(|&key| key == entry.key());
+            if entry.is_leaving() || position.section != section || is_held {
                 continue;
             }
-            match from.sees(position.cluster) {
-                true => {
-                    self.members.push(position.origin.distance_squared(from.origin), entry.place())
-                }
-                false => table.remove(entry.place(), frame.tick, false),
+            if from.sees(position.cluster) {
+                self.members.set(at as u8, position.origin.distance_squared(from.origin));
+                count += 1;
+            } else {
+                table.remove_at(at, frame.tick, false);
             }
         }
-        self.members.close();
+        count
     }
 
     fn admit_nearer(
@@ -182,7 +187,7 @@ impl Selector {
                     verdict = Some(rank < strict * 8 / 9 || gain > 2.0 * MARGIN);
                     break;
                 }
-                match table.assign(frame.id(key), frame.tick) {
+                match table.assign_unsorted(frame.id(key), frame.tick) {
                     admission @ (Admission::New { place } | Admission::Returned { place, .. }) => {
                         marks[key as usize] = place + 1;
                         chosen(place, key, Some(admission));
@@ -193,7 +198,7 @@ impl Selector {
                 if vacancies > 0 {
                     vacancies -= 1;
                 } else {
-                    table.remove(farthest.1, frame.tick, false);
+                    table.remove_at(farthest.1, frame.tick, false);
                     farthest = self.members.pop_farthest();
                 }
             }
@@ -216,35 +221,34 @@ impl Selector {
 
 /// The members that may have to give way, to be taken out from the farthest on.
 struct Members {
-    /// Squared distances, whose lowest byte is replaced by their own position. The greatest then
-    /// says where it is. Zeros follow the last, and stand for those that were taken.
-    scores: [f32; 256 + 4],
-    places: [u8; 256],
-    len: usize,
+    /// By position in the table: the squared distance, whose lowest byte is replaced by that
+    /// position. The greatest then says where it is. Zeros stand for all other entries.
+    scores: [f32; 256],
+    /// The table's length when they were measured.
+    entries: usize,
 }
 
 const _: () = assert!(MAX_VIEW_SIZE < LEAVING as usize);
 
 impl Members {
+    fn reset(&mut self, entries: usize) {
+        self.scores[..entries.next_multiple_of(4)].fill(0.0);
+        self.entries = entries;
+    }
+
     #[inline]
-    fn push(&mut self, distance_squared: f32, place: u8) {
-        let (at, bits) = (self.len as u8, (distance_squared + 1.0).to_bits());
+    fn set(&mut self, at: u8, distance_squared: f32) {
+        let bits = (distance_squared + 1.0).to_bits();
         self.scores[usize::from(at)] = f32::from_bits(bits & !0xFF | u32::from(at));
-        self.places[usize::from(at)] = place;
-        self.len += 1;
     }
 
-    fn close(&mut self) {
-        self.scores[self.len..][..4].fill(0.0);
-    }
-
-    /// The distance and place of the farthest. The distance is 0 if none is left.
+    /// The distance and position of the farthest. The distance is 0 if none is left.
     #[inline]
-    fn pop_farthest(&mut self) -> (f32, u8) {
-        let quads = self.scores.as_chunks().0[..self.len.div_ceil(4)].iter();
+    fn pop_farthest(&mut self) -> (f32, usize) {
+        let quads = self.scores.as_chunks().0[..self.entries.div_ceil(4)].iter();
         let score = quads.fold(Vec4::ZERO, |most, &it| most.max(Vec4::from(it))).max_element();
         let at = usize::from(score.to_bits() as u8);
         self.scores[at] = 0.0;
-        (score.sqrt(), self.places[at])
+        (score.sqrt(), at)
     }
 }
