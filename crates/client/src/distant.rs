@@ -163,11 +163,7 @@ impl DistantLayer {
     pub fn players_at(&self, time: f64, centre: Vec3) -> Vec<DistantPlayer> {
         let mut near: Vec<_> = self.near.values().map(|near| near.user_id).collect();
         near.sort_unstable();
-        let mut near = near.iter().peekable();
-        let out_of_view = self.tracks.iter().filter(|&(id, _)| {
-            while near.next_if(|&near| near < id).is_some() {}
-            near.peek() != Some(&id)
-        });
+        let out_of_view = self.tracks.iter().filter(|(id, _)| near.binary_search(id).is_err());
         let mut players = Vec::with_capacity(self.tracks.len());
         players.extend(out_of_view.filter_map(|(&user_id, track)| {
             let age = ((time - track.newest.time) as f32).max(0.0);
@@ -187,11 +183,8 @@ impl DistantLayer {
             players.select_nth_unstable_by_key(limit, |it| (it.age > overdue, distance(it)));
             players.truncate(limit);
         }
-        // Plain integers sort faster than the players would.
-        let keys = players.iter().zip(0..).map(|(it, place)| u64::from(distance(it)) << 32 | place);
-        let mut order: Vec<_> = keys.collect();
-        order.sort_unstable();
-        order.into_iter().map(|key| players[key as u32 as usize]).collect()
+        players.sort_by_cached_key(distance);
+        players
     }
 }
 

@@ -124,7 +124,6 @@ pub struct ColdFields {
     pub connected_at: Time,
     pub signon_began: Time,
     pub requested: RequestedRates,
-
     /// It has missed a change of replicated cvars.
     pub cvars_outdated: bool,
     pub renamed_at: Option<Time>,
@@ -173,7 +172,6 @@ impl Client {
                     interpolation_seconds: DEFAULT_INTERPOLATION_SECONDS,
                     max_routable: MAX_ROUTABLE,
                 },
-
                 cvars_outdated: false,
                 renamed_at: None,
                 has_entered: false,

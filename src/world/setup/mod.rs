@@ -8,10 +8,8 @@ mod outside;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
-
 use headwater_protocol::wire::features::Features;
 use headwater_protocol::wire::game_event::MAX_EVENT_KINDS;
-
 use headwater_protocol::wire::schema::MAX_CLASSES;
 
 pub use self::cvar::Cvar;

@@ -45,8 +45,7 @@ impl Entity {
     }
 
     fn pose_float(&self, prop: PoseProp) -> Option<f32> {
-        let value = self.first_sent(self.class.indices_for(prop))?;
-        if let PropValue::Float(value) = value { Some(value) } else { None }
+        self.first_sent(self.class.indices_for(prop)).and_then(as_float)
     }
 
     fn first_sent(&self, indices: impl Iterator<Item = u16>) -> Option<PropValue> {
@@ -74,7 +73,7 @@ impl Entity {
 
     /// The value of the Float prop `name`.
     pub fn float(&self, name: &str) -> Option<f32> {
-        if let PropValue::Float(value) = self.prop(name)? { Some(value) } else { None }
+        self.prop(name).and_then(as_float)
     }
 
     /// The value of the String prop `name`.
@@ -118,6 +117,10 @@ impl Entity {
     pub fn eye_angles(&self) -> Option<Vec3> {
         Some(Vec3::new(self.pose_float(PoseProp::Pitch)?, self.pose_float(PoseProp::Yaw)?, 0.0))
     }
+}
+
+fn as_float(value: PropValue) -> Option<f32> {
+    if let PropValue::Float(value) = value { Some(value) } else { None }
 }
 
 impl std::fmt::Debug for Entity {
