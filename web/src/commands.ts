@@ -213,15 +213,15 @@ export class Commands {
 
   private position(): string {
     const { game, remote } = this.parts;
-    const place = remote.frame?.prediction?.origin.map((part) => part.toFixed(1));
+    const place = remote.report?.prediction?.origin.map((part) => part.toFixed(1));
     if (!place) return "There is no place without a map.";
     return `setpos ${place.join(" ")}\nsetang ${game.input.pitch.toFixed(1)} ${game.input.yaw.toFixed(1)}`;
   }
 
   private netStatus(): string {
     const { remote, stopwatches } = this.parts;
-    if (!remote.frame) return "Nothing has been played yet.";
-    const { status, prediction, transport = "none", milliseconds: worker } = remote.frame;
+    if (!remote.report) return "Nothing has been played yet.";
+    const { status, prediction, transport = "none", milliseconds: worker } = remote.report;
     const { frames, messages } = stopwatches;
     const ms = (milliseconds: number): string => `${milliseconds.toFixed(0)} ms`;
     return [

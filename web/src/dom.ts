@@ -30,9 +30,15 @@ export function addLine(list: HTMLElement, line: HTMLElement, most: number): voi
   while (list.childElementCount > most) list.firstElementChild?.remove();
 }
 
-/** Shows an element that is otherwise transparent, and fades it out. */
-export function flash(element: HTMLElement, milliseconds: number): void {
-  element.animate({ opacity: [1, 1, 0] }, milliseconds);
+/** Returns a function that shows an otherwise transparent element, and fades it out. */
+export function flasher(element: HTMLElement, milliseconds: number): () => void {
+  const animation = new Animation(
+    new KeyframeEffect(element, { opacity: [1, 1, 0] }, milliseconds),
+  );
+  return () => {
+    animation.currentTime = 0;
+    animation.play();
+  };
 }
 
 export function context2d(canvas: HTMLCanvasElement): CanvasRenderingContext2D {

@@ -142,12 +142,14 @@ export class Game {
 
   handleFrame(frame: Frame): void {
     this.poseArray.set(frame.poses);
-    this.spectator.setCamera(frame.camera);
+
     const firstDistant = this.poses.findIndex((pose) => pose.kind === Kind.Distant);
     this.inView = this.poses.slice(0, firstDistant < 0 ? undefined : firstDistant);
-    for (const [index, details] of frame.details) this.details.set(index, details);
-    for (const [userId, name] of frame.names) this.names.set(userId, name);
-    const { snapshots } = frame.status;
+    for (const [index, details] of frame.details ?? []) this.details.set(index, details);
+    for (const [userId, name] of frame.names ?? []) this.names.set(userId, name);
+    if (!frame.report) return;
+    this.spectator.setCamera(frame.report.camera);
+    const { snapshots } = frame.report.status;
     if (snapshots !== this.heard.snapshots) this.heard = { snapshots, time: seconds() };
   }
 

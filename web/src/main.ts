@@ -59,7 +59,7 @@ function animate(game: Game, remote: Remote, netGraph: NetGraph, props: PropsPan
     remote.requestFrame(now + elapsed, game.input.angles);
     game.update(elapsed);
     props.update(now, game.inView, game.eye);
-    const { status, madeAt = 0, transport = "" } = remote.frame ?? {};
+    const { status, madeAt = 0, transport = "" } = remote.report ?? {};
     if (status)
       netGraph.update({ time: madeAt, status, frames: stopwatches.frames.runs }, transport);
   };

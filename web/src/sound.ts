@@ -22,47 +22,54 @@ const VOICES = {
 const HALF_DISTANCE = 120;
 const MAX_PLAYING = 12;
 
+/** Once for each, since setting up a voice costs far more than playing a recording of it. */
+function record(voice: Voice, sampleRate: number): Promise<AudioBuffer> {
+  const length = Math.ceil(voice.seconds * sampleRate);
+  const context = new OfflineAudioContext(1, length, sampleRate);
+  const noise = context.createBuffer(1, length, sampleRate);
+  noise.copyToChannel(
+    Float32Array.from({ length }, () => Math.random() * 2 - 1),
+    0,
+  );
+  const sweep = (parameter: AudioParam, from: number, to: number): void => {
+    parameter.setValueAtTime(from, 0).exponentialRampToValueAtTime(to, voice.seconds);
+  };
+  const tone = voice.isNoise ? undefined : new OscillatorNode(context, { type: "triangle" });
+  const source = tone ?? new AudioBufferSourceNode(context, { buffer: noise });
+  const filter = new BiquadFilterNode(context, { frequency: 8000 });
+  const gain = new GainNode(context);
+  sweep((tone ?? filter).frequency, voice.fromHertz, voice.toHertz);
+  sweep(gain.gain, 1, 0.01);
+  source.connect(filter).connect(gain).connect(context.destination);
+  source.start();
+  return context.startRendering();
+}
+
 export class Sound {
   volume = 0.4;
-  private output?: { context: AudioContext; noise: AudioBuffer };
+  private context?: AudioContext;
+  private readonly recordings = new Map<string, AudioBuffer>();
   private playing = 0;
 
   /** Browsers allow sound only after a click or a key. */
   enable(): void {
-    if (this.output) return;
-    const context = new AudioContext();
-    const noise = context.createBuffer(1, context.sampleRate, context.sampleRate);
-    noise.copyToChannel(
-      Float32Array.from({ length: noise.length }, () => Math.random() * 2 - 1),
-      0,
-    );
-    this.output = { context, noise };
+    if (this.context) return;
+    this.context = new AudioContext();
+    for (const [name, voice] of Object.entries(VOICES))
+      void record(voice, this.context.sampleRate).then((it) => this.recordings.set(name, it));
   }
 
   play(name: keyof typeof VOICES, distance = 0): void {
-    const voice: Voice = VOICES[name];
-    const loudness = (this.volume * voice.loudness) / (1 + distance / HALF_DISTANCE);
+    const [{ context }, buffer] = [this, this.recordings.get(name)];
+    const loudness = (this.volume * VOICES[name].loudness) / (1 + distance / HALF_DISTANCE);
     const isCrowded = this.playing >= MAX_PLAYING && distance > 0;
-    if (this.output?.context.state !== "running" || document.hidden) return;
     if (loudness < 0.04 || isCrowded) return;
+    if (!buffer || context?.state !== "running" || document.hidden) return;
 
-    const { context, noise } = this.output;
-    const end = context.currentTime + voice.seconds;
-    const sweep = (parameter: AudioParam, from: number, to: number): void => {
-      parameter.setValueAtTime(from, context.currentTime).exponentialRampToValueAtTime(to, end);
-    };
-    const tone = voice.isNoise ? undefined : new OscillatorNode(context, { type: "triangle" });
-    const source = tone ?? new AudioBufferSourceNode(context, { buffer: noise });
-    const [filter, gain] = [
-      new BiquadFilterNode(context, { frequency: 8000 }),
-      new GainNode(context),
-    ];
-    sweep((tone ?? filter).frequency, voice.fromHertz, voice.toHertz);
-    sweep(gain.gain, loudness, 0.002);
-    source.connect(filter).connect(gain).connect(context.destination);
+    const source = new AudioBufferSourceNode(context, { buffer });
+    source.connect(new GainNode(context, { gain: loudness })).connect(context.destination);
     this.playing += 1;
     source.onended = () => (this.playing -= 1);
     source.start();
-    source.stop(end);
   }
 }

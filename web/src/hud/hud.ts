@@ -1,6 +1,6 @@
 // The words and bars over the game.
 
-import { addLine, byId, flash, isolated, make, setText } from "../dom";
+import { addLine, byId, flasher, isolated, make, setText } from "../dom";
 
 const [KILL_LINES, KILL_MS] = [6, 6000];
 const [CHAT_LINES, CHAT_MS] = [8, 20_000];
@@ -15,6 +15,12 @@ export class Hud {
   private readonly health = byId("health");
   private readonly healthBar = byId("health-bar");
   private readonly scores = byId("scores");
+  private readonly flash = {
+    hurt: flasher(byId("hurt"), 350),
+    hurtDirection: flasher(byId("hurt-direction"), 900),
+    hitMarker: flasher(byId("hit-marker"), 200),
+    announcement: flasher(byId("announcement"), 2000),
+  };
 
   setHealth(health: number): void {
     if (this.health.textContent === String(health)) return;
@@ -30,21 +36,19 @@ export class Hud {
 
   /** The attacker is `degrees` to the right, if that is known. */
   hurt(degrees?: number): void {
-    flash(byId("hurt"), 350);
+    this.flash.hurt();
     if (degrees === undefined) return;
-    const arc = byId("hurt-direction");
-    arc.style.rotate = `${degrees}deg`;
-    flash(arc, 900);
+    byId("hurt-direction").style.rotate = `${degrees}deg`;
+    this.flash.hurtDirection();
   }
 
   markHit(): void {
-    flash(byId("hit-marker"), 200);
+    this.flash.hitMarker();
   }
 
   announce(words: string, name = ""): void {
-    const element = byId("announcement");
-    element.replaceChildren(words, isolated(name));
-    flash(element, 2000);
+    byId("announcement").replaceChildren(words, isolated(name));
+    this.flash.announcement();
   }
 
   /** A suicide has no `killer`. The player's own kills and deaths outstay the others. */

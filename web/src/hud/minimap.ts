@@ -9,11 +9,15 @@ import { playerColour } from "../view/palette";
 
 /** A plan needs no detail, and a large level has far more triangles. */
 const MAX_TRIANGLES = 20_000;
+const ARROW = new Path2D("M9 0L-6 6L-3 0L-6 -6Z");
 
 export class Minimap {
   private readonly canvas = byId("minimap", HTMLCanvasElement);
   private readonly context = context2d(this.canvas);
-  private readonly plan = this.canvas.cloneNode() as HTMLCanvasElement;
+  /** Dots are set as pixels: a thousand calls to the canvas cost several times as much. */
+  private readonly image = this.context.createImageData(this.canvas.width, this.canvas.height);
+  private readonly pixels = new Uint32Array(this.image.data.buffer);
+  private readonly plan = this.pixels.slice();
   private left = 0;
   private top = 0;
   /** Pixels for each unit. */
@@ -43,8 +47,7 @@ export class Minimap {
 
     const drawn = floors.sort((a, b) => b.area - a.area).slice(0, MAX_TRIANGLES);
     const lowest = drawn.sort((a, b) => a.height - b.height)[0]?.height ?? 0;
-    const context = context2d(this.plan);
-    context.clearRect(0, 0, this.plan.width, this.plan.height);
+    const context = context2d(this.canvas.cloneNode() as HTMLCanvasElement);
     for (const { points, height } of drawn) {
       const lightness = 15 + 40 * (1 - Math.exp((lowest - height) / 200));
       context.fillStyle = context.strokeStyle = `hsl(222 35% ${lightness}%)`;
@@ -55,31 +58,29 @@ export class Minimap {
       // Closes the seams between triangles.
       context.stroke();
     }
+    const { data } = context.getImageData(0, 0, this.canvas.width, this.canvas.height);
+    this.plan.set(new Uint32Array(data.buffer));
   }
 
   update(poses: readonly Pose[], looks: Looks, [x, y]: Vector, yaw: number): void {
-    const { context, canvas } = this;
-    context.clearRect(0, 0, canvas.width, canvas.height);
-    context.drawImage(this.plan, 0, 0);
-    // One path for each colour: a change of colour costs far more than a dot.
-    const dots = new Map<string, Path2D>();
+    const { context, pixels } = this;
+    const { width } = this.image;
+    pixels.set(this.plan);
     for (const pose of poses) {
       if (!pose.isOtherPlayer || looks.isDead(pose)) continue;
-      const { css } = playerColour(looks.colourOf(pose));
-      const path = dots.get(css) ?? new Path2D();
-      path.rect(Math.round(this.column(pose.x)) - 1, Math.round(this.row(pose.y)) - 1, 2, 2);
-      dots.set(css, path);
+      const column = Math.round(this.column(pose.x));
+      if (column < 1 || column >= width) continue;
+      // Rows beyond the picture are beyond the array, which ignores them.
+      const at = Math.round(this.row(pose.y)) * width + column;
+      const { pixel } = playerColour(looks.colourOf(pose));
+      pixels[at] = pixels[at - 1] = pixels[at - width] = pixels[at - width - 1] = pixel;
     }
-    for (const [css, path] of dots) {
-      context.fillStyle = css;
-      context.fill(path);
-    }
+    context.putImageData(this.image, 0, 0);
     context.save();
     context.translate(this.column(x), this.row(y));
     context.rotate(-yaw * RADIANS);
-    const arrow = new Path2D("M9 0L-6 6L-3 0L-6 -6Z");
-    Object.assign(context, { fillStyle: "#fff", strokeStyle: "#000", lineWidth: 3 }).stroke(arrow);
-    context.fill(arrow);
+    Object.assign(context, { fillStyle: "#fff", strokeStyle: "#000", lineWidth: 3 }).stroke(ARROW);
+    context.fill(ARROW);
     context.restore();
   }
 

@@ -1,7 +1,7 @@
 // Reads from the client what the page needs for one frame. Copying objects to the page is dear, so
 // only those that have changed are sent.
 
-import type { Camera, Client } from "../client/client";
+import type { Client } from "../client/client";
 import { Kind, type Pose, Poses } from "../client/pose";
 import type { EntityDetails, Frame, PropList, WantedProps } from "./messages";
 
@@ -20,7 +20,7 @@ interface Known {
 export class FrameReader {
   private readonly poses = new Poses();
   private urgentDue = 0;
-  private camera: Camera | undefined;
+
   private readonly known = new Map<number, Known>();
 
   constructor(
@@ -33,14 +33,13 @@ export class FrameReader {
     this.known.clear();
   }
 
-  read(time: number): Omit<Frame, "madeAt" | "transport" | "milliseconds"> {
+  read(time: number): Frame {
     const { client } = this;
-    const poses = client.poses(time);
-    const [details, names] = [new Map<number, EntityDetails>(), new Map<number, string>()];
+    const frame: Frame = { poses: client.poses(time) };
     const isUrgentDue = this.urgentDue <= time;
     if (isUrgentDue) this.urgentDue = time + URGENT_SECONDS;
-    if (isUrgentDue) this.camera = client.camera();
-    this.poses.set(poses);
+
+    this.poses.set(frame.poses);
     for (const pose of this.poses.list) {
       if (pose.kind === Kind.Distant) break;
       let known = this.known.get(pose.index);
@@ -51,20 +50,14 @@ export class FrameReader {
       const hasNewShape =
         isDue && pose.kind === Kind.Entity && this.readShape(pose.index, known.details);
       if (this.readProps(pose.index, known.details, isDue) || isNew || hasNewShape)
-        details.set(pose.index, known.details);
+        (frame.details ??= new Map()).set(pose.index, known.details);
       if (!isDue) continue;
       known.due = time + REFRESH_SECONDS;
       const name = pose.kind === Kind.Entity ? undefined : client.playerName(pose.userId);
-      if (name !== undefined && name !== known.name) names.set(pose.userId, (known.name = name));
+      if (name !== undefined && name !== known.name)
+        (frame.names ??= new Map()).set(pose.userId, (known.name = name));
     }
-    return {
-      poses,
-      details,
-      names,
-      status: client.status(),
-      prediction: client.prediction(),
-      camera: this.camera,
-    };
+    return frame;
   }
 
   listProps(index: number): PropList {

@@ -43,9 +43,15 @@ export interface Frame {
   /** An array of `HwPose`. */
   poses: ArrayBuffer;
   /** By entity index, those that are new or have changed. */
-  details: Map<number, EntityDetails>;
+  details?: Map<number, EntityDetails>;
   /** By user id, those that are new or have changed. */
-  names: Map<number, string>;
+  names?: Map<number, string>;
+  /** Only some frames have one. */
+  report?: Report;
+}
+
+/** How the connection is doing. */
+export interface Report {
   status: Status;
   /** When `status` was taken. */
   madeAt: number;

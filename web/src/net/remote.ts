@@ -1,17 +1,20 @@
 // The page's end of the worker.
 
 import type { Vector } from "../client/library";
-import type { Frame, Start, ToPage, ToWorker } from "./messages";
+import type { Report, Start, ToPage, ToWorker } from "./messages";
 
 export class Remote {
   /** The latest that the worker has sent. */
-  frame?: Frame;
+  report?: Report;
   private readonly worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
   private awaitsFrame = false;
 
   constructor(start: Start, handle: (message: ToPage) => void) {
     this.worker.onmessage = ({ data }: MessageEvent<ToPage>) => {
-      if (data.type === "frame") [this.frame, this.awaitsFrame] = [data.frame, false];
+      if (data.type === "frame") {
+        this.report = data.frame.report ?? this.report;
+        this.awaitsFrame = false;
+      }
       handle(data);
     };
     this.worker.onerror = ({ message }) =>

@@ -7,6 +7,9 @@ import { FrameReader } from "./frames";
 import type { Start, ToPage, ToWorker } from "./messages";
 import { Session } from "./session";
 
+/** Objects are dear to copy to the page, so most frames go without a report. */
+const REPORT_SECONDS = 0.06;
+
 type Handler = (message: ToWorker) => void;
 
 function tell(message: ToPage, transfer: Transferable[] = []): void {
@@ -22,15 +25,21 @@ async function start({ module, base, transport, props }: Start): Promise<Handler
     tell(message);
   };
   const session = new Session(client, { base, only: transport, tell: relay, stopwatch: network });
+  let reportDue = 0;
   const sendFrame = (time: number, angles: Vector): void => {
     session.look(angles);
-    const milliseconds = { frames: frames.milliseconds, network: network.milliseconds };
-    const frame = {
-      ...reader.read(time),
-      madeAt: seconds(),
-      transport: session.transport,
-      milliseconds,
-    };
+    const frame = reader.read(time);
+    if (time >= reportDue) {
+      reportDue = time + REPORT_SECONDS;
+      frame.report = {
+        status: client.status(),
+        madeAt: seconds(),
+        prediction: client.prediction(),
+        camera: client.camera(),
+        transport: session.transport,
+        milliseconds: { frames: frames.milliseconds, network: network.milliseconds },
+      };
+    }
     tell({ type: "frame", frame }, [frame.poses]);
   };
   return (message) => {

@@ -20,14 +20,16 @@ const PLAYERS = [
 ];
 
 export interface PlayerColour {
-  css: string;
+  /** As four bytes of an `ImageData`, read as one little-endian word. */
+  pixel: number;
   linear: Color;
 }
 
-export const PLAYER_COLOURS: PlayerColour[] = PLAYERS.map((css) => ({
-  css,
-  linear: new Color(css),
-}));
+const PLAYER_COLOURS: PlayerColour[] = PLAYERS.map((css) => {
+  const linear = new Color(css);
+  const rgb = linear.getHex();
+  return { pixel: 0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16), linear };
+});
 
 export function playerColour(number: number): PlayerColour {
   return PLAYER_COLOURS[number % PLAYER_COLOURS.length] as PlayerColour;
