@@ -8,25 +8,37 @@
 //! session is timed, on a real-time thread. The server's thread ranks below that, and the other
 //! sessions below everything. A nice value is not enough for the first two: the scheduler still
 //! makes them wait for 3 ms now and then. So this needs root.
+//!
+//! Over loopback in a virtual machine, waking a receiver is dearer than the datagram. A gateway
+//! wakes neither browsers nor a busy server. So the untimed sessions' thread never sleeps, and the
+//! server reads once a tick, with the kernel's times of arrival.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/gateway/rig.rs"]
 mod rig;
 
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
+use std::io::IoSliceMut;
+use std::net::{SocketAddr, SocketAddrV4, UdpSocket};
+use std::os::fd::AsRawFd;
 use std::process::Command;
-use std::sync::{Arc, LazyLock, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
+use bytes::Bytes;
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrIn, recvmsg, setsockopt, sockopt};
+use nix::sys::time::TimeSpec;
 use rig::{Browser, Gateway, TRANSPORTS};
 
 use rustix::thread::{CpuSet, gettid, sched_getaffinity, sched_setaffinity};
 use serde_json::Value;
-use tokio::net::UdpSocket;
-use tokio::runtime::{Builder, Runtime};
-use tokio::task::JoinSet;
-use tokio::time::{interval, interval_at, sleep};
+
+use tokio::runtime::{Builder, Handle};
+use tokio::task::{JoinSet, yield_now};
+use tokio::time::{interval_at, sleep};
+use web_transport_quinn::{ClientBuilder, Session};
 
 /// A client among 1,000 players with the distant layer, at 66.67 ticks a second.
 const TICK: Duration = Duration::from_millis(15);
@@ -35,17 +47,15 @@ const SNAPSHOT_BYTES: usize = 1062;
 const WARM_UP: Duration = Duration::from_secs(1);
 const MEASURED: Duration = Duration::from_secs(3);
 
-static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-
 /// Microseconds on the way, to the server and to the browsers.
 #[derive(Clone, Default)]
 struct Delays(Arc<[Mutex<Vec<f64>>; 2]>);
 
 impl Delays {
-    fn note(&self, direction: usize, datagram: &[u8]) {
-        let sent = f64::from_le_bytes(*datagram.last_chunk().unwrap());
-        let delay = (START.elapsed().as_secs_f64() - sent) * 1e6;
-        self.0[direction].lock().unwrap().push(delay);
+    /// `arrived` is by [`now`].
+    fn note(&self, direction: usize, datagram: &[u8], arrived: Duration) {
+        let sent = Duration::from_nanos(u64::from_le_bytes(*datagram.last_chunk().unwrap()));
+        self.0[direction].lock().unwrap().push(arrived.saturating_sub(sent).as_secs_f64() * 1e6);
     }
 
     fn take(&self) -> [Vec<f64>; 2] {
@@ -53,9 +63,14 @@ impl Delays {
     }
 }
 
+/// The clock that the kernel stamps datagrams with.
+fn now() -> Duration {
+    UNIX_EPOCH.elapsed().unwrap()
+}
+
 fn stamped<const N: usize>(is_timed: bool) -> [u8; N] {
     let mut datagram = [is_timed.into(); N];
-    *datagram.last_chunk_mut().unwrap() = START.elapsed().as_secs_f64().to_le_bytes();
+    *datagram.last_chunk_mut().unwrap() = (now().as_nanos() as u64).to_le_bytes();
     datagram
 }
 
@@ -68,52 +83,113 @@ enum Pace {
     Spread,
 }
 
-async fn serve(socket: std::net::UdpSocket, pace: Pace, [timed, untimed]: [Delays; 2]) {
-    let socket = UdpSocket::from_std(socket).unwrap();
-    let (mut ticks, mut peers, mut buffer) = (interval(TICK), BTreeSet::new(), [0; 2048]);
+/// Notes the commands that wait, and who sent them.
+fn read_commands(socket: &UdpSocket, peers: &mut BTreeSet<SocketAddrV4>, delays: &[Delays; 2]) {
+    let (mut buffer, mut control) = ([0; 2048], nix::cmsg_space!(TimeSpec));
     loop {
-        tokio::select! {
-            Ok((length, from)) = socket.recv_from(&mut buffer) => if length >= COMMAND_BYTES {
-                let is_timed = buffer[length - COMMAND_BYTES] == 1;
-                (if is_timed { &timed } else { &untimed }).note(0, &buffer[..length]);
-                match pace {
-                    Pace::Burst => drop(peers.insert(from)),
-                    Pace::Spread => drop(socket.try_send_to(&stamped::<SNAPSHOT_BYTES>(true), from)),
-                }
-            },
-            _ = ticks.tick() => for &peer in &peers {
-                let _ = socket.try_send_to(&stamped::<SNAPSHOT_BYTES>(true), peer);
-            },
+        let parts = &mut [IoSliceMut::new(&mut buffer)];
+        let (descriptor, flags) = (socket.as_raw_fd(), MsgFlags::MSG_DONTWAIT);
+        let Ok(message) = recvmsg::<SockaddrIn>(descriptor, parts, Some(&mut control), flags)
+        else {
+            return;
+        };
+        let Some(ControlMessageOwned::ScmTimestampns(arrived)) = message.cmsgs().unwrap().next()
+        else {
+            panic!("a datagram has no time of arrival");
+        };
+        let (from, length) = (message.address.unwrap(), message.bytes);
+        // The gateway's own queries are shorter.
+        if let Some(command) = buffer[..length].last_chunk::<COMMAND_BYTES>() {
+            delays[usize::from(command[0])].note(0, command, arrived.into());
+            peers.insert(from.into());
         }
     }
 }
 
-/// Without a transport, it is a client on plain UDP.
-async fn play(
-    gateway: Arc<(SocketAddr, Value)>,
-    transport: Option<&str>,
+/// `delays` are those of the untimed sessions, and of the timed.
+fn serve(socket: &UdpSocket, pace: Pace, delays: &[Delays; 2], is_over: &AtomicBool) {
+    schedule("--fifo", 1);
+    let wait_for = |due: Instant| thread::sleep(due.saturating_duration_since(Instant::now()));
+    let (mut peers, mut tick) = (BTreeSet::new(), Instant::now());
+    while !is_over.load(Ordering::Relaxed) {
+        read_commands(socket, &mut peers, delays);
+        for (number, peer) in peers.iter().enumerate() {
+            if pace == Pace::Spread {
+                wait_for(tick + TICK * number as u32 / peers.len() as u32);
+            }
+            socket.send_to(&stamped::<SNAPSHOT_BYTES>(true), peer).unwrap();
+        }
+        tick += TICK;
+        wait_for(tick);
+    }
+}
+
+/// A client's end of its way to the server.
+enum Link {
+    Udp(tokio::net::UdpSocket),
+    WebSocket(Browser),
+    /// The tests' own client takes too much CPU for 200 to share a core.
+    WebTransport(Session),
+}
+
+impl Link {
+    async fn open(transport: Option<&str>, places: &Places) -> Self {
+        let Places { server, gateway, description } = places;
+        match transport {
+            None => {
+                let socket = tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
+                socket.connect(server).await.unwrap();
+                Self::Udp(socket)
+            }
+            Some(name @ "websocket") => {
+                Self::WebSocket(Browser::connect(*gateway, name, description).await.unwrap())
+            }
+            Some(_) => {
+                let url = format!("https://{gateway}{}", description["path"].as_str().unwrap());
+                let hash = serde_json::from_value(description["certificateHash"].clone()).unwrap();
+                let client =
+                    ClientBuilder::new().with_server_certificate_hashes(vec![hash]).unwrap();
+                Self::WebTransport(client.connect(url::Url::parse(&url).unwrap()).await.unwrap())
+            }
+        }
+    }
+
+    async fn send(&mut self, datagram: &[u8]) {
+        match self {
+            Self::Udp(socket) => drop(socket.try_send(datagram)),
+            Self::WebSocket(browser) => browser.send(datagram).await,
+            Self::WebTransport(session) => session.send_datagram(datagram.to_vec().into()).unwrap(),
+        }
+    }
+
+    async fn receive(&mut self) -> Bytes {
+        match self {
+            Self::Udp(socket) => {
+                let mut datagram = [0; SNAPSHOT_BYTES];
+                socket.recv(&mut datagram).await.unwrap();
+                Bytes::copy_from_slice(&datagram)
+            }
+            Self::WebSocket(browser) => browser.receive().await.unwrap().into(),
+            Self::WebTransport(session) => session.read_datagram().await.unwrap(),
+        }
+    }
+}
+
+/// Where clients connect to.
+struct Places {
     server: SocketAddr,
-    (phase, is_timed): (f64, bool),
-    delays: Delays,
-) {
-    let mut browser = match transport {
-        Some(transport) => Some(Browser::connect(gateway.0, transport, &gateway.1).await.unwrap()),
-        None => None,
-    };
-    let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
-    let mut ticks = interval_at((*START + TICK.mul_f64(phase)).into(), TICK);
+    gateway: SocketAddr,
+    /// Its `gateway.json`.
+    description: Value,
+}
+
+async fn play(mut link: Link, first_tick: Instant, is_timed: bool, delays: Delays) {
+    let mut ticks = interval_at(first_tick.into(), TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
-    let mut buffer = [0; 2048];
     loop {
-        match &mut browser {
-            Some(browser) => tokio::select! {
-                datagram = browser.receive() => delays.note(1, &datagram.unwrap()),
-                _ = ticks.tick() => browser.send(&stamped::<COMMAND_BYTES>(is_timed)).await,
-            },
-            None => tokio::select! {
-                Ok(length) = socket.recv(&mut buffer) => delays.note(1, &buffer[..length]),
-                _ = ticks.tick() => drop(socket.try_send_to(&stamped::<COMMAND_BYTES>(is_timed), server)),
-            },
+        tokio::select! {
+            snapshot = link.receive() => delays.note(1, &snapshot, now()),
+            _ = ticks.tick() => link.send(&stamped::<COMMAND_BYTES>(is_timed)).await,
         }
     }
 }
@@ -141,11 +217,6 @@ fn schedule(policy: &str, priority: u8) {
     assert!(Command::new("chrt").args(words).status().unwrap().success(), "this needs root");
 }
 
-fn thread_with(policy: &'static str, priority: u8) -> Runtime {
-    let mut builder = Builder::new_multi_thread();
-    builder.on_thread_start(move || schedule(policy, priority)).enable_all().build().unwrap()
-}
-
 const COLUMNS: [&str; 6] = ["up p50", "up p99", "down p50", "down p99", "CPU", "delivered %"];
 
 async fn measure(
@@ -154,27 +225,44 @@ async fn measure(
     sessions: usize,
     cpus: &[usize],
 ) -> [f64; 6] {
-    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    socket.set_nonblocking(true).unwrap();
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    setsockopt(&socket, sockopt::ReceiveTimestampns, &true).unwrap();
     socket2::SockRef::from(&socket).set_recv_buffer_size(4 << 20).unwrap();
     let (server, mut tasks) = (socket.local_addr().unwrap(), JoinSet::new());
     pin(cpus[0]);
     let limits = format!("--max-sessions {sessions} --max-sessions-per-address {sessions}");
     let gateway = Gateway::start(server, &limits);
     pin(cpus[cpus.len() - 1]);
-    let (serving, yielding) = (thread_with("--fifo", 1), thread_with("--idle", 0));
-    let (timed, untimed) = (Delays::default(), Delays::default());
-    tasks.spawn_on(serve(socket, pace, [timed.clone(), untimed.clone()]), serving.handle());
-    let description = Arc::new((gateway.address, gateway.description()));
+    let mut builder = Builder::new_multi_thread();
+    let yielding = builder.on_thread_start(|| schedule("--idle", 0)).enable_all().build().unwrap();
+    let (timed, untimed, is_over) =
+        (Delays::default(), Delays::default(), Arc::new(AtomicBool::new(false)));
+    let serving = {
+        let (delays, is_over) = ([untimed.clone(), timed.clone()], Arc::clone(&is_over));
+        thread::spawn(move || serve(&socket, pace, &delays, &is_over))
+    };
+    tasks.spawn_on(
+        async {
+            loop {
+                yield_now().await
+            }
+        },
+        yielding.handle(),
+    );
+    let (description, start) = (gateway.description(), Instant::now());
+    let places = Arc::new(Places { server, gateway: gateway.address, description });
     for session in 0..sessions {
-        let (phase, is_timed) = (session as f64 / sessions as f64, session % 10 == 0);
-        let client = |delays: &Delays| {
-            play(Arc::clone(&description), transport, server, (phase, is_timed), delays.clone())
+        let (first_tick, is_timed) =
+            (start + TICK * session as u32 / sessions as u32, session % 10 == 0);
+        let (runtime, delays) = match is_timed {
+            true => (Handle::current(), timed.clone()),
+            false => (yielding.handle().clone(), untimed.clone()),
         };
-        match is_timed {
-            true => tasks.spawn(client(&timed)),
-            false => tasks.spawn_on(client(&untimed), yielding.handle()),
+        let places = Arc::clone(&places);
+        let client = async move {
+            play(Link::open(transport, &places).await, first_tick, is_timed, delays).await;
         };
+        tasks.spawn_on(client, &runtime);
         sleep(Duration::from_millis(2)).await;
     }
     sleep(WARM_UP).await;
@@ -183,7 +271,9 @@ async fn measure(
     let cpu = cpu_seconds(gateway.process.id()) - cpu_before;
     let ([mut up, mut down], others) = (timed.take(), untimed.take());
     tasks.shutdown().await;
-    [serving, yielding].into_iter().for_each(Runtime::shutdown_background);
+    yielding.shutdown_background();
+    is_over.store(true, Ordering::Relaxed);
+    serving.join().unwrap();
     let due = sessions as f64 * MEASURED.div_duration_f64(TICK);
     let delivered = 50.0 * (up.len() + down.len() + others.concat().len()) as f64 / due;
     let [[up_p50, up_p99], [down_p50, down_p99]] =
