@@ -5,9 +5,9 @@
 //! then both transports.
 //!
 //! Real browsers wait neither for each other nor for the server's machine. So only every tenth
-//! session is timed, on a real-time thread. The server's thread ranks below that, and the other
-//! sessions below everything. A nice value is not enough for the first two: the scheduler still
-//! makes them wait for 3 ms now and then. So this needs root.
+//! session is timed, on a real-time thread. The server and the gateway rank below that, and the
+//! other sessions below everything. A nice value is not enough: the scheduler still makes a thread
+//! wait for 3 ms now and then. So this needs root.
 //!
 //! Over loopback in a virtual machine, waking a receiver is dearer than the datagram. A gateway
 //! wakes neither browsers nor a busy server. So the untimed sessions' thread never sleeps, and the
@@ -210,11 +210,16 @@ fn pin(cpu: usize) {
     sched_setaffinity(None, &only).unwrap();
 }
 
+fn chrt(words: &str) {
+    assert!(
+        Command::new("chrt").args(words.split(' ')).status().unwrap().success(),
+        "this needs root"
+    );
+}
+
 /// For this thread alone. What it starts has the usual policy.
 fn schedule(policy: &str, priority: u8) {
-    let (priority, thread) = (priority.to_string(), gettid().as_raw_nonzero().to_string());
-    let words = [policy, "--reset-on-fork", "--pid", &priority, &thread];
-    assert!(Command::new("chrt").args(words).status().unwrap().success(), "this needs root");
+    chrt(&format!("{policy} --reset-on-fork --pid {priority} {}", gettid().as_raw_nonzero()));
 }
 
 const COLUMNS: [&str; 6] = ["up p50", "up p99", "down p50", "down p99", "CPU", "delivered %"];
@@ -232,6 +237,7 @@ async fn measure(
     pin(cpus[0]);
     let limits = format!("--max-sessions {sessions} --max-sessions-per-address {sessions}");
     let gateway = Gateway::start(server, &limits);
+    chrt(&format!("--fifo --all-tasks --pid 1 {}", gateway.process.id()));
     pin(cpus[cpus.len() - 1]);
     let mut builder = Builder::new_multi_thread();
     let yielding = builder.on_thread_start(|| schedule("--idle", 0)).enable_all().build().unwrap();
