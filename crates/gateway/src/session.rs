@@ -29,7 +29,7 @@ pub trait Browser {
     async fn receive(&mut self) -> Option<Bytes>;
 
     /// Never waits. An error says why this datagram, or an older one, was dropped.
-    fn send(&mut self, datagram: &[u8]) -> Result<(), Dropped>;
+    fn send(&mut self, datagram: Bytes) -> Result<(), Dropped>;
 }
 
 /// Carries datagrams until one end has gone or fallen silent.
@@ -45,8 +45,7 @@ pub async fn run<B: Browser>(gateway: &Gateway, client: SocketAddr, browser: &mu
 
 async fn relay(gateway: &Gateway, browser: &mut impl Browser, server: &UdpSocket, header: Vec<u8>) {
     let (metrics, header_bytes, mut outgoing) = (&gateway.metrics, header.len(), header);
-    // One byte more shows that a datagram was too long.
-    let mut incoming = [0; MAX_ROUTABLE + 1];
+
     let mut seconds = interval(Duration::from_secs(1));
     // A stall of our own is not the silence of either end.
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -54,6 +53,26 @@ async fn relay(gateway: &Gateway, browser: &mut impl Browser, server: &UdpSocket
     let (mut browser_silence, mut server_silence, mut in_this_second) = (0, 0, 0_u32);
     loop {
         let outcome = tokio::select! {
+            // Snapshots come in bursts, in which each waits for all before it. So they go first.
+            biased;
+            received = upstream::receive(server) => match received {
+                Ok(datagram) if datagram.len() <= MAX_ROUTABLE => {
+                    let length = datagram.len();
+                    server_silence = 0;
+                    browser.send(datagram).map(|()| metrics.to_browser.count(length))
+                }
+                Ok(_) => Err(Dropped::Size),
+                // ICMP says that an earlier datagram found no server, which may be restarting.
+                Err(_) => Err(Dropped::Unsent),
+            },
+            _ = seconds.tick() => {
+                (browser_silence, server_silence, in_this_second) =
+                    (browser_silence + 1, server_silence + 1, 0);
+                if browser_silence.max(server_silence) > gateway.idle_timeout.as_secs() {
+                    return metrics.idle_sessions.inc();
+                }
+                Ok(())
+            }
             datagram = browser.receive() => {
                 let Some(datagram) = datagram else { return };
                 (browser_silence, in_this_second) = (0, in_this_second.saturating_add(1));
@@ -68,23 +87,6 @@ async fn relay(gateway: &Gateway, browser: &mut impl Browser, server: &UdpSocket
                     let sent = socket2::SockRef::from(server).send(&outgoing);
                     sent.map(|_| metrics.to_server.count(datagram.len())).or(Err(Dropped::Unsent))
                 }
-            }
-            received = server.recv(&mut incoming) => match received {
-                Ok(length @ ..=MAX_ROUTABLE) => {
-                    server_silence = 0;
-                    browser.send(&incoming[..length]).map(|()| metrics.to_browser.count(length))
-                }
-                Ok(_) => Err(Dropped::Size),
-                // ICMP says that an earlier datagram found no server, which may be restarting.
-                Err(_) => Err(Dropped::Unsent),
-            },
-            _ = seconds.tick() => {
-                (browser_silence, server_silence, in_this_second) =
-                    (browser_silence + 1, server_silence + 1, 0);
-                if browser_silence.max(server_silence) > gateway.idle_timeout.as_secs() {
-                    return metrics.idle_sessions.inc();
-                }
-                Ok(())
             }
         };
         outcome.unwrap_or_else(|reason| metrics.count_drop(reason));

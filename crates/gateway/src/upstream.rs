@@ -1,10 +1,13 @@
 //! A socket to the game server, and the PROXY protocol v2 header of what it sends.
 
-use std::io;
+use std::io::{self, Read};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
+use bytes::Bytes;
+use headwater_protocol::wire::datagram::MAX_ROUTABLE;
 use ppp::v2::{Addresses, Builder, Command, Protocol, Version};
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
+use tokio::io::Interest;
 use tokio::net::UdpSocket;
 
 /// About two dozen datagrams. If the gateway stalls, the kernel drops the rest.
@@ -17,6 +20,17 @@ pub fn open(server: SocketAddr) -> io::Result<UdpSocket> {
     socket.set_recv_buffer_size(RECEIVE_BUFFER_BYTES)?;
     socket.connect(&server.into())?;
     UdpSocket::from_std(socket.into())
+}
+
+/// The next datagram. One that is too long is cut to one byte more than [`MAX_ROUTABLE`].
+pub async fn receive(socket: &UdpSocket) -> io::Result<Bytes> {
+    let read = || {
+        // On the stack, since a buffer of the session's own would have left the cache.
+        let mut buffer = [0; MAX_ROUTABLE + 1];
+        let length = (&*SockRef::from(socket)).read(&mut buffer)?;
+        Ok(Bytes::copy_from_slice(&buffer[..length]))
+    };
+    socket.async_io(Interest::READABLE | Interest::ERROR, read).await
 }
 
 /// Names `client` as the sender. The header has a place for a destination of the same family. That

@@ -46,8 +46,8 @@ impl Browser for WebSocket {
 
     /// The socket takes a message only once it has written the last. So the most that waits is one
     /// message, and what the kernel holds.
-    fn send(&mut self, datagram: &[u8]) -> Result<(), Dropped> {
-        let message = Message::Binary(Bytes::copy_from_slice(datagram));
+    fn send(&mut self, datagram: Bytes) -> Result<(), Dropped> {
+        let message = Message::Binary(datagram);
         // Unconstrained, or the end of this task's turn would look like a full socket.
         let taken = tokio::task::unconstrained(self.feed(message)).now_or_never();
         taken.and_then(Result::ok).ok_or(Dropped::Stale)?;

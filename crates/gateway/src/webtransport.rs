@@ -91,9 +91,9 @@ impl Browser for Session {
     }
 
     /// When congestion control has held too much back, QUIC drops the oldest.
-    fn send(&mut self, datagram: &[u8]) -> Result<(), Dropped> {
+    fn send(&mut self, datagram: Bytes) -> Result<(), Dropped> {
         let has_room = self.datagram_send_buffer_space() >= datagram.len();
-        self.send_datagram(Bytes::copy_from_slice(datagram)).map_err(|error| match error {
+        self.send_datagram(datagram).map_err(|error| match error {
             SessionError::SendDatagramError(SendDatagramError::TooLarge) => Dropped::Size,
             _ => Dropped::Unsent,
         })?;
