@@ -275,10 +275,8 @@ impl IndexTable {
         let mut by_place = [IndexEntry(0); 256];
         self.entries.iter().for_each(|&entry| by_place[usize::from(entry.place())] = entry);
         self.entries.clear();
-        self.holders
-            .in_use
-            .iter()
-            .for_each(|place| self.entries.push(by_place[usize::from(place)]));
+        let sorted = self.holders.in_use.iter().map(|place| by_place[usize::from(place)]);
+        sorted.for_each(|entry| self.entries.push(entry));
     }
 
     /// Takes the member at `place` out of view as of `tick`.

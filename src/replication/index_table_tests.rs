@@ -36,19 +36,26 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
             ack = if random.u8(..3) == 0 { random.u32(ack..tick) } else { ack };
             table.settle(ack);
             let mut present = snapshots[tick as usize - 1].clone();
+            let is_selection = random.bool();
             for _ in 0..random.usize(..5) {
                 // Indices that share their tag, and successors that share their serial.
                 let index = random.u32(..capacity as u32) + (random.u32(..2) << 16);
                 let id = EntityId { index, born: tick / 30 * 512 };
                 if let Some((&place, _)) = present.iter().find(|(_, it)| it.index == id.index) {
                     if snapshots[tick as usize - 1].contains_key(&place) {
-                        table.remove(place, tick, random.bool());
+                        let position = table.entries().iter().position(|it| it.place() == place);
+                        match is_selection {
+                            true => table.remove_at(position.unwrap(), tick, random.bool()),
+                            false => table.remove(place, tick, random.bool()),
+                        }
                         let gone = present.remove(&place).unwrap();
                         assert_eq!(table.had_until(gone), tick);
                     }
                     continue;
                 }
-                let (outcome, place) = match table.assign(id, tick) {
+                let assign =
+                    if is_selection { IndexTable::assign_unsorted } else { IndexTable::assign };
+                let (outcome, place) = match assign(&mut table, id, tick) {
                     Admission::New { place } => (0, Some(place)),
                     Admission::Returned { place, .. } => (1, Some(place)),
                     Admission::TooSoon => (2, None),
@@ -62,6 +69,9 @@ fn a_delta_from_any_acknowledged_snapshot_gives_the_present_one() {
                 }
                 assert!(snapshots[ack as usize..].iter().all(|it| !it.contains_key(&place)));
                 present.insert(place, id);
+            }
+            if is_selection {
+                table.sort();
             }
             assert_eq!(decode(&table, &snapshots[ack as usize]), present, "seed {seed}");
             for place in 0..capacity as u8 {

@@ -127,8 +127,7 @@ impl Selector {
         for at in 0..table.entries().len() {
             let entry = table.entries()[at];
             let position = &positions[entry.key() as usize];
-            let is_held = held.iter().any(|&key| key == entry.key());
-            if entry.is_leaving() || position.section != section || is_held {
+            if entry.is_leaving() || position.section != section || held.contains(&entry.key()) {
                 continue;
             }
             if from.sees(position.cluster) {

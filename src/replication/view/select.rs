@@ -126,7 +126,6 @@ impl View {
             size: input.view_size.min(MAX_VIEW_SIZE - held.len()),
         };
         let is_urgent = selector.select(players, &choice, (radius, budget), chosen) || lacks_pin;
-
         names.forget_departed(|row| row == 0 || players.is_in_view(row - 1));
         names.want_rest(players.places_in_view().moved_up(), |row| players.slot_at(row - 1));
         self.has_name_work = !names.is_idle();

@@ -109,12 +109,7 @@ impl Relays {
 
     fn find_place(&self, peer: SocketAddr) -> bool {
         let mut connections = self.lock();
-        let unproven = connections.iter().filter(|(_, is_fed)| !is_fed);
-        let has_room = unproven.clone().count() < MAX_UNPROVEN
-            && unproven
-                .filter(|(other, _)| SourcePrefix::of(other.ip()) == SourcePrefix::of(peer.ip()))
-                .count()
-                < MAX_UNPROVEN_PER_ADDRESS;
+        let has_room = has_room_to_prove(&connections, peer);
         connections.extend(has_room.then_some((peer, false)));
         has_room
     }
@@ -176,5 +171,29 @@ impl Relays {
     fn count_refusal(&self) {
         let _guard = self.outputs.lock();
         self.outputs.stats().refused_relays.add(1);
+    }
+}
+
+fn has_room_to_prove(connections: &[(SocketAddr, bool)], peer: SocketAddr) -> bool {
+    let unproven = connections.iter().filter(|(_, is_fed)| !is_fed);
+    let sources = unproven.map(|(other, _)| SourcePrefix::of(other.ip()));
+    sources.clone().count() < MAX_UNPROVEN
+        && sources.filter(|it| *it == SourcePrefix::of(peer.ip())).count()
+            < MAX_UNPROVEN_PER_ADDRESS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_addresses_of_one_ipv6_network_share_their_places() {
+        let address =
+            |network, host| SocketAddr::from(([0x2001, 0xdb8, 0, network, 0, 0, 0, host], 1));
+        let mut connections = [1, 2, 3, 4].map(|host| (address(0, host), false));
+        assert!(!has_room_to_prove(&connections, address(0, 5)));
+        assert!(has_room_to_prove(&connections, address(1, 5)));
+        connections[0].1 = true;
+        assert!(has_room_to_prove(&connections, address(0, 5)));
     }
 }
