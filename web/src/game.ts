@@ -142,7 +142,6 @@ export class Game {
 
   handleFrame(frame: Frame): void {
     this.poseArray.set(frame.poses);
-
     const firstDistant = this.poses.findIndex((pose) => pose.kind === Kind.Distant);
     this.inView = this.poses.slice(0, firstDistant < 0 ? undefined : firstDistant);
     for (const [index, details] of frame.details ?? []) this.details.set(index, details);

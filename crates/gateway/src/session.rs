@@ -45,7 +45,6 @@ pub async fn run<B: Browser>(gateway: &Gateway, client: SocketAddr, browser: &mu
 
 async fn relay(gateway: &Gateway, browser: &mut impl Browser, server: &UdpSocket, header: Vec<u8>) {
     let (metrics, header_bytes, mut outgoing) = (&gateway.metrics, header.len(), header);
-
     let mut seconds = interval(Duration::from_secs(1));
     // A stall of our own is not the silence of either end.
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);

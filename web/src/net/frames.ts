@@ -20,7 +20,6 @@ interface Known {
 export class FrameReader {
   private readonly poses = new Poses();
   private urgentDue = 0;
-
   private readonly known = new Map<number, Known>();
 
   constructor(
@@ -38,7 +37,6 @@ export class FrameReader {
     const frame: Frame = { poses: client.poses(time) };
     const isUrgentDue = this.urgentDue <= time;
     if (isUrgentDue) this.urgentDue = time + URGENT_SECONDS;
-
     this.poses.set(frame.poses);
     for (const pose of this.poses.list) {
       if (pose.kind === Kind.Distant) break;
