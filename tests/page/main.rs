@@ -51,16 +51,20 @@ fn the_play_script_prints_a_link_with_bots_behind_it_and_stops_all() {
     if script("page.test.ts").is_none() {
         return;
     }
-    let mut command = Command::new(in_project("scripts/play"));
-    command.args(["--bots", "20", "--listen", "127.0.0.1:0", "--bin"]).arg(programs());
-    let mut play = Process::spawn(command);
-    let gateway = play.expect("Play at http").split('/').nth(2).unwrap().parse().unwrap();
-    assert!(http_get(gateway, "/").1.contains("<title>Headwater"));
-    eventually("the bots have joined", || {
-        play.send("status");
-        play.expect("players :").contains(" 20 humans").then_some(())
-    });
-    play.signal(Signal::TERM);
-    assert!(play.wait().success(), "{}", play.transcript);
-    assert!(std::net::TcpStream::connect(gateway).is_err());
+    let endings: [fn(&mut Process); 2] =
+        [|play| play.signal(Signal::TERM), |play| play.send("quit")];
+    for end in endings {
+        let mut command = Command::new(in_project("scripts/play"));
+        command.args(["--bots", "20", "--listen", "127.0.0.1:0", "--bin"]).arg(programs());
+        let mut play = Process::spawn(command);
+        let gateway = play.expect("Play at http").split('/').nth(2).unwrap().parse().unwrap();
+        assert!(http_get(gateway, "/").1.contains("<title>Headwater"));
+        eventually("the bots have joined", || {
+            play.send("status");
+            play.expect("players :").contains(" 20 humans").then_some(())
+        });
+        end(&mut play);
+        assert!(play.wait().success(), "{}", play.transcript);
+        assert!(std::net::TcpStream::connect(gateway).is_err());
+    }
 }
