@@ -19,8 +19,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
+use headwater_udp::cpus::pin;
 use rustix::process::{Signal, set_parent_process_death_signal};
-use rustix::thread::{CpuSet, move_into_link_name_space, sched_setaffinity};
+use rustix::thread::move_into_link_name_space;
 
 const TICK: Duration = Duration::from_millis(15);
 /// Clients are spread over the tick in this many groups.
@@ -108,12 +109,6 @@ fn main() -> Result<()> {
     if options.serve { serve(&options) } else { measure(&options) }
 }
 
-fn pin(cpu: u16) -> Result<()> {
-    let mut cpus = CpuSet::new();
-    cpus.set(cpu.into());
-    sched_setaffinity(None, &cpus).with_context(|| format!("cannot run on CPU {cpu}"))
-}
-
 /// Sleeps until `step` after `last`. Time that was lost is not made up for, beyond a tick.
 fn pace(last: &mut Instant, step: Duration) {
     let now = Instant::now();
@@ -123,7 +118,7 @@ fn pace(last: &mut Instant, step: Duration) {
 
 fn serve(options: &Options) -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
-    pin(options.server_cpu)?;
+    pin(options.server_cpu.into())?;
     let (mut server, port) = match options.peer {
         Peer::Floor => native::FLOOR.listen(options.load),
         Peer::XdpFloor => xdp_floor::listen(options.load)?,
@@ -154,7 +149,7 @@ fn measure(options: &Options) -> Result<()> {
     BufReader::new(server.stdout.take().context("no pipe")?).read_line(&mut port)?;
     let port = port.trim().parse().context("the server did not start")?;
 
-    pin(options.generator_cpu)?;
+    pin(options.generator_cpu.into())?;
     if let Some(path) = &options.generator_network {
         move_into_link_name_space(File::open(path)?.as_fd(), None)?;
     }

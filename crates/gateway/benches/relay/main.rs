@@ -26,14 +26,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::thread::{CpuSet, sched_getaffinity};
+use headwater_udp::cpus::{CpuList, pin};
 use tokio::runtime::{Builder, Handle};
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::sleep;
 
 use crate::client::{Link, Places, play};
 use crate::rig::{Gateway, TRANSPORTS};
-use crate::scheduling::{chrt, pin, schedule};
+use crate::scheduling::{chrt, schedule};
 use crate::server::{Pace, open_socket, serve};
 use crate::traffic::{Delays, TICK};
 
@@ -66,11 +66,11 @@ async fn measure(
 ) -> [f64; 6] {
     let socket = open_socket();
     let (server, mut tasks) = (socket.local_addr().unwrap(), JoinSet::new());
-    pin(cpus[0]);
+    pin(cpus[0]).unwrap();
     let limits = format!("--max-sessions {sessions} --max-sessions-per-address {sessions}");
     let gateway = Gateway::start(server, &limits);
     chrt(&format!("--fifo --all-tasks --pid 1 {}", gateway.process.id()));
-    pin(cpus[cpus.len() - 1]);
+    pin(cpus[cpus.len() - 1]).unwrap();
     let mut builder = Builder::new_multi_thread();
     let yielding = builder.on_thread_start(|| schedule("--idle", 0)).enable_all().build().unwrap();
     let (timed, untimed, is_over) =
@@ -116,15 +116,14 @@ async fn measure(
 async fn main() {
     let mut numbers = std::env::args().filter_map(|word| word.parse().ok());
     let (sessions, rounds) = (numbers.next().unwrap_or(200), numbers.next().unwrap_or(5));
-    let allowed = sched_getaffinity(None).unwrap();
-    let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
+    let cpus = CpuList::allowed().unwrap();
     schedule("--fifo", 2);
     let transports = [None, Some(TRANSPORTS[0]), Some(TRANSPORTS[1])];
     let cases = [Pace::Spread, Pace::Burst].map(|pace| transports.map(|it| (it, pace, Vec::new())));
     let mut cases = cases.concat();
     for _ in 0..rounds {
         for (transport, pace, rows) in &mut cases {
-            rows.push(measure(*transport, *pace, sessions, &cpus).await);
+            rows.push(measure(*transport, *pace, sessions, cpus.as_slice()).await);
         }
     }
     println!("{sessions} sessions. Medians of {rounds} rounds, in µs one way.");

@@ -1,14 +1,8 @@
-//! Which thread runs where, and before which.
+//! Which thread runs before which.
 
 use std::process::Command;
 
-use rustix::thread::{CpuSet, gettid, sched_setaffinity};
-
-pub fn pin(cpu: usize) {
-    let mut only = CpuSet::new();
-    only.set(cpu);
-    sched_setaffinity(None, &only).unwrap();
-}
+use rustix::thread::gettid;
 
 pub fn chrt(words: &str) {
     assert!(
